@@ -1,0 +1,41 @@
+import org.gradle.api.tasks.testing.logging.TestExceptionFormat
+import org.jetbrains.kotlin.gradle.dsl.KotlinJvmProjectExtension
+
+// Plugins are named by their artifacts: not every mirror has the marker that an id with a version needs.
+buildscript {
+    dependencies {
+        classpath(libs.kotlin.plugin)
+        classpath(libs.sqldelight.plugin)
+    }
+    repositories {
+        mavenCentral()
+    }
+}
+
+plugins { base }
+
+val testLibraries = listOf(libs.junit, libs.kotlin.test)
+
+subprojects {
+    pluginManager.withPlugin("org.jetbrains.kotlin.jvm") {
+        configure<KotlinJvmProjectExtension> { jvmToolchain(17) }
+        testLibraries.forEach { dependencies.add("testImplementation", it) }
+        tasks.withType<Test>().configureEach { testLogging.exceptionFormat = TestExceptionFormat.FULL }
+    }
+}
+
+val ktlint = configurations.create("ktlint") {
+    attributes.attribute(Bundling.BUNDLING_ATTRIBUTE, objects.named(Bundling.SHADOWED))
+}
+
+dependencies { ktlint(libs.ktlint) }
+
+fun registerKtlint(name: String, vararg options: String) = tasks.register<JavaExec>(name) {
+    classpath = ktlint
+    mainClass = "com.pinterest.ktlint.Main"
+    jvmArgs("--add-opens=java.base/java.lang=ALL-UNNAMED", "-XX:TieredStopAtLevel=1")
+    args(*options, "**/*.kt", "**/*.kts", "!**/build/**")
+}
+
+registerKtlint("ktlint")
+registerKtlint("ktlintFormat", "--format")

@@ -1,0 +1,8 @@
+plugins { id("org.jetbrains.kotlin.jvm") }
+
+dependencies {
+    api(project(":relay"))
+    api(project(":schema"))
+    implementation(libs.dnsjava)
+    testRuntimeOnly(libs.slf4j.nop)
+}

@@ -1,0 +1,8 @@
+dependencyResolutionManagement {
+    repositories {
+        mavenCentral()
+    }
+}
+
+rootProject.name = "pingless-agent"
+include("schema", "relay", "measure", "study", "linux", "lab")

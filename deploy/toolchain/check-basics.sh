@@ -1,0 +1,24 @@
+#!/bin/sh
+# Names every program that the build needs and cannot install by itself, with its package.
+PATH=$PATH:/usr/sbin:/sbin
+status=0
+
+need() {
+  command -v "$1" >/dev/null && return
+  echo "Missing: $1. Install $2." >&2
+  status=1
+}
+
+need bash "the package bash"
+need cc "the package build-essential (Debian, Ubuntu) or gcc (Fedora, Arch)"
+need curl "the package curl"
+need git "the package git"
+need ip "the package iproute2 (iproute on Fedora)"
+need tar "the package tar"
+need xz "the package xz-utils (xz on Fedora and Arch)"
+for program in flock setpriv unshare; do
+  need "$program" "the package util-linux"
+done
+need mount "the package mount (util-linux on Fedora and Arch)"
+need micromamba "it as https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html describes"
+exit $status
