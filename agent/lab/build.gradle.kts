@@ -1,1 +1,17 @@
-plugins { id("org.jetbrains.kotlin.jvm") }
+plugins {
+    id("org.jetbrains.kotlin.jvm")
+    application
+}
+
+dependencies {
+    implementation(libs.dnsjava)
+    implementation(libs.gson)
+    implementation(libs.jna)
+    runtimeOnly(libs.slf4j.nop)
+}
+
+application {
+    applicationName = "pingless-lab"
+    mainClass = "org.pingless.lab.MainKt"
+    applicationDefaultJvmArgs = listOf("-XX:-UsePerfData", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+}
