@@ -21,7 +21,7 @@ val generateProtos = tasks.register<JavaExec>("generateProtos") {
     outputs.dir(generated)
     classpath = wireCompiler
     mainClass = "com.squareup.wire.WireCompiler"
-    args("--proto_path=$protos", "--kotlin_out=$generated", "--quiet")
+    args("--proto_path=$protos", "--kotlin_out=$generated")
     args("--kotlin_rpc_role=client", "--kotlin_rpc_call_style=blocking")
     doFirst { generated.deleteRecursively() }
 }
