@@ -1,0 +1,1 @@
+"""The server and tools of a Pingless study."""
