@@ -1,0 +1,70 @@
+package org.pingless.linux.state
+
+import app.cash.sqldelight.driver.jdbc.sqlite.JdbcSqliteDriver
+import org.pingless.study.DeviceFacts
+import org.pingless.study.Participant
+import org.pingless.study.Reason
+import org.pingless.study.Store
+import org.pingless.study.StudyException
+import java.io.IOException
+import java.nio.file.AccessDeniedException
+import java.nio.file.FileAlreadyExistsException
+import java.nio.file.FileSystemException
+import java.nio.file.Files
+import java.nio.file.Path
+import java.nio.file.attribute.PosixFilePermissions
+import java.util.Properties
+
+internal val PRIVATE_FILE = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))
+private val PRIVATE_FOLDER = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"))
+
+/** The jar's manifest holds the version; classes run from a build folder have none. */
+internal val AGENT_VERSION: String = StateFolder::class.java.`package`.implementationVersion ?: "unreleased"
+
+/** The folder that holds the store and the key. Nothing on disk is touched until the store is opened. */
+internal class StateFolder(val path: Path) {
+    fun openStore(): Store {
+        val file = path.resolve("store.sqlite")
+        try {
+            Files.createDirectories(path, PRIVATE_FOLDER)
+            createPrivately(file)
+        } catch (failure: IOException) {
+            val detail = when (failure) {
+                is FileAlreadyExistsException -> "it is not a folder"
+                is AccessDeniedException -> "permission denied"
+                is FileSystemException -> failure.reason ?: "it cannot be created"
+                else -> failure.message
+            }
+            throw StudyException(Reason.STORE_FAILED, detail, failure)
+        }
+        val settings = Properties().apply {
+            setProperty("busy_timeout", "30000")
+            setProperty("secure_delete", "true")
+        }
+        // As a URI, so that a question mark in the path stays part of it.
+        return Store(JdbcSqliteDriver("jdbc:sqlite:${file.toUri()}", settings))
+    }
+
+    fun <T> withParticipant(action: (Participant) -> T): T = openStore().use { store ->
+        val kernel = Regex("\\d+\\.\\d+").find(System.getProperty("os.version"))?.value.orEmpty()
+        action(Participant(store, KeyFiles(path), LinuxClock, DeviceFacts("linux", kernel, "", AGENT_VERSION)))
+    }
+
+    /** The user's own folder may be open to others. SQLite gives its journal the mode of this file. */
+    private fun createPrivately(file: Path) {
+        try {
+            Files.createFile(file, PRIVATE_FILE)
+        } catch (_: FileAlreadyExistsException) {
+            // An earlier or a concurrent command made it.
+        }
+    }
+
+    companion object {
+        /** The XDG specification says to ignore a relative path. */
+        fun default(environment: (String) -> String? = System::getenv): StateFolder {
+            val home = environment("HOME")?.ifEmpty { null } ?: System.getProperty("user.home")
+            val base = environment("XDG_STATE_HOME")?.takeIf { it.startsWith("/") } ?: "$home/.local/state"
+            return StateFolder(Path.of(base, "pingless-agent"))
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package org.pingless.study
+
+import java.security.PublicKey
+
+/** The device's clocks. Reading them must not block. */
+interface DeviceClock {
+    /** Any text that is the same throughout one boot and differs for the next. It never leaves the device. */
+    val bootId: String
+
+    /** CLOCK_BOOTTIME, which nobody can set and which runs on during sleep. */
+    fun sinceBootMs(): Long
+
+    /** Milliseconds since 1970 by the clock that the user can set. */
+    fun wallMs(): Long
+}
+
+/** Keeps P-256 keys by name. A private key never has to leave it, so hardware can hold it. */
+interface DeviceKeys {
+    /** Makes a key pair that will outlast a power cut. */
+    fun create(alias: String): PublicKey
+
+    /** Returns a DER signature made with SHA256withECDSA. */
+    fun sign(alias: String, message: ByteArray): ByteArray
+
+    /** Does nothing if there is no such key. */
+    fun delete(alias: String)
+}
+
+/** What a study is told about the device, as `Enrolment` in the schema defines it. */
+class DeviceFacts(val platform: String, val platformVersion: String, val model: String, val agentVersion: String)

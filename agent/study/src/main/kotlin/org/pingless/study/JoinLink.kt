@@ -1,0 +1,44 @@
+package org.pingless.study
+
+import okhttp3.HttpUrl
+import okhttp3.HttpUrl.Companion.toHttpUrlOrNull
+import java.net.URLDecoder
+
+/** A study's link: `pingless://join?grpc=URL&web=URL`, with `&invite=CODE` where needed. */
+class JoinLink private constructor(val grpc: HttpUrl, val web: HttpUrl, val invitationCode: String) {
+    /** Whether the study runs without TLS, which the volunteer must be told before consenting. */
+    val isTrial: Boolean get() = !grpc.isHttps || !web.isHttps
+
+    companion object {
+        private const val MAX_LENGTH = 4096
+        private val SHAPE = Regex("pingless://join/?\\?([^#]*)(#.*)?", RegexOption.IGNORE_CASE)
+
+        /** Values may be percent-encoded or bare. Unknown parameters are ignored, as a later server may add some. */
+        fun parse(text: String): JoinLink {
+            if (text.length > MAX_LENGTH) refuse("it is longer than $MAX_LENGTH characters")
+            val query = SHAPE.matchEntire(text.trim()) ?: refuse("it does not begin with pingless://join?")
+            val values = query.groupValues[1].split('&')
+                .groupBy({ it.substringBefore('=') }, { it.substringAfter('=', "") })
+
+            fun value(name: String) = values[name]?.let { decode(it.singleOrNull() ?: refuse("it has $name twice")) }
+
+            fun url(name: String): HttpUrl {
+                val url = (value(name) ?: refuse("it has no $name address")).toHttpUrlOrNull()
+                    ?: refuse("its $name address is not an http or https URL")
+                // "https://trusted.example@other.example" would mislead whoever reads it.
+                if (url.username.isNotEmpty() || url.password.isNotEmpty()) refuse("its $name address has a user name")
+                return url
+            }
+            return JoinLink(url("grpc"), url("web"), value("invite").orEmpty())
+        }
+
+        private fun decode(value: String): String = try {
+            // A plus stands for a space only in forms.
+            URLDecoder.decode(value.replace("+", "%2B"), "UTF-8")
+        } catch (_: IllegalArgumentException) {
+            refuse("it has a broken percent escape")
+        }
+
+        private fun refuse(detail: String): Nothing = throw StudyException(Reason.BAD_LINK, detail)
+    }
+}

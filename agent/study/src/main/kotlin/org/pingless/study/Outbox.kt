@@ -1,0 +1,101 @@
+package org.pingless.study
+
+import org.pingless.schema.Batch
+import org.pingless.schema.Clock
+import org.pingless.schema.Session
+import org.pingless.schema.UploadResponse
+import org.pingless.study.sql.Database
+import org.pingless.study.sql.Frozen
+import org.pingless.study.sql.Member
+
+/**
+ * The batches of the membership whose key is [keyAlias]. Each step is one transaction, so any number of
+ * processes may upload at once and any may die between steps: all send the same bytes under the same number.
+ */
+internal class Outbox(private val store: Store, private val keyAlias: String, private val agentVersion: String) {
+    fun waitingRecords(): Long = step { member ->
+        recordQueries.countForStudy(member.last_record, Long.MAX_VALUE).executeAsOne() +
+            (frozenQueries.current().executeAsOneOrNull()?.record_count ?: 0)
+    }
+
+    /** The batch to send now, or null when nothing waits. */
+    fun beginSending(): Frozen? = step { member ->
+        val current = frozenQueries.current()
+        if (current.executeAsOneOrNull() == null) freeze(member)
+        current.executeAsOneOrNull()?.also { frozenQueries.addSendings(1, it.number) }
+    }
+
+    /** Notes that a sending certainly stored nothing. */
+    fun cancelSending(batch: Frozen) {
+        step { frozenQueries.addSendings(-1, batch.number) }
+    }
+
+    /**
+     * Marks [batch] as sent, unless [answer] shows that the server holds some other batch under its number:
+     * it has numbers never given out here, or it calls a first sending a repeat.
+     */
+    fun acknowledge(batch: Frozen, answer: UploadResponse): Boolean = step { member ->
+        val current = frozenQueries.current().executeAsOneOrNull()
+        if (current?.number != batch.number) return@step true // Another process got there first.
+        val calledRepeat = batch.record_count > 0 && answer.stored_records == 0 && answer.rejected_records == 0
+        val stored = answer.highest_batch <= member.last_batch && !(calledRepeat && current.sendings == 1L)
+        if (stored) frozenQueries.clear() else frozenQueries.addSendings(-1, batch.number)
+        stored
+    }
+
+    /** Moves [batch] and all later numbers past those that another copy of this store has used. */
+    fun renumber(batch: Frozen, highestOnServer: Long) = step { member ->
+        if (frozenQueries.current().executeAsOneOrNull()?.number != batch.number) return@step
+        val number = highestOnServer + 1
+        // The other copy has numbered sessions too, but no more than its batches could hold.
+        val shift = number * (BATCH_RECORDS + BATCH_COVERAGE)
+        val old = Batch.ADAPTER.decode(batch.batch)
+        val new = old.copy(number = number, sessions = old.sessions.map { it.copy(id = it.id + shift) })
+        frozenQueries.clear()
+        frozenQueries.add(number, batch.record_count, new.encode())
+        sessionQueries.clearNumbers()
+        memberQueries.advance(member.last_record, number, member.last_session + shift, member.dropped_records)
+    }
+
+    private fun <T> step(body: Database.(Member) -> T): T = store.write {
+        val member = memberQueries.current().executeAsOneOrNull()?.takeIf { it.key_alias == keyAlias }
+        body(member ?: throw StudyException(Reason.NOT_JOINED))
+    }
+
+    private fun Database.freeze(member: Member) {
+        val records = recordQueries.forStudy(member.last_record, BATCH_RECORDS).executeAsList()
+        val coverage = coverageQueries.waiting(BATCH_COVERAGE).executeAsList()
+        if (records.isEmpty() && coverage.isEmpty() && member.dropped_records == 0L) return
+
+        var lastSession = member.last_session
+        val sessions = (records.map { it.session } + coverage.map { it.session }).distinct().associateWith { id ->
+            val row = sessionQueries.byId(id).executeAsOne()
+            val number = row.number ?: (++lastSession).also { sessionQueries.setNumber(it, id) }
+            Session.ADAPTER.decode(row.facts).copy(id = number)
+        }
+        val clocks = (records.map { it.clock } + coverage.map { it.clock }).distinct().associateWith { id ->
+            val row = clockQueries.byId(id).executeAsOne()
+            Clock(bootNumber(member.public_key, row.boot), row.boot_time_s)
+        }
+        val builder = BatchBuilder()
+        records.forEach {
+            builder.addRecord(it.toMeasurement(), sessions.getValue(it.session), clocks.getValue(it.clock))
+        }
+        coverage.forEach {
+            val clock = clocks.getValue(it.clock)
+            val startS = clock.boot_time_s + it.start_s
+            builder.addCoverage(startS, it.end_s - it.start_s, sessions.getValue(it.session), clock)
+        }
+        val batch = builder.build(member.last_batch + 1, agentVersion, member.dropped_records)
+
+        frozenQueries.add(batch.number, batch.record_count.toLong(), batch.encode())
+        coverage.lastOrNull()?.let { coverageQueries.stopWaitingThrough(it.id) }
+        memberQueries.advance(records.lastOrNull()?.id ?: member.last_record, batch.number, lastSession, 0)
+    }
+
+    private companion object {
+        /** Half the protocol's limit: with the longest names a batch still fits Android's 2 MB cursor window. */
+        const val BATCH_RECORDS = 5_000L
+        const val BATCH_COVERAGE = 1_000L
+    }
+}

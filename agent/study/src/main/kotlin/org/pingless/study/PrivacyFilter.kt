@@ -1,0 +1,54 @@
+package org.pingless.study
+
+import org.pingless.measure.Measurement
+import org.pingless.measure.isLan
+import org.pingless.measure.isPublic
+import org.pingless.schema.DomainSource
+import org.pingless.schema.Flag
+import org.pingless.schema.Kind
+import org.pingless.schema.Outcome
+import org.pingless.schema.OwnerKind
+import org.pingless.schema.ResolverScope
+import java.net.InetAddress
+
+/**
+ * What a study may see of this record, or null if all of it stays on the device. A withheld address
+ * becomes the all-zero address of its family. docs/privacy.md states these rules for volunteers.
+ */
+internal fun Measurement.disclosed(): Measurement? {
+    val isDns = kind == Kind.KIND_DNS
+    if (Flag.FLAG_NO_ROUTE in flags || domain?.let(::isLocalName) == true || (!isDns && address.isLan)) return null
+
+    val ownerMayBeTraced = app?.kind == OwnerKind.OWNER_KIND_APP
+    // A home router can have a global IPv6 address, which holds the volunteer's own prefix.
+    val scope = when {
+        !isDns -> ResolverScope.RESOLVER_SCOPE_UNSPECIFIED
+        resolverScope == ResolverScope.RESOLVER_SCOPE_LINK -> resolverScope
+        resolverScope == ResolverScope.RESOLVER_SCOPE_PRIVATE || !address.isPublic ->
+            ResolverScope.RESOLVER_SCOPE_PRIVATE
+        else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
+    }
+    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && address.isPublic
+    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
+    val name = domain?.takeIf { showName }
+    return copy(
+        timeMs = Math.floorDiv(timeMs, 1000L) * 1000,
+        address = if (showAddress) address else InetAddress.getByAddress(ByteArray(address.address.size)),
+        port = if (showAddress) port else 0,
+        domain = name,
+        domainSource = if (name == null) DomainSource.DOMAIN_SOURCE_UNSPECIFIED else domainSource,
+        resolverScope = scope,
+        alpn = alpn?.takeIf { showName },
+    )
+}
+
+/** `arpa` holds `home.arpa` and the reverse look-ups, which spell out an address. */
+private val LOCAL_SUFFIXES = listOf(
+    "arpa", "corp", "fritz.box", "home", "internal", "intranet", "lan", "local", "localdomain", "localhost", "onion",
+    "private",
+).map { ".$it" }
+
+private fun isLocalName(domain: String): Boolean {
+    val name = domain.trimEnd('.')
+    return '.' !in name || LOCAL_SUFFIXES.any { ".$name".endsWith(it, ignoreCase = true) }
+}

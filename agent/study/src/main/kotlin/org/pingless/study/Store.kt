@@ -1,0 +1,99 @@
+package org.pingless.study
+
+import app.cash.sqldelight.db.QueryResult
+import app.cash.sqldelight.db.SqlDriver
+import org.pingless.measure.Measurement
+import org.pingless.study.sql.Database
+import java.io.Closeable
+
+/**
+ * The device's records and its place in a study, in one SQLite database that several processes may share.
+ *
+ * The store owns the driver, which should wait for a busy database. Past [capacity] records the
+ * oldest are dropped. Every failure, the constructor's too, is a [StudyException].
+ */
+class Store(private val driver: SqlDriver, internal val capacity: Long = 500_000) : Closeable {
+    private val database = Database(driver)
+
+    init {
+        try {
+            if (version() != Database.Schema.version) transaction { upgrade() }
+        } catch (failure: Exception) {
+            driver.close()
+            throw translated(failure)
+        }
+    }
+
+    /** How many records were lost because the agent fell behind or the store was full. */
+    val droppedRecords: Long get() = read { ledgerQueries.dropped().executeAsOne() }
+
+    /** Visits the records, oldest first. It reads a page at a time, so that writers do not wait for [visit]. */
+    fun forEachRecord(visit: (Measurement) -> Unit) {
+        var after = 0L
+        do {
+            val page = read { recordQueries.page(after, PAGE_ROWS).executeAsList() }
+            page.forEach { visit(it.toMeasurement()) }
+            after = page.lastOrNull()?.id ?: after
+        } while (page.size.toLong() == PAGE_ROWS)
+    }
+
+    override fun close() = driver.close()
+
+    internal fun <T> read(body: Database.() -> T): T = try {
+        database.body()
+    } catch (failure: Exception) {
+        throw translated(failure)
+    }
+
+    /** Locks first: SQLite fails a transaction that has read and then finds another writer, instead of waiting. */
+    internal fun <T> write(body: Database.() -> T): T = transaction {
+        database.ledgerQueries.lock()
+        database.body()
+    }
+
+    private fun <T> transaction(body: () -> T): T {
+        // On a full disk SQLite rolls back by itself, and the driver's own rollback then fails and hides the cause.
+        var cause: Exception? = null
+        try {
+            return database.transactionWithResult {
+                try {
+                    body()
+                } catch (failure: Exception) {
+                    cause = failure
+                    throw failure
+                }
+            }
+        } catch (failure: Exception) {
+            throw translated(cause ?: failure)
+        }
+    }
+
+    private fun upgrade() {
+        // This write takes the lock, so that only one of several new processes creates the tables.
+        driver.execute(null, "PRAGMA application_id = $APPLICATION_ID", 0)
+        val found = version()
+        val wanted = Database.Schema.version
+        if (found == 0L) Database.Schema.create(driver) else Database.Schema.migrate(driver, found, wanted)
+        driver.execute(null, "PRAGMA user_version = $wanted", 0)
+    }
+
+    private fun version(): Long {
+        val found = driver.executeQuery(null, "PRAGMA user_version", { row ->
+            row.next()
+            QueryResult.Value(checkNotNull(row.getLong(0)))
+        }, 0).value
+        if (found > Database.Schema.version) throw StudyException(Reason.STORE_TOO_NEW)
+        return found
+    }
+
+    // Drivers share no exception type: JDBC's are checked and Android's are not.
+    private fun translated(failure: Exception) =
+        failure as? StudyException ?: StudyException(Reason.STORE_FAILED, failure.message, failure)
+
+    private companion object {
+        const val PAGE_ROWS = 5_000L
+
+        /** "PNGL". */
+        const val APPLICATION_ID = 0x504e474c
+    }
+}

@@ -1,0 +1,55 @@
+package org.pingless.study
+
+import org.pingless.measure.Measurement
+import org.pingless.schema.Flag
+import org.pingless.schema.Outcome
+import kotlin.random.Random
+
+/**
+ * The figures of one group of records, by the rules of the server's `summary`.
+ * Past [sampleLimit] samples it keeps a uniform draw of them, and its percentiles are estimates.
+ */
+class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
+    private var timesUs = LongArray(0)
+    private val random = Random(0)
+
+    var attempts = 0L
+        private set
+
+    /** Attempts with a usable time, timed refusals included. */
+    var samples = 0L
+        private set
+
+    /** Attempts that did not succeed, unless the app gave up first or the device had no route. */
+    var failures = 0L
+        private set
+
+    val isExact: Boolean get() = samples <= sampleLimit
+
+    fun add(record: Measurement) {
+        attempts++
+        if (record.outcome !in NOT_FAILURES && Flag.FLAG_NO_ROUTE !in record.flags) failures++
+        val timeUs = record.rttUs?.takeIf { record.flags.none(UNUSABLE::contains) } ?: return
+        val slot = if (samples < sampleLimit) samples else random.nextLong(samples + 1)
+        samples++
+        if (slot >= sampleLimit) return
+        if (slot >= timesUs.size) timesUs = timesUs.copyOf(minOf(2 * slot + 2, sampleLimit.toLong()).toInt())
+        timesUs[slot.toInt()] = timeUs
+    }
+
+    /** Interpolates between neighbours, as SQL's `percentile_cont` does. Null without a sample. */
+    fun percentileMs(fraction: Double): Double? {
+        val size = minOf(samples, sampleLimit.toLong()).toInt()
+        if (size == 0) return null
+        timesUs.sort(0, size)
+        val position = fraction * (size - 1)
+        val below = position.toInt()
+        val above = minOf(below + 1, size - 1)
+        return (timesUs[below] + (position - below) * (timesUs[above] - timesUs[below])) / 1000
+    }
+
+    private companion object {
+        val NOT_FAILURES = setOf(Outcome.OUTCOME_OK, Outcome.OUTCOME_ABORTED)
+        val UNUSABLE = setOf(Flag.FLAG_AMBIGUOUS, Flag.FLAG_NETWORK_CHANGED, Flag.FLAG_SLEPT)
+    }
+}
