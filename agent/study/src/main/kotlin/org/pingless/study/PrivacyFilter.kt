@@ -23,9 +23,12 @@ internal fun Measurement.disclosed(): Measurement? {
     // A home router can have a global IPv6 address, which holds the volunteer's own prefix.
     val scope = when {
         !isDns -> ResolverScope.RESOLVER_SCOPE_UNSPECIFIED
+
         resolverScope == ResolverScope.RESOLVER_SCOPE_LINK -> resolverScope
+
         resolverScope == ResolverScope.RESOLVER_SCOPE_PRIVATE || !address.isPublic ->
             ResolverScope.RESOLVER_SCOPE_PRIVATE
+
         else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
     }
     val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && address.isPublic
@@ -48,7 +51,9 @@ private val LOCAL_SUFFIXES = listOf(
     "private",
 ).map { ".$it" }
 
+/** A name that ends in a number is an address in disguise, as some clients put one in their ClientHello. */
 private fun isLocalName(domain: String): Boolean {
     val name = domain.trimEnd('.')
-    return '.' !in name || LOCAL_SUFFIXES.any { ".$name".endsWith(it, ignoreCase = true) }
+    if ('.' !in name || name.substringAfterLast('.').all(Char::isDigit)) return true
+    return LOCAL_SUFFIXES.any { ".$name".endsWith(it, ignoreCase = true) }
 }

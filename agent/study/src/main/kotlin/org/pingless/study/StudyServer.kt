@@ -7,8 +7,10 @@ import com.squareup.wire.GrpcStatus
 import okhttp3.Call
 import okhttp3.EventListener
 import okhttp3.HttpUrl
+import okhttp3.Interceptor
 import okhttp3.OkHttpClient
 import okhttp3.Protocol
+import okhttp3.Response
 import org.pingless.schema.GrpcStudyServiceClient
 import org.pingless.schema.StudyServiceClient
 import java.io.Closeable
@@ -29,6 +31,7 @@ internal class StudyServer(url: HttpUrl) : Closeable {
         .readTimeout(30, TimeUnit.SECONDS)
         .writeTimeout(30, TimeUnit.SECONDS)
         .callTimeout(2, TimeUnit.MINUTES)
+        .addInterceptor(::limitAnswer)
         .eventListener(
             object : EventListener() {
                 override fun requestHeadersStart(call: Call) {
@@ -59,7 +62,20 @@ internal class StudyServer(url: HttpUrl) : Closeable {
 
     override fun close() = http.connectionPool.evictAll()
 
+    /** Anyone can hand out a link, so the server is not trusted with the device's memory. */
+    private fun limitAnswer(chain: Interceptor.Chain): Response {
+        val response = chain.proceed(chain.request().newBuilder().header("grpc-accept-encoding", "identity").build())
+        val compressed = response.header("grpc-encoding", "identity") != "identity"
+        if (compressed || response.body.source().request(MAX_ANSWER_BYTES + 1)) {
+            response.close()
+            throw IOException("the answer is compressed or over $MAX_ANSWER_BYTES bytes")
+        }
+        return response
+    }
+
     private companion object {
+        const val MAX_ANSWER_BYTES = 1L shl 20
+
         val REFUSALS = mapOf(
             GrpcStatus.UNAUTHENTICATED to Reason.SIGNATURE_REFUSED,
             GrpcStatus.INVALID_ARGUMENT to Reason.MESSAGE_REFUSED,

@@ -12,22 +12,39 @@ internal fun explain(failure: Exception, state: StateFolder): String {
     val detail = failure.detail?.let { " (${it.take(DETAIL_LIMIT)})" }.orEmpty()
     return when (failure.reason) {
         Reason.BAD_LINK -> "this is not a study's link$detail; give the whole link, in quotes"
+
         Reason.STORE_TOO_NEW -> "a newer pingless-agent wrote the store in ${state.path}; upgrade, or use --state"
+
         Reason.STORE_FAILED -> "cannot use the store in ${state.path}$detail"
+
         Reason.KEY_FAILED -> "cannot use the device's key in ${state.path}$detail"
+
         Reason.NOT_JOINED -> "this device has not joined a study; see `pingless-agent join --help`"
+
         Reason.JOIN_UNCONFIRMED -> "the server never confirmed this device's joining; run `join` again, or `leave`"
+
         Reason.IN_ANOTHER_STUDY -> "this device is already in another study$detail; `leave` it first, or use --state"
+
         Reason.UNREACHABLE -> "cannot reach the study's server$detail"
+
         Reason.TLS_FAILED -> "cannot make a secure connection to the study's server$detail"
+
         Reason.NO_ANSWER -> "no valid answer came from the study's server$detail"
+
         Reason.UNAVAILABLE -> "the study's server is unavailable$detail; try again later"
+
         Reason.SIGNATURE_REFUSED -> "the study's server refused this device's signature$detail"
+
         Reason.MESSAGE_REFUSED -> "the study's server refused the request$detail"
+
         Reason.OVER_LIMIT -> "the request is over a limit of the study's server$detail"
+
         Reason.NOT_ENROLLED -> "the study's server does not know this device; run `join` again, or `leave`"
+
         Reason.WITHDRAWN -> "this device was withdrawn from the study; run `leave`, or `join` to start afresh"
+
         Reason.CONSENT_CHANGED -> "the study's consent text has changed; run `join` again to read it"
+
         Reason.SERVER_AHEAD ->
             "the server holds batches from another copy of ${state.path}; " +
                 "`upload --renumber` sends anyway, and may repeat records that the copy has sent"

@@ -1,0 +1,114 @@
+package org.pingless.study
+
+import com.squareup.wire.GrpcStatus
+import com.squareup.wire.Message
+import mockwebserver3.Dispatcher
+import mockwebserver3.MockResponse
+import mockwebserver3.MockWebServer
+import mockwebserver3.RecordedRequest
+import mockwebserver3.SocketEffect
+import okhttp3.Headers.Companion.headersOf
+import okhttp3.Protocol
+import okio.Buffer
+import okio.ByteString
+import okio.GzipSource
+import okio.buffer
+import org.pingless.schema.Batch
+import org.pingless.schema.EnrolRequest
+import org.pingless.schema.EnrolResponse
+import org.pingless.schema.Enrolment
+import org.pingless.schema.GetStudyResponse
+import org.pingless.schema.LeaveRequest
+import org.pingless.schema.LeaveResponse
+import org.pingless.schema.Signed
+import org.pingless.schema.Upload
+import org.pingless.schema.UploadRequest
+import org.pingless.schema.UploadResponse
+import java.net.InetAddress
+import java.security.KeyFactory
+import java.security.Signature
+import java.security.spec.X509EncodedKeySpec
+
+/** study.proto over real HTTP/2 on loopback, with faults that the real server cannot be made to have on cue. */
+internal class TestServer : Dispatcher() {
+    private class Refusal(val status: GrpcStatus) : Exception()
+
+    private val http = MockWebServer().apply {
+        protocols = listOf(Protocol.H2_PRIOR_KNOWLEDGE)
+        dispatcher = this@TestServer
+        start(InetAddress.getByName("127.0.0.1"), 0)
+    }
+    val port = http.port
+    val link = JoinLink.parse("pingless://join?grpc=http://127.0.0.1:$port&web=http://127.0.0.1:1&invite=A+B")
+    val study = GetStudyResponse(name = "Test study", consent_text = "Text", consent_version = "v1")
+    val enrolments = LinkedHashMap<ByteString, Enrolment>()
+    val sendings = ArrayList<Upload>()
+    private val batches = HashMap<ByteString, MutableList<Batch>>()
+    val stored: List<Batch> get() = batches.values.flatten()
+    val storedPorts: List<Int> get() = stored.flatMap { it.columns!!.port }
+
+    @Volatile var refuseWith: GrpcStatus? = null
+
+    @Volatile var loseAnswers = false
+
+    @Volatile var answerWith: MockResponse? = null
+
+    @Synchronized
+    override fun dispatch(request: RecordedRequest): MockResponse {
+        answerWith?.let { return it }
+        val frame = Buffer().write(request.body!!)
+        val compressed = frame.readByte().toInt() == 1
+        frame.readInt()
+        val body = if (compressed) GzipSource(frame).buffer().readByteString() else frame.readByteString()
+        return try {
+            refuseWith?.let { throw Refusal(it) }
+            val answer = answer(request.url.pathSegments.last(), body)
+            if (loseAnswers) MockResponse.Builder().onResponseStart(SocketEffect.CloseStream(2)).build() else ok(answer)
+        } catch (refusal: Refusal) {
+            grpc().addHeader("grpc-status", refusal.status.code).addHeader("grpc-message", "as the test wishes").build()
+        }
+    }
+
+    fun stop() = http.close()
+
+    fun ok(answer: Message<*, *>): MockResponse = answer.encode().let {
+        grpc().body(Buffer().writeByte(0).writeInt(it.size).write(it)).trailers(headersOf("grpc-status", "0")).build()
+    }
+
+    private fun grpc() = MockResponse.Builder().addHeader("content-type", "application/grpc")
+
+    private fun answer(method: String, body: ByteString): Message<*, *> = when (method) {
+        "GetStudy" -> study
+
+        "Enrol" -> verified(EnrolRequest.ADAPTER.decode(body).enrolment!!, "pingless.v1.enrol").let {
+            enrolments[it.public_key] = Enrolment.ADAPTER.decode(it.payload)
+            EnrolResponse()
+        }
+
+        "Leave" -> verified(LeaveRequest.ADAPTER.decode(body).departure!!, "pingless.v1.leave").let {
+            enrolments.remove(it.public_key) ?: throw Refusal(GrpcStatus.NOT_FOUND)
+            batches.remove(it.public_key)
+            LeaveResponse()
+        }
+
+        else -> upload(verified(UploadRequest.ADAPTER.decode(body).upload!!, "pingless.v1.upload"))
+    }
+
+    private fun upload(signed: Signed): UploadResponse {
+        if (signed.public_key !in enrolments) throw Refusal(GrpcStatus.NOT_FOUND)
+        val batch = Batch.ADAPTER.decode(Upload.ADAPTER.decode(signed.payload).also(sendings::add).batch)
+        val own = batches.getOrPut(signed.public_key) { ArrayList() }
+        val isNew = batch.number > (own.lastOrNull()?.number ?: 0)
+        if (isNew) own.add(batch)
+        return UploadResponse(own.last().number, if (isNew) batch.record_count else 0)
+    }
+
+    private fun verified(signed: Signed, purpose: String): Signed {
+        val valid = signed.public_key.size == 91 && Signature.getInstance("SHA256withECDSA").run {
+            initVerify(KeyFactory.getInstance("EC").generatePublic(X509EncodedKeySpec(signed.public_key.toByteArray())))
+            update("$purpose\u0000".toByteArray() + signed.payload.toByteArray())
+            verify(signed.signature.toByteArray())
+        }
+        return if (valid) signed else throw Refusal(GrpcStatus.UNAUTHENTICATED)
+    }
+}
