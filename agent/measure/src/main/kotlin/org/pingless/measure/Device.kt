@@ -1,0 +1,28 @@
+package org.pingless.measure
+
+import org.pingless.schema.App
+import java.net.InetAddress
+import java.net.InetSocketAddress
+
+/** What only the host can know. It is asked on the measuring thread, never on the relay's. */
+interface Device {
+    /** The owner of each socket as of now, in the same order; null where it is not certain. */
+    fun owners(sockets: List<AppSocket>): List<Owner?>
+
+    /** Whether [address] is on a network that the device is attached to, with no router between. */
+    fun isOnLink(address: InetAddress): Boolean
+}
+
+/** An app's socket, by the addresses of a packet that it has just sent. */
+data class AppSocket(val isTcp: Boolean, val local: InetSocketAddress, val remote: InetSocketAddress)
+
+/** [instance] tells apart users of DNS that share an app's name: the process id on Linux, the UID on Android. */
+data class Owner(val app: App, val instance: Int)
+
+/** Takes records from the measuring thread. It must not block. */
+interface MeasurementSink {
+    fun add(measurement: Measurement)
+
+    /** Attempts went unrecorded because measuring fell behind. */
+    fun dropped(count: Int)
+}

@@ -1,0 +1,39 @@
+package org.pingless.measure
+
+import org.pingless.relay.FlowPath
+import org.pingless.relay.Handshake
+import org.pingless.relay.PathResult
+
+/** What the relay's thread tells the measuring thread. */
+internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
+    /** Whether losing this event loses a record. */
+    open val isAttempt get() = false
+
+    /** A first packet, whose socket's owner must be found while the socket is still there. */
+    sealed class Opening(val socket: AppSocket, nanos: Long, payload: ByteArray) : Event(nanos, payload) {
+        var owner: Owner? = null
+        override val isAttempt get() = true
+    }
+
+    class Connecting(val connection: Connection, nanos: Long) :
+        Opening(AppSocket(isTcp = true, connection.path.app, connection.path.destination), nanos, NOTHING)
+
+    class Settled(val connection: Connection, val handshake: Handshake) : Event(0) {
+        override val isAttempt get() = true
+    }
+
+    class Streamed(val connection: Connection, val fromApp: Boolean, bytes: ByteArray, nanos: Long) : Event(nanos, bytes)
+
+    class Closed(val connection: Connection, nanos: Long) : Event(nanos)
+
+    class Query(val path: FlowPath, payload: ByteArray, nanos: Long) :
+        Opening(AppSocket(isTcp = false, path.app, path.destination), nanos, payload)
+
+    class Answer(val path: FlowPath, payload: ByteArray, nanos: Long) : Event(nanos, payload)
+
+    class QueryFailed(val path: FlowPath, quoted: ByteArray, val result: PathResult, nanos: Long) : Event(nanos, quoted)
+
+    private companion object {
+        val NOTHING = ByteArray(0)
+    }
+}

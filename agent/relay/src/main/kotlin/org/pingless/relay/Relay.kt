@@ -1,0 +1,121 @@
+package org.pingless.relay
+
+import org.pingless.relay.datagram.DatagramFlows
+import org.pingless.relay.kernel.Kernel
+import org.pingless.relay.kernel.NativeMemory
+import org.pingless.relay.kernel.Ready
+import org.pingless.relay.loop.EventLoop
+import org.pingless.relay.stream.TcpFlows
+import org.pingless.relay.wire.Endpoint
+import java.io.IOException
+import java.net.InetAddress
+import java.util.concurrent.CompletableFuture
+import kotlin.concurrent.thread
+
+/**
+ * Carries the packets of a TUN through ordinary sockets, on one thread of its own. It starts without
+ * a TUN; see [attach]. Its methods may be called on any other thread.
+ */
+class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
+    private val memory = NativeMemory(TcpFlows.MEMORY + OTHER_MEMORY)
+    private val loop = EventLoop(Kernel(memory))
+    private val context = RelayContext(loop, settings, observer)
+    private val tcp = TcpFlows(context)
+    private val datagrams = DatagramFlows(context)
+    private val reader = TunReader(context, tcp, datagrams, onLost = ::closeTun)
+    private var running = true
+
+    /** Completes once the relay has closed the TUN and every socket: exceptionally, unless [close] was the reason. */
+    val stopped = CompletableFuture<Unit>()
+
+    init {
+        thread(name = "pingless-relay", isDaemon = true) {
+            runCatching(::run).fold(stopped::complete, stopped::completeExceptionally)
+        }
+    }
+
+    /**
+     * Takes over a TUN descriptor (IFF_NO_PI), and closes the one before. Flows carry on: what the old TUN
+     * loses is sent again. If a TUN fails, it is closed and the relay waits for the next.
+     */
+    fun attach(tunFd: Int) {
+        val posted = loop.post {
+            closeTun()
+            context.tun.fd = tunFd
+            if (!running) return@post closeTun()
+            if (context.kernel.setNonBlocking(tunFd) < 0 || !loop.watch(tunFd, Ready.IN, reader)) {
+                throw IOException("descriptor $tunFd cannot be polled as a TUN")
+            }
+        }
+        if (!posted) context.kernel.close(tunFd)
+    }
+
+    /**
+     * Resets the connections whose outside address is not among [localAddresses], so that after a change
+     * of network their apps reconnect at once. UDP follows the new route by itself.
+     */
+    fun retainPaths(localAddresses: Collection<InetAddress>) {
+        val kept = localAddresses.map { Endpoint.of(it, 0) }.toSet()
+        loop.post { tcp.resetPathsOutside(kept) }
+    }
+
+    /** Answered by the relay's thread between two turns, so an answer also shows that it is alive. */
+    fun status(): CompletableFuture<RelayStatus> {
+        val answer = CompletableFuture<RelayStatus>()
+        if (!loop.post { answer.complete(snapshot()) }) answer.completeExceptionally(IOException("the relay stopped"))
+        return answer
+    }
+
+    /** Resets what is still open, settles every attempt with the observer, and returns when that is done. */
+    override fun close() {
+        loop.post { running = false }
+        stopped.exceptionally { }.join()
+    }
+
+    private fun run() = memory.use {
+        loop.use {
+            try {
+                while (running) loop.turn()
+            } finally {
+                running = false
+                shutDown()
+            }
+        }
+    }
+
+    private fun shutDown() = try {
+        tcp.close()
+        datagrams.close()
+    } finally {
+        // Whatever went wrong, the device gets its network back.
+        closeTun()
+    }
+
+    private fun closeTun() {
+        val fd = context.tun.fd
+        if (fd < 0) return
+        context.tun.fd = -1
+        loop.unwatch(fd)
+        loop.closeDescriptor(fd)
+    }
+
+    private fun snapshot() = RelayStatus(
+        tcpFlows = tcp.count,
+        datagramFlows = datagrams.count,
+        bytesUp = context.bytesUp,
+        bytesDown = context.bytesDown,
+        malformedPackets = context.malformedPackets,
+        unsupportedPackets = context.unsupportedPackets,
+        refusedFlows = context.refusedFlows,
+        droppedDatagrams = context.droppedDatagrams,
+        retransmissions = tcp.workspace.retransmissions,
+        undeliveredBytes = tcp.undeliveredBytes(),
+        openUploads = tcp.openUploads(),
+        residentBufferBytes = memory.residentBytes(),
+    )
+
+    private companion object {
+        /** For packets being read, fragments and datagrams. */
+        const val OTHER_MEMORY = 4 shl 20
+    }
+}

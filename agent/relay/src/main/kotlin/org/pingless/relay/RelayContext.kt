@@ -1,0 +1,32 @@
+package org.pingless.relay
+
+import org.pingless.relay.loop.EventLoop
+import org.pingless.relay.wire.Endpoint
+
+/** What every flow needs from the relay around it. It belongs to the loop's thread. */
+internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, val observer: RelayObserver) {
+    val kernel = loop.kernel
+    val memory = kernel.memory.bytes
+    val tun = TunWriter(kernel, settings.mtu)
+
+    private val aliases = settings.resolverAliases.keys.map { Endpoint.of(it, DNS_PORT) }.toTypedArray()
+    private val resolvers = settings.resolverAliases.values.map { Endpoint.of(it, DNS_PORT) }.toTypedArray()
+
+    var bytesUp = 0L
+    var bytesDown = 0L
+    var malformedPackets = 0L
+    var unsupportedPackets = 0L
+    var refusedFlows = 0L
+    var droppedDatagrams = 0L
+
+    /** Where a packet for [destination] really goes. */
+    fun serverFor(destination: Endpoint): Endpoint = resolvers.getOrNull(aliases.indexOf(destination)) ?: destination
+
+    /** The address that apps know [server] by. */
+    fun destinationFor(server: Endpoint): Endpoint = aliases.getOrNull(resolvers.indexOf(server)) ?: server
+
+    fun path(app: Endpoint, destination: Endpoint) =
+        FlowPath(app.toSocketAddress(), destination.toSocketAddress(), serverFor(destination).toSocketAddress())
+}
+
+internal const val DNS_PORT = 53

@@ -1,0 +1,68 @@
+package org.pingless.relay
+
+import java.net.InetSocketAddress
+import java.nio.ByteBuffer
+
+/**
+ * Hears what passes through the relay. Every call is made on the relay's one thread while all traffic
+ * waits, so it must only hand the news on. Times are nanoseconds of [System.nanoTime].
+ */
+interface RelayObserver {
+    /** An app has sent a SYN. It is reported once, however often it is repeated. */
+    fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
+
+    /** Whether to report this datagram, of which [memory] holds [length] bytes at [offset]. It must not allocate. */
+    fun wantsDatagram(serverPort: Int, memory: ByteBuffer, offset: Int, length: Int): Boolean = false
+
+    /** [nanos] is from just before the datagram went to the kernel. */
+    fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {}
+
+    /** [nanos] is the kernel's timestamp. */
+    fun datagramReceived(path: FlowPath, payload: ByteArray, nanos: Long) {}
+
+    /** A datagram did not arrive. [quoted] is as much of its beginning as the error gave back, perhaps nothing. */
+    fun datagramFailed(path: FlowPath, quoted: ByteArray, result: PathResult, nanos: Long) {}
+}
+
+/** Hears about one TCP connection: [settled] exactly once, then perhaps [streamed], then [closed]. */
+interface ConnectionObserver {
+    fun settled(handshake: Handshake)
+
+    /** The most bytes that the next [streamed] may carry. Once it is 0, the relay stops asking. */
+    fun wantedBytes(): Int = 0
+
+    /** The next bytes of one direction, as they went to the server's socket or came from it. */
+    fun streamed(fromApp: Boolean, bytes: ByteArray, nanos: Long) {}
+
+    fun closed(nanos: Long) {}
+}
+
+/** [destination] is what the app's socket asked for. [server] differs from it only for a resolver's alias. */
+data class FlowPath(val app: InetSocketAddress, val destination: InetSocketAddress, val server: InetSocketAddress)
+
+/** What the network said to a first packet. */
+enum class PathResult {
+    CONNECTED,
+    REFUSED,
+
+    /** A router said so. */
+    UNREACHABLE,
+
+    /** The device itself said so, and nothing was sent. */
+    NO_ROUTE,
+    UNANSWERED,
+}
+
+/** How a TCP connection attempt ended. */
+data class Handshake(
+    val result: PathResult,
+    /** Whether the app had stopped waiting before the result came. */
+    val abandoned: Boolean,
+    /** The kernel's own sample of the SYN's round trip, or 0 if it has none. */
+    val kernelRttUs: Int,
+    /** From the relay's connect to the result, by the relay's clock. */
+    val elapsedNanos: Long,
+    /** From the app's first SYN until it had the result or, if [abandoned], until its last SYN. */
+    val waitNanos: Long,
+    val retransmitted: Boolean,
+)

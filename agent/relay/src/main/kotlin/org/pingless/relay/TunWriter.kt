@@ -1,0 +1,149 @@
+package org.pingless.relay
+
+import org.pingless.relay.buffer.Copier
+import org.pingless.relay.buffer.Slices
+import org.pingless.relay.kernel.Kernel
+import org.pingless.relay.wire.Checksum
+import org.pingless.relay.wire.Echo
+import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.IcmpError
+import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.Protocol
+import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.prependFragmentHeader
+import org.pingless.relay.wire.prependIpHeader
+import org.pingless.relay.wire.putI32
+import org.pingless.relay.wire.putU16
+import org.pingless.relay.wire.putU8
+
+/** Builds packets for apps and writes them to the TUN. A failed write is a lost packet, as on any link. */
+internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
+    private val memory = kernel.memory.bytes
+    private val copier = Copier(memory)
+
+    /** Room for a transport header or an error's quotation, with room for outer headers before it. */
+    private val scratch = kernel.memory.reserve(HEADROOM + MAX_QUOTED + IpPacket.UDP_HEADER) + HEADROOM
+    private var fragmentId = 0
+
+    /** -1 while there is no TUN. */
+    var fd = -1
+
+    fun segment(from: Endpoint, to: Endpoint, header: TcpSegment, payload: Slices) {
+        val headerSize = header.write(memory, scratch, from.port, to.port)
+        val length = headerSize + payload.size
+        val sum = Checksum.pseudoHeader(from, to, Protocol.TCP, length) +
+            Checksum.of(memory, scratch, headerSize) + Checksum.of(memory, payload)
+        memory.putU16(scratch + TcpSegment.CHECKSUM, Checksum.finish(sum))
+        val start = memory.prependIpHeader(scratch, length, from, to, Protocol.TCP)
+        kernel.write(fd, start, scratch + headerSize - start, payload)
+    }
+
+    /** Overwrites the payload and up to 56 bytes before it. */
+    fun datagram(from: Endpoint, to: Endpoint, payload: Int, length: Int) {
+        val start = prependUdpHeader(from, to, payload, length)
+        val total = length + IpPacket.UDP_HEADER
+        val checksum = checksum(from, to, Protocol.UDP, start, total)
+        memory.putU16(start + 6, if (checksum == 0) 0xffff else checksum)
+        write(from, to, Protocol.UDP, start, total)
+    }
+
+    /** Sends the ICMP message at [start] with a fresh checksum. Overwrites it and up to 48 bytes before it. */
+    fun icmp(from: Endpoint, to: Endpoint, start: Int, length: Int) {
+        val protocol = Protocol.icmp(to.isIpv6)
+        memory.putU16(start + 2, 0)
+        memory.putU16(start + 2, checksum(from, to, protocol, start, length))
+        write(from, to, protocol, start, length)
+    }
+
+    fun rejectSyn(error: IcmpError, app: Endpoint, destination: Endpoint, sequence: Int) {
+        val size = TcpSegment().set(sequence, 0, TcpSegment.SYN, 0).write(memory, scratch, app.port, destination.port)
+        reject(error, destination, app, destination, Protocol.TCP, scratch, size)
+    }
+
+    /** Tells the app that [router] turned down its datagram, of which [length] bytes are at [payload]. */
+    fun rejectDatagram(
+        error: IcmpError,
+        router: Endpoint,
+        app: Endpoint,
+        destination: Endpoint,
+        payload: Int,
+        length: Int,
+    ) {
+        val quoted = quote(payload, length)
+        val start = prependUdpHeader(app, destination, scratch, quoted)
+        reject(error, router, app, destination, Protocol.UDP, start, quoted + IpPacket.UDP_HEADER)
+    }
+
+    /** Like [rejectDatagram] for the echo request at [message], whose identifier is the app's port. */
+    fun rejectEcho(error: IcmpError, router: Endpoint, app: Endpoint, destination: Endpoint, message: Int, size: Int) {
+        val quoted = maxOf(quote(message, size), Echo.HEADER)
+        memory.putU16(scratch + 4, app.port)
+        reject(error, router, app, destination, Protocol.icmp(app.isIpv6), scratch, quoted)
+    }
+
+    /**
+     * Lowers the MTU that the app's kernel uses towards [destination], without failing any socket. Linux learns
+     * from "too big" about an echo reply, which belongs to no socket.
+     */
+    fun teachMtu(pathMtu: Int, app: Endpoint, destination: Endpoint) {
+        memory.putLong(scratch, 0)
+        memory.putU8(scratch, Echo.reply(app.isIpv6))
+        val error = IcmpError.tooBig(pathMtu, app.isIpv6)
+        reject(error, destination, app, destination, Protocol.icmp(app.isIpv6), scratch, Echo.HEADER)
+    }
+
+    private fun quote(from: Int, length: Int) = minOf(length, MAX_QUOTED).also { copier.copy(from, scratch, it) }
+
+    private fun reject(
+        error: IcmpError,
+        router: Endpoint,
+        app: Endpoint,
+        destination: Endpoint,
+        protocol: Int,
+        quoted: Int,
+        length: Int,
+    ) {
+        if (destination.isGroup) return
+        val start = memory.prependIpHeader(quoted, length, app, destination, protocol) - 8
+        memory.putU16(start, (error.type shl 8) or error.code)
+        memory.putI32(start + 4, error.info)
+        icmp(router, app, start, quoted + length - start)
+    }
+
+    private fun prependUdpHeader(from: Endpoint, to: Endpoint, payload: Int, length: Int): Int {
+        val start = payload - IpPacket.UDP_HEADER
+        memory.putI32(start, (from.port shl 16) or to.port)
+        memory.putI32(start + 4, (length + IpPacket.UDP_HEADER) shl 16)
+        return start
+    }
+
+    private fun checksum(from: Endpoint, to: Endpoint, protocol: Int, start: Int, length: Int): Int {
+        val pseudo = if (protocol == Protocol.ICMP) 0 else Checksum.pseudoHeader(from, to, protocol, length)
+        return Checksum.finish(pseudo + Checksum.of(memory, start, length))
+    }
+
+    /** Each fragment's header overwrites the end of the fragment before, which is gone by then. */
+    private fun write(from: Endpoint, to: Endpoint, protocol: Int, payload: Int, length: Int) {
+        val room = mtu - IpPacket.headerSize(to.isIpv6)
+        if (length <= room) {
+            val start = memory.prependIpHeader(payload, length, from, to, protocol)
+            kernel.write(fd, start, payload + length - start)
+            return
+        }
+        val id = ++fragmentId
+        var position = 0
+        while (position < length) {
+            val size = minOf((room - 8) and -8, length - position)
+            val at = payload + position
+            val more = position + size < length
+            val start = memory.prependFragmentHeader(at, size, from, to, protocol, id, position, more)
+            kernel.write(fd, start, at + size - start)
+            position += size
+        }
+    }
+
+    private companion object {
+        const val HEADROOM = 128
+        const val MAX_QUOTED = 512
+    }
+}

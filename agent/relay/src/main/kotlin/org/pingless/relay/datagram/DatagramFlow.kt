@@ -1,0 +1,127 @@
+package org.pingless.relay.datagram
+
+import org.pingless.relay.PathResult
+import org.pingless.relay.RelayContext
+import org.pingless.relay.kernel.Errno
+import org.pingless.relay.kernel.Inbox
+import org.pingless.relay.kernel.Ready
+import org.pingless.relay.kernel.SocketError
+import org.pingless.relay.loop.Pollable
+import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.IcmpError
+import org.pingless.relay.wire.IpPacket
+
+/** One of an app's datagram sockets and its twin outside: carries datagrams both ways, and errors back. */
+internal abstract class DatagramFlow(
+    protected val context: RelayContext,
+    val socket: DatagramSocket,
+    protected val inbox: Inbox,
+) : Pollable {
+    private var appIpv4: Endpoint? = null
+    private var appIpv6: Endpoint? = null
+    private val peer = Endpoint()
+
+    var lastUsed = context.loop.now
+        private set
+
+    /** How long the flow may be idle. When [crowded], a new flow is waiting for its place. */
+    abstract fun lifetime(crowded: Boolean): Long
+
+    protected open fun sent(app: Endpoint, destination: Endpoint, offset: Int, length: Int, nanos: Long) {}
+
+    /** Passes the inbox's datagram at [index] to the app. */
+    protected abstract fun deliver(source: Endpoint, app: Endpoint, index: Int)
+
+    protected abstract fun reject(failure: Failure, app: Endpoint, destination: Endpoint, offset: Int, length: Int)
+
+    /** [result] is null where the error says nothing about the destination, as for a narrow path. */
+    protected class Failure(val message: IcmpError, val router: Endpoint, val result: PathResult?)
+
+    fun send(packet: IpPacket, offset: Int, length: Int) {
+        lastUsed = context.loop.now
+        val app = packet.source
+        val destination = packet.destination
+        if (app != appFor(destination)) {
+            if (packet.isIpv6) appIpv6 = app.copy() else appIpv4 = app.copy()
+        }
+        val server = context.serverFor(destination)
+        socket.imitate(packet.hopLimit, packet.trafficClass)
+        socket.mayFragment = !packet.dontFragment
+        var at = System.nanoTime()
+        var result = socket.send(server, offset, length)
+        // An error for one peer fails the next send, to whichever peer, so that one is tried again.
+        var tries = 1
+        while (result < 0 && result != -Errno.EAGAIN && tries++ < MAX_TRIES) {
+            val pathMtu = passErrorsOn()
+            if (pathMtu > 0) {
+                // The app's kernel sized this for the TUN. Directly it would have fragmented the datagram, or
+                // refused it if the app wished so. Only it knows which, so it is told the MTU for next time.
+                context.tun.teachMtu(pathMtu, app, destination)
+                socket.mayFragment = true
+            }
+            at = System.nanoTime()
+            result = socket.send(server, offset, length)
+        }
+        sent(app, destination, offset, length, at)
+        when {
+            result >= 0 -> context.bytesUp += length
+
+            result == -Errno.EAGAIN || result == -Errno.ENOBUFS -> context.droppedDatagrams++
+
+            else -> {
+                val failure = Failure(IcmpError.unsendable(packet.isIpv6), destination, PathResult.NO_ROUTE)
+                reject(failure, app, destination, offset, length)
+            }
+        }
+    }
+
+    override fun onReady(events: Int) {
+        if (events and Ready.ERROR != 0) passErrorsOn()
+        // This also clears a pending error whose entry found no room in the error queue.
+        val count = inbox.receive(socket.fd)
+        for (i in 0 until count) {
+            if (!inbox.peer(i, peer)) continue
+            val source = context.destinationFor(peer)
+            val app = appFor(source) ?: continue
+            lastUsed = context.loop.now
+            context.bytesDown += inbox.length(i)
+            deliver(source, app, i)
+        }
+    }
+
+    private fun appFor(destination: Endpoint) = if (destination.isIpv6) appIpv6 else appIpv4
+
+    /** Empties the error queue. Returns the path's MTU if this host refused a datagram for its size, or 0. */
+    private fun passErrorsOn(): Int {
+        var pathMtu = 0
+        while (true) {
+            val error = inbox.receiveError(socket.fd) ?: return pathMtu
+            if (error.isLocal) {
+                if (error.errno == Errno.EMSGSIZE) pathMtu = error.info
+            } else if (inbox.peer(0, peer)) {
+                val destination = context.destinationFor(peer)
+                val app = appFor(destination) ?: continue
+                reject(translate(error, destination), app, destination, inbox.offset(0), inbox.length(0))
+            }
+        }
+    }
+
+    private fun translate(error: SocketError, destination: Endpoint): Failure {
+        val message = when (error.isIcmpv6) {
+            destination.isIpv6 -> IcmpError(error.type, error.code, error.info)
+            else -> IcmpError.causing(error.errno, destination.isIpv6)
+        }
+        val router = error.router?.takeIf { it.isIpv6 == destination.isIpv6 && !it.isThisHost } ?: destination
+        val result = when (error.errno) {
+            Errno.EMSGSIZE -> null
+            Errno.ECONNREFUSED -> PathResult.REFUSED
+            else -> PathResult.UNREACHABLE
+        }
+        return Failure(message, router, result)
+    }
+
+    private companion object {
+        /** One may meet another peer's error, and one the path's MTU. */
+        const val MAX_TRIES = 4
+    }
+}

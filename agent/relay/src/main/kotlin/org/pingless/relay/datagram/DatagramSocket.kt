@@ -1,0 +1,49 @@
+package org.pingless.relay.datagram
+
+import org.pingless.relay.kernel.Errno
+import org.pingless.relay.kernel.Kernel
+import org.pingless.relay.kernel.SocketOption
+import org.pingless.relay.wire.Endpoint
+
+/** An unconnected outside socket whose options follow the app's packets. Each is set only when it changes. */
+internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private val ipv6: Boolean) {
+    private var hopLimit = DEFAULT_HOP_LIMIT
+    private var trafficClass = 0
+
+    var mayFragment = true
+        set(allowed) {
+            if (allowed == field) return
+            field = allowed
+            val mode = if (allowed) PMTUDISC_WANT else PMTUDISC_DO
+            setBoth(SocketOption.IP_MTU_DISCOVER, SocketOption.IPV6_MTU_DISCOVER, mode)
+        }
+
+    init {
+        if (ipv6) kernel.set(fd, SocketOption.IPV6_ONLY, 0)
+        setBoth(SocketOption.IP_RECEIVE_ERRORS, SocketOption.IPV6_RECEIVE_ERRORS, 1)
+        kernel.set(fd, SocketOption.TIMESTAMP_NS, 1)
+    }
+
+    fun imitate(hopLimit: Int, trafficClass: Int) {
+        if (hopLimit != this.hopLimit) setBoth(SocketOption.IP_TTL, SocketOption.IPV6_HOPS, hopLimit)
+        if (trafficClass != this.trafficClass) setBoth(SocketOption.IP_TOS, SocketOption.IPV6_TRAFFIC_CLASS, trafficClass)
+        this.hopLimit = hopLimit
+        this.trafficClass = trafficClass
+    }
+
+    /** Returns the length, or minus an errno. */
+    fun send(to: Endpoint, offset: Int, length: Int): Int =
+        if (to.isIpv6 && !ipv6) -Errno.ENETUNREACH else kernel.sendTo(fd, ipv6, to, offset, length)
+
+    /** A dual-stack socket keeps each family's options apart. */
+    private fun setBoth(forIpv4: SocketOption, forIpv6: SocketOption, value: Int) {
+        kernel.set(fd, forIpv4, value)
+        if (ipv6) kernel.set(fd, forIpv6, value)
+    }
+
+    private companion object {
+        const val DEFAULT_HOP_LIMIT = 64
+        const val PMTUDISC_WANT = 1
+        const val PMTUDISC_DO = 2
+    }
+}

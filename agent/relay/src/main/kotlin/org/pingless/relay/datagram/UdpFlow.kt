@@ -1,0 +1,70 @@
+package org.pingless.relay.datagram
+
+import org.pingless.relay.DNS_PORT
+import org.pingless.relay.RelayContext
+import org.pingless.relay.buffer.copyOut
+import org.pingless.relay.kernel.Inbox
+import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.Endpoint
+
+internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inbox) :
+    DatagramFlow(context, socket, inbox) {
+    private val observer = context.observer
+    private val memory = context.memory
+    private var onlyDns = true
+    private var unanswered = 0
+
+    /** Resolvers use a socket for each query, so those are let go early. RFC 4787 asks for 2 minutes, better 5. */
+    override fun lifetime(crowded: Boolean): Long = when {
+        !onlyDns -> if (crowded) 120 * SECOND else 300 * SECOND
+        unanswered > 0 -> if (crowded) 10 * SECOND else 30 * SECOND
+        else -> if (crowded) 0 else 10 * SECOND
+    }
+
+    override fun sent(app: Endpoint, destination: Endpoint, offset: Int, length: Int, nanos: Long) {
+        if (destination.port == DNS_PORT) unanswered++ else onlyDns = false
+        if (observer.wantsDatagram(destination.port, memory, offset, length)) {
+            observer.datagramSent(context.path(app, destination), memory.copyOut(offset, length), nanos)
+        }
+    }
+
+    override fun deliver(source: Endpoint, app: Endpoint, index: Int) {
+        val offset = inbox.offset(index)
+        val length = inbox.length(index)
+        if (unanswered > 0) unanswered--
+        // The observer hears of an answer before the app does, and so before anything the app does with it.
+        if (observer.wantsDatagram(source.port, memory, offset, length)) {
+            observer.datagramReceived(context.path(app, source), memory.copyOut(offset, length), arrival(index))
+        }
+        context.tun.datagram(source, app, offset, length)
+    }
+
+    /** The kernel stamps packets by the wall clock. Only the stamp's age is used, so setting that clock does no harm. */
+    private fun arrival(index: Int): Long {
+        val stamp = inbox.timestampNanos(index)
+        if (stamp == 0L) return context.loop.now
+        var tries = 0
+        while (true) {
+            val before = System.nanoTime()
+            val age = context.kernel.wallClockNanos() - stamp
+            val after = System.nanoTime()
+            if (after - before < MAX_CLOCK_GAP_NANOS || ++tries == 3) return after - maxOf(0, age)
+        }
+    }
+
+    override fun reject(failure: Failure, app: Endpoint, destination: Endpoint, offset: Int, length: Int) {
+        if (failure.result != null) {
+            if (unanswered > 0) unanswered--
+            if (observer.wantsDatagram(destination.port, memory, offset, length)) {
+                val quoted = memory.copyOut(offset, length)
+                observer.datagramFailed(context.path(app, destination), quoted, failure.result, System.nanoTime())
+            }
+        }
+        context.tun.rejectDatagram(failure.message, failure.router, app, destination, offset, length)
+    }
+
+    private companion object {
+        /** Readings further apart than this were interrupted. */
+        const val MAX_CLOCK_GAP_NANOS = 100_000
+    }
+}

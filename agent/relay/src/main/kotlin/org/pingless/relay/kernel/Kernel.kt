@@ -1,0 +1,147 @@
+package org.pingless.relay.kernel
+
+import org.pingless.relay.buffer.Slices
+import org.pingless.relay.wire.Endpoint
+import java.nio.ByteBuffer
+import java.nio.ByteOrder
+
+/**
+ * The system calls that move bytes. Each returns its result or minus its errno, never blocks and
+ * allocates nothing. All but [connect] and [close] share scratch space and belong to the loop's thread.
+ */
+internal class Kernel(val memory: NativeMemory) {
+    private val bytes = memory.bytes
+    private val vectors = memory.reserve(Slices.CAPACITY * Abi.IOVEC_SIZE)
+    private val vectorsPointer = memory.pointer(vectors)
+    private val message = memory.reserve(Abi.MMSG_SIZE).also { memory.putPointer(it + Abi.MSG_IOV, vectors) }
+    private val messagePointer = memory.pointer(message)
+    private val value = memory.reserve(TCP_INFO_SIZE)
+    private val valuePointer = memory.pointer(value)
+    private val valueSize = memory.reserve(4)
+    private val valueSizePointer = memory.pointer(valueSize)
+
+    fun streamSocket(ipv6: Boolean): Int = socket(ipv6, SOCK_STREAM, 0)
+
+    fun datagramSocket(ipv6: Boolean, protocol: Int): Int = socket(ipv6, SOCK_DGRAM, protocol)
+
+    private fun socket(ipv6: Boolean, type: Int, protocol: Int) =
+        orErrno(Libc.socket(if (ipv6) AF_INET6 else AF_INET, type or NONBLOCK_CLOEXEC, protocol))
+
+    fun connect(fd: Int, server: Endpoint): Int {
+        val address = ByteBuffer.allocate(SOCKET_ADDRESS_SIZE).order(ByteOrder.LITTLE_ENDIAN)
+        val size = address.putSocketAddress(0, server, server.isIpv6)
+        return orErrno(Libc.connect(fd, address.array(), size))
+    }
+
+    fun read(fd: Int, offset: Int, length: Int): Int = orErrno(Libc.read(fd, memory.cursor(offset), length))
+
+    fun write(fd: Int, offset: Int, length: Int): Int = orErrno(Libc.write(fd, memory.cursor(offset), length))
+
+    /** Writes a header and [rest], which must have a place to spare, as one packet. */
+    fun write(fd: Int, offset: Int, length: Int, rest: Slices): Int {
+        memory.putVector(vectors, offset, length)
+        putVectors(rest, first = 1)
+        return orErrno(Libc.writev(fd, vectorsPointer, rest.count + 1))
+    }
+
+    fun receive(fd: Int, into: Slices): Int {
+        describe(into)
+        return orErrno(Libc.recvmsg(fd, messagePointer, 0))
+    }
+
+    fun send(fd: Int, data: Slices): Int {
+        describe(data)
+        return orErrno(Libc.sendmsg(fd, messagePointer, MSG_NOSIGNAL))
+    }
+
+    fun sendTo(fd: Int, ipv6Socket: Boolean, to: Endpoint, offset: Int, length: Int): Int {
+        val size = bytes.putSocketAddress(value, to, ipv6Socket)
+        return orErrno(Libc.sendto(fd, memory.cursor(offset), length, MSG_NOSIGNAL, valuePointer, size))
+    }
+
+    private fun describe(slices: Slices) {
+        putVectors(slices, first = 0)
+        memory.putWord(message + Abi.MSG_IOV_LENGTH, slices.count.toLong())
+    }
+
+    private fun putVectors(slices: Slices, first: Int) {
+        for (i in 0 until slices.count) {
+            memory.putVector(vectors + (first + i) * Abi.IOVEC_SIZE, slices.offset(i), slices.length(i))
+        }
+    }
+
+    fun set(fd: Int, option: SocketOption, setting: Int): Int {
+        bytes.putInt(value, setting)
+        return orErrno(Libc.setsockopt(fd, option.level, option.number, valuePointer, 4))
+    }
+
+    private fun fetch(fd: Int, option: SocketOption, size: Int): Int {
+        bytes.putInt(valueSize, size)
+        return orErrno(Libc.getsockopt(fd, option.level, option.number, valuePointer, valueSizePointer))
+    }
+
+    /** Returns the socket's pending errno, or 0, and clears it. */
+    fun takeError(fd: Int): Int {
+        val result = fetch(fd, SocketOption.ERROR, 4)
+        return if (result < 0) -result else bytes.getInt(value)
+    }
+
+    fun tcpInfo(fd: Int): TcpInfo = if (fetch(fd, SocketOption.TCP_INFO, TCP_INFO_SIZE) < 0) {
+        TcpInfo(0, 0, 0)
+    } else {
+        TcpInfo(
+            unansweredProbes = bytes.get(value + 3).toInt(),
+            rttUs = bytes.getInt(value + 68),
+            retransmissions = bytes.getInt(value + 100),
+        )
+    }
+
+    /** How many bytes the socket has taken that its peer has not acknowledged. */
+    fun unacknowledgedBytes(fd: Int): Int = if (Libc.ioctl(fd, SIOCOUTQ, valuePointer) < 0) 0 else bytes.getInt(value)
+
+    fun localAddress(fd: Int, into: Endpoint): Boolean {
+        bytes.putInt(valueSize, SOCKET_ADDRESS_SIZE)
+        return Libc.getsockname(fd, valuePointer, valueSizePointer) == 0 && bytes.readSocketAddress(value, into)
+    }
+
+    fun setNonBlocking(fd: Int): Int {
+        bytes.putInt(value, 1)
+        return orErrno(Libc.ioctl(fd, FIONBIO, valuePointer))
+    }
+
+    fun shutDownWriting(fd: Int): Int = orErrno(Libc.shutdown(fd, SHUT_WR))
+
+    /** Makes [close] reset the connection. */
+    fun resetOnClose(fd: Int) {
+        bytes.putInt(value, 1).putInt(value + 4, 0)
+        Libc.setsockopt(fd, SocketOption.LINGER.level, SocketOption.LINGER.number, valuePointer, 8)
+    }
+
+    fun close(fd: Int) {
+        Libc.close(fd)
+    }
+
+    /** The clock of the kernel's packet timestamps. */
+    fun wallClockNanos(): Long {
+        Libc.clock_gettime(CLOCK_REALTIME, valuePointer)
+        return memory.timeNanos(value)
+    }
+
+    private companion object {
+        const val SOCK_STREAM = 1
+        const val SOCK_DGRAM = 2
+        const val SHUT_WR = 1
+        const val MSG_NOSIGNAL = 0x4000
+        const val SIOCOUTQ = 0x5411
+        const val FIONBIO = 0x5421
+        const val CLOCK_REALTIME = 0
+        const val TCP_INFO_SIZE = 104
+    }
+}
+
+internal const val NONBLOCK_CLOEXEC = 0x80800
+
+internal class TcpInfo(val unansweredProbes: Int, val rttUs: Int, val retransmissions: Int)
+
+/** Reads a `struct timespec`. */
+internal fun NativeMemory.timeNanos(at: Int): Long = word(at) * 1_000_000_000 + word(at + Abi.WORD)

@@ -1,0 +1,41 @@
+package org.pingless.relay.kernel
+
+import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.i32
+import org.pingless.relay.wire.i64
+import org.pingless.relay.wire.putI32
+import org.pingless.relay.wire.putI64
+import org.pingless.relay.wire.putU16
+import org.pingless.relay.wire.u16
+import java.nio.ByteBuffer
+
+internal const val AF_INET = 2
+internal const val AF_INET6 = 10
+internal const val SOCKET_ADDRESS_SIZE = 28
+
+/** Writes a `sockaddr_in6` (with an IPv4 address mapped) or a `sockaddr_in`, and returns its size. */
+internal fun ByteBuffer.putSocketAddress(at: Int, endpoint: Endpoint, ipv6Socket: Boolean): Int {
+    putShort(at, (if (ipv6Socket) AF_INET6 else AF_INET).toShort())
+    putU16(at + 2, endpoint.port)
+    if (!ipv6Socket) {
+        putI32(at + 4, endpoint.low.toInt())
+        putLong(at + 8, 0)
+        return 16
+    }
+    putInt(at + 4, 0)
+    putI64(at + 8, endpoint.high)
+    putI64(at + 16, endpoint.low)
+    putInt(at + 24, endpoint.scope)
+    return SOCKET_ADDRESS_SIZE
+}
+
+/** Returns false if the structure holds no Internet address. */
+internal fun ByteBuffer.readSocketAddress(at: Int, into: Endpoint): Boolean {
+    when (getShort(at).toInt()) {
+        AF_INET -> into.setIpv4(i32(at + 4))
+        AF_INET6 -> into.setIpv6(i64(at + 8), i64(at + 16))
+        else -> return false
+    }
+    into.port = u16(at + 2)
+    return true
+}

@@ -1,0 +1,89 @@
+package org.pingless.relay.loop
+
+import org.pingless.relay.kernel.Epoll
+import org.pingless.relay.kernel.Kernel
+import java.util.concurrent.ConcurrentLinkedQueue
+
+internal fun interface Pollable {
+    fun onReady(events: Int)
+}
+
+/** Waits for descriptors, deadlines and other threads' tasks. With none of them pending it sleeps. */
+internal class EventLoop(val kernel: Kernel) : AutoCloseable {
+    private val epoll = Epoll(kernel.memory)
+    private val tasks = ConcurrentLinkedQueue<Runnable>()
+    private var watchers = arrayOfNulls<Pollable>(256)
+
+    /** Counts each descriptor number's uses, so that an event for a closed socket never reaches its successor. */
+    private var generations = IntArray(256)
+    private var closed = false
+    val timers = Timers()
+
+    /** When the current turn began. */
+    var now = System.nanoTime()
+        private set
+
+    /** Returns false if the kernel has no room for another watch. */
+    fun watch(fd: Int, interest: Int, watcher: Pollable): Boolean {
+        if (fd >= watchers.size) {
+            watchers = watchers.copyOf(2 * fd)
+            generations = generations.copyOf(2 * fd)
+        }
+        watchers[fd] = watcher
+        return epoll.add(fd, interest, (++generations[fd]).toLong() shl 32 or fd.toLong()) == 0
+    }
+
+    /** Passes a watched descriptor's events to another watcher. */
+    fun handOver(fd: Int, watcher: Pollable) {
+        watchers[fd] = watcher
+    }
+
+    /** Needed before [closeDescriptor] only where someone else may hold a copy of the descriptor. */
+    fun unwatch(fd: Int) = epoll.remove(fd)
+
+    fun closeDescriptor(fd: Int) {
+        if (fd < watchers.size) watchers[fd] = null
+        kernel.close(fd)
+    }
+
+    /** Safe on any thread. Returns false if the loop is closed; otherwise the task will run. */
+    @Synchronized
+    fun post(task: Runnable): Boolean {
+        if (closed) return false
+        tasks.add(task)
+        epoll.ring()
+        return true
+    }
+
+    fun turn() {
+        val count = epoll.wait(timeoutMs())
+        now = System.nanoTime()
+        var rang = false
+        for (i in 0 until count) {
+            val token = epoll.token(i)
+            val fd = token.toInt()
+            if (token == Epoll.BELL) {
+                rang = true
+            } else if (generations[fd] == (token ushr 32).toInt()) {
+                watchers[fd]?.onReady(epoll.readiness(i))
+            }
+        }
+        timers.fire(now)
+        if (rang) runTasks()
+    }
+
+    private fun timeoutMs(): Int {
+        val next = timers.next
+        return if (next == NEVER) -1 else maxOf(0, (next - now + MILLISECOND - 1) / MILLISECOND).toInt()
+    }
+
+    private fun runTasks() {
+        while (true) (tasks.poll() ?: return).run()
+    }
+
+    override fun close() {
+        synchronized(this) { closed = true }
+        runTasks()
+        epoll.close()
+    }
+}

@@ -1,0 +1,33 @@
+package org.pingless.relay.stream
+
+/**
+ * Remembers how recent connections ended, for an app that repeats its SYN or FIN because the answer was lost.
+ * It does the work of TIME-WAIT in fixed memory and without timers: a newer entry may push out any older one.
+ */
+internal class RecentEnds {
+    private val fingerprints = LongArray(SIZE)
+    private val errnos = ByteArray(SIZE)
+
+    /** [end] is the sequence number after the SYN or FIN. [errno] is 0 for a FIN. */
+    fun remember(key: FlowKey, end: Int, errno: Int) {
+        val fingerprint = fingerprint(key, end)
+        fingerprints[slot(fingerprint)] = fingerprint
+        errnos[slot(fingerprint)] = errno.toByte()
+    }
+
+    /** The errno given to [remember], or -1. */
+    fun find(key: FlowKey, end: Int): Int {
+        val fingerprint = fingerprint(key, end)
+        return if (fingerprints[slot(fingerprint)] == fingerprint) errnos[slot(fingerprint)].toInt() and 0xff else -1
+    }
+
+    private fun fingerprint(key: FlowKey, end: Int) = (key.hashCode().toLong() shl 32) or (end.toLong() and 0xffffffffL)
+
+    private fun slot(fingerprint: Long) = (fingerprint * GOLDEN_RATIO ushr 64 - BITS).toInt()
+
+    private companion object {
+        const val BITS = 12
+        const val SIZE = 1 shl BITS
+        const val GOLDEN_RATIO = -0x61c8864680b583ebL
+    }
+}

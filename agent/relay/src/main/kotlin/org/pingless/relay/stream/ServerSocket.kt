@@ -1,0 +1,120 @@
+package org.pingless.relay.stream
+
+import org.pingless.relay.RelayContext
+import org.pingless.relay.buffer.Slices
+import org.pingless.relay.kernel.Errno
+import org.pingless.relay.kernel.Ready
+import org.pingless.relay.kernel.SocketOption
+import org.pingless.relay.loop.SECOND
+
+/** A connected outside socket, and what its edge-triggered events have said so far. */
+internal class ServerSocket(private val context: RelayContext, val fd: Int, events: Int, error: Int) {
+    private val kernel = context.kernel
+
+    /** A short read means that nothing is left, unless it stopped before the stream's end or at urgent data. */
+    private var shortReadDrains = true
+    private var keepingAlive = false
+
+    var isReadable = false
+        private set
+
+    /** Whether everything that the server sent has been read. */
+    var isExhausted = false
+        private set
+
+    /** The errno that broke the connection, or 0. What arrived before it can still be read. */
+    var failure = error
+        private set
+
+    var isWritingShut = false
+        private set
+
+    /** Whether the server's stream ended with a FIN, even if a reset followed: Linux reports that one as EPIPE. */
+    val endsCleanly get() = failure == 0 || failure == Errno.EPIPE
+
+    init {
+        note(events)
+    }
+
+    fun note(events: Int) {
+        if (events and Ready.ERROR != 0) fail(kernel.takeError(fd))
+        if (events and (Ready.PEER_CLOSED or Ready.HANG_UP or Ready.URGENT) != 0) shortReadDrains = false
+        if (events and (Ready.IN or Ready.HANG_UP) != 0) isReadable = !isExhausted
+    }
+
+    /** The app's own kernel has already waited for small writes to gather, if the app wanted that. */
+    fun sendWithoutDelay() = kernel.set(fd, SocketOption.TCP_NO_DELAY, 1)
+
+    /** Returns how many bytes it read, perhaps 0. */
+    fun read(into: Slices): Int {
+        val count = kernel.receive(fd, into)
+        if (count > 0) {
+            if (count < into.size && shortReadDrains) isReadable = false
+            context.bytesDown += count
+            return count
+        }
+        isReadable = false
+        if (count != -Errno.EAGAIN) {
+            isExhausted = true
+            fail(-count)
+        }
+        return 0
+    }
+
+    /** Returns how many bytes it took. A broken connection takes everything, and loses it. */
+    fun write(data: Slices): Int {
+        if (failure != 0) return data.size
+        val count = kernel.send(fd, data)
+        if (count == -Errno.EAGAIN) return 0
+        if (count < 0) {
+            fail(-count)
+            return data.size
+        }
+        context.bytesUp += count
+        return count
+    }
+
+    fun shutWriting() {
+        if (!isWritingShut) kernel.shutDownWriting(fd)
+        isWritingShut = true
+    }
+
+    /**
+     * Passes an app's keep-alive on, or carriers would drop connections that the app believes are alive.
+     * Returns false while the server is not answering, so that the app's own count of probes decides.
+     */
+    fun keepAlive(silenceNanos: Long): Boolean {
+        if (keepingAlive) return kernel.tcpInfo(fd).unansweredProbes < 2
+        keepingAlive = true
+        // Rounded down, the time has already passed, and so the kernel probes at once.
+        val seconds = (silenceNanos / SECOND).toInt().coerceIn(1, MAX_KEEP_IDLE_S)
+        kernel.set(fd, SocketOption.TCP_KEEP_INTERVAL, minOf(seconds, MAX_KEEP_INTERVAL_S))
+        kernel.set(fd, SocketOption.TCP_KEEP_COUNT, MAX_KEEP_COUNT)
+        kernel.set(fd, SocketOption.KEEP_ALIVE, 1)
+        kernel.set(fd, SocketOption.TCP_KEEP_IDLE, seconds)
+        return true
+    }
+
+    /** Whether the server has yet to acknowledge something, in bytes. */
+    fun unacknowledgedBytes() = if (failure != 0) 0 else kernel.unacknowledgedBytes(fd)
+
+    /** Without [reset], the kernel goes on delivering what it has taken. */
+    fun close(reset: Boolean) {
+        if (reset) kernel.resetOnClose(fd)
+        context.loop.closeDescriptor(fd)
+    }
+
+    private fun fail(errno: Int) {
+        if (failure != 0 || errno == 0) return
+        failure = errno
+        shortReadDrains = false
+        isReadable = !isExhausted
+    }
+
+    companion object {
+        const val EVENTS = Ready.IN or Ready.OUT or Ready.URGENT or Ready.PEER_CLOSED or Ready.EDGE
+        private const val MAX_KEEP_IDLE_S = 32767
+        private const val MAX_KEEP_INTERVAL_S = 30
+        private const val MAX_KEEP_COUNT = 127
+    }
+}

@@ -1,0 +1,191 @@
+package org.pingless.relay.stream
+
+import org.pingless.relay.ConnectionObserver
+import org.pingless.relay.Handshake
+import org.pingless.relay.buffer.Slices
+import org.pingless.relay.kernel.Ready
+import org.pingless.relay.loop.MILLISECOND
+import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.SECOND
+import org.pingless.relay.tcp.Opening
+import org.pingless.relay.tcp.SegmentSink
+import org.pingless.relay.tcp.StreamSink
+import org.pingless.relay.tcp.TcpConnection
+import org.pingless.relay.tcp.TcpConnection.State
+import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.TcpSegment
+
+/** Joins an app's connection to its outside socket: moves the bytes, and ends each side as the other ended. */
+internal class TcpFlow(
+    key: FlowKey,
+    opening: Opening,
+    private val socket: ServerSocket,
+    private val flows: TcpFlows,
+    observer: ConnectionObserver?,
+) : TcpEntry(key, opening),
+    SegmentSink,
+    StreamSink {
+    private val context = flows.context
+    private val loop = context.loop
+    private val report = observer?.let { FlowReport(it, context.memory) }
+    private val connection = TcpConnection(
+        opening,
+        initialSequence = flows.random.nextInt(),
+        linkSegmentSize = context.settings.mtu - IpPacket.headerSize(key.app.isIpv6) - TcpSegment.HEADER,
+        flows.workspace,
+        segments = this,
+        stream = this,
+    )
+    private val sender = connection.sender
+    private val receiver = connection.receiver
+    private var isTouched = false
+    private var isSuperseded = false
+    private var isClosed = false
+
+    /** Once one side is gone, when to stop waiting for the other to take what is left. */
+    private var giveUpAt = NEVER
+    private var movedBytes = false
+
+    override val fd get() = socket.fd
+
+    val appMaySend get() = connection.isOpen && !receiver.finished && socket.failure == 0
+
+    fun accept() {
+        connection.accept(loop.now)
+        flows.add(this)
+        loop.handOver(fd, this)
+        loop.timers.set(this, connection.deadline)
+    }
+
+    fun onAccepted(handshake: Handshake, lastSynAfterNanos: Long) {
+        report?.accepted(handshake, lastSynAfterNanos)
+        socket.sendWithoutDelay()
+    }
+
+    override fun onSegment(segment: TcpSegment) {
+        val silence = connection.keepAliveSilence(segment, loop.now)
+        if (silence >= MIN_KEEP_ALIVE_SILENCE && !socket.keepAlive(silence)) return
+        connection.onSegment(segment, loop.now)
+        if (connection.state != State.SYN_RECEIVED) report?.settle(abandoned = connection.state == State.DECLINED)
+        if (!isTouched) flows.touch(this)
+        isTouched = true
+    }
+
+    override fun onReady(events: Int) {
+        socket.note(events)
+        if (events and (Ready.OUT or Ready.ERROR) != 0) connection.onWritable()
+        serve()
+    }
+
+    override fun onDeadline() {
+        if (giveUpAt <= loop.now) return abort()
+        if (connection.deadline <= loop.now) connection.onDeadline(loop.now)
+        serve()
+    }
+
+    override fun onSuperseded() {
+        isSuperseded = true
+        serve()
+    }
+
+    /** Does all that can be done now, and sets the next deadline. */
+    fun serve() {
+        isTouched = false
+        if (isClosed) return
+        receiver.deliver()
+        if (connection.state == State.ESTABLISHED && !isSuperseded) {
+            download()
+            connection.flush(ended = socket.isExhausted && socket.endsCleanly, loop.now)
+        }
+        if (connection.isOpen && !isSuperseded) carryOn() else windUp()
+        flows.afterRelease()
+    }
+
+    private fun download() {
+        val queue = sender.queue
+        val slices = flows.workspace.slices
+        while (socket.isReadable) {
+            val space = sender.space()
+            if (space == 0) return
+            val before = queue.size
+            queue.resize(before + space)
+            queue.locate(before, space, slices)
+            val count = socket.read(slices)
+            report?.streamed(fromApp = false, slices, count, loop.now)
+            queue.resize(before + count)
+            if (count > 0) movedBytes = true
+        }
+    }
+
+    private fun carryOn() {
+        if (receiver.finished && receiver.ready == 0) socket.shutWriting()
+        var deadline = NEVER
+        if (connection.state == State.ESTABLISHED) {
+            if (socket.failure != 0) {
+                // The app gets what the server sent before the reset, as it would have directly.
+                if (socket.isExhausted && sender.isIdle) return abort()
+                postponeGivingUp(if (socket.endsCleanly) LINGER else RESET_GRACE)
+            }
+            if (socket.isReadable && sender.isIdle) {
+                if (sender.isWindowShut) sender.awaitWindow(loop.now) else deadline = loop.now + TcpFlows.POOL_RETRY_DELAY
+            }
+        }
+        loop.timers.set(this, minOf(deadline, giveUpAt, connection.deadline))
+    }
+
+    /** The app's socket is gone. If it had sent its FIN, it believes its bytes delivered, so they must be. */
+    private fun windUp() {
+        if (!receiver.finished) return close(reset = true)
+        flows.detach(this)
+        flows.recentEnds.remember(key, receiver.acknowledgement, 0)
+        sender.queue.resize(0)
+        if (receiver.ready == 0) return close(reset = connection.state == State.RESET && isDelivered())
+        postponeGivingUp(LINGER)
+        loop.timers.set(this, giveUpAt)
+    }
+
+    private fun isDelivered() = socket.isWritingShut && socket.unacknowledgedBytes() == 0
+
+    private fun postponeGivingUp(patience: Long) {
+        if (movedBytes || giveUpAt == NEVER) giveUpAt = loop.now + patience
+        movedBytes = false
+    }
+
+    /** Bytes in the socket count unless a FIN follows them, since the kernel then delivers them after a close. */
+    fun undeliveredBytes() = receiver.ready + if (receiver.finished) 0 else socket.unacknowledgedBytes()
+
+    override fun abort() {
+        if (!isSuperseded) connection.reset()
+        close(reset = !receiver.finished || receiver.ready > 0)
+    }
+
+    private fun close(reset: Boolean) {
+        isClosed = true
+        connection.release()
+        socket.close(reset)
+        flows.remove(this)
+        flows.afterRelease()
+        report?.closed(loop.now)
+    }
+
+    override fun send(header: TcpSegment, payload: Slices) = context.tun.segment(key.destination, key.app, header, payload)
+
+    override fun write(data: Slices): Int {
+        val at = report?.clock() ?: 0
+        val count = socket.write(data)
+        report?.streamed(fromApp = true, data, count, at)
+        if (count > 0 && socket.failure == 0) movedBytes = true
+        return count
+    }
+
+    private companion object {
+        /** TCP_KEEPIDLE is at least a second. */
+        const val MIN_KEEP_ALIVE_SILENCE = 900 * MILLISECOND
+
+        /** How long a complete stream waits for a reader that makes no progress. */
+        const val LINGER = 120 * SECOND
+
+        /** How long a reset waits behind bytes that the app is not reading. */
+        const val RESET_GRACE = 500 * MILLISECOND
+    }
+}

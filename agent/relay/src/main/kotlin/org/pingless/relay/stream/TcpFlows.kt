@@ -1,0 +1,166 @@
+package org.pingless.relay.stream
+
+import org.pingless.relay.RelayContext
+import org.pingless.relay.buffer.ChunkPool
+import org.pingless.relay.buffer.ChunkPool.Companion.CHUNK_SIZE
+import org.pingless.relay.kernel.Errno
+import org.pingless.relay.loop.MILLISECOND
+import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.SECOND
+import org.pingless.relay.loop.Timed
+import org.pingless.relay.tcp.Opening
+import org.pingless.relay.tcp.Workspace
+import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.IcmpError
+import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.TcpSegment.Companion.ACK
+import org.pingless.relay.wire.TcpSegment.Companion.FIN
+import org.pingless.relay.wire.TcpSegment.Companion.RST
+import java.util.Random
+
+/** All TCP connections: finds a segment's flow, answers segments that have none, and shares out the pool. */
+internal class TcpFlows(val context: RelayContext) {
+    private val loop = context.loop
+    private val pool = ChunkPool(context.memory, context.kernel.memory.reserve(MEMORY, CHUNK_SIZE), MEMORY / CHUNK_SIZE)
+    private val byKey = HashMap<FlowKey, TcpEntry>()
+
+    /** Also has the flows whose app is gone while their last bytes are still going out. */
+    private val all = HashSet<TcpEntry>()
+    private val touched = ArrayList<TcpFlow>()
+    private val segment = TcpSegment()
+    private var probe = FlowKey(Endpoint(), Endpoint())
+    val workspace = Workspace(pool)
+    val recentEnds = RecentEnds()
+    val random = Random()
+
+    /** Once a burst is over, gives the memory that it touched back to the system. */
+    private val trimmer = object : Timed() {
+        override fun onDeadline() {
+            if (pool.used > 0) return
+            context.kernel.memory.discard(pool.start, pool.peak * CHUNK_SIZE)
+            pool.reorder()
+        }
+    }
+
+    val count get() = all.size
+
+    val refersToPackets get() = workspace.stagedBy != null
+
+    fun onPacket(packet: IpPacket) {
+        if (!segment.parse(packet)) {
+            context.malformedPackets++
+            return
+        }
+        // The parser reuses its endpoints, so one key serves for every look-up.
+        if (probe.app !== packet.source) probe = FlowKey(packet.source, packet.destination)
+        val entry = byKey[probe]
+        when {
+            entry != null && (!segment.isOpening || segment.sequence == entry.opening.sequence) ->
+                entry.onSegment(segment)
+
+            segment.isOpening -> {
+                entry?.onSuperseded()
+                open()
+            }
+
+            else -> answerStray()
+        }
+    }
+
+    /** Has [flow] served when the drain ends. */
+    fun touch(flow: TcpFlow) {
+        touched.add(flow)
+    }
+
+    fun endDrain() {
+        for (i in 0 until touched.size) touched[i].serve()
+        touched.clear()
+    }
+
+    private fun open() {
+        val earlierFailure = recentEnds.find(probe, segment.end)
+        if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
+        val key = FlowKey(probe.app.copy(), probe.destination.copy())
+        if (count >= context.settings.maxTcpFlows || !TcpAttempt(key, Opening(segment), this).start()) {
+            context.refusedFlows++
+            reject(key, segment.sequence, Errno.ECONNREFUSED)
+        }
+    }
+
+    /** Makes the app's connect fail with [errno]. */
+    fun reject(key: FlowKey, sequence: Int, errno: Int) {
+        when (errno) {
+            Errno.ECONNREFUSED -> sendBare(key, 0, sequence + 1, RST or ACK)
+
+            // Silence, so that the app's own patience runs out as the relay's did.
+            Errno.ETIMEDOUT -> return
+
+            else -> context.tun.rejectSyn(IcmpError.causing(errno, key.app.isIpv6), key.app, key.destination, sequence)
+        }
+    }
+
+    private fun answerStray() = when {
+        segment.has(RST) -> Unit
+
+        segment.has(FIN) && recentEnds.find(probe, segment.end) == 0 ->
+            sendBare(probe, segment.acknowledgement, segment.end, ACK)
+
+        segment.has(ACK) -> sendBare(probe, segment.acknowledgement, 0, RST)
+
+        else -> sendBare(probe, 0, segment.end, RST or ACK)
+    }
+
+    private fun sendBare(key: FlowKey, sequence: Int, acknowledgement: Int, flags: Int) {
+        workspace.slices.clear()
+        val header = workspace.header.set(sequence, acknowledgement, flags, 0)
+        context.tun.segment(key.destination, key.app, header, workspace.slices)
+    }
+
+    fun add(entry: TcpEntry) {
+        byKey[entry.key] = entry
+        all.add(entry)
+    }
+
+    /** Frees the entry's addresses for another connection. */
+    fun detach(entry: TcpEntry) {
+        byKey.remove(entry.key, entry)
+    }
+
+    fun remove(entry: TcpEntry) {
+        detach(entry)
+        all.remove(entry)
+        loop.timers.set(entry, NEVER)
+    }
+
+    /** Called whenever a flow may have returned chunks. */
+    fun afterRelease() {
+        if (pool.used == 0 && pool.peak > UNTRIMMED_CHUNKS) loop.timers.set(trimmer, loop.now + TRIM_DELAY)
+    }
+
+    fun resetPathsOutside(localAddresses: Set<Endpoint>) {
+        val local = Endpoint()
+        for (entry in all.toList()) {
+            if (entry.fd < 0 || !context.kernel.localAddress(entry.fd, local)) continue
+            local.port = 0
+            if (!local.isThisHost && local !in localAddresses) entry.abort()
+        }
+    }
+
+    fun undeliveredBytes(): Long = all.filterIsInstance<TcpFlow>().sumOf { it.undeliveredBytes().toLong() }
+
+    fun openUploads(): Int = all.count { it is TcpFlow && it.appMaySend }
+
+    fun close() {
+        for (entry in all.toList()) {
+            if (entry is TcpAttempt) entry.onSuperseded() else entry.abort()
+        }
+    }
+
+    companion object {
+        const val MEMORY = 32 shl 20
+        const val POOL_RETRY_DELAY = 5 * MILLISECOND
+        private const val UNTRIMMED_CHUNKS = (1 shl 20) / CHUNK_SIZE
+        private const val TRIM_DELAY = SECOND
+    }
+}

@@ -1,0 +1,195 @@
+package org.pingless.relay.tcp
+
+import org.pingless.relay.loop.MILLISECOND
+import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.TcpSegment.Companion.ACK
+import org.pingless.relay.wire.TcpSegment.Companion.FIN
+import org.pingless.relay.wire.TcpSegment.Companion.RST
+import org.pingless.relay.wire.TcpSegment.Companion.SYN
+
+/** What the app's SYN said. */
+internal class Opening(syn: TcpSegment) {
+    val sequence = syn.sequence
+    val maxSegmentSize = syn.maxSegmentSize
+    val windowShift = syn.windowShift
+    val sackPermitted = syn.sackPermitted
+}
+
+/**
+ * The relay's end of an app's TCP connection (RFC 9293), from the SYN-ACK on. It has no clock and no socket:
+ * segments and the time go in, segments and a [deadline] come out. After any number of [onSegment] calls, and
+ * before their packets are overwritten, the owner calls [TcpReceiver.deliver], adds the server's bytes to the
+ * sender's queue, and calls [flush].
+ */
+internal class TcpConnection(
+    private val opening: Opening,
+    private val initialSequence: Int,
+    private val linkSegmentSize: Int,
+    private val workspace: Workspace,
+    private val segments: SegmentSink,
+    stream: StreamSink,
+) : TcpSender.Output {
+    enum class State {
+        SYN_RECEIVED,
+        ESTABLISHED,
+
+        /** Both FINs are acknowledged. The receiver may still hold bytes for the server. */
+        FINISHED,
+
+        /** The app had no socket any more when the SYN-ACK came. */
+        DECLINED,
+
+        /** The app reset the connection, or stopped answering. */
+        RESET,
+    }
+
+    private val scaling = opening.windowShift >= 0
+    private val segmentSize = when (opening.maxSegmentSize) {
+        0 -> DEFAULT_SEGMENT_SIZE
+        else -> opening.maxSegmentSize.coerceIn(MIN_SEGMENT_SIZE, linkSegmentSize)
+    }
+    val sender = TcpSender(initialSequence + 1, segmentSize, workspace, this)
+    val receiver = TcpReceiver(
+        first = opening.sequence + 1,
+        capacity = if (scaling) minOf(MAX_WINDOW, MAX_WINDOW_SEGMENTS * linkSegmentSize) else 0xffff,
+        workspace,
+        stream,
+    )
+
+    var state = State.SYN_RECEIVED
+        private set
+
+    private var ackIsDue = false
+    private var advertisedWindow = 0
+    private var lastHeard = 0L
+
+    /** Whether the window has been too small for a segment since the app last sent one. */
+    private var appMayBeBlocked = false
+
+    /** For the SYN-ACK, and later for asking after an app that has sent its FIN. */
+    private var ownDeadline = NEVER
+    private var synAcksSent = 0
+
+    val deadline get() = if (isOpen) minOf(ownDeadline, sender.deadline) else NEVER
+
+    val isOpen get() = state == State.SYN_RECEIVED || state == State.ESTABLISHED
+
+    /** Sends the SYN-ACK. */
+    fun accept(now: Long) {
+        advertisedWindow = minOf(receiver.capacity, 0xffff)
+        val header = workspace.header.set(initialSequence, opening.sequence + 1, SYN or ACK, advertisedWindow)
+        header.maxSegmentSize = linkSegmentSize
+        header.windowShift = if (scaling) WINDOW_SHIFT else -1
+        header.sackPermitted = opening.sackPermitted
+        sendBare(header)
+        ownDeadline = now + (SYN_ACK_TIMEOUT shl minOf(synAcksSent++, MAX_SYN_ACKS))
+    }
+
+    /** If [segment] is a keep-alive, how long the app had been silent before it; otherwise 0. */
+    fun keepAliveSilence(segment: TcpSegment, now: Long): Long {
+        // A probe of a shut window looks the same.
+        val isProbe = segment.sequence == receiver.acknowledgement - 1 && segment.length <= 1 && segment.flags == ACK
+        return if (isProbe && state == State.ESTABLISHED && !appMayBeBlocked) now - lastHeard else 0
+    }
+
+    fun onSegment(segment: TcpSegment, now: Long) {
+        if (!isOpen) return
+        val ahead = segment.sequence - receiver.acknowledgement
+        when {
+            segment.has(RST) -> if (ahead in -1..receiver.capacity + 1) onReset(segment)
+            segment.has(SYN) -> if (state == State.SYN_RECEIVED) accept(now) else ackIsDue = true
+            !segment.has(ACK) -> return
+            state == State.SYN_RECEIVED && segment.acknowledgement != sender.next -> return
+            segment.acknowledgement - sender.next > 0 || ahead > receiver.capacity + 1 -> ackIsDue = true
+            else -> onAcceptable(segment, ahead, now)
+        }
+    }
+
+    private fun onReset(segment: TcpSegment) {
+        // A socket that is aborted sets ACK on its reset. The kernel's answer for a missing socket does not.
+        state = if (state == State.SYN_RECEIVED && !segment.has(ACK)) State.DECLINED else State.RESET
+    }
+
+    private fun onAcceptable(segment: TcpSegment, ahead: Int, now: Long) {
+        state = State.ESTABLISHED
+        ownDeadline = NEVER
+        lastHeard = now
+        sender.onAcknowledgement(segment, segment.window shl maxOf(opening.windowShift, 0), now)
+        if (segment.length > 0 || segment.has(FIN)) receiver.take(segment)
+        if (segment.length > 0 && ahead >= 0) appMayBeBlocked = false
+        if (segment.length > 0 || segment.has(FIN) || ahead < 0) ackIsDue = true
+    }
+
+    fun onWritable() = receiver.onWritable()
+
+    /** Sends the queued bytes, a FIN if the server's stream has [ended], and one acknowledgement if any is owed. */
+    fun flush(ended: Boolean, now: Long) {
+        if (state != State.ESTABLISHED) return
+        sender.transmit(ended, now)
+        val reopened = advertisedWindow < receiver.capacity / 2 && receiver.window >= advertisedWindow + segmentSize
+        if (ackIsDue || (reopened && !receiver.finished)) {
+            workspace.slices.clear()
+            emit(sender.nextInWindow, 0)
+        }
+        if (receiver.finished && sender.finished) state = State.FINISHED
+        // A closed socket lingers in the app's kernel for a minute and then vanishes without a word.
+        if (receiver.finished && ownDeadline == NEVER) ownDeadline = now + HALF_CLOSED_PROBE_INTERVAL
+    }
+
+    fun onDeadline(now: Long) {
+        if (state == State.SYN_RECEIVED) {
+            if (synAcksSent > MAX_SYN_ACKS) state = State.DECLINED else accept(now)
+        } else if (sender.deadline <= now) {
+            sender.onDeadline(now)
+            if (sender.isAbandoned) reset()
+        } else if (ownDeadline <= now) {
+            sender.probe()
+            ownDeadline = now + HALF_CLOSED_PROBE_INTERVAL
+        }
+    }
+
+    fun reset() {
+        if (!isOpen) return
+        sendBare(workspace.header.set(sender.next, receiver.acknowledgement, RST or ACK, 0))
+        state = State.RESET
+    }
+
+    fun release() {
+        sender.queue.resize(0)
+        receiver.release()
+    }
+
+    override fun emit(sequence: Int, flags: Int) {
+        // Staged bytes may yet be turned away, so they must not be acknowledged.
+        val staged = if (workspace.stagedBy === receiver) workspace.staged.size else 0
+        advertisedWindow = receiver.window
+        if (advertisedWindow < linkSegmentSize) appMayBeBlocked = true
+        val window = if (scaling) advertisedWindow shr WINDOW_SHIFT else advertisedWindow
+        val header = workspace.header.set(sequence, receiver.acknowledgement - staged, flags or ACK, window)
+        // Beside a full payload there is no room for options, so gaps are reported in a segment of their own.
+        val bare = workspace.slices.size == 0
+        if (bare && opening.sackPermitted) receiver.describeGaps(header)
+        if (staged == 0 && (bare || !receiver.hasGaps)) ackIsDue = false
+        segments.send(header, workspace.slices)
+    }
+
+    private fun sendBare(header: TcpSegment) {
+        workspace.slices.clear()
+        segments.send(header, workspace.slices)
+    }
+
+    private companion object {
+        const val DEFAULT_SEGMENT_SIZE = 536
+        const val MIN_SEGMENT_SIZE = 48
+        const val WINDOW_SHIFT = 4
+        const val MAX_WINDOW = 512 * 1024
+
+        /** A window of them must fit into the TUN's queue of 500 packets. */
+        const val MAX_WINDOW_SEGMENTS = 128
+        const val SYN_ACK_TIMEOUT = 100 * MILLISECOND
+        const val MAX_SYN_ACKS = 7
+        const val HALF_CLOSED_PROBE_INTERVAL = 70 * SECOND
+    }
+}

@@ -1,0 +1,182 @@
+package org.pingless.relay.tcp
+
+import org.pingless.relay.buffer.ByteQueue
+import org.pingless.relay.buffer.ChunkPool
+import org.pingless.relay.loop.MILLISECOND
+import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.TcpSegment
+
+/**
+ * The server's bytes on their way to the app. Only what the app's window admits is taken from the server,
+ * so [queue] holds bytes in flight and nothing else, and an app that stops reading holds no memory here.
+ * The link is memory: it drops packets when a queue is full, but has no congestion to control.
+ */
+internal class TcpSender(
+    first: Int,
+    private val segmentSize: Int,
+    private val workspace: Workspace,
+    private val output: Output,
+) {
+    fun interface Output {
+        /** Sends a segment whose payload is in the workspace's slices. */
+        fun emit(sequence: Int, flags: Int)
+    }
+
+    /** Starts at [acknowledged]. */
+    val queue = ByteQueue(workspace.pool)
+    private var acknowledged = first
+    private var window = 0
+    private var finSent = false
+    private var duplicateAcks = 0
+
+    /** Everything before this is presumed lost until acknowledged. */
+    private var lostUpTo = first
+    private var resentUpTo = first
+
+    /** Doubles the timeout. Only progress resets it, while any answer resets [unanswered]. */
+    private var backoff = 0
+    private var unanswered = 0
+
+    var next = first
+        private set
+
+    var deadline = NEVER
+        private set
+
+    val isIdle get() = next == acknowledged
+
+    /** The number for a segment without data. The app would discard one beyond a window that it has shrunk. */
+    val nextInWindow get() = acknowledged + minOf(next - acknowledged, window)
+
+    val finished get() = finSent && isIdle
+
+    /** Whether the app's kernel has ignored minutes of retransmissions. */
+    val isAbandoned get() = unanswered > MAX_UNANSWERED
+
+    val isWindowShut get() = window == 0
+
+    /** How many bytes may be added to [queue] now. */
+    fun space(): Int {
+        if (finSent) return 0
+        val pool = workspace.pool
+        val share = if (pool.used > pool.capacity / 4 * 3) ChunkPool.CHUNK_SIZE else MAX_IN_FLIGHT
+        val wanted = minOf(window, share, MAX_SEGMENTS_IN_FLIGHT * segmentSize) - queue.size
+        val space = minOf(wanted, queue.spare + pool.free * ChunkPool.CHUNK_SIZE)
+        // Whole segments only, unless no acknowledgement is coming that could make room for one.
+        return if (space < segmentSize && isIdle) space else maxOf(0, space - space % segmentSize)
+    }
+
+    /** Sends the bytes that were added to [queue], and after them a FIN if the stream has [ended]. */
+    fun transmit(ended: Boolean, now: Long) {
+        if (finSent) return
+        val start = next
+        finSent = ended
+        next = acknowledged + queue.size + (if (ended) 1 else 0)
+        if (next == start) return
+        val wasIdle = start == acknowledged
+        var sequence = start
+        while (sequence != next) sequence = sendSegment(sequence)
+        if (wasIdle) backoff = 0
+        deadline = if (wasIdle) now + timeout() else minOf(deadline, now + timeout())
+    }
+
+    /** Asks for the window from time to time while it is shut, in case the update that opens it is lost. */
+    fun awaitWindow(now: Long) {
+        if (isIdle && isWindowShut && deadline == NEVER) deadline = now + timeout()
+    }
+
+    /** [newWindow] is in bytes. The caller has checked that the segment acknowledges nothing beyond [next]. */
+    fun onAcknowledgement(segment: TcpSegment, newWindow: Int, now: Long) {
+        val progress = segment.acknowledgement - acknowledged
+        if (progress < 0) return
+        val reopened = window == 0 && newWindow > 0
+        val repeated = progress == 0 && newWindow == window && segment.end == segment.sequence && !isIdle
+        window = newWindow
+        unanswered = 0
+        duplicateAcks = if (repeated) duplicateAcks + 1 else 0
+        queue.drop(minOf(progress, queue.size))
+        acknowledged += progress
+        if (lostUpTo - acknowledged < 0) lostUpTo = acknowledged
+        if (resentUpTo - acknowledged < 0) resentUpTo = acknowledged
+        // A receiver that shut its window on bytes in flight has thrown them away.
+        if (reopened || duplicateAcks == 3 && segment.sackBlocks == 0) lostUpTo = next
+        if (reopened) resentUpTo = acknowledged
+        if (window > 0 && !isIdle) {
+            // Two segments draw an acknowledgement at once, where the app's kernel may delay that for one.
+            if (lostUpTo != acknowledged) {
+                resend(2)
+            } else if (reportsGap(segment)) {
+                resend(1)
+            }
+        }
+        if (progress > 0 || reopened) {
+            backoff = 0
+            deadline = if (isIdle) NEVER else now + timeout()
+        }
+    }
+
+    private fun reportsGap(segment: TcpSegment): Boolean {
+        for (block in 0 until segment.sackBlocks) {
+            if (segment.sackEdges[2 * block] - acknowledged > 0) return true
+        }
+        return false
+    }
+
+    fun onDeadline(now: Long) {
+        unanswered++
+        backoff++
+        if (isIdle) {
+            probe()
+        } else {
+            lostUpTo = next
+            resentUpTo = acknowledged
+            resend(1)
+        }
+        deadline = now + timeout()
+    }
+
+    /** An old sequence number makes the app's kernel answer: with its window, or with a reset if the socket is gone. */
+    fun probe() {
+        workspace.slices.clear()
+        output.emit(acknowledged - 1, 0)
+    }
+
+    /** Makes sure that the oldest [segments] have been sent again. */
+    private fun resend(segments: Int) {
+        while (resentUpTo != next && resentUpTo - acknowledged <= (segments - 1) * segmentSize) {
+            workspace.retransmissions++
+            resentUpTo = sendSegment(resentUpTo)
+        }
+    }
+
+    /** Returns the sequence number after the segment. */
+    private fun sendSegment(sequence: Int): Int {
+        val position = sequence - acknowledged
+        val length = minOf(segmentSize, queue.size - position)
+        queue.locate(position, length, workspace.slices)
+        val last = position + length == queue.size
+        val fin = last && finSent
+        output.emit(sequence, (if (last) TcpSegment.PSH else 0) or (if (fin) TcpSegment.FIN else 0))
+        return sequence + length + (if (fin) 1 else 0)
+    }
+
+    private fun timeout(): Long {
+        val answerIsDueAtOnce = queue.size > 2 * segmentSize || resentUpTo != acknowledged
+        val base = if (answerIsDueAtOnce && !isWindowShut) PROMPT_ACK_TIMEOUT else DELAYED_ACK_TIMEOUT
+        return minOf(base shl minOf(backoff, MAX_UNANSWERED), MAX_TIMEOUT)
+    }
+
+    private companion object {
+        const val MAX_IN_FLIGHT = 512 * 1024
+
+        /** Their acknowledgements must fit into the TUN's queue of 500 packets. */
+        const val MAX_SEGMENTS_IN_FLIGHT = 256
+        const val PROMPT_ACK_TIMEOUT = 20 * MILLISECOND
+
+        /** Linux may delay an acknowledgement by 200 ms. */
+        const val DELAYED_ACK_TIMEOUT = 250 * MILLISECOND
+        const val MAX_TIMEOUT = 30 * SECOND
+        const val MAX_UNANSWERED = 14
+    }
+}

@@ -1,0 +1,135 @@
+package org.pingless.relay.wire
+
+import java.nio.ByteBuffer
+
+/** A TCP header's fields: one that was just parsed, or one that is about to be written. */
+internal class TcpSegment {
+    var sequence = 0
+    var acknowledgement = 0
+    var flags = 0
+
+    /** As on the wire, before scaling. */
+    var window = 0
+
+    /** 0 without the option. */
+    var maxSegmentSize = 0
+
+    /** -1 without the option. */
+    var windowShift = -1
+    var sackPermitted = false
+
+    /** Pairs of first and one-past-last sequence numbers. */
+    val sackEdges = IntArray(2 * MAX_SACK_BLOCKS)
+    var sackBlocks = 0
+
+    /** Where a parsed segment's payload lies. */
+    var offset = 0
+    var length = 0
+
+    fun has(flag: Int) = flags and flag != 0
+
+    /** Whether this asks for a new connection. */
+    val isOpening get() = flags and (SYN or ACK or RST) == SYN
+
+    /** The sequence number after this segment's last. */
+    val end get() = sequence + length + (if (has(SYN)) 1 else 0) + (if (has(FIN)) 1 else 0)
+
+    /** Makes this a header without options. */
+    fun set(sequence: Int, acknowledgement: Int, flags: Int, window: Int): TcpSegment {
+        this.sequence = sequence
+        this.acknowledgement = acknowledgement
+        this.flags = flags
+        this.window = window
+        maxSegmentSize = 0
+        windowShift = -1
+        sackPermitted = false
+        sackBlocks = 0
+        return this
+    }
+
+    /**
+     * Returns false if the segment is malformed. Only a SYN's checksum is verified: the TUN is memory,
+     * which does not damage packets, so the check serves to keep nonsense from opening connections.
+     */
+    fun parse(packet: IpPacket): Boolean {
+        if (packet.length < HEADER) return false
+        val memory = packet.memory
+        val at = packet.offset
+        val header = (memory.u8(at + 12) ushr 4) * 4
+        if (header < HEADER || header > packet.length) return false
+        packet.parsePorts()
+        set(memory.i32(at + 4), memory.i32(at + 8), memory.u8(at + 13), memory.u16(at + 14))
+        offset = at + header
+        length = packet.length - header
+        if (has(SYN) && (has(FIN) || packet.destination.isGroup || !packet.hasValidChecksum())) return false
+        return parseOptions(memory, at + HEADER)
+    }
+
+    private fun parseOptions(memory: ByteBuffer, start: Int): Boolean {
+        var at = start
+        while (at < offset && memory.u8(at) != END_OF_OPTIONS) {
+            val kind = memory.u8(at)
+            if (kind == NO_OPERATION) {
+                at++
+                continue
+            }
+            if (at + 2 > offset) return false
+            val size = memory.u8(at + 1)
+            if (size < 2 || at + size > offset) return false
+            when {
+                kind == MSS && size == 4 -> maxSegmentSize = memory.u16(at + 2)
+
+                kind == WINDOW_SCALE && size == 3 -> windowShift = minOf(memory.u8(at + 2), MAX_WINDOW_SHIFT)
+
+                kind == SACK_PERMITTED -> sackPermitted = true
+
+                kind == SACK -> {
+                    sackBlocks = (size - 2) / 8
+                    for (i in 0 until 2 * sackBlocks) sackEdges[i] = memory.i32(at + 2 + 4 * i)
+                }
+            }
+            at += size
+        }
+        return true
+    }
+
+    /** Writes the header with a zero checksum, and returns its size. */
+    fun write(memory: ByteBuffer, start: Int, sourcePort: Int, destinationPort: Int): Int {
+        var at = start + HEADER
+        if (maxSegmentSize != 0) at = memory.putOption(at, (MSS shl 24) or (4 shl 16) or maxSegmentSize)
+        if (windowShift >= 0) at = memory.putOption(at, 0x01000300 or (WINDOW_SCALE shl 16) or windowShift)
+        if (sackPermitted) at = memory.putOption(at, 0x01010002 or (SACK_PERMITTED shl 8))
+        if (sackBlocks > 0) at = memory.putOption(at, 0x01010000 or (SACK shl 8) or (2 + 8 * sackBlocks))
+        for (i in 0 until 2 * sackBlocks) at = memory.putOption(at, sackEdges[i])
+        val size = at - start
+        memory.putI32(start, (sourcePort shl 16) or destinationPort)
+        memory.putI32(start + 4, sequence)
+        memory.putI32(start + 8, acknowledgement)
+        memory.putI32(start + 12, (size / 4 shl 28) or (flags shl 16) or window)
+        memory.putI32(start + CHECKSUM, 0)
+        return size
+    }
+
+    private fun ByteBuffer.putOption(at: Int, word: Int): Int {
+        putI32(at, word)
+        return at + 4
+    }
+
+    companion object {
+        const val FIN = 0x01
+        const val SYN = 0x02
+        const val RST = 0x04
+        const val PSH = 0x08
+        const val ACK = 0x10
+        const val HEADER = 20
+        const val CHECKSUM = 16
+        const val MAX_SACK_BLOCKS = 4
+        private const val MAX_WINDOW_SHIFT = 14
+        private const val END_OF_OPTIONS = 0
+        private const val NO_OPERATION = 1
+        private const val MSS = 2
+        private const val WINDOW_SCALE = 3
+        private const val SACK_PERMITTED = 4
+        private const val SACK = 5
+    }
+}
