@@ -1,0 +1,1 @@
+"""The `pingless` command. Its modules import the rest only when they run, so that it starts quickly."""

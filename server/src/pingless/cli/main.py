@@ -1,0 +1,49 @@
+"""The entry point, where every failure becomes one line and a status."""
+
+import signal
+import sys
+
+import click
+
+from pingless.cli.options import version_option
+from pingless.cli.serve import serve
+from pingless.cli.setup import setup
+from pingless.cli.summary import summary
+from pingless.cli.withdraw import withdraw
+from pingless.errors import PinglessError
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[serve, summary, withdraw, setup],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@version_option
+def pingless() -> None:
+    """Collects and summarises the latency that real apps get on real networks."""
+
+
+def main() -> None:
+    # Unwinding cancels a running query and stops a private database.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(pingless.main(prog_name="pingless", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", _INTERRUPTED)
+    except PinglessError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _fail(cause: str, status: int) -> None:
+    click.echo(f"pingless: {' '.join(cause.splitlines())}", err=True)
+    sys.exit(status)

@@ -1,0 +1,66 @@
+"""The flags that commands share."""
+
+import functools
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from pingless.storage.database import Database
+
+Command = Callable[..., None]
+
+version_option = click.version_option(package_name="pingless", message="pingless %(version)s")
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """A flag with its PINGLESS_* variable."""
+    variable = "PINGLESS_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings)
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where the study's database is. With neither field, it is the private one in the default folder."""
+
+    data: Path | None
+    url: str | None
+
+    def open(self) -> AbstractContextManager["Database"]:
+        from pingless.storage.database import open_database
+
+        return open_database(self.data, self.url)
+
+
+def common_options(command: Command) -> Command:
+    """Adds --data, --database-url and --version. The command gets the first two as `location`."""
+
+    @option(
+        "--data",
+        metavar="DIR",
+        help="Keep a private PostgreSQL in this folder (by default ~/.local/share/pingless), started when needed.",
+    )
+    @option("--database-url", metavar="URL", help="Use your own PostgreSQL with TimescaleDB instead.")
+    @version_option
+    @functools.wraps(command)
+    def located(data: str | None, database_url: str | None, **arguments: Any) -> None:
+        command(location=_locate(data, database_url), **arguments)
+
+    return located
+
+
+def _locate(data: str | None, url: str | None) -> Location:
+    # An unset shell variable must not lead to some other database.
+    if "" in (data, url):
+        raise click.UsageError("--data and --database-url cannot be empty")
+    if data and url:
+        source_of = click.get_current_context().get_parameter_source
+        if source_of("data") == source_of("database_url"):
+            raise click.UsageError("give --data or --database-url, not both")
+        data, url = (data, None) if source_of("data") == ParameterSource.COMMANDLINE else (None, url)
+    return Location(Path(data).expanduser() if data else None, url)

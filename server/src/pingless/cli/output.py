@@ -1,0 +1,62 @@
+"""Prints rows so that a device's text stays text, in a terminal and in a spreadsheet."""
+
+import csv
+import json
+import sys
+from collections.abc import Sequence
+
+FORMATS = ("table", "json", "csv")
+
+# What starts a formula, with the full-width forms that some spreadsheets accept too.
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+Row = Sequence[object]
+
+
+def write(output_format: str, keys: Sequence[str], figures: Sequence[str], rows: Sequence[Row]) -> None:
+    """Each row has its keys, then its figures."""
+    names = [*keys, *figures]
+    if output_format == "json":
+        print(json.dumps([dict(zip(names, row, strict=True)) for row in rows], indent=2, default=str))
+    elif output_format == "csv":
+        _write_csv(names, rows)
+    elif rows:
+        _write_table(keys, figures, rows)
+    # A closed pipe is noticed here, where it is handled, and not at exit.
+    sys.stdout.flush()
+
+
+def _write_csv(names: Sequence[str], rows: Sequence[Row]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(names)
+    for row in rows:
+        writer.writerow([_spreadsheet_text(value) if isinstance(value, str) else value for value in row])
+
+
+def _spreadsheet_text(text: str) -> str:
+    # A spreadsheet set to split at semicolons ignores quotes that do not begin a cell.
+    parts = _visible(text).split(";")
+    return ";".join("'" + part if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts)
+
+
+def _write_table(keys: Sequence[str], figures: Sequence[str], rows: Sequence[Row]) -> None:
+    from tabulate import tabulate
+
+    cells = [[*map(_key_cell, row[: len(keys)]), *map(_figure_cell, row[len(keys) :])] for row in rows]
+    alignment = ["left"] * len(keys) + ["right"] * len(figures)
+    print(tabulate(cells, headers=[*keys, *figures], colalign=alignment, disable_numparse=True))
+
+
+def _key_cell(value: object) -> str:
+    return "(unknown)" if value is None else _visible(str(value))
+
+
+def _figure_cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def _visible(text: str) -> str:
+    """Writes out control characters, line breaks and direction marks as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,22 @@
+"""`pingless withdraw`."""
+
+import click
+
+from pingless.cli.options import Location, common_options
+
+
+@click.command()
+@click.argument("code", nargs=-1, required=True, metavar="CODE")
+@common_options
+def withdraw(location: Location, code: tuple[str, ...]) -> None:
+    """Delete the device that was given this withdrawal code.
+
+    Case, hyphens and spaces in CODE do not matter. Nothing of the device stays but a hash of its key.
+    """
+    from pingless.cli.progress import working
+    from pingless.storage import withdrawal
+
+    code_hash = withdrawal.hash_code("".join(code))
+    with location.open() as database, working("Deleting"):
+        deleted = database.run(lambda connection: withdrawal.withdraw(connection, code_hash))
+    click.echo(f"Deleted the device and its {deleted:,} measurement{'' if deleted == 1 else 's'}.")

@@ -1,0 +1,10 @@
+"""The error that the package raises for anything its user can put right."""
+
+
+class PinglessError(Exception):
+    """Its text is one line that names the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """A dependency's message without its details and hints."""
+    return " ".join(str(error).strip().partition("\n")[0].split()) or type(error).__name__

@@ -1,0 +1,1 @@
+"""The gRPC service through which devices join, upload and leave."""

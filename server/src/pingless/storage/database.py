@@ -1,0 +1,82 @@
+"""Opens a study's database, the private one or the user's own, with its tables up to date."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psycopg
+from platformdirs import user_data_path
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from pingless.errors import PinglessError, first_line
+from pingless.storage.schema import bring_up_to_date
+
+_T = TypeVar("_T")
+
+_CONNECT_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class Database:
+    conninfo: str
+    # Starts a private database again if it has died. The user's own is the user's to restart.
+    revive: Callable[[], None] = lambda: None
+
+    @contextmanager
+    def connect(self) -> Iterator[psycopg.Connection[Any]]:
+        """A connection in autocommit mode, whose failures become `PinglessError`."""
+        try:
+            connection = psycopg.connect(self.conninfo, autocommit=True)
+        except psycopg.Error as error:
+            reason = first_line(error).removeprefix("connection failed: ")
+            raise PinglessError(f"cannot connect to the database: {reason}") from error
+        try:
+            with connection:
+                yield connection
+        except psycopg.Error as error:
+            raise PinglessError(f"the database failed: {first_line(error)}") from error
+
+    def run(self, work: Callable[[psycopg.AsyncConnection[Any]], Awaitable[_T]]) -> _T:
+        """Lets a command do, on a connection of its own, what the server does on one from its pool."""
+
+        async def connected() -> _T:
+            async with await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True) as connection:
+                await connection.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
+                return await work(connection)
+
+        try:
+            return asyncio.run(connected())
+        except psycopg.Error as error:
+            raise PinglessError(f"the database failed: {first_line(error)}") from error
+
+
+@contextmanager
+def open_database(data: Path | None = None, url: str | None = None) -> Iterator[Database]:
+    """The database at `url`, or else the private one in the folder `data` (by default the XDG data folder)."""
+    if url is not None:
+        yield _migrated(Database(_conninfo(url)))
+        return
+
+    from pingless.storage.private.cluster import shared_cluster
+
+    with shared_cluster(data or user_data_path("pingless")) as cluster:
+        yield _migrated(Database(_conninfo(cluster.conninfo), cluster.ensure_running))
+
+
+def _conninfo(url: str) -> str:
+    try:
+        given = conninfo_to_dict(url)
+    except (psycopg.ProgrammingError, UnicodeError):
+        # The parser's own message would repeat the password.
+        raise PinglessError("the database URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/NAME") from None
+    timeout = given.get("connect_timeout", _CONNECT_TIMEOUT_S)
+    return make_conninfo(url, connect_timeout=timeout, client_encoding="UTF8", fallback_application_name="pingless")
+
+
+def _migrated(database: Database) -> Database:
+    with database.connect() as connection:
+        bring_up_to_date(connection)
+    return database

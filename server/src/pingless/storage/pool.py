@@ -1,0 +1,46 @@
+"""The connections of a running server."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
+Connection = psycopg.AsyncConnection[Any]
+Pool = AsyncConnectionPool[Connection]
+
+_SIZE = 8
+_WAIT_S = 10
+
+
+@asynccontextmanager
+async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
+    """A pool that outlives restarts of the database. Meanwhile it raises `psycopg.OperationalError`."""
+
+    async def check(connection: Connection) -> None:
+        try:
+            await Pool.check_connection(connection)
+        except psycopg.OperationalError:
+            # The others are dead too, and the pool would pause longer after each one that it tried.
+            await pool.check()
+            raise
+
+    async def configure(connection: Connection) -> None:
+        # A device's lock orders its calls only if each statement sees what the last holder wrote.
+        await connection.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
+
+    pool: Pool = AsyncConnectionPool(
+        conninfo,
+        kwargs={"autocommit": True},
+        min_size=1,
+        max_size=_SIZE,
+        timeout=_WAIT_S,
+        # Longer would let the pauses between attempts grow, and the server lag behind a database that is back.
+        reconnect_timeout=_WAIT_S / 2,
+        check=check,
+        configure=configure,
+        open=False,
+    )
+    async with pool:
+        yield pool

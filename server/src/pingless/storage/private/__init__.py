@@ -1,0 +1,1 @@
+"""The PostgreSQL that Pingless installs, starts and stops by itself."""

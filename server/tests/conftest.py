@@ -1,0 +1,50 @@
+import itertools
+import os
+
+import psycopg
+import pytest
+from commands import serving
+from psycopg.conninfo import make_conninfo
+from psycopg.rows import dict_row
+
+from pingless.storage.database import open_database
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def url(tmp_path_factory):
+    """A real PostgreSQL with the tables, as --database-url takes it."""
+    with open_database(tmp_path_factory.mktemp("data")) as database:
+        yield database.conninfo.replace("/proc/self/", f"/proc/{os.getpid()}/")
+
+
+@pytest.fixture
+def db(url):
+    """A connection to that database, emptied."""
+    with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
+        connection.execute("TRUNCATE devices, withdrawals, measurements CASCADE")
+        yield connection
+
+
+@pytest.fixture
+def new_database(db, url):
+    """Makes a database without tables, and returns its URL."""
+
+    def create(options=""):
+        name = f"study_{next(_numbers)}"
+        db.execute(f"CREATE DATABASE {name} {options}")
+        return make_conninfo(url, dbname=name)
+
+    return create
+
+
+@pytest.fixture(scope="session")
+def running_server(url):
+    with serving("--database-url", url) as server:
+        yield server
+
+
+@pytest.fixture
+def server(running_server, db):
+    return running_server

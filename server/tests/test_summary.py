@@ -1,0 +1,178 @@
+"""`pingless summary`, against figures worked out here from their definitions."""
+
+import csv
+import io
+import math
+import random
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from commands import fail, succeed, summary
+from phones import Phone, make_batch
+
+from pingless.analysis.intervals import median_interval
+from pingless.v1.batch_pb2 import App
+
+FIRST_DAY = datetime(2025, 3, 1, tzinfo=UTC)
+
+
+def percentile(values, fraction):
+    if not values:
+        return None
+    ordered = sorted(values)
+    position = fraction * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
+
+
+def exact_rank(n):
+    rank = tail = 0
+    while (tail := tail + math.comb(n, rank)) * 40 <= 2**n:
+        rank += 1
+    return rank
+
+
+def expected_figures(attempts):
+    by_device = defaultdict(list)
+    for attempt in attempts:
+        if attempt["rtt_ms"] is not None and attempt["flags"] in (0, 1, 16, 17):
+            by_device[attempt["device_id"]].append(attempt["rtt_ms"])
+    pooled = [sample for samples in by_device.values() for sample in samples]
+    medians = sorted(percentile(samples, 0.5) for samples in by_device.values())
+    rank = exact_rank(len(medians))
+    return {
+        "attempts": len(attempts),
+        "samples": len(pooled),
+        "devices": len(medians),
+        "median_ms": percentile(pooled, 0.5),
+        "p95_ms": percentile(pooled, 0.95),
+        "device_median_ms": percentile(medians, 0.5),
+        "low_ms": medians[rank - 1] if len(medians) >= 6 else None,
+        "high_ms": medians[-rank] if len(medians) >= 6 else None,
+    }
+
+
+@pytest.fixture
+def attempts(db):
+    """Synthetic, with a few heavy devices, unknowns everywhere and times on both sides of midnight."""
+    draw = random.Random(1)
+    rows = []
+    for _ in range(4000):
+        app = draw.choices(["mail", "maps", "rare", "mute", None], [50, 30, 0.2, 1, 5])[0]
+        rows.append(
+            {
+                "time": FIRST_DAY + timedelta(days=draw.randrange(10), seconds=draw.choice([0, 43_200, 86_399])),
+                "device_id": int(draw.paretovariate(0.7)) % 40,
+                "kind": draw.choice(["tcp", "tcp", "dns", "ping"]),
+                "outcome": draw.choice(["ok", "refused", "nxdomain"]),
+                "flags": draw.choice([0, 0, 0, 0, 1, 2, 3, 4, 8, 16, 17]),
+                "rtt_ms": None if app == "mute" or draw.random() < 0.1 else round(draw.lognormvariate(3, 1), 3),
+                "app": app,
+                "domain": draw.choice(["a.example", "b.example", None]),
+                "hosting": draw.choice(["Cloud", None]),
+                "isp": draw.choice(["One", "Two", None]),
+                "country": draw.choice(["DE", None]),
+                "network": draw.choice(["wifi", "cellular", None]),
+                "radio": draw.choice(["4g", None]),
+            }
+        )
+    with db.cursor().copy(f"COPY measurements ({', '.join(rows[0])}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(list(row.values()))
+    return [row | {"day": row["time"].date().isoformat()} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("by", "selection"),
+    [
+        ("app", {}),
+        ("domain,isp", {"kind": "dns"}),
+        ("day", {"kind": "ping", "since": "2025-03-03", "until": "2025-03-08"}),
+        ("app,domain,hosting,isp,country,network,radio,day", {"until": "9999-12-31"}),
+    ],
+)
+def test_figures_are_exact(attempts, url, by, selection):
+    names = by.split(",")
+    groups = defaultdict(list)
+    for attempt in attempts:
+        in_period = selection.get("since", "") <= attempt["day"] <= selection.get("until", "9")
+        if in_period and attempt["kind"] == selection.get("kind", "tcp"):
+            groups[tuple(attempt[name] for name in names)].append(attempt)
+
+    flags = [f"--{name}={value}" for name, value in selection.items()]
+    far_from_utc = {"TZ": "Pacific/Auckland", "PGTZ": "Pacific/Auckland"}
+    printed = summary("--by", by, *flags, "--database-url", url, env=far_from_utc)
+
+    assert len(printed) == len(groups)
+    for row in printed:
+        key = tuple(row.pop(name) for name in names)
+        assert row == pytest.approx(expected_figures(groups.pop(key)), abs=1e-9)
+
+
+def test_the_interval_has_the_exact_binomial_rank():
+    for n in [*range(300), 1000, 2001]:
+        rank = exact_rank(n)
+        assert median_interval(range(1, n + 1)) == ((rank, n + 1 - rank) if n >= 6 else None)
+    # As in the published tables.
+    assert median_interval(range(1, 101)) == (40, 61)
+
+
+def test_the_formats_agree(attempts, url):
+    settings = {"PINGLESS_DATABASE_URL": url, "PINGLESS_BY": "app"}
+    objects = summary(env=settings)
+    as_csv = csv.DictReader(io.StringIO(succeed("summary", env=settings | {"PINGLESS_FORMAT": "csv"}).stdout))
+    assert list(as_csv) == [{k: "" if v is None else str(v) for k, v in row.items()} for row in objects]
+    header, _, *lines = (line.split() for line in succeed("summary", env=settings).stdout.splitlines())
+    assert header == list(objects[0])
+    assert [line[0] for line in lines] == ["mail", "maps", "(unknown)", "mute", "rare"]
+    assert lines[0][4] == f"{objects[0]['median_ms']:.2f}"
+    assert lines[3][2:] == ["0", "0", "-", "-", "-", "-", "-"]
+
+
+def test_a_devices_text_stays_text(server, url):
+    shown_in_csv = {
+        "=1+1": "'=1+1",
+        " @SUM(A1)": "' @SUM(A1)",
+        "-2": "'-2",
+        "a;+1": "a;'+1",
+        "\t=1": "\\t=1",
+        "\x1b[2J\x9b\u202e": "\\x1b[2J\\x9b\\u202e",
+        'two\r\n"lines",': 'two\\r\\n"lines",',
+        "007": "007",
+        "微信'); --": "微信');' --",
+    }
+    apps = [App(name=name) for name in shown_in_csv]
+    Phone(server).enrol().upload(make_batch(len(apps), columns={"app": range(1, len(apps) + 1)}, apps=apps))
+    arguments = ("--by", "app", "--database-url", url)
+
+    assert {row["app"] for row in summary(*arguments)} == set(shown_in_csv)
+    rows = csv.DictReader(io.StringIO(succeed("summary", "--format", "csv", *arguments).stdout))
+    assert {row["app"] for row in rows} == set(shown_in_csv.values())
+    lines = succeed("summary", *arguments).stdout.splitlines()
+    assert len(lines) == 2 + len(apps)
+    assert all(line.isprintable() for line in lines)
+    assert any(line.startswith("007 ") for line in lines)
+
+
+def test_no_data_is_explained(db, url):
+    result = succeed("summary", "--by", "app", "--format", "json", "--database-url", url)
+    assert result.stdout == "[]\n"
+    assert "no tcp measurements yet" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "--by"),
+        (["--by", "app;drop"], "not one of app, domain"),
+        (["--by", "app", "--kind", "udp"], "--kind"),
+        (["--by", "app", "--since", "March"], "--since"),
+        (["--by", "app", "--since", "2025-03-02", "--until", "2025-03-01"], "after --until"),
+        (["--by", "app", "--database-url", "dbname=x"], "not both"),
+        (["--by", "app", "--data", ""], "cannot be empty"),
+    ],
+)
+def test_bad_arguments_are_named_before_a_database_is_made(tmp_path, arguments, cause):
+    assert cause in fail("summary", "--data", tmp_path / "data", *arguments)
+    assert not (tmp_path / "data").exists()
