@@ -14,12 +14,15 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
 
     override fun execute() {
         val groups = HashMap<String?, Tally>()
+        var read = 0L
         val dropped = state.openStore().use { store ->
             store.forEachRecord {
+                if (++read % 20_000 == 0L) terminal.showProgress("Read ${records(read)}")
                 if (it.kind == kind) groups.getOrPut(if (by == "app") it.app?.name else it.domain, ::Tally).add(it)
             }
             store.droppedRecords
         }
+        terminal.clearProgress()
         val rows = groups.toList().sortedWith(compareBy({ -it.second.attempts }, { it.first }))
         terminal.out.println(
             when {

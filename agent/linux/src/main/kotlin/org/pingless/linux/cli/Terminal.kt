@@ -5,6 +5,8 @@ import java.io.FileDescriptor
 import java.io.FileOutputStream
 import java.io.PrintStream
 
+private const val CLEAR_LINE = "\r\u001b[K"
+
 /** The standard streams. They are UTF-8 whatever the locale, as JSON must be. */
 internal class Terminal(
     val out: PrintStream = PrintStream(FileOutputStream(FileDescriptor.out), true, Charsets.UTF_8),
@@ -12,7 +14,12 @@ internal class Terminal(
     private val readLine: () -> String? = ::readlnOrNull,
     private val isTerminal: (descriptor: Int) -> Boolean = { Libc.isatty(it) == 1 },
 ) {
-    fun complain(message: String) = err.println("pingless-agent: ${message.inert()}")
+    private var showsProgress = false
+
+    fun complain(message: String) {
+        clearProgress()
+        err.println("pingless-agent: ${message.inert()}")
+    }
 
     /** Only a yes typed at a terminal counts. */
     fun confirm(question: String): Boolean {
@@ -22,9 +29,15 @@ internal class Terminal(
         return answer.trim().lowercase() in setOf("y", "yes")
     }
 
-    /** Replaces the line shown before; an empty one clears it. */
+    /** Replaces the line shown before. */
     fun showProgress(line: String) {
-        if (isTerminal(2)) err.print("\r\u001b[K$line")
+        showsProgress = isTerminal(2)
+        if (showsProgress) err.print(CLEAR_LINE + line)
+    }
+
+    fun clearProgress() {
+        if (showsProgress) err.print(CLEAR_LINE)
+        showsProgress = false
     }
 }
 

@@ -26,7 +26,7 @@ internal class UploadCommand(private val terminal: Terminal) :
             if (progress.waitingRecords == 0L) throw failure
             throw CliktError("${explain(failure, state)}; kept ${records(progress.waitingRecords)}")
         } finally {
-            terminal.showProgress("")
+            terminal.clearProgress()
         }
         terminal.out.println(
             if (result.sentRecords == 0L) "No records were waiting." else "Uploaded ${records(result.sentRecords)}.",
