@@ -2,8 +2,6 @@ package org.pingless.lab
 
 import com.sun.jna.Memory
 import com.sun.jna.Native
-import com.sun.jna.Platform
-import com.sun.jna.Pointer
 import java.io.IOException
 
 /** A new TUN device. It goes on working when it is moved to another namespace. One thread may read it. */
@@ -44,24 +42,6 @@ internal class Tun(name: String) {
         timeout.setLong(0, 0)
         timeout.setLong(8, timeoutNanos)
         Libc.ppoll(pollRequest, 1, timeout, null)
-    }
-
-    private object Libc {
-        init {
-            Native.register(Libc::class.java, Platform.C_LIBRARY_NAME)
-        }
-
-        external fun open(path: String, flags: Int): Int
-
-        external fun ioctl(descriptor: Int, request: Long, argument: Pointer): Int
-
-        external fun read(descriptor: Int, buffer: Pointer, size: Long): Long
-
-        external fun write(descriptor: Int, buffer: Pointer, size: Long): Long
-
-        external fun ppoll(requests: Pointer, count: Long, timeout: Pointer?, signals: Pointer?): Int
-
-        external fun strerror(error: Int): String
     }
 
     private companion object {
