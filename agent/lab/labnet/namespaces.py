@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from labnet.topology import lab_folder
 
@@ -19,10 +20,16 @@ _CLONE_NEWNET = 0x40000000
 
 
 @contextmanager
-def background(command: Command) -> Iterator[subprocess.Popen[str]]:
+def background(command: Command, stderr: IO[str] | None = None) -> Iterator[subprocess.Popen[str]]:
     """Runs a command with piped input and output, and kills it and its children at the end of the block."""
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1, start_new_session=True
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
+        bufsize=1,
+        start_new_session=True,
     ) as process:
         try:
             yield process

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from labnet.namespaces import Command
 from labnet.topology import LabError
@@ -34,6 +34,11 @@ class Measured:
     stdout: str
     stderr: str
     records: list[Record]
+
+    def checked(self) -> Self:
+        if self.returncode != 0:
+            raise LabError(f"the measured command ended with status {self.returncode}: {self.stderr.strip()}")
+        return self
 
     def of_kind(self, kind: str) -> list[Record]:
         return [record for record in self.records if record["kind"] == kind]

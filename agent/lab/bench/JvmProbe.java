@@ -1,0 +1,26 @@
+import com.sun.management.ThreadMXBean;
+import com.sun.tools.attach.VirtualMachine;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+import javax.management.ObjectName;
+import javax.management.remote.JMXConnectorFactory;
+import javax.management.remote.JMXServiceURL;
+
+/** Given an agent's process id and a thread's name, prints the resident buffer bytes and the thread's allocation. */
+public final class JvmProbe {
+    public static void main(String[] arguments) throws Exception {
+        var agent = VirtualMachine.attach(arguments[0]);
+        try (var connector = JMXConnectorFactory.connect(new JMXServiceURL(agent.startLocalManagementAgent()))) {
+            var beans = connector.getMBeanServerConnection();
+            var threads = ManagementFactory.getPlatformMXBean(beans, ThreadMXBean.class);
+            var thread = Arrays.stream(threads.getThreadInfo(threads.getAllThreadIds()))
+                .filter(each -> each != null && each.getThreadName().equals(arguments[1]))
+                .findFirst()
+                .orElseThrow();
+            System.out.println(beans.getAttribute(new ObjectName("org.pingless:type=Relay"), "ResidentBufferBytes"));
+            System.out.println(threads.getThreadAllocatedBytes(thread.getThreadId()));
+        } finally {
+            agent.detach();
+        }
+    }
+}

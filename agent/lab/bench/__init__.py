@@ -1,0 +1,1 @@
+"""The benchmark: Pingless's accuracy and cost, beside its peers."""

@@ -1,0 +1,64 @@
+"""The benchmark's instruments and rules. Its figures are not tested."""
+
+import socket
+from contextlib import ExitStack
+
+import pytest
+
+from bench.capture import capture
+from bench.contenders import DIRECT, PASTA, PINGLESS, Contender, Round
+from bench.cost import Rounds
+from bench.load import load_server
+from bench.report import Target
+
+
+def test_capture_times_each_handshake_once_and_from_its_first_packet(topology, ip_version):
+    near, lossy = (topology[name].server.address(ip_version) for name in ("near", "drop-first"))
+    with capture() as handshakes:
+        socket.getaddrinfo("far.example.com", 80, socket.AF_INET)
+        for address in (near, lossy):
+            socket.create_connection((address, 80)).close()
+    assert [(each.kind, each.ip, each.port, each.name) for each in handshakes] == [
+        ("dns", topology["resolver"].server.ipv4, 53, "far.example.com"),
+        ("tcp", near, 80, ""),
+        ("tcp", lossy, 80, ""),
+    ]
+    assert all(each.rtt_ms >= least for each, least in zip(handshakes, (10, 20, 1000), strict=True))
+
+
+def test_capture_leaves_out_the_ignored_port(topology):
+    with capture(ignored_port=80) as handshakes:
+        for port in (80, 443):
+            socket.create_connection((topology["plain"].server.ipv4, port)).close()
+    assert [each.port for each in handshakes] == [443]
+
+
+def test_load_generator_does_every_job(topology):
+    address = topology["plain"].spare.ipv4
+    with load_server(address), ExitStack() as resources:
+        client = Contender(DIRECT, address, resources)
+        for job in ("download", "upload", "gentle-upload", "connect", "echo", "churn"):
+            assert client.run(job, 0.05).amount > 0
+        for job in ("tcp-video", "udp-video"):
+            assert 0 < client.run(job, 0.2).amount <= 5e6 / 8 * 0.2
+
+
+def test_only_a_peers_stalled_rounds_are_left_out():
+    rounds = [Round(1, 1, stalled=True), Round(2, 1, stalled=True), Round(9, 1, stalled=False)]
+    results = Rounds("upload", 3, {PINGLESS: rounds, PASTA: rounds})
+    assert results.medians(lambda each: each.amount) == {PINGLESS: 2, PASTA: 9}
+    assert results.note().count("stalled in 2 of 3") == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "values", "verdict"),
+    [
+        (Target(0.7, of_pasta=True), {PINGLESS: 1, PASTA: 2}, "met (0.50x)"),
+        (Target(1.3, at_least=True, of_pasta=True), {PINGLESS: 5, PASTA: 4}, "MISSED (1.25x)"),
+        (Target(1.2, of_pasta=True), {PINGLESS: 1}, "not compared"),
+        (Target(0), {PINGLESS: 0}, "met"),
+        (Target(0), {PINGLESS: 0.1}, "MISSED"),
+    ],
+)
+def test_verdict(target, values, verdict):
+    assert target.verdict(values) == verdict
