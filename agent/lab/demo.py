@@ -1,0 +1,113 @@
+"""Measures curl, git and Python in the lab, and prints their latency out of a study's database."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from labnet.namespaces import Command, background
+from labnet.programs import Agent, launcher
+from labnet.topology import LabError, Topology, load_topology
+
+_FETCH_IN_PYTHON = "import sys, urllib.request; urllib.request.urlopen(sys.argv[1]).read()"
+_REPEATS = 3
+
+
+def say(text: str = "") -> None:
+    print(text, flush=True)
+
+
+def step(name: str, command: Command) -> str:
+    """Returns the output of a command that must succeed."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, check=False)
+    if done.returncode != 0:
+        raise LabError(f"{name} ended with status {done.returncode}: {done.stderr.strip()}")
+    return done.stdout
+
+
+@contextmanager
+def study_server(data: Path) -> Iterator[str]:
+    """Yields the link with which devices join."""
+    with background([launcher("pingless"), "serve", "--data", data]) as server:
+        assert server.stdout
+        try:
+            links = (line.split()[1] for line in server.stdout if line.startswith("Join: "))
+            if (link := next(links, None)) is None:
+                raise LabError(f"`pingless serve` ended with status {server.wait()}")
+            yield link
+        finally:
+            server.terminate()
+            status = server.wait(60)
+        if status != 0:
+            raise LabError(f"`pingless serve` ended with status {status}")
+
+
+def workload(topology: Topology, folder: Path) -> str:
+    """A shell script in which three programs run side by side. Two of them share a server."""
+
+    def url(path: str, file: str) -> str:
+        return f"https://{topology[path].domain}/{file}"
+
+    clone = f'"$(mktemp -d -p {shlex.quote(str(folder))})"'
+    python = shlex.join([sys.executable, "-c", _FETCH_IN_PYTHON])
+    jobs = [
+        f"curl --fail --silent --show-error {url('near', 'small')}",
+        f"curl --fail --silent --show-error {url('distant', 'small')}",
+        f"git clone --quiet {url('mid', 'repository.git')} {clone}",
+        f"{python} {url('near', 'small')}",
+        f"{python} {url('far', 'small')}",
+    ]
+    started = "".join(f'({" && ".join([job] * _REPEATS)}) & jobs="$jobs $!"\n' for job in jobs)
+    return f'jobs=\n{started}for job in $jobs; do wait "$job" || exit; done'
+
+
+def beside(table: str, delay_ms: Callable[[str], int | None]) -> str:
+    """Adds a column to a summary: the delay that was set for each row."""
+    header, rule, *rows = table.splitlines()
+    if not rows:
+        raise LabError("the server's summary is empty")
+    cells = [str(delay_ms(row) or "") for row in rows]
+    lines = zip([header, rule, *rows], ["set_ms", "------", *cells], strict=True)
+    return "\n".join(f"{line:{len(rule)}} | {cell:>6}" for line, cell in lines)
+
+
+def demo(folder: Path) -> None:
+    topology = load_topology()
+    agent, data = Agent(folder / "device"), folder / "study"
+    summary: Command = [launcher("pingless"), "summary", "--data", data]
+
+    say("1. pingless serve: starting a study's server, with its own PostgreSQL and TimescaleDB")
+    with study_server(data) as link:
+        say(f"2. pingless-agent join {shlex.quote(link)}")
+        step("joining", agent.command("join", link, "--yes"))
+        say("3. pingless-agent run: curl, git and Python fetch from servers at known distances")
+        step("measuring", agent.command("run", "--", "sh", "-c", workload(topology, folder)))
+        say("4. pingless-agent upload")
+        step("uploading", agent.command("upload"))
+        say("5. pingless summary")
+        connections = step("the summary", [*summary, "--by", "app,domain"])
+        look_ups = step("the summary", [*summary, "--by", "app", "--kind", "dns"])
+
+    say("\nLab traffic: real programs on a simulated network. set_ms is the round trip that the lab was set to.")
+    say("\nTCP connections")
+    delays_ms = {path.domain: path.rtt_ms for path in topology.paths.values()}
+    say(beside(connections, lambda row: delays_ms.get(row.split()[1])))
+    say("\nDNS look-ups")
+    say(beside(look_ups, lambda _: topology["resolver"].rtt_ms))
+    say("\nTo measure a command of your own on the real network (nothing is uploaded):")
+    say(f"  {shlex.quote(str(launcher('pingless-agent')))} run -- curl -sI https://example.com")
+
+
+def main() -> None:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            demo(Path(folder))
+    except (LabError, OSError, subprocess.SubprocessError) as error:
+        sys.exit(f"demo: {error}")
+
+
+if __name__ == "__main__":
+    main()
