@@ -4,7 +4,9 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,6 +17,7 @@ from pingless.storage.private.locks import lock_file, try_exclusive
 
 _PACKAGES = Path(__file__).with_name("postgres.lock")
 _CMAKE_OPTIONS = (
+    "-GUnix Makefiles",
     "-DCMAKE_BUILD_TYPE=Release",
     "-DAPACHE_ONLY=ON",
     "-DUSE_TELEMETRY=OFF",
@@ -29,7 +32,7 @@ def install() -> Path:
     """Returns the installation's folder, making it first if need be."""
     packages = [line for line in _PACKAGES.read_text().splitlines() if not line.startswith("#")]
     versions = hashlib.sha256(" ".join([*packages, timescaledb_source.VERSION]).encode()).hexdigest()[:12]
-    prefix = user_cache_path("pingless").absolute() / f"postgres-{versions}"
+    prefix = user_cache_path("pingless").resolve() / f"postgres-{versions}"
     done = prefix / ".installed"
     if done.exists():
         return prefix
@@ -54,26 +57,43 @@ def _install_afresh(prefix: Path, packages: list[str], lock: int) -> None:
     log.write_text("")
     shutil.rmtree(prefix, ignore_errors=True)
 
-    def run(purpose: str, *command: str | Path) -> None:
-        programs.run(command, purpose=purpose, log=log, lock=lock)
-
     _report(f"Installing the private database into {prefix} (once; it takes a minute or two)")
     _report("  1/3 PostgreSQL, from conda-forge")
-    create = ["create", "--yes", "--no-deps", "--override-channels", "--channel", "conda-forge"]
-    run("install PostgreSQL", programs.find("micromamba"), *create, "--prefix", prefix, *packages)
+    create = [
+        "create",
+        "--yes",
+        "--no-deps",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--prefix",
+        str(prefix),
+    ]
+    programs.run([programs.find("micromamba"), *create, *packages], purpose="install PostgreSQL", log=log, lock=lock)
 
-    _report(f"  2/3 The source of TimescaleDB {timescaledb_source.VERSION}")
-    scratch = prefix / "scratch"
-    scratch.mkdir()
-    source = timescaledb_source.fetch(scratch, log, lock)
+    with tempfile.TemporaryDirectory(prefix="pingless-") as name:
+        scratch = Path(name)
+        _report(f"  2/3 The source of TimescaleDB {timescaledb_source.VERSION}")
+        source = timescaledb_source.fetch(scratch, log, lock)
 
-    _report("  3/3 Compiling TimescaleDB")
-    cmake, build = prefix / "bin/cmake", scratch / "build"
-    pg_config = f"-DPG_CONFIG={prefix}/bin/pg_config"
-    run("configure TimescaleDB", cmake, "-S", source, "-B", build, "-G", "Unix Makefiles", pg_config, *_CMAKE_OPTIONS)
-    run("compile TimescaleDB", cmake, "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
-    run("install TimescaleDB", cmake, "--install", build)
-    shutil.rmtree(scratch)
+        _report("  3/3 Compiling TimescaleDB")
+        build = scratch / "build"
+        for step in (
+            ["-S", str(source), "-B", str(build), *_CMAKE_OPTIONS, *_postgres_options(prefix, scratch / "postgres")],
+            ["--build", str(build), "--parallel", str(len(os.sched_getaffinity(0)))],
+            ["--install", str(build)],
+        ):
+            programs.run([prefix / "bin/cmake", *step], purpose="build TimescaleDB", log=log, lock=lock)
+
+
+def _postgres_options(prefix: Path, link: Path) -> list[str]:
+    """Describes PostgreSQL to TimescaleDB's build through a link, since that build splits paths at spaces."""
+    link.symlink_to(prefix)
+    options = [f"-DPG_CONFIG={link}/bin/pg_config"]
+    for name in ("includedir", "includedir-server", "libdir", "pkglibdir", "sharedir", "cflags", "cppflags", "ldflags"):
+        answer = subprocess.run([link / "bin/pg_config", f"--{name}"], capture_output=True, text=True, check=False)
+        options.append(f"-DPG_{name.upper().replace('-', '_')}={answer.stdout.strip().replace(str(prefix), str(link))}")
+    return options
 
 
 def _report(step: str) -> None:
