@@ -93,7 +93,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         val timed = answered && !query.repeated
         val waitUs = microseconds(endedAt - query.firstSent).takeIf { answered || endedAt != query.firstSent }
         val noRoute = outcome == Outcome.OUTCOME_UNREACHABLE && query.channelFailure == PathResult.NO_ROUTE
-        val named = question.domain != "."
+        val domain = question.domain.takeIf { it != "." }
         sink.add(
             Measurement(
                 timeMs = query.start.timeMs,
@@ -102,8 +102,9 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
                 address = server.address,
                 port = server.port,
                 app = query.start.owner?.app,
-                domain = question.domain.takeIf { named },
-                domainSource = if (named) DomainSource.DOMAIN_SOURCE_QUESTION else DomainSource.DOMAIN_SOURCE_UNSPECIFIED,
+                domain = domain,
+                domainSource = domain?.let { DomainSource.DOMAIN_SOURCE_QUESTION }
+                    ?: DomainSource.DOMAIN_SOURCE_UNSPECIFIED,
                 rttUs = waitUs.takeIf { timed },
                 timing = if (timed) timing else Timing.TIMING_UNSPECIFIED,
                 waitUs = waitUs,

@@ -22,7 +22,8 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
         override val isAttempt get() = true
     }
 
-    class Streamed(val connection: Connection, val fromApp: Boolean, bytes: ByteArray, nanos: Long) : Event(nanos, bytes)
+    class Streamed(val connection: Connection, val fromApp: Boolean, bytes: ByteArray, nanos: Long) :
+        Event(nanos, bytes)
 
     class Closed(val connection: Connection, nanos: Long) : Event(nanos)
 

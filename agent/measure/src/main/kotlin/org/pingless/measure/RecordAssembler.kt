@@ -63,7 +63,12 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         val stream = connection.dns ?: DnsStream().also { connection.dns = it }
         for (message in stream.add(event.fromApp, event.payload)) {
             if (event.fromApp) {
-                dns.onQuery(channel, message, Start(wallTimeMs(event.nanos), connection.start?.owner, null), event.nanos)
+                dns.onQuery(
+                    channel,
+                    message,
+                    Start(wallTimeMs(event.nanos), connection.start?.owner, null),
+                    event.nanos,
+                )
             } else {
                 dns.onAnswer(channel, message, event.nanos)
             }

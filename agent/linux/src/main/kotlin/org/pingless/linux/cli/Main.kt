@@ -14,6 +14,7 @@ import org.pingless.linux.state.AGENT_VERSION
 import kotlin.system.exitProcess
 
 private fun commands(terminal: Terminal) = listOf(
+    RunCommand(terminal),
     JoinCommand(terminal),
     UploadCommand(terminal),
     StatsCommand(terminal),

@@ -26,7 +26,11 @@ internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private v
 
     fun imitate(hopLimit: Int, trafficClass: Int) {
         if (hopLimit != this.hopLimit) setBoth(SocketOption.IP_TTL, SocketOption.IPV6_HOPS, hopLimit)
-        if (trafficClass != this.trafficClass) setBoth(SocketOption.IP_TOS, SocketOption.IPV6_TRAFFIC_CLASS, trafficClass)
+        if (trafficClass !=
+            this.trafficClass
+        ) {
+            setBoth(SocketOption.IP_TOS, SocketOption.IPV6_TRAFFIC_CLASS, trafficClass)
+        }
         this.hopLimit = hopLimit
         this.trafficClass = trafficClass
     }

@@ -127,7 +127,12 @@ internal class TcpFlow(
                 postponeGivingUp(if (socket.endsCleanly) LINGER else RESET_GRACE)
             }
             if (socket.isReadable && sender.isIdle) {
-                if (sender.isWindowShut) sender.awaitWindow(loop.now) else deadline = loop.now + TcpFlows.POOL_RETRY_DELAY
+                if (sender.isWindowShut) {
+                    sender.awaitWindow(loop.now)
+                } else {
+                    deadline =
+                        loop.now + TcpFlows.POOL_RETRY_DELAY
+                }
             }
         }
         loop.timers.set(this, minOf(deadline, giveUpAt, connection.deadline))
@@ -168,7 +173,8 @@ internal class TcpFlow(
         report?.closed(loop.now)
     }
 
-    override fun send(header: TcpSegment, payload: Slices) = context.tun.segment(key.destination, key.app, header, payload)
+    override fun send(header: TcpSegment, payload: Slices) =
+        context.tun.segment(key.destination, key.app, header, payload)
 
     override fun write(data: Slices): Int {
         val at = report?.clock() ?: 0

@@ -100,7 +100,7 @@ internal class TcpSender(
         if (lostUpTo - acknowledged < 0) lostUpTo = acknowledged
         if (resentUpTo - acknowledged < 0) resentUpTo = acknowledged
         // A receiver that shut its window on bytes in flight has thrown them away.
-        if (reopened || duplicateAcks == 3 && segment.sackBlocks == 0) lostUpTo = next
+        if (reopened || (duplicateAcks == 3 && segment.sackBlocks == 0)) lostUpTo = next
         if (reopened) resentUpTo = acknowledged
         if (window > 0 && !isIdle) {
             // Two segments draw an acknowledgement at once, where the app's kernel may delay that for one.

@@ -1,0 +1,94 @@
+package org.pingless.linux.cli
+
+import com.github.ajalt.clikt.core.CliktError
+import com.github.ajalt.clikt.core.ProgramResult
+import com.github.ajalt.clikt.core.context
+import com.github.ajalt.clikt.parameters.arguments.argument
+import com.github.ajalt.clikt.parameters.arguments.multiple
+import com.github.ajalt.clikt.parameters.options.convert
+import com.github.ajalt.clikt.parameters.options.default
+import com.github.ajalt.clikt.parameters.options.option
+import com.github.ajalt.clikt.parameters.types.int
+import com.github.ajalt.clikt.parameters.types.restrictTo
+import org.pingless.linux.host.HostNetwork
+import org.pingless.linux.run.Invocation
+import org.pingless.linux.run.MeasuredRun
+import org.pingless.linux.run.RunFailure
+import org.pingless.linux.run.checkRunnable
+import org.pingless.linux.run.checkTunAccess
+import org.pingless.linux.run.parseAddress
+import org.pingless.linux.state.LinuxClock
+import org.pingless.measure.Measurement
+import org.pingless.measure.MeasurementSink
+import org.pingless.relay.RelaySettings
+import org.pingless.study.RecordWriter
+import java.io.FileOutputStream
+import java.io.IOException
+import java.io.OutputStream
+
+internal class RunCommand(private val terminal: Terminal) :
+    AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
+    private val jsonl by option("--jsonl", metavar = "FILE", help = "Also write each record to FILE, as a line of JSON")
+    private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: 10000)")
+        .int().restrictTo(RelaySettings.MTU_RANGE).default(RelaySettings.DEFAULT_MTU)
+    private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
+        .convert { parseAddress(it) ?: fail("$it is not an IP address") }
+    private val command by argument(
+        "COMMAND",
+        help = "The command and its arguments, after --",
+    ).multiple(required = true)
+
+    private val summary = RunSummary()
+    private var lines: OutputStream? = null
+
+    init {
+        context { allowInterspersedArgs = false }
+    }
+
+    override fun execute() {
+        val status = try {
+            checkRunnable(command[0])
+            checkTunAccess()
+            lines = jsonl?.let(::FileOutputStream)
+            measure()
+        } catch (failure: RunFailure) {
+            throw CliktError(failure.message, statusCode = failure.status)
+        } catch (failure: IOException) {
+            throw CliktError("cannot write ${failure.message}", statusCode = RunFailure.STATUS)
+        } finally {
+            lines?.close()
+        }
+        throw ProgramResult(status)
+    }
+
+    private fun measure(): Int {
+        val writer = RecordWriter(
+            openStore = state::openStore,
+            clock = LinuxClock,
+            network = HostNetwork.session(),
+            onRecord = ::show,
+            onFailure = { terminal.complain(explain(it, state)) },
+        )
+        val sink = object : MeasurementSink {
+            override fun add(measurement: Measurement) = writer.submit(measurement)
+
+            override fun dropped(count: Int) = writer.countDropped(count.toLong())
+        }
+        val status = writer.use {
+            MeasuredRun(mtu, dns, sink, terminal::complain).execute(Invocation.lastArguments(command.size))
+        }
+        terminal.err.println(summary.render())
+        if (writer.lostRecords > 0) terminal.complain("records that were not stored: ${writer.lostRecords}")
+        return status
+    }
+
+    private fun show(record: Measurement) {
+        summary.add(record)
+        try {
+            lines?.write((record.toJsonLine() + "\n").toByteArray())
+        } catch (failure: IOException) {
+            terminal.complain("cannot write $jsonl any further (${failure.message})")
+            lines = null
+        }
+    }
+}

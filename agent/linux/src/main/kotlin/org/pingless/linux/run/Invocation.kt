@@ -1,0 +1,30 @@
+package org.pingless.linux.run
+
+import java.io.File
+
+/** What the agent was started with, as the command would have had it directly. The launcher script supplies the rest. */
+internal object Invocation {
+    /** What the launcher set for the JVM's sake. */
+    private val launcherVariables = listOf("LC_ALL", "_JAVA_SR_SIGNUM")
+
+    /** The descriptors that were open before the JVM opened its own. */
+    val descriptors: Set<Int>
+        get() = System.getProperty("pingless.descriptors", "0 1 2").split(' ').mapNotNull(String::toIntOrNull).toSet()
+
+    /** The last [count] arguments as bytes, since the JVM's own copy has lost whatever is not valid text. */
+    fun lastArguments(count: Int): List<ByteArray> = strings("cmdline").takeLast(count).map(::bytes)
+
+    fun environment(): List<ByteArray> {
+        val kept = strings("environ").filter { it.substringBefore('=') !in launcherVariables }
+        val restored = launcherVariables.mapNotNull { name ->
+            System.getProperty("pingless.outer.$name")?.let { "$name=$it" }
+        }
+        return (kept + restored).map(::bytes)
+    }
+
+    // Latin-1 maps each byte to one character and back.
+    private fun strings(file: String) =
+        File("/proc/self/$file").readText(Charsets.ISO_8859_1).split('\u0000').dropLast(1)
+
+    private fun bytes(text: String) = text.toByteArray(Charsets.ISO_8859_1)
+}

@@ -1,0 +1,79 @@
+package org.pingless.linux.run
+
+import com.sun.jna.Native
+import com.sun.jna.Pointer
+
+/** Processes, signals and descriptors as Java 17 does not offer them. The layouts are those of 64-bit Linux. */
+@Suppress("ktlint:standard:function-naming")
+internal object Posix {
+    private const val SYS_PIDFD_OPEN = 434L
+    private const val SYS_PIDFD_GETFD = 438L
+
+    init {
+        Native.register(Posix::class.java, "c")
+    }
+
+    /** A descriptor for the process, or -1. */
+    fun openProcess(pid: Int) = syscall(SYS_PIDFD_OPEN, pid.toLong(), 0, 0).toInt()
+
+    /** A copy of the descriptor [fd] of the opened [process], or -1. */
+    fun copyDescriptor(process: Int, fd: Int) = syscall(SYS_PIDFD_GETFD, process.toLong(), fd.toLong(), 0).toInt()
+
+    fun lastError(): String = strerror(Native.getLastError())
+
+    @JvmStatic private external fun syscall(number: Long, first: Long, second: Long, third: Long): Long
+
+    @JvmStatic external fun strerror(errno: Int): String
+
+    @JvmStatic external fun ioctl(fd: Int, request: Long, argument: ByteArray): Int
+
+    @JvmStatic external fun close(fd: Int): Int
+
+    @JvmStatic external fun read(fd: Int, buffer: IntArray, size: Long): Long
+
+    @JvmStatic external fun readlink(path: ByteArray, buffer: ByteArray, size: Long): Long
+
+    @JvmStatic external fun poll(descriptors: IntArray, count: Long, timeoutMs: Int): Int
+
+    @JvmStatic external fun getsockname(fd: Int, address: ByteArray, size: IntArray): Int
+
+    @JvmStatic external fun getsockopt(fd: Int, level: Int, name: Int, value: ByteArray, size: IntArray): Int
+
+    @JvmStatic external fun getrlimit(resource: Int, limits: LongArray): Int
+
+    @JvmStatic external fun setrlimit(resource: Int, limits: LongArray): Int
+
+    @JvmStatic external fun signalfd(fd: Int, mask: LongArray, flags: Int): Int
+
+    @JvmStatic external fun kill(pid: Int, signal: Int): Int
+
+    @JvmStatic external fun waitpid(pid: Int, status: IntArray, options: Int): Int
+
+    @JvmStatic external fun posix_spawn_file_actions_init(actions: Pointer): Int
+
+    @JvmStatic external fun posix_spawn_file_actions_addclose(actions: Pointer, fd: Int): Int
+
+    @JvmStatic external fun posix_spawn_file_actions_destroy(actions: Pointer): Int
+
+    @JvmStatic external fun posix_spawnattr_init(attributes: Pointer): Int
+
+    @JvmStatic external fun posix_spawnattr_setflags(attributes: Pointer, flags: Short): Int
+
+    @JvmStatic external fun posix_spawnattr_setsigmask(attributes: Pointer, mask: LongArray): Int
+
+    @JvmStatic external fun posix_spawn(
+        pid: IntArray,
+        path: Pointer,
+        actions: Pointer,
+        attributes: Pointer,
+        arguments: Pointer,
+        environment: Pointer,
+    ): Int
+}
+
+/** `run` could not do its own part. [status] follows `env` and `timeout`, apart from any command's usual ones. */
+internal class RunFailure(message: String, val status: Int = STATUS) : Exception(message) {
+    companion object {
+        const val STATUS = 125
+    }
+}
