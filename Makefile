@@ -4,11 +4,12 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .SILENT:
-.PHONY: build demo test bench fuzz format clean basics
+.PHONY: build demo test bench fuzz format release-schema clean basics
 
 export PATH := $(CURDIR)/build/venv/bin:$(CURDIR)/build/tools/lab/bin:$(PATH)
-JDK := $(CURDIR)/build/tools/jdk
-GRADLE := JAVA_HOME="$(JDK)/lib/jvm" "$(JDK)/bin/gradle" --project-dir agent
+GRADLE := deploy/toolchain/gradle.sh
+BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
+FUZZ_SECONDS := 60
 LAB := build/bin/pingless-lab --
 AGENT_SOURCES := $(shell find agent schema -name build -prune -o -name '.*' -prune -o \
 	\( -path '*/src/main*' -o -name '*.kts' -o -name '*.toml' -o -name '*.proto' -o -name '*.properties' \) -print)
@@ -30,3 +31,37 @@ build/agent/.built: $(AGENT_SOURCES) deploy/toolchain/assemble.sh build/tools/jd
 	$(GRADLE) :linux:installDist :lab:installDist >&2
 	deploy/toolchain/assemble.sh
 	touch $@
+
+## Measures curl, git and Python in a sealed test network, and prints their latency out of TimescaleDB.
+demo: build build/tools/lab
+	pingless setup
+	$(LAB) python agent/lab/demo.py
+
+## Runs every linter, type check and test.
+test: build build/tools/lab build/tools/lint build/tools/bench
+	deploy/toolchain/venv.sh dev
+	pingless setup
+	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
+
+## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
+bench: build build/tools/lab build/tools/bench
+	deploy/toolchain/venv.sh dev
+	PATH="$(BENCH_PATH)" PYTHONPATH=agent/lab $(LAB) python -m bench $(BENCH)
+
+## Fuzzes the parsers and the TCP state machine, for FUZZ_SECONDS each.
+fuzz: basics build/tools/jdk
+	$(GRADLE) fuzz -PfuzzSeconds=$(FUZZ_SECONDS)
+
+format: basics build/tools/jdk build/tools/lint
+	deploy/toolchain/venv.sh dev
+	ruff format .
+	build/tools/lint/bin/buf format --write schema
+	$(GRADLE) ktlintFormat
+
+## Records the schema as released, once it has been shown to break nothing.
+release-schema: build/tools/lint
+	build/tools/lint/bin/buf breaking schema --against schema/released.binpb
+	build/tools/lint/bin/buf build schema --exclude-source-info --output schema/released.binpb
+
+clean:
+	rm -rf build agent/build agent/*/build agent/.gradle agent/.kotlin

@@ -5,7 +5,6 @@ import org.pingless.measure.AppSocket
 import org.pingless.measure.Device
 import org.pingless.measure.Owner
 import java.net.InetAddress
-import java.net.InetSocketAddress
 
 /**
  * Finds a socket's owner among the processes of the command's namespace, by asking each of their sockets for
@@ -19,14 +18,6 @@ internal class LinuxDevice(namespaceIdentity: String) : Device {
     private val names = HashMap<String, SocketName>()
     private val onLink = HashMap<InetAddress, Boolean>()
     private var onLinkSince = System.nanoTime()
-
-    init {
-        // The first search loads classes and reads every process's namespace; better now than for a real socket.
-        val nowhere = InetSocketAddress(InetAddress.getLoopbackAddress(), 1)
-        owners(listOf(AppSocket(isTcp = true, nowhere, nowhere)))
-        appOf("")
-        SocketName.read(-1)
-    }
 
     override fun owners(sockets: List<AppSocket>): List<Owner?> {
         if (names.size > MAX_NAMES) names.clear()

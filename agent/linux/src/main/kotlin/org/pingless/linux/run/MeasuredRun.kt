@@ -17,32 +17,36 @@ internal class MeasuredRun(
     private val sink: MeasurementSink,
     private val warn: (String) -> Unit,
 ) {
+    private val descriptorLimit = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }[1]
+
     /** Returns the command's exit status, once every attempt has its record. */
     fun execute(command: List<ByteArray>): Int {
         val names = NameService(readIfPresent("/etc/resolv.conf"), readIfPresent("/etc/nsswitch.conf"), resolver)
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
         val ipv6 = if (HostNetwork.supportsIpv6) Namespace.ipv6Address(HostNetwork.hasGlobalIpv6()) else null
-        Namespace(mtu, ipv6, names.files).use { namespace ->
-            Recorder(LinuxDevice(namespace.identity), sink).use { recorder ->
-                val limits = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }
-                val flows = ((limits[1] - OWN_DESCRIPTORS) / 2).coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong())
-                val settings = RelaySettings(mtu, names.aliases, null, flows.toInt(), flows.toInt())
-                Relay(settings, recorder).use { relay ->
+        return Namespace(mtu, ipv6, names.files).use { namespace ->
+            val device = LinuxDevice(namespace.identity).also(::rehearse)
+            Recorder(device, sink).use { recorder ->
+                Relay(settings(names), recorder).use { relay ->
                     relay.attach(namespace.tun)
-                    return Signals().use { signals ->
-                        // What came during start-up has reached no one else.
-                        signals.next()?.let { return 128 + it.number }
-                        val child = Child(namespace.enter(command))
-                        // Only now, so that the command keeps the limit that it would have had.
-                        Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(limits[1], limits[1]))
-                        supervise(child, relay, signals)
-                    }
+                    Signals().use { signals -> supervise(namespace.enter(command), relay, signals) }
                 }
             }
         }
     }
 
-    private fun supervise(child: Child, relay: Relay, signals: Signals): Int {
+    private fun settings(names: NameService): RelaySettings {
+        val share = (descriptorLimit - OWN_DESCRIPTORS) / 2
+        val flows = share.coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong()).toInt()
+        return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows)
+    }
+
+    private fun supervise(command: List<ByteArray>, relay: Relay, signals: Signals): Int {
+        // What came during start-up has reached no one else.
+        signals.next()?.let { return 128 + it.number }
+        val child = Child(command)
+        // Only now, so that the command keeps the limit that it would have had.
+        Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(descriptorLimit, descriptorLimit))
         val failure = relay.stopped.handle { _, failure -> failure?.also { child.signal(Signals.TERM) } }
         val status = child.await(signals)
         if (relay.stopped.isDone) throw RunFailure("the relay failed, and the command was stopped: ${failure.join()}")
