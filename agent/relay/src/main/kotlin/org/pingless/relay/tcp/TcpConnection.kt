@@ -62,10 +62,12 @@ internal class TcpConnection(
         private set
 
     private var ackIsDue = false
-    private var advertisedWindow = 0
+
+    /** A SYN-ACK cannot say more than 64 KB, but the rest is not worth a segment: the first data's ACK will tell. */
+    private var advertisedWindow = receiver.capacity
     private var lastHeard = 0L
 
-    /** Whether the window has been too small for a segment since the app last sent one. */
+    /** Whether the window has been too small for a segment since the app last sent data or a probe. */
     private var appMayBeBlocked = false
 
     /** For the SYN-ACK, and later for asking after an app that has sent its FIN. */
@@ -78,8 +80,8 @@ internal class TcpConnection(
 
     /** Sends the SYN-ACK. */
     fun accept(now: Long) {
-        advertisedWindow = minOf(receiver.capacity, 0xffff)
-        val header = workspace.header.set(initialSequence, opening.sequence + 1, SYN or ACK, advertisedWindow)
+        val window = minOf(receiver.capacity, 0xffff)
+        val header = workspace.header.set(initialSequence, opening.sequence + 1, SYN or ACK, window)
         header.maxSegmentSize = linkSegmentSize
         header.windowShift = if (scaling) WINDOW_SHIFT else -1
         header.sackPermitted = opening.sackPermitted
@@ -118,8 +120,10 @@ internal class TcpConnection(
         lastHeard = now
         sender.onAcknowledgement(segment, segment.window shl maxOf(opening.windowShift, 0), now)
         if (segment.length > 0 || segment.has(FIN)) receiver.take(segment)
-        if (segment.length > 0 && ahead >= 0) appMayBeBlocked = false
-        if (segment.length > 0 || segment.has(FIN) || ahead < 0) ackIsDue = true
+        if (segment.length > 0 || segment.has(FIN) || ahead < 0) {
+            ackIsDue = true
+            appMayBeBlocked = false
+        }
     }
 
     fun onWritable() = receiver.onWritable()
@@ -128,7 +132,8 @@ internal class TcpConnection(
     fun flush(ended: Boolean, now: Long) {
         if (state != State.ESTABLISHED) return
         sender.transmit(ended, now)
-        val reopened = advertisedWindow < receiver.capacity / 2 && receiver.window >= advertisedWindow + segmentSize
+        val half = receiver.capacity / 2
+        val reopened = advertisedWindow < half && receiver.window >= advertisedWindow + minOf(segmentSize, half)
         if (ackIsDue || (reopened && !receiver.finished)) {
             workspace.slices.clear()
             emit(sender.nextInWindow, 0)

@@ -62,9 +62,10 @@ internal class TcpSender(
         val pool = workspace.pool
         val share = if (pool.used > pool.capacity / 4 * 3) ChunkPool.CHUNK_SIZE else MAX_IN_FLIGHT
         val wanted = minOf(window, share, MAX_SEGMENTS_IN_FLIGHT * segmentSize) - queue.size
-        val space = minOf(wanted, queue.spare + pool.free * ChunkPool.CHUNK_SIZE)
+        // The share can fall below what the queue already has, even through the queue's own growth.
+        val space = wanted.coerceIn(0, queue.spare + pool.free * ChunkPool.CHUNK_SIZE)
         // Whole segments only, unless no acknowledgement is coming that could make room for one.
-        return if (space < segmentSize && isIdle) space else maxOf(0, space - space % segmentSize)
+        return if (space < segmentSize && isIdle) space else space - space % segmentSize
     }
 
     /** Sends the bytes that were added to [queue], and after them a FIN if the stream has [ended]. */
