@@ -4,7 +4,10 @@ import org.pingless.schema.App
 import java.net.InetAddress
 import java.net.InetSocketAddress
 
-/** What only the host can know. It is asked on the measuring thread, never on the relay's. */
+/**
+ * What only the host can know. It is asked on the measuring thread, never on the relay's. If it throws, the
+ * owners count as unknown and the address as off the link.
+ */
 interface Device {
     /** The owner of each socket as of now, in the same order; null where it is not certain. */
     fun owners(sockets: List<AppSocket>): List<Owner?>
@@ -13,13 +16,28 @@ interface Device {
     fun isOnLink(address: InetAddress): Boolean
 }
 
+/** Systems refuse such questions at times, and one refusal must not end all measuring. */
+internal class ForgivingDevice(private val device: Device) : Device {
+    override fun owners(sockets: List<AppSocket>) = try {
+        device.owners(sockets)
+    } catch (_: Exception) {
+        sockets.map { null }
+    }
+
+    override fun isOnLink(address: InetAddress) = try {
+        device.isOnLink(address)
+    } catch (_: Exception) {
+        false
+    }
+}
+
 /** An app's socket, by the addresses of a packet that it has just sent. */
 data class AppSocket(val isTcp: Boolean, val local: InetSocketAddress, val remote: InetSocketAddress)
 
 /** [instance] tells apart users of DNS that share an app's name: the process id on Linux, the UID on Android. */
 data class Owner(val app: App, val instance: Int)
 
-/** Takes records from the measuring thread. It must not block. */
+/** Takes records from the measuring thread. It must not block or throw. */
 interface MeasurementSink {
     fun add(measurement: Measurement)
 

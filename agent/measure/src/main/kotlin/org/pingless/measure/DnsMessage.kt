@@ -12,6 +12,8 @@ import java.net.InetAddress
 /** [domain] is in lower case without the final dot, with odd bytes escaped as in a zone file. The root is ".". */
 internal data class Question(val domain: String, val type: Int)
 
+internal const val ROOT = "."
+
 /** The parts of a DNS message that records need. */
 internal class DnsMessage(
     val id: Int,

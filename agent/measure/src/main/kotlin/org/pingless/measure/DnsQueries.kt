@@ -44,7 +44,8 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
     fun onAnswer(channel: Channel, bytes: ByteArray, nanos: Long) {
         val message = DnsMessage.parse(bytes)?.takeIf { it.isAnswer } ?: return
         val key = message.question?.let { Key(channel, message.id, it) } ?: keyWithId(channel, message.id)
-        val query = pending.remove(key) ?: return
+        val query = pending.remove(key)
+        if (query == null) return names.doubt(message.question?.domain ?: return, message.addresses, nanos)
         val outcome = when (message.code) {
             Rcode.NOERROR -> Outcome.OUTCOME_OK
             Rcode.NXDOMAIN -> Outcome.OUTCOME_NXDOMAIN
@@ -90,10 +91,11 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         val (channel, _, question) = query.key
         val server = channel.path.server
         val answered = timing != Timing.TIMING_UNSPECIFIED
-        val timed = answered && !query.repeated
+        // An answer that is older than its query belongs to an earlier sending.
+        val timed = answered && !query.repeated && endedAt - query.firstSent >= 0
         val waitUs = microseconds(endedAt - query.firstSent).takeIf { answered || endedAt != query.firstSent }
         val noRoute = outcome == Outcome.OUTCOME_UNREACHABLE && query.channelFailure == PathResult.NO_ROUTE
-        val domain = question.domain.takeIf { it != "." }
+        val domain = question.domain.takeIf { it != ROOT }
         sink.add(
             Measurement(
                 timeMs = query.start.timeMs,
@@ -111,7 +113,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
                 flags = setOfNotNull(
                     flag,
                     Flag.FLAG_RETRANSMITTED.takeIf { query.repeated },
-                    Flag.FLAG_AMBIGUOUS.takeIf { answered && query.repeated },
+                    Flag.FLAG_AMBIGUOUS.takeIf { answered && !timed },
                     Flag.FLAG_DNS_OVER_TCP.takeIf { channel.isTcp },
                     Flag.FLAG_NO_ROUTE.takeIf { noRoute },
                 ),

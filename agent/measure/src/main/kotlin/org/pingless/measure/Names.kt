@@ -13,42 +13,67 @@ internal data class KnownName(val domain: String, val source: DomainSource)
 internal class Names {
     private class Answer(val domain: String, val nanos: Long)
 
-    /** The latest answer for an address, whoever asked. */
-    private class Shared(val answer: Answer, val owner: Owner?, val contestedUntil: Long, val lendable: Boolean)
+    /** What is known of one address, whoever asked. The times are of the latest such answer, if there was one. */
+    private class Shared(var latest: Answer) {
+        var owner: Owner? = null
+        var otherNameAt: Long? = null
+        var lendableAt: Long? = null
+
+        /** The latest answer that nobody is known to have asked for, and the latest such with another name. */
+        var stray: Answer? = null
+        var otherStray: Answer? = null
+    }
 
     private val own = recent<Pair<Owner, InetAddress>, Answer>()
     private val shared = recent<InetAddress, Shared>()
 
     fun learn(owner: Owner?, domain: String, addresses: List<InetAddress>, nanos: Long) {
+        if (domain == ROOT) return
         val answer = Answer(domain, nanos)
-        // What a browser looked up must not appear under another app's name, where it would be uploaded.
-        val lendable = owner?.app?.kind != OwnerKind.OWNER_KIND_BROWSER
         for (address in addresses) {
             if (owner != null) own[owner to address] = answer
-            val before = shared[address]
-            shared[address] = when (before?.answer?.domain) {
-                null -> Shared(answer, owner, nanos, lendable)
-                domain -> Shared(answer, owner, before.contestedUntil, lendable || before.lendable)
-                else -> Shared(answer, owner, before.answer.nanos + LIFETIME_NANOS, lendable)
-            }
+            val known = note(address, answer)
+            known.owner = owner
+            // What a browser looked up must not appear under another app's name, where it would be uploaded.
+            if (owner?.app?.kind != OwnerKind.OWNER_KIND_BROWSER) known.lendableAt = nanos
+        }
+    }
+
+    /** For an answer whose query is not known. It names nothing, but it may have been any app's latest. */
+    fun doubt(domain: String, addresses: List<InetAddress>, nanos: Long) {
+        val answer = Answer(domain, nanos)
+        for (address in addresses) {
+            val known = note(address, answer)
+            if (known.stray?.domain != domain) known.otherStray = known.stray
+            known.stray = answer
         }
     }
 
     fun find(owner: Owner?, address: InetAddress, nanos: Long): KnownName? {
+        fun isRecent(time: Long?) = time != null && nanos - time < LIFETIME_NANOS
+        val known = shared[address] ?: return null
         val mine = owner?.let { own[it to address] }
-        if (mine != null && nanos - mine.nanos < LIFETIME_NANOS) {
-            return KnownName(mine.domain, DomainSource.DOMAIN_SOURCE_OWN_DNS)
+        if (mine != null && isRecent(mine.nanos)) {
+            val rival = if (known.stray?.domain == mine.domain) known.otherStray else known.stray
+            val isLatest = rival == null || rival.nanos - mine.nanos < 0
+            return KnownName(mine.domain, DomainSource.DOMAIN_SOURCE_OWN_DNS).takeIf { isLatest }
         }
-        val only = shared[address] ?: return null
-        if (nanos - only.answer.nanos >= LIFETIME_NANOS || nanos - only.contestedUntil < 0) return null
-        return when {
-            owner != null && only.owner?.app == owner.app ->
-                KnownName(only.answer.domain, DomainSource.DOMAIN_SOURCE_OWN_DNS)
-
-            only.lendable -> KnownName(only.answer.domain, DomainSource.DOMAIN_SOURCE_SHARED_DNS)
-
-            else -> null
+        if (!isRecent(known.latest.nanos) || isRecent(known.otherNameAt)) return null
+        val source = when {
+            owner != null && known.owner?.app == owner.app -> DomainSource.DOMAIN_SOURCE_OWN_DNS
+            isRecent(known.lendableAt) -> DomainSource.DOMAIN_SOURCE_SHARED_DNS
+            else -> return null
         }
+        return KnownName(known.latest.domain, source)
+    }
+
+    private fun note(address: InetAddress, answer: Answer) = shared.getOrPut(address) { Shared(answer) }.apply {
+        if (latest.domain != answer.domain) {
+            otherNameAt = latest.nanos
+            lendableAt = null
+            owner = null
+        }
+        latest = answer
     }
 
     /** For when answers were missed: what is left may no longer be the latest or the only name. */

@@ -56,13 +56,8 @@ internal fun outcomeOf(result: PathResult) = when (result) {
  * Silence counts against the network only if the app sat through a second of it. The limit is a little lower,
  * so that a SYN repeated after the kernel's one second is always past it.
  */
-internal fun outcomeOfSilence(nanos: Long) = if (nanos >=
-    950_000_000
-) {
-    Outcome.OUTCOME_TIMEOUT
-} else {
-    Outcome.OUTCOME_ABORTED
-}
+internal fun outcomeOfSilence(nanos: Long) =
+    if (nanos >= 950_000_000) Outcome.OUTCOME_TIMEOUT else Outcome.OUTCOME_ABORTED
 
 /** At least 1, since 0 stands for no time at all. */
 internal fun microseconds(nanos: Long) = maxOf(1, (nanos + 500) / 1000)

@@ -18,7 +18,7 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
 
     private val queue = EventQueue(queueBytes)
     private val thread = thread(name = "pingless-measure", isDaemon = true) {
-        val assembler = RecordAssembler(device, sink)
+        val assembler = RecordAssembler(ForgivingDevice(device), sink)
         do {
             val batch = queue.take(assembler.deadline?.let { it - System.nanoTime() })
             assembler.process(batch)
