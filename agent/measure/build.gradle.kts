@@ -6,3 +6,5 @@ dependencies {
     implementation(libs.dnsjava)
     testRuntimeOnly(libs.slf4j.nop)
 }
+
+apply(from = rootProject.file("gradle/fuzz.gradle.kts"))

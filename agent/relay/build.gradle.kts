@@ -5,3 +5,5 @@ dependencies {
     compileOnly(libs.jna)
     testImplementation(libs.jna)
 }
+
+apply(from = rootProject.file("gradle/fuzz.gradle.kts"))
