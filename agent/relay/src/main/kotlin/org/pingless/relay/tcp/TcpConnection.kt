@@ -15,6 +15,8 @@ internal class Opening(syn: TcpSegment) {
     val maxSegmentSize = syn.maxSegmentSize
     val windowShift = syn.windowShift
     val sackPermitted = syn.sackPermitted
+    val hasTimestamps = syn.hasTimestamps
+    val timestamp = syn.timestamp
 }
 
 /**
@@ -49,13 +51,14 @@ internal class TcpConnection(
     private val segmentSize = when (opening.maxSegmentSize) {
         0 -> DEFAULT_SEGMENT_SIZE
         else -> opening.maxSegmentSize.coerceIn(MIN_SEGMENT_SIZE, linkSegmentSize)
-    }
+    } - if (opening.hasTimestamps) TcpSegment.TIMESTAMPS_SIZE else 0
     val sender = TcpSender(initialSequence + 1, segmentSize, workspace, this)
     val receiver = TcpReceiver(
         first = opening.sequence + 1,
         capacity = if (scaling) minOf(MAX_WINDOW, MAX_WINDOW_SEGMENTS * linkSegmentSize) else 0xffff,
         workspace,
         stream,
+        leastShare = maxOf(LEAST_SHARE, 2 * segmentSize),
     )
 
     var state = State.SYN_RECEIVED
@@ -66,6 +69,7 @@ internal class TcpConnection(
     /** A SYN-ACK cannot say more than 64 KB, but the rest is not worth a segment: the first data's ACK will tell. */
     private var advertisedWindow = receiver.capacity
     private var lastHeard = 0L
+    private var appTimestamp = opening.timestamp
 
     /** Whether the window has been too small for a segment since the app last sent data or a probe. */
     private var appMayBeBlocked = false
@@ -118,6 +122,9 @@ internal class TcpConnection(
         state = State.ESTABLISHED
         ownDeadline = NEVER
         lastHeard = now
+        if (segment.hasTimestamps && ahead <= 0 && segment.timestamp - appTimestamp > 0) {
+            appTimestamp = segment.timestamp
+        }
         sender.onAcknowledgement(segment, segment.window shl maxOf(opening.windowShift, 0), now)
         if (segment.length > 0 || segment.has(FIN)) receiver.take(segment)
         if (segment.length > 0 || segment.has(FIN) || ahead < 0) {
@@ -177,11 +184,25 @@ internal class TcpConnection(
         val bare = workspace.slices.size == 0
         if (bare && opening.sackPermitted) receiver.describeGaps(header)
         if (staged == 0 && (bare || !receiver.hasGaps)) ackIsDue = false
-        segments.send(header, workspace.slices)
+        send(header)
     }
 
     private fun sendBare(header: TcpSegment) {
         workspace.slices.clear()
+        send(header)
+    }
+
+    /**
+     * Linux lets an app reuse a port in TIME-WAIT only if the connection had timestamps (RFC 7323).
+     * The relay measures nothing with its own, so that clock stands still.
+     */
+    private fun send(header: TcpSegment) {
+        if (opening.hasTimestamps) {
+            header.hasTimestamps = true
+            header.timestamp = 1
+            header.echoedTimestamp = appTimestamp
+            header.sackBlocks = minOf(header.sackBlocks, TcpSegment.MAX_SACK_BLOCKS - 1)
+        }
         segments.send(header, workspace.slices)
     }
 
@@ -190,6 +211,7 @@ internal class TcpConnection(
         const val MIN_SEGMENT_SIZE = 48
         const val WINDOW_SHIFT = 4
         const val MAX_WINDOW = 512 * 1024
+        const val LEAST_SHARE = 32 * 1024
 
         /** A window of them must fit into the TUN's queue of 500 packets. */
         const val MAX_WINDOW_SEGMENTS = 128

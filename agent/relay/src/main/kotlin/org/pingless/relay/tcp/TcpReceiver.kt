@@ -13,6 +13,7 @@ internal class TcpReceiver(
     val capacity: Int,
     private val workspace: Workspace,
     private val sink: StreamSink,
+    private val leastShare: Int = capacity,
 ) {
     /** Its first [ready] bytes are in order; the rest are [islands] and the gaps before them. */
     private val held = ByteQueue(workspace.pool)
@@ -34,7 +35,14 @@ internal class TcpReceiver(
 
     val acknowledgement get() = if (finished) next + 1 else next
 
-    val window get() = if (starved) 0 else capacity - ready
+    val window get() = if (starved) 0 else maxOf(0, share - ready)
+
+    /**
+     * Halves with each sixteenth of the pool in use. Otherwise a few stuck uploads would take all there is, and
+     * healthy ones would be promised room, be turned away, and wait for their retransmission timers.
+     */
+    private val share: Int
+        get() = minOf(capacity, maxOf(leastShare, capacity shr 16 * workspace.pool.used / workspace.pool.capacity))
 
     val hasGaps get() = islands?.isEmpty == false
 

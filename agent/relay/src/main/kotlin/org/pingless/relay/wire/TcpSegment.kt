@@ -11,12 +11,18 @@ internal class TcpSegment {
     /** As on the wire, before scaling. */
     var window = 0
 
+    /** With [URG], how far past [sequence] the urgent byte ends. It is only parsed. */
+    var urgentPointer = 0
+
     /** 0 without the option. */
     var maxSegmentSize = 0
 
     /** -1 without the option. */
     var windowShift = -1
     var sackPermitted = false
+    var hasTimestamps = false
+    var timestamp = 0
+    var echoedTimestamp = 0
 
     /** Pairs of first and one-past-last sequence numbers. */
     val sackEdges = IntArray(2 * MAX_SACK_BLOCKS)
@@ -43,6 +49,7 @@ internal class TcpSegment {
         maxSegmentSize = 0
         windowShift = -1
         sackPermitted = false
+        hasTimestamps = false
         sackBlocks = 0
         return this
     }
@@ -59,6 +66,7 @@ internal class TcpSegment {
         if (header < HEADER || header > packet.length) return false
         packet.parsePorts()
         set(memory.i32(at + 4), memory.i32(at + 8), memory.u8(at + 13), memory.u16(at + 14))
+        urgentPointer = memory.u16(at + 18)
         offset = at + header
         length = packet.length - header
         if (has(SYN) && (has(FIN) || packet.destination.isGroup || !packet.hasValidChecksum())) return false
@@ -83,6 +91,12 @@ internal class TcpSegment {
 
                 kind == SACK_PERMITTED -> sackPermitted = true
 
+                kind == TIMESTAMPS && size == 10 -> {
+                    hasTimestamps = true
+                    timestamp = memory.i32(at + 2)
+                    echoedTimestamp = memory.i32(at + 6)
+                }
+
                 kind == SACK -> {
                     sackBlocks = (size - 2) / 8
                     for (i in 0 until 2 * sackBlocks) sackEdges[i] = memory.i32(at + 2 + 4 * i)
@@ -96,6 +110,10 @@ internal class TcpSegment {
     /** Writes the header with a zero checksum, and returns its size. */
     fun write(memory: ByteBuffer, start: Int, sourcePort: Int, destinationPort: Int): Int {
         var at = start + HEADER
+        if (hasTimestamps) {
+            at = memory.putOption(at, 0x0101000a or (TIMESTAMPS shl 8))
+            at = memory.putOption(memory.putOption(at, timestamp), echoedTimestamp)
+        }
         if (maxSegmentSize != 0) at = memory.putOption(at, (MSS shl 24) or (4 shl 16) or maxSegmentSize)
         if (windowShift >= 0) at = memory.putOption(at, 0x01000300 or (WINDOW_SCALE shl 16) or windowShift)
         if (sackPermitted) at = memory.putOption(at, 0x01010002 or (SACK_PERMITTED shl 8))
@@ -121,7 +139,9 @@ internal class TcpSegment {
         const val RST = 0x04
         const val PSH = 0x08
         const val ACK = 0x10
+        const val URG = 0x20
         const val HEADER = 20
+        const val TIMESTAMPS_SIZE = 12
         const val CHECKSUM = 16
         const val MAX_SACK_BLOCKS = 4
         private const val MAX_WINDOW_SHIFT = 14
@@ -131,5 +151,6 @@ internal class TcpSegment {
         private const val WINDOW_SCALE = 3
         private const val SACK_PERMITTED = 4
         private const val SACK = 5
+        private const val TIMESTAMPS = 8
     }
 }

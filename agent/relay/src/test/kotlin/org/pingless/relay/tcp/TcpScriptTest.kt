@@ -222,10 +222,10 @@ class TcpScriptTest {
     fun `ESTABLISHED, a resend during a drain, does not acknowledge staged bytes`() =
         established(Terms(sack = true), chunks = 1) {
             server(2000)
-            expect(*data(1, 1001))
+            expect(Segment(1, 1, 1000, window = 32768), Segment(1001, 1, 1000, window = 32768))
             flow.room = 0
             app(Segment(1, 1, 500), Segment(501, 1, sacks = listOf(1001 to 2001)))
-            expect(Segment(1, 1, 1000), Segment(2001, 1, window = 0))
+            expect(Segment(1, 1, 1000, window = 32768), Segment(2001, 1, window = 0))
         }
 
     @Test
