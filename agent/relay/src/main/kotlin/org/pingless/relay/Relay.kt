@@ -20,8 +20,8 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     private val memory = NativeMemory(TcpFlows.MEMORY + OTHER_MEMORY)
     private val loop = EventLoop(Kernel(memory))
     private val context = RelayContext(loop, settings, observer)
-    private val tcp = TcpFlows(context)
     private val datagrams = DatagramFlows(context)
+    private val tcp = TcpFlows(context, freeDescriptors = { datagrams.closeIdle(crowded = true) })
     private val reader = TunReader(context, tcp, datagrams, onLost = ::closeTun)
     private var running = true
 
@@ -46,6 +46,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
             if (context.kernel.setNonBlocking(tunFd) < 0 || !loop.watch(tunFd, Ready.IN, reader)) {
                 throw IOException("descriptor $tunFd cannot be polled as a TUN")
             }
+            tcp.askAfterApps()
         }
         if (!posted) context.kernel.close(tunFd)
     }

@@ -22,9 +22,6 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     /** Where a packet for [destination] really goes. */
     fun serverFor(destination: Endpoint): Endpoint = resolvers.getOrNull(aliases.indexOf(destination)) ?: destination
 
-    /** The address that apps know [server] by. */
-    fun destinationFor(server: Endpoint): Endpoint = aliases.getOrNull(resolvers.indexOf(server)) ?: server
-
     fun path(app: Endpoint, destination: Endpoint) =
         FlowPath(app.toSocketAddress(), destination.toSocketAddress(), serverFor(destination).toSocketAddress())
 }

@@ -21,6 +21,9 @@ internal abstract class DatagramFlow(
     private var appIpv6: Endpoint? = null
     private val peer = Endpoint()
 
+    /** The resolvers that the app last addressed by an alias, each with that alias. */
+    private val aliases = HashMap<Endpoint, Endpoint>(0)
+
     var lastUsed = context.loop.now
         private set
 
@@ -45,6 +48,11 @@ internal abstract class DatagramFlow(
             if (packet.isIpv6) appIpv6 = app.copy() else appIpv4 = app.copy()
         }
         val server = context.serverFor(destination)
+        if (server === destination) {
+            aliases.remove(server)
+        } else if (aliases[server] != destination) {
+            aliases[server] = destination.copy()
+        }
         socket.imitate(packet.hopLimit, packet.trafficClass)
         socket.mayFragment = !packet.dontFragment
         var at = System.nanoTime()
@@ -52,6 +60,8 @@ internal abstract class DatagramFlow(
         // An error for one peer fails the next send, to whichever peer, so that one is tried again.
         var tries = 1
         while (result < 0 && result != -Errno.EAGAIN && tries++ < MAX_TRIES) {
+            // The app's own kernel has let this datagram out, so the app may broadcast.
+            if (result == -Errno.EACCES) socket.allowBroadcast()
             val pathMtu = passErrorsOn()
             if (pathMtu > 0) {
                 // The app's kernel sized this for the TUN. Directly it would have fragmented the datagram, or
@@ -81,7 +91,7 @@ internal abstract class DatagramFlow(
         val count = inbox.receive(socket.fd)
         for (i in 0 until count) {
             if (!inbox.peer(i, peer)) continue
-            val source = context.destinationFor(peer)
+            val source = aliases[peer] ?: peer
             val app = appFor(source) ?: continue
             lastUsed = context.loop.now
             context.bytesDown += inbox.length(i)
@@ -99,7 +109,7 @@ internal abstract class DatagramFlow(
             if (error.isLocal) {
                 if (error.errno == Errno.EMSGSIZE) pathMtu = error.info
             } else if (inbox.peer(0, peer)) {
-                val destination = context.destinationFor(peer)
+                val destination = aliases[peer] ?: peer
                 val app = appFor(destination) ?: continue
                 reject(translate(error, destination), app, destination, inbox.offset(0), inbox.length(0))
             }

@@ -92,7 +92,7 @@ internal class DatagramFlows(private val context: RelayContext) {
     }
 
     /** Returns whether it closed any. */
-    private fun closeIdle(crowded: Boolean): Boolean = flows.values.removeAll { flow ->
+    fun closeIdle(crowded: Boolean): Boolean = flows.values.removeAll { flow ->
         val expired = context.loop.now - flow.lastUsed >= flow.lifetime(crowded)
         if (expired) context.loop.closeDescriptor(flow.socket.fd)
         expired

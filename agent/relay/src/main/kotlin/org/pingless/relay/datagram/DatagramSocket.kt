@@ -26,14 +26,17 @@ internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private v
 
     fun imitate(hopLimit: Int, trafficClass: Int) {
         if (hopLimit != this.hopLimit) setBoth(SocketOption.IP_TTL, SocketOption.IPV6_HOPS, hopLimit)
-        if (trafficClass !=
-            this.trafficClass
-        ) {
+        if (trafficClass != this.trafficClass) {
             setBoth(SocketOption.IP_TOS, SocketOption.IPV6_TRAFFIC_CLASS, trafficClass)
         }
         this.hopLimit = hopLimit
         this.trafficClass = trafficClass
     }
+
+    fun allowBroadcast() = kernel.set(fd, SocketOption.BROADCAST, 1)
+
+    /** Apps that expect bursts ask for such a buffer themselves. It is a limit, and costs nothing while empty. */
+    fun makeRoomForBursts() = kernel.set(fd, SocketOption.RECEIVE_BUFFER, BURST_BYTES)
 
     /** Returns the length, or minus an errno. */
     fun send(to: Endpoint, offset: Int, length: Int): Int =
@@ -47,6 +50,7 @@ internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private v
 
     private companion object {
         const val DEFAULT_HOP_LIMIT = 64
+        const val BURST_BYTES = 1 shl 20
         const val PMTUDISC_WANT = 1
         const val PMTUDISC_DO = 2
     }

@@ -22,7 +22,12 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     }
 
     override fun sent(app: Endpoint, destination: Endpoint, offset: Int, length: Int, nanos: Long) {
-        if (destination.port == DNS_PORT) unanswered++ else onlyDns = false
+        if (destination.port == DNS_PORT) {
+            unanswered++
+        } else if (onlyDns) {
+            onlyDns = false
+            socket.makeRoomForBursts()
+        }
         if (observer.wantsDatagram(destination.port, memory, offset, length)) {
             observer.datagramSent(context.path(app, destination), memory.copyOut(offset, length), nanos)
         }

@@ -67,6 +67,8 @@ internal object Ready {
 
 internal enum class SocketOption(val level: Int, val number: Int) {
     ERROR(1, 4),
+    BROADCAST(1, 6),
+    RECEIVE_BUFFER(1, 8),
     KEEP_ALIVE(1, 9),
     LINGER(1, 13),
     TIMESTAMP_NS(1, 35),

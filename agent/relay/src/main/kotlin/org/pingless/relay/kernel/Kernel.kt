@@ -49,9 +49,10 @@ internal class Kernel(val memory: NativeMemory) {
         return orErrno(Libc.recvmsg(fd, messagePointer, 0))
     }
 
-    fun send(fd: Int, data: Slices): Int {
+    /** With [urgent], the last byte that is taken becomes TCP's urgent byte. */
+    fun send(fd: Int, data: Slices, urgent: Boolean = false): Int {
         describe(data)
-        return orErrno(Libc.sendmsg(fd, messagePointer, MSG_NOSIGNAL))
+        return orErrno(Libc.sendmsg(fd, messagePointer, if (urgent) MSG_NOSIGNAL or MSG_OOB else MSG_NOSIGNAL))
     }
 
     fun sendTo(fd: Int, ipv6Socket: Boolean, to: Endpoint, offset: Int, length: Int): Int {
@@ -131,6 +132,7 @@ internal class Kernel(val memory: NativeMemory) {
         const val SOCK_STREAM = 1
         const val SOCK_DGRAM = 2
         const val SHUT_WR = 1
+        const val MSG_OOB = 0x1
         const val MSG_NOSIGNAL = 0x4000
         const val SIOCOUTQ = 0x5411
         const val FIONBIO = 0x5421

@@ -15,6 +15,12 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     private var shortReadDrains = true
     private var keepingAlive = false
 
+    /** Wraps around, as sequence numbers do. */
+    private var written = 0
+
+    /** How many bytes are still to be written before the urgent one, or -1. */
+    private var beforeUrgent = -1
+
     var isReadable = false
         private set
 
@@ -64,14 +70,48 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     /** Returns how many bytes it took. A broken connection takes everything, and loses it. */
     fun write(data: Slices): Int {
         if (failure != 0) return data.size
-        val count = kernel.send(fd, data)
+        val count = if (beforeUrgent in 0 until data.size) sendAroundUrgent(data) else kernel.send(fd, data)
         if (count == -Errno.EAGAIN) return 0
         if (count < 0) {
             fail(-count)
             return data.size
         }
         context.bytesUp += count
+        written += count
+        beforeUrgent = maxOf(-1, beforeUrgent - count)
         return count
+    }
+
+    /**
+     * Makes the stream's byte at [position] urgent, in place of any earlier one. Apps send one to see whether
+     * a connection is alive, and rely on the server's kernel to keep it out of the stream.
+     */
+    fun markUrgent(position: Int) {
+        beforeUrgent = maxOf(beforeUrgent, position - written)
+    }
+
+    private fun sendAroundUrgent(data: Slices): Int {
+        var done = 0
+        for (end in intArrayOf(beforeUrgent, beforeUrgent + 1, data.size)) {
+            if (end == done) continue
+            val count = kernel.send(fd, data.part(done, end), urgent = done == beforeUrgent)
+            if (count < 0) return if (count == -Errno.EAGAIN) done else count
+            done += count
+            if (done < end) break
+        }
+        return done
+    }
+
+    private fun Slices.part(from: Int, to: Int): Slices {
+        val part = Slices()
+        var position = 0
+        for (i in 0 until count) {
+            val start = maxOf(from - position, 0)
+            val end = minOf(to - position, length(i))
+            if (start < end) part.add(offset(i) + start, end - start)
+            position += length(i)
+        }
+        return part
     }
 
     fun shutWriting() {

@@ -9,7 +9,10 @@ import org.pingless.relay.kernel.SocketOption
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.tcp.Opening
+import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.TcpSegment
+import java.util.concurrent.Executor
+import java.util.concurrent.RejectedExecutionException
 
 /**
  * An app's SYN while the relay connects to the server. The app hears nothing until the server has answered,
@@ -47,13 +50,20 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         if (socket < 0 || executor == null) {
             onConnectCalled(socket, result, connectAt)
         } else {
-            executor.execute {
-                val returned = kernel.connect(socket, server)
-                val at = System.nanoTime()
-                if (!loop.post { onConnectCalled(socket, returned, at) }) kernel.close(socket)
-            }
+            connectOn(executor, socket, server)
         }
         return true
+    }
+
+    private fun connectOn(executor: Executor, socket: Int, server: Endpoint) = try {
+        executor.execute {
+            val result = kernel.connect(socket, server)
+            val at = System.nanoTime()
+            if (!loop.post { onConnectCalled(socket, result, at) }) kernel.close(socket)
+        }
+    } catch (_: RejectedExecutionException) {
+        context.refusedFlows++
+        onConnectCalled(socket, -Errno.ENETUNREACH, connectAt)
     }
 
     private fun onConnectCalled(socket: Int, result: Int, at: Long) {
@@ -108,7 +118,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         if (segment.has(TcpSegment.RST) && segment.sequence == opening.sequence + 1) return onSuperseded()
         if (!segment.isOpening) return
         // From here on the app decides how long to try.
-        if (lastSynAt == firstSynAt && fd >= 0) kernel.set(fd, SocketOption.TCP_SYN_COUNT, MAX_SYN_COUNT)
+        if (fd >= 0) kernel.set(fd, SocketOption.TCP_SYN_COUNT, MAX_SYN_COUNT)
         lastSynAt = loop.now
         expectNextSyn()
     }

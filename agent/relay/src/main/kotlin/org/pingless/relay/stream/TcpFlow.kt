@@ -65,6 +65,9 @@ internal class TcpFlow(
     override fun onSegment(segment: TcpSegment) {
         val silence = connection.keepAliveSilence(segment, loop.now)
         if (silence >= MIN_KEEP_ALIVE_SILENCE && !socket.keepAlive(silence)) return
+        if (segment.has(TcpSegment.URG)) {
+            socket.markUrgent(segment.sequence + segment.urgentPointer - 1 - (opening.sequence + 1))
+        }
         connection.onSegment(segment, loop.now)
         if (connection.state != State.SYN_RECEIVED) report?.settle(abandoned = connection.state == State.DECLINED)
         if (!isTouched) flows.touch(this)
@@ -86,6 +89,11 @@ internal class TcpFlow(
     override fun onSuperseded() {
         isSuperseded = true
         serve()
+    }
+
+    /** Draws an answer from the app's kernel: its window, or a reset if the socket is gone. */
+    fun probe() {
+        if (connection.state == State.ESTABLISHED && !isSuperseded) sender.probe()
     }
 
     /** Does all that can be done now, and sets the next deadline. */
@@ -149,7 +157,8 @@ internal class TcpFlow(
         loop.timers.set(this, giveUpAt)
     }
 
-    private fun isDelivered() = socket.isWritingShut && socket.unacknowledgedBytes() == 0
+    /** The FIN counts as a byte, and servers delay its acknowledgement. */
+    private fun isDelivered() = socket.isWritingShut && socket.unacknowledgedBytes() <= 1
 
     private fun postponeGivingUp(patience: Long) {
         if (movedBytes || giveUpAt == NEVER) giveUpAt = loop.now + patience

@@ -19,8 +19,11 @@ import org.pingless.relay.wire.TcpSegment.Companion.FIN
 import org.pingless.relay.wire.TcpSegment.Companion.RST
 import java.util.Random
 
-/** All TCP connections: finds a segment's flow, answers segments that have none, and shares out the pool. */
-internal class TcpFlows(val context: RelayContext) {
+/**
+ * All TCP connections: finds a segment's flow, answers segments that have none, and shares out the pool.
+ * [freeDescriptors] is called when there are none left.
+ */
+internal class TcpFlows(val context: RelayContext, private val freeDescriptors: () -> Unit) {
     private val loop = context.loop
     private val pool = ChunkPool(context.memory, context.kernel.memory.reserve(MEMORY, CHUNK_SIZE), MEMORY / CHUNK_SIZE)
     private val byKey = HashMap<FlowKey, TcpEntry>()
@@ -44,6 +47,8 @@ internal class TcpFlows(val context: RelayContext) {
     }
 
     val count get() = all.size
+
+    private val hasRoom get() = count < context.settings.maxTcpFlows
 
     val refersToPackets get() = workspace.stagedBy != null
 
@@ -79,13 +84,16 @@ internal class TcpFlows(val context: RelayContext) {
     }
 
     private fun open() {
-        val earlierFailure = recentEnds.find(probe, segment.end)
+        val earlierFailure = recentEnds.find(probe, segment.sequence + 1)
         if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
         val key = FlowKey(probe.app.copy(), probe.destination.copy())
-        if (count >= context.settings.maxTcpFlows || !TcpAttempt(key, Opening(segment), this).start()) {
-            context.refusedFlows++
-            reject(key, segment.sequence, Errno.ECONNREFUSED)
-        }
+        if (hasRoom && TcpAttempt(key, Opening(segment), this).start()) return
+        // A connection that the app ended just before this SYN keeps its place until it is served.
+        endDrain()
+        if (hasRoom) freeDescriptors()
+        if (hasRoom && TcpAttempt(key, Opening(segment), this).start()) return
+        context.refusedFlows++
+        reject(key, segment.sequence, Errno.ECONNREFUSED)
     }
 
     /** Makes the app's connect fail with [errno]. */
@@ -146,6 +154,9 @@ internal class TcpFlows(val context: RelayContext) {
             if (!local.isThisHost && local !in localAddresses) entry.abort()
         }
     }
+
+    /** An app sends its reset only once. If that went down with a TUN, an idle flow would stay for ever. */
+    fun askAfterApps() = all.forEach { (it as? TcpFlow)?.probe() }
 
     fun undeliveredBytes(): Long = all.filterIsInstance<TcpFlow>().sumOf { it.undeliveredBytes().toLong() }
 
