@@ -4,6 +4,7 @@ plugins {
 }
 
 dependencies {
+    implementation(project(":relay"))
     implementation(libs.dnsjava)
     implementation(libs.gson)
     implementation(libs.jna)
