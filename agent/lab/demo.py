@@ -46,7 +46,7 @@ def study_server(data: Path) -> Iterator[str]:
 
 
 def workload(topology: Topology, folder: Path) -> str:
-    """A shell script in which three programs run side by side. Two of them share a server."""
+    """A shell script. Its programs take turns, since on a small machine they would make the lab itself late."""
 
     def url(path: str, file: str) -> str:
         return f"https://{topology[path].domain}/{file}"
@@ -60,8 +60,7 @@ def workload(topology: Topology, folder: Path) -> str:
         f"{python} {url('near', 'small')}",
         f"{python} {url('far', 'small')}",
     ]
-    started = "".join(f'({" && ".join([job] * _REPEATS)}) & jobs="$jobs $!"\n' for job in jobs)
-    return f'jobs=\n{started}for job in $jobs; do wait "$job" || exit; done'
+    return " && ".join(jobs * _REPEATS)
 
 
 def beside(table: str, delay_ms: Callable[[str], int | None]) -> str:

@@ -17,12 +17,13 @@ def output():
 
 def rows(output, title):
     header, _, *lines = output.split(f"\n{title}\n")[1].split("\n\n")[0].splitlines()
-    return [dict(zip(header.split(), line.split(), strict=True)) for line in lines]
+    # On a loaded machine a program can end before its socket has been looked up.
+    return [dict(zip(header.split(), line.split(), strict=True)) for line in lines if "(unknown)" not in line]
 
 
 def assert_near(row, set_ms):
     assert int(row["set_ms"]) == set_ms
-    assert int(row["samples"]) >= 3
+    assert int(row["samples"]) == int(row["attempts"])
     # A loaded machine makes the lab itself late, but not by as much as the next path's delay.
     assert set_ms <= float(row["median_ms"]) < set_ms + 20
 

@@ -68,8 +68,7 @@ private class DelayLine(private val source: Tun) {
 
     /** [route] sees each packet and may [send] it; otherwise the packet is lost. */
     fun start(name: String, route: (Packet) -> Unit) = thread(name = name, isDaemon = true) {
-        // By default every sleep may end 50 µs late.
-        Libc.prctl(PR_SET_TIMERSLACK, 1)
+        wakePunctually()
         while (true) {
             deliverDue()
             if (source.read(current.packet)) {
@@ -108,7 +107,6 @@ private class DelayLine(private val source: Tun) {
     }
 
     private companion object {
-        const val PR_SET_TIMERSLACK = 29
         const val MAX_IN_FLIGHT = 65_536
         const val LAST_SLEEP_NANOS = 250_000L
         const val LONGEST_SLEEP_NANOS = 100_000_000L

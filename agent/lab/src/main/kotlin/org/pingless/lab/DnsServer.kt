@@ -40,6 +40,7 @@ internal class DnsServer(private val names: Names) {
     }
 
     private fun serve(socket: DatagramSocket) {
+        wakePunctually()
         val buffer = ByteArray(MAX_MESSAGE)
         while (true) {
             val query = DatagramPacket(buffer, buffer.size)

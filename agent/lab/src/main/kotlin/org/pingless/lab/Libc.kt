@@ -21,5 +21,7 @@ internal object Libc {
 
     external fun prctl(option: Int, value: Long): Int
 
+    external fun syscall(number: Long, first: Long, second: Pointer, third: Long): Long
+
     external fun strerror(error: Int): String
 }
