@@ -1,6 +1,7 @@
 """Memory and wake-ups with 1,000 idle connections, and allocation under load."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,10 +12,12 @@ from bench.contenders import PINGLESS, Contender, PeerFailedError
 from bench.cost import started
 from bench.process import Process
 from bench.report import Figure, Settings, Target
+from labnet.topology import LabError
 
 _RELAY_THREAD = "pingless-relay"
 _BUSY_JOBS = ("download", "upload", "tcp-video", "udp-video")
 _MB = 1e6
+_LARGEST_STACK_KIB = 16 * 1024
 
 
 def footprint(settings: Settings) -> Iterator[Figure]:
@@ -51,22 +54,34 @@ def footprint(settings: Settings) -> Iterator[Figure]:
 def _inside_the_jvm(agent: Contender, jvm: Process, settings: Settings) -> Iterator[Figure]:
     # The heap comes first, because attaching by JMX adds to it.
     heap = int(_jdk_tool(jvm, "jcmd", str(jvm.pid), "GC.class_histogram")[-1])
-    buffers, allocated = _probe(jvm)
+    buffers = _resident_buffer_bytes(jvm)
     note = f"Live heap {heap / _MB:.1f} MB, resident packet buffers {buffers / _MB:.1f} MB"
     yield Figure("Idle: live heap and buffers, MB", {PINGLESS: (heap + buffers) / _MB}, 1, Target(12), note)
 
+    allocated = _allocated_bytes(jvm)
     for job in _BUSY_JOBS:
         packets = agent.client.packets()
-        agent.run(job, settings.idle_seconds)
-        earlier, (_, allocated) = allocated, _probe(jvm)
+        # Long enough for a slow stream's packets to outweigh the opening of its flow.
+        agent.run(job, 10 if "video" in job else 2)
+        earlier, allocated = allocated, _allocated_bytes(jvm)
         per_packet = (allocated - earlier) / (agent.client.packets() - packets)
         note = "The smallest object has 16 bytes; less than that per packet is what opening the flow allocates"
         yield Figure(f"Bytes allocated per packet, {job}", {PINGLESS: per_packet}, 3, Target(1), note)
 
 
-def _probe(jvm: Process) -> tuple[int, int]:
-    buffers, allocated = _jdk_tool(jvm, "java", Path(__file__).with_name("JvmProbe.java"), str(jvm.pid), _RELAY_THREAD)
-    return int(buffers), int(allocated)
+def _resident_buffer_bytes(jvm: Process) -> int:
+    """The relay keeps its buffers in one mapping. It and the threads' small stacks alone refuse huge pages."""
+    smaps = Path(f"/proc/{jvm.pid}/smaps").read_text()
+    mappings = re.findall(r"^Size: +(\d+) kB.*?^Rss: +(\d+) kB.*?^VmFlags:([^\n]*)", smaps, re.MULTILINE | re.DOTALL)
+    sizes = [(int(size), int(resident)) for size, resident, flags in mappings if "nh" in flags.split()]
+    size_kib, resident_kib = max(sizes, default=(0, 0))
+    if size_kib <= _LARGEST_STACK_KIB:
+        raise LabError("cannot find the relay's buffers among the agent's mappings")
+    return resident_kib * 1024
+
+
+def _allocated_bytes(jvm: Process) -> int:
+    return int(_jdk_tool(jvm, "java", Path(__file__).with_name("AllocatedBytes.java"), str(jvm.pid), _RELAY_THREAD)[0])
 
 
 def _jdk_tool(jvm: Process, tool: str, *arguments: str | Path) -> list[str]:

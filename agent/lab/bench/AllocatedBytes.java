@@ -2,12 +2,11 @@ import com.sun.management.ThreadMXBean;
 import com.sun.tools.attach.VirtualMachine;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
-import javax.management.ObjectName;
 import javax.management.remote.JMXConnectorFactory;
 import javax.management.remote.JMXServiceURL;
 
-/** Given an agent's process id and a thread's name, prints the resident buffer bytes and the thread's allocation. */
-public final class JvmProbe {
+/** Given an agent's process id and a thread's name, prints how many bytes that thread has allocated. */
+public final class AllocatedBytes {
     public static void main(String[] arguments) throws Exception {
         var agent = VirtualMachine.attach(arguments[0]);
         try (var connector = JMXConnectorFactory.connect(new JMXServiceURL(agent.startLocalManagementAgent()))) {
@@ -17,7 +16,6 @@ public final class JvmProbe {
                 .filter(each -> each != null && each.getThreadName().equals(arguments[1]))
                 .findFirst()
                 .orElseThrow();
-            System.out.println(beans.getAttribute(new ObjectName("org.pingless:type=Relay"), "ResidentBufferBytes"));
             System.out.println(threads.getThreadAllocatedBytes(thread.getThreadId()));
         } finally {
             agent.detach();
