@@ -99,13 +99,16 @@ def _grades(name: str, found_and_true: list[tuple[str | None, str]]) -> Iterator
 
 def attribution(settings: Settings) -> Iterator[Figure]:
     runs = _plan(settings.runs_per_program)
+    # The targets are for paths of 20 ms or more, and the usual resolver is nearer.
+    resolver = load_topology()["near"].server.ipv4
     with (
         listeners(_FIRST_PORT, len(runs)) as sockets,
         _answering_http(sockets),
         capture() as handshakes,
         tempfile.TemporaryDirectory() as state,
     ):
-        records = Agent(Path(state)).run("sh", stdin=_script(runs), timeout=300).checked().records
+        agent = Agent(Path(state))
+        records = agent.run("sh", options=["--dns", resolver], stdin=_script(runs), timeout=300).checked().records
 
     attempts = Counter(handshake.name or str(handshake.port) for handshake in handshakes)
     truth = {key: run for run in runs for key in (run.domain, str(run.port))}
