@@ -23,7 +23,7 @@ def url(tmp_path_factory):
 def db(url):
     """A connection to that database, emptied."""
     with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
-        connection.execute("TRUNCATE devices, withdrawals, measurements CASCADE")
+        connection.execute("TRUNCATE devices, withdrawals, measurements, party_corrections, tracker_domains CASCADE")
         yield connection
 
 

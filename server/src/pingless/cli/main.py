@@ -1,14 +1,18 @@
 """The entry point, where every failure becomes one line and a status."""
 
+import io
 import signal
 import sys
 
 import click
 
 from pingless.cli.options import version_option
+from pingless.cli.output import visible
+from pingless.cli.parties import parties
 from pingless.cli.serve import serve
 from pingless.cli.setup import setup
 from pingless.cli.summary import summary
+from pingless.cli.trackers import trackers
 from pingless.cli.withdraw import withdraw
 from pingless.errors import PinglessError
 
@@ -16,7 +20,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[serve, summary, withdraw, setup],
+    commands=[serve, summary, parties, trackers, withdraw, setup],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @version_option
@@ -25,6 +29,9 @@ def pingless() -> None:
 
 
 def main() -> None:
+    # A name may have characters that the locale lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding cancels a running query and stops a private database.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -45,5 +52,5 @@ def main() -> None:
 
 
 def _fail(cause: str, status: int) -> None:
-    click.echo(f"pingless: {' '.join(cause.splitlines())}", err=True)
+    click.echo(f"pingless: {visible(' '.join(cause.splitlines()))}", err=True)
     sys.exit(status)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from pingless.cli.output import FORMATS
+
 if TYPE_CHECKING:
     from pingless.storage.database import Database
 
@@ -22,6 +24,11 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     """A flag with its PINGLESS_* variable."""
     variable = "PINGLESS_" + flag.removeprefix("--").replace("-", "_").upper()
     return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings)
+
+
+format_option = option(
+    "--format", "output_format", type=click.Choice(FORMATS), default="table", help="How to print the rows."
+)
 
 
 @dataclass(frozen=True)

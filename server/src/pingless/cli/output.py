@@ -30,12 +30,12 @@ def _write_csv(names: Sequence[str], rows: Sequence[Row]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(names)
     for row in rows:
-        writer.writerow([_spreadsheet_text(value) if isinstance(value, str) else value for value in row])
+        writer.writerow([_spreadsheet_text(_text(value)) if isinstance(value, str | bool) else value for value in row])
 
 
 def _spreadsheet_text(text: str) -> str:
     # A spreadsheet set to split at semicolons ignores quotes that do not begin a cell.
-    parts = _visible(text).split(";")
+    parts = visible(text).split(";")
     return ";".join("'" + part if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts)
 
 
@@ -48,7 +48,11 @@ def _write_table(keys: Sequence[str], figures: Sequence[str], rows: Sequence[Row
 
 
 def _key_cell(value: object) -> str:
-    return "(unknown)" if value is None else _visible(str(value))
+    return "(unknown)" if value is None else visible(_text(value))
+
+
+def _text(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
 def _figure_cell(value: object) -> str:
@@ -57,6 +61,10 @@ def _figure_cell(value: object) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def _visible(text: str) -> str:
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def visible(text: str) -> str:
     """Writes out control characters, line breaks and direction marks as escapes."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -43,7 +43,10 @@ def serve(location: Location, grpc: Address, http: Address, public_url: str | No
 
         from pingless import server
         from pingless.ingest.study import trial_study
+        from pingless.storage import public_suffixes
 
+        with database.connect() as connection:
+            public_suffixes.refresh(connection)
         link = join_link(public_url or _url(grpc, grpc_socket), public_url or _url(http, http_socket))
         if not public_url and grpc.host in ("0.0.0.0", "::"):
             click.echo(f"Other devices need this machine's address in place of {grpc.host} in the link.", err=True)

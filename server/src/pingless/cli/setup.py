@@ -14,8 +14,11 @@ def setup(location: Location) -> None:
     it also creates or upgrades that database's tables.
     """
     if location.data or location.url:
-        with location.open():
-            return
+        from pingless.storage import public_suffixes
+
+        with location.open() as database, database.connect() as connection:
+            public_suffixes.refresh(connection)
+        return
 
     from pingless.storage.private.installation import install
 

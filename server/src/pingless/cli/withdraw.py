@@ -3,6 +3,7 @@
 import click
 
 from pingless.cli.options import Location, common_options
+from pingless.cli.output import counted
 
 
 @click.command()
@@ -19,4 +20,4 @@ def withdraw(location: Location, code: tuple[str, ...]) -> None:
     code_hash = withdrawal.hash_code("".join(code))
     with location.open() as database, working("Deleting"):
         deleted = database.run(lambda connection: withdrawal.withdraw(connection, code_hash))
-    click.echo(f"Deleted the device and its {deleted:,} measurement{'' if deleted == 1 else 's'}.")
+    click.echo(f"Deleted the device and its {counted(deleted, 'measurement')}.")

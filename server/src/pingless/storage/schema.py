@@ -54,6 +54,8 @@ def _upgrade(connection: psycopg.Connection[Any]) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from pingless.storage import public_suffixes
+
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: connection)
     connection.autocommit = False
     try:
@@ -61,6 +63,7 @@ def _upgrade(connection: psycopg.Connection[Any]) -> None:
             config = Config(attributes={"connection": migrating})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
+            public_suffixes.refresh(connection)
     except sqlalchemy.exc.DBAPIError as error:
         raise PinglessError(f"cannot create or upgrade the tables: {first_line(error.orig or error)}") from error
     connection.autocommit = True
