@@ -153,10 +153,13 @@ internal class TcpConnection(
     fun onDeadline(now: Long) {
         if (state == State.SYN_RECEIVED) {
             if (synAcksSent > MAX_SYN_ACKS) state = State.DECLINED else accept(now)
-        } else if (sender.deadline <= now) {
+            return
+        }
+        if (sender.deadline <= now) {
             sender.onDeadline(now)
             if (sender.isAbandoned) reset()
-        } else if (ownDeadline <= now) {
+        }
+        if (isOpen && ownDeadline <= now) {
             sender.probe()
             ownDeadline = now + HALF_CLOSED_PROBE_INTERVAL
         }

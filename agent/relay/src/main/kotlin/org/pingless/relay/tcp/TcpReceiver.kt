@@ -44,9 +44,11 @@ internal class TcpReceiver(
     private val share: Int
         get() = minOf(capacity, maxOf(leastShare, capacity shr 16 * workspace.pool.used / workspace.pool.capacity))
 
-    val hasGaps get() = islands?.isEmpty == false
+    val hasGaps get() = !finished && islands?.isEmpty == false
 
-    fun describeGaps(header: TcpSegment) = islands?.describe(header)
+    fun describeGaps(header: TcpSegment) {
+        if (hasGaps) islands?.describe(header)
+    }
 
     fun take(segment: TcpSegment) {
         if (finished) return
@@ -72,8 +74,9 @@ internal class TcpReceiver(
             workspace.staged.add(segment.offset + known, length)
             workspace.stagedBy = this
             next += length
-        } else {
-            hold(gap, segment.offset + known, length)
+        } else if (!hold(gap, segment.offset + known, length) && gap == 0 && hasGaps) {
+            // Filling the gaps takes no memory. While they are open, no byte can go out uncopied.
+            hold(0, segment.offset + known, held.size - ready)
         }
     }
 

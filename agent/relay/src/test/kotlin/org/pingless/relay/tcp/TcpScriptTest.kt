@@ -219,6 +219,17 @@ class TcpScriptTest {
         }
 
     @Test
+    fun `ESTABLISHED, no memory for a segment that spans the gap, takes enough to close the gap`() =
+        established(chunks = 2) {
+            app(*data(1001))
+            expect(Segment(1, 1))
+            app(Segment(1, 1, 20_000))
+            expect(Segment(1, 2001))
+            app(Segment(1, 1, 20_000))
+            expect(Segment(1, 20_001))
+        }
+
+    @Test
     fun `ESTABLISHED, a resend during a drain, does not acknowledge staged bytes`() =
         established(Terms(sack = true), chunks = 1) {
             server(2000)
@@ -413,6 +424,26 @@ class TcpScriptTest {
         expect(Segment(11, 2, flags = ACK or FIN))
         app(Segment(2, 12))
         assertEquals(State.FINISHED, state)
+    }
+
+    @Test
+    fun `CLOSE-WAIT, data beyond the FIN, is neither delivered nor reported`() = established(Terms(sack = true)) {
+        app(Segment(2, 1, 10), Segment(1, 1, flags = ACK or FIN))
+        expect(Segment(1, 2))
+        app(Segment(2, 1, 10))
+        expect(Segment(1, 2))
+        assertEquals(0, flow.uploaded)
+    }
+
+    @Test
+    fun `CLOSE-WAIT, two deadlines at once, are both served`() = established {
+        app(Segment(1, 1, flags = ACK or FIN))
+        expect(Segment(1, 2))
+        server(10)
+        expect(Segment(1, 2, 10))
+        rig.now += 100 * SECOND
+        flow.onDeadline()
+        expect(Segment(1, 2, 10), Segment(0, 2))
     }
 
     @Test
