@@ -25,6 +25,8 @@ internal data class Segment(
     val flags: Int = ACK,
     val window: Int = 0xffff,
     val sacks: List<Pair<Int, Int>> = emptyList(),
+    /** The app's clock: as the app read it, or as the relay echoes it. */
+    val timestamp: Int = 0,
 ) {
     val end get() = seq + length + if (has(FIN)) 1 else 0
 
@@ -37,6 +39,7 @@ internal data class Terms(
     val shift: Int = -1,
     val sack: Boolean = false,
     val linkMss: Int = 1460,
+    val timestamps: Boolean = false,
     val appIsn: Int = -1500,
     val relayIsn: Int = Int.MAX_VALUE - 1500,
 )
@@ -106,6 +109,7 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
                 maxSegmentSize = terms.mss
                 windowShift = terms.shift
                 sackPermitted = terms.sack
+                hasTimestamps = terms.timestamps
             },
         ),
         terms.relayIsn,
@@ -123,6 +127,8 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     fun parsed(segment: Segment) = TcpSegment().apply {
         set(terms.appIsn + segment.seq, terms.relayIsn + segment.ack, segment.flags, segment.window)
         length = segment.length
+        hasTimestamps = terms.timestamps
+        timestamp = segment.timestamp
         sackBlocks = segment.sacks.size
         segment.sacks.flatMap { it.toList() }.forEachIndexed { i, edge -> sackEdges[i] = terms.relayIsn + edge }
     }
@@ -214,7 +220,9 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
             flags = header.flags and TcpSegment.PSH.inv(),
             window = header.window,
             sacks = List(header.sackBlocks) { edges[2 * it] to edges[2 * it + 1] },
+            timestamp = if (header.hasTimestamps) header.echoedTimestamp else 0,
         )
+        assertEquals(terms.timestamps, header.hasTimestamps)
         if (segment.has(SYN)) announced = Terms(header.maxSegmentSize, header.windowShift, header.sackPermitted)
         var number = segment.seq
         forEachByte(payload, payload.size) { if (bytes[it] != byteAt(number++, false)) fail("wrong byte in $segment") }
@@ -225,7 +233,9 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     private fun check(segment: Segment) {
         fun expect(holds: Boolean, otherwise: String) = if (holds) Unit else fail("$otherwise: $segment")
         val mss = if (terms.mss == 0) 536 else maxOf(48, minOf(terms.mss, terms.linkMss))
-        val options = if (segment.sacks.isEmpty()) 0 else 4 + 8 * segment.sacks.size
+        val sackSize = if (segment.sacks.isEmpty()) 0 else 4 + 8 * segment.sacks.size
+        val options = sackSize + if (terms.timestamps) 12 else 0
+        expect(options <= 40, "more options than a header holds")
         expect(segment.length + options <= mss, "larger than the MSS")
         expect(segment.window in 0..0xffff, "a window that does not fit its field")
         expect(terms.sack || segment.sacks.isEmpty(), "SACK without permission")

@@ -59,6 +59,7 @@ internal class Simulation(
             shift = if (bulk) 7 else random.oneOf(-1, 0, 2, 7),
             sack = random.nextBoolean(),
             linkMss = linkMss,
+            timestamps = random.nextBoolean(),
             appIsn = random.nextSequence(20_000),
             relayIsn = random.nextSequence(20_000),
         )

@@ -48,6 +48,7 @@ internal object TcpFuzzer {
         shift = choices.oneOf(-1, 0, 7, 14),
         sack = choices.oneOf(true, false),
         linkMss = choices.oneOf(1220, 9960, 65495),
+        timestamps = choices.oneOf(true, false),
         appIsn = choices.oneOf(0, Int.MIN_VALUE) - choices.short(),
         relayIsn = choices.oneOf(0, Int.MIN_VALUE) - choices.short(),
     )

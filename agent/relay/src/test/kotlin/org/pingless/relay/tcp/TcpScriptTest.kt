@@ -222,7 +222,7 @@ class TcpScriptTest {
     fun `ESTABLISHED, no memory for a segment that spans the gap, takes enough to close the gap`() =
         established(chunks = 2) {
             app(*data(1001))
-            expect(Segment(1, 1))
+            expect(Segment(1, 1, window = 32_768))
             app(Segment(1, 1, 20_000))
             expect(Segment(1, 2001))
             app(Segment(1, 1, 20_000))
@@ -244,6 +244,18 @@ class TcpScriptTest {
         server(5000)
         val window = 128 * 1460 shr 4
         expect(Segment(1, 1, 1000, window = window), Segment(1001, 1, 1000, window = window))
+    }
+
+    @Test
+    fun `ESTABLISHED, timestamps, echo the newest that came in order`() = established(Terms(timestamps = true)) {
+        app(Segment(1, 1, 10, timestamp = 5))
+        expect(Segment(1, 11, timestamp = 5))
+        app(Segment(21, 1, 10, timestamp = 7), Segment(1, 1, 10, timestamp = 4))
+        expect(Segment(1, 11, timestamp = 5))
+        app(Segment(11, 1, 10, timestamp = 8))
+        expect(Segment(1, 31, timestamp = 8))
+        server(1000)
+        expect(Segment(1, 31, 988, timestamp = 8), Segment(989, 31, 12, timestamp = 8))
     }
 
     @Test

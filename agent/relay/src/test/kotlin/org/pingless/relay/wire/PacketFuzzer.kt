@@ -24,7 +24,12 @@ internal object PacketFuzzer {
         assertTrue(segment.length >= 0 && segment.offset + segment.length == packet.offset + packet.length)
         assertTrue(segment.windowShift in -1..14)
         // The relay never sends a SYN's options together with SACK blocks, and they may not fit together.
-        if (segment.sackBlocks < 4) assertEquals(segment.fields(), segment.writtenAndRead().fields())
+        if (segment.sackBlocks > 0) {
+            segment.maxSegmentSize = 0
+            segment.windowShift = -1
+            segment.sackPermitted = false
+        }
+        assertEquals(segment.fields(), segment.writtenAndRead().fields())
     }
 }
 
@@ -38,6 +43,8 @@ internal fun TcpSegment.writtenAndRead(): TcpSegment {
     val packet = checkNotNull(parseAlone(packets.ip(6, packets.sealed(6, 16, memory.array().copyOf(size)))))
     return TcpSegment().also {
         assertTrue(it.parse(packet))
+        assertEquals(hasTimestamps, it.hasTimestamps)
+        if (hasTimestamps) assertEquals(timestamp, it.timestamp)
         assertEquals(listOf(40_000, 443, 0), listOf(packet.source.port, packet.destination.port, it.length))
     }
 }
