@@ -14,3 +14,7 @@ val InetAddress.isLan: Boolean
 /** Whether this address means the same everywhere: neither on the LAN nor in the carriers' shared 100.64.0.0/10. */
 val InetAddress.isPublic: Boolean
     get() = !isLan && !(this is Inet4Address && address[0].toInt() == 100 && address[1].toInt() and 0xc0 == 64)
+
+/** Whether this address is from a range that RFC 5737 or RFC 3849 sets aside for examples. */
+val InetAddress.isDocumentation: Boolean
+    get() = listOf("192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:").any(hostAddress::startsWith)

@@ -1,39 +1,50 @@
 package org.pingless.measure
 
+import org.pingless.measure.tls.Records
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.FlowPath
 import org.pingless.relay.Handshake
 
-/** One TCP attempt. The relay's thread calls its methods; its public fields belong to the measuring thread. */
-internal class Connection(val path: FlowPath, private val queue: EventQueue) : ConnectionObserver {
-    private val carriesDns = path.server.port == DNS_PORT
-    private var unread = if (carriesDns) MAX_DNS_STREAM_BYTES else 0
+/** The relay's side of one TCP attempt: it passes on the outcome, and the bytes for as long as they are read. */
+internal class Connection(val path: FlowPath, private val offer: (Event) -> Boolean) : ConnectionObserver {
+    private var unread = if (path.isDns) MAX_DNS_STREAM_BYTES else MAX_HANDSHAKE_BYTES
+    private var isFirst = true
 
+    /** Cleared by the measuring thread when it has seen enough. */
+    @Volatile var isRead = true
+
+    /** These belong to the measuring thread. */
     var start: Start? = null
     var dns: DnsStream? = null
 
     override fun settled(handshake: Handshake) {
-        queue.offer(Event.Settled(this, handshake))
+        if (!offer(Event.Settled(this, handshake)) || !handshake.isEstablished) isRead = false
     }
 
-    override fun wantedBytes() = unread
+    override fun wantedBytes() = if (isRead) unread else 0
 
     override fun streamed(fromApp: Boolean, bytes: ByteArray, nanos: Long) {
+        val isNoTls = isFirst && !path.isDns && !(fromApp && bytes[0].toInt() == Records.HANDSHAKE)
+        isFirst = false
         // After a gap the rest of a stream cannot be read.
-        unread = if (queue.offer(Event.Streamed(this, fromApp, bytes, nanos))) unread - bytes.size else 0
+        unread = if (!isNoTls && offer(Event.Streamed(this, fromApp, bytes, nanos))) unread - bytes.size else 0
+        if (unread == 0 && !path.isDns) closed(nanos)
     }
 
     override fun closed(nanos: Long) {
-        if (carriesDns) queue.offer(Event.Closed(this, nanos))
+        if (isRead) offer(Event.Closed(this, nanos))
+        isRead = false
     }
 
     companion object {
         /** Thousands of queries; only a zone transfer is longer. */
         const val MAX_DNS_STREAM_BYTES = 1 shl 20
+
+        /** Both directions together: room for early data and a chain of post-quantum certificates. */
+        const val MAX_HANDSHAKE_BYTES = 128 * 1024
     }
 }
 
-/** What was known when an attempt began. */
-internal class Start(val timeMs: Long, val owner: Owner?, val name: KnownName?)
-
 internal const val DNS_PORT = 53
+
+internal val FlowPath.isDns get() = server.port == DNS_PORT

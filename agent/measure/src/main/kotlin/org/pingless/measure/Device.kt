@@ -5,8 +5,8 @@ import java.net.InetAddress
 import java.net.InetSocketAddress
 
 /**
- * What only the host can know. It is asked on the measuring thread, never on the relay's. If it throws, the
- * owners count as unknown and the address as off the link.
+ * What only the host can know. Owners and links are asked for on the measuring thread, never on the relay's. If
+ * that throws, the owners count as unknown and the address as off the link.
  */
 interface Device {
     /** The owner of each socket as of now, in the same order; null where it is not certain. */
@@ -14,10 +14,13 @@ interface Device {
 
     /** Whether [address] is on a network that the device is attached to, with no router between. */
     fun isOnLink(address: InetAddress): Boolean
+
+    /** CLOCK_BOOTTIME, which runs on during sleep. It is asked on any thread, and must neither block nor throw. */
+    fun sinceBootNanos(): Long
 }
 
 /** Systems refuse such questions at times, and one refusal must not end all measuring. */
-internal class ForgivingDevice(private val device: Device) : Device {
+internal class ForgivingDevice(private val device: Device) : Device by device {
     override fun owners(sockets: List<AppSocket>) = try {
         device.owners(sockets)
     } catch (_: Exception) {

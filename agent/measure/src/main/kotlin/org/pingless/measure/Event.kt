@@ -6,10 +6,13 @@ import org.pingless.relay.PathResult
 
 /** What the relay's thread tells the measuring thread. */
 internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
-    /** Whether losing this event loses a record. */
+    /** Set as the event is queued. */
+    lateinit var moment: Moment
+
+    /** Whether losing this event may lose a record. */
     open val isAttempt get() = false
 
-    /** A first packet, whose socket's owner must be found while the socket is still there. */
+    /** A packet that may be an attempt's first, whose socket's owner must be found while the socket is there. */
     sealed class Opening(val socket: AppSocket, nanos: Long, payload: ByteArray) : Event(nanos, payload) {
         var owner: Owner? = null
         override val isAttempt get() = true
@@ -18,7 +21,7 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
     class Connecting(val connection: Connection, nanos: Long) :
         Opening(AppSocket(isTcp = true, connection.path.app, connection.path.destination), nanos, NOTHING)
 
-    class Settled(val connection: Connection, val handshake: Handshake) : Event(0) {
+    class Settled(val connection: Connection, val handshake: Handshake) : Event(System.nanoTime()) {
         override val isAttempt get() = true
     }
 
@@ -27,12 +30,12 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
 
     class Closed(val connection: Connection, nanos: Long) : Event(nanos)
 
-    class Query(val path: FlowPath, payload: ByteArray, nanos: Long) :
+    class Sent(val path: FlowPath, payload: ByteArray, nanos: Long) :
         Opening(AppSocket(isTcp = false, path.app, path.destination), nanos, payload)
 
-    class Answer(val path: FlowPath, payload: ByteArray, nanos: Long) : Event(nanos, payload)
+    class Received(val path: FlowPath, payload: ByteArray, nanos: Long) : Event(nanos, payload)
 
-    class QueryFailed(val path: FlowPath, quoted: ByteArray, val result: PathResult, nanos: Long) : Event(nanos, quoted)
+    class Failed(val path: FlowPath, quoted: ByteArray, val result: PathResult, nanos: Long) : Event(nanos, quoted)
 
     private companion object {
         val NOTHING = ByteArray(0)

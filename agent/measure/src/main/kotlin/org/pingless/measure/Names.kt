@@ -1,5 +1,6 @@
 package org.pingless.measure
 
+import org.pingless.measure.tls.ClientHello
 import org.pingless.schema.DomainSource
 import org.pingless.schema.OwnerKind
 import java.net.InetAddress
@@ -25,13 +26,17 @@ internal class Names {
     }
 
     private val own = recent<Pair<Owner, InetAddress>, Answer>()
+    private val asked = recent<Triple<Owner?, InetAddress, String>, Unit>()
     private val shared = recent<InetAddress, Shared>()
 
     fun learn(owner: Owner?, domain: String, addresses: List<InetAddress>, nanos: Long) {
         if (domain == ROOT) return
         val answer = Answer(domain, nanos)
         for (address in addresses) {
-            if (owner != null) own[owner to address] = answer
+            if (owner != null) {
+                own[owner to address] = answer
+                asked[Triple(owner, address, domain)] = Unit
+            }
             val known = note(address, answer)
             known.owner = owner
             // What a browser looked up must not appear under another app's name, where it would be uploaded.
@@ -65,6 +70,19 @@ internal class Names {
             else -> return null
         }
         return KnownName(known.latest.domain, source)
+    }
+
+    /** The name of a connection to [address] that began with [hello]. */
+    fun choose(start: Start, hello: ClientHello?, address: InetAddress): KnownName? {
+        val serverName = hello?.serverName ?: return start.name
+        if (!hello.hasEncryptedHello) return KnownName(serverName, DomainSource.DOMAIN_SOURCE_SNI)
+        // The name may be a decoy. One that the app itself has looked up is not, even if it has asked for others since.
+        val wasAskedFor = Triple(start.owner, address, serverName) in asked
+        return when {
+            wasAskedFor -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_OWN_DNS)
+            start.name?.source == DomainSource.DOMAIN_SOURCE_OWN_DNS -> start.name
+            else -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_UNVERIFIED_SNI)
+        }
     }
 
     private fun note(address: InetAddress, answer: Answer) = shared.getOrPut(address) { Shared(answer) }.apply {

@@ -1,82 +1,104 @@
 package org.pingless.measure
 
-/** The measuring thread's work: finds owners, and follows each attempt to its record. */
+import org.pingless.relay.FlowPath
+
+/** The measuring thread's work: finds owners, and hands each event to the reader of its protocol. */
 internal class RecordAssembler(private val device: Device, private val sink: MeasurementSink) {
     private val names = Names()
+    private val tcp = TcpAttempts(names, sink)
     private val dns = DnsQueries(device, names, sink)
+    private val quic = QuicAttempts(names, sink)
 
-    val deadline get() = dns.deadline
+    val deadline get() = earliest(tcp.deadline, dns.deadline, quic.deadline)
 
     init {
         // Loading the DNS parser later would hold up the look-up of a short-lived socket.
         DnsMessage.parse(ByteArray(DnsMessage.HEADER_SIZE))
     }
 
-    fun process(batch: EventQueue.Batch) {
+    /** [moment] is from after the batch was taken. */
+    fun process(batch: EventQueue.Batch, moment: Moment) {
         val takenAt = System.nanoTime()
         findOwners(batch.events, takenAt)
         batch.events.forEach(::handle)
         if (batch.droppedAttempts > 0) sink.dropped(batch.droppedAttempts)
         if (batch.hasGap) {
             dns.discard(null)
+            quic.discard()
             names.forget()
         }
-        if (batch.isLast) dns.end(null, takenAt) else dns.expire(takenAt)
+        tcp.expire(takenAt.takeUnless { batch.isLast })
+        quic.expire(takenAt, moment, batch.isLast)
+        if (batch.isLast) dns.end(null, takenAt, moment) else dns.expire(takenAt, moment)
     }
 
     private fun findOwners(events: List<Event>, now: Long) {
-        val openings = events.filterIsInstance<Event.Opening>().filter { now - it.nanos < MAX_LOOK_UP_AGE_NANOS }
+        val openings = events.filterIsInstance<Event.Opening>().filter {
+            now - it.nanos < MAX_LOOK_UP_AGE_NANOS && (it !is Event.Sent || it.path.isDns || quic.mayBegin(it))
+        }
         if (openings.isEmpty()) return
         openings.zip(device.owners(openings.map { it.socket })) { opening, owner -> opening.owner = owner }
     }
 
     private fun handle(event: Event) {
         when (event) {
-            is Event.Connecting -> {
-                val name = names.find(event.owner, event.socket.remote.address, event.nanos)
-                event.connection.start = Start(wallTimeMs(event.nanos), event.owner, name)
+            is Event.Connecting -> event.connection.start = connectionStart(event)
+
+            is Event.Settled -> tcp.onSettled(event)
+
+            is Event.Streamed -> if (event.connection.path.isDns) readDnsStream(event) else tcp.onBytes(event)
+
+            is Event.Closed -> when {
+                event.connection.path.isDns -> dns.end(overTcp(event.connection.path), event.nanos, event.moment)
+                else -> tcp.finish(event.connection)
             }
 
-            is Event.Settled -> with(event.connection) {
-                sink.add(tcpMeasurement(path, checkNotNull(start), event.handshake))
+            is Event.Sent -> when {
+                event.path.isDns ->
+                    dns.onQuery(overUdp(event.path), event.payload, start(event, event.owner), event.nanos)
+
+                else -> quic.onSent(event) { connectionStart(event) }
             }
 
-            is Event.Streamed -> readDnsStream(event)
-
-            is Event.Closed -> dns.end(DnsQueries.Channel(event.connection.path, isTcp = true), event.nanos)
-
-            is Event.Query -> {
-                val start = Start(wallTimeMs(event.nanos), event.owner, null)
-                dns.onQuery(DnsQueries.Channel(event.path, isTcp = false), event.payload, start, event.nanos)
+            is Event.Received -> when {
+                event.path.isDns -> dns.onAnswer(overUdp(event.path), event.payload, event.nanos, event.moment)
+                else -> quic.onReceived(event)
             }
 
-            is Event.Answer -> dns.onAnswer(DnsQueries.Channel(event.path, isTcp = false), event.payload, event.nanos)
-
-            is Event.QueryFailed ->
-                dns.onFailure(DnsQueries.Channel(event.path, isTcp = false), event.payload, event.result, event.nanos)
+            is Event.Failed -> when {
+                event.path.isDns -> dns.onFailure(overUdp(event.path), event)
+                else -> quic.onFailure(event)
+            }
         }
     }
 
     private fun readDnsStream(event: Event.Streamed) {
         val connection = event.connection
-        val channel = DnsQueries.Channel(connection.path, isTcp = true)
+        val channel = overTcp(connection.path)
         val stream = connection.dns ?: DnsStream().also { connection.dns = it }
         for (message in stream.add(event.fromApp, event.payload)) {
             if (event.fromApp) {
-                dns.onQuery(
-                    channel,
-                    message,
-                    Start(wallTimeMs(event.nanos), connection.start?.owner, null),
-                    event.nanos,
-                )
+                dns.onQuery(channel, message, start(event, connection.start?.owner), event.nanos)
             } else {
-                dns.onAnswer(channel, message, event.nanos)
+                dns.onAnswer(channel, message, event.nanos, event.moment)
             }
         }
         if (stream.size >= Connection.MAX_DNS_STREAM_BYTES) dns.discard(channel)
     }
 
-    private fun wallTimeMs(nanos: Long) = System.currentTimeMillis() - (System.nanoTime() - nanos) / 1_000_000
+    private fun connectionStart(event: Event.Opening): Start {
+        val address = event.socket.remote.address
+        return start(event, event.owner, names.find(event.owner, address, event.nanos), device.isOnLink(address))
+    }
+
+    private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false): Start {
+        val timeMs = System.currentTimeMillis() - (System.nanoTime() - event.nanos) / 1_000_000
+        return Start(timeMs, event.moment, owner, name, isOnLink)
+    }
+
+    private fun overUdp(path: FlowPath) = DnsQueries.Channel(path, isTcp = false)
+
+    private fun overTcp(path: FlowPath) = DnsQueries.Channel(path, isTcp = true)
 
     private companion object {
         /** Any later, the port might be another socket's. */

@@ -1,5 +1,6 @@
 package org.pingless.measure
 
+import org.pingless.measure.quic.QuicSieve
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.FlowPath
 import org.pingless.relay.PathResult
@@ -8,8 +9,8 @@ import java.nio.ByteBuffer
 import kotlin.concurrent.thread
 
 /**
- * Turns what the relay sees into one record for each TCP attempt and each DNS query. The relay's thread only
- * queues events; all else happens on a thread of the recorder's own, which sleeps while nothing is pending.
+ * Turns what the relay sees into one record for each TCP attempt, QUIC attempt and DNS query. The relay's thread
+ * only queues events; all else happens on a thread of the recorder's own, which sleeps while nothing is pending.
  */
 class Recorder internal constructor(device: Device, sink: MeasurementSink, queueBytes: Int) :
     RelayObserver,
@@ -17,29 +18,39 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
     constructor(device: Device, sink: MeasurementSink) : this(device, sink, QUEUE_BYTES)
 
     private val queue = EventQueue(queueBytes)
+    private val conditions = Conditions(device)
+    private val sieve = QuicSieve()
     private val thread = thread(name = "pingless-measure", isDaemon = true) {
         val assembler = RecordAssembler(ForgivingDevice(device), sink)
         do {
             val batch = queue.take(assembler.deadline?.let { it - System.nanoTime() })
-            assembler.process(batch)
+            assembler.process(batch, conditions.now())
         } while (!batch.isLast)
     }
 
-    override fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? =
-        Connection(path, queue).takeIf { queue.offer(Event.Connecting(it, nanos)) }
+    /** Call it, on any thread, before the first traffic and whenever the device has changed network. */
+    fun onNetwork(isCellular: Boolean) = conditions.onNetwork(isCellular)
 
-    override fun wantsDatagram(serverPort: Int, memory: ByteBuffer, offset: Int, length: Int) = serverPort == DNS_PORT
+    override fun trafficFromApps() = conditions.onTrafficFromApps()
+
+    override fun trafficFromNetwork() = conditions.onTrafficFromNetwork()
+
+    override fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? =
+        Connection(path, ::offer).takeIf { offer(Event.Connecting(it, nanos)) }
+
+    override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
+        port == DNS_PORT || sieve.wants(fromApp, flow, memory, offset, length)
 
     override fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {
-        queue.offer(Event.Query(path, payload, nanos))
+        offer(Event.Sent(path, payload, nanos))
     }
 
     override fun datagramReceived(path: FlowPath, payload: ByteArray, nanos: Long) {
-        queue.offer(Event.Answer(path, payload, nanos))
+        offer(Event.Received(path, payload, nanos))
     }
 
     override fun datagramFailed(path: FlowPath, quoted: ByteArray, result: PathResult, nanos: Long) {
-        queue.offer(Event.QueryFailed(path, quoted, result, nanos))
+        offer(Event.Failed(path, quoted, result, nanos))
     }
 
     /** Call it after closing the relay. It returns once every attempt has its record. */
@@ -47,6 +58,8 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
         queue.close()
         thread.join()
     }
+
+    private fun offer(event: Event) = queue.offer(event.apply { moment = conditions.now() })
 
     private companion object {
         const val QUEUE_BYTES = 4 shl 20

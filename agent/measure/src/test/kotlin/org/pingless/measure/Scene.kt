@@ -36,11 +36,16 @@ internal class Scene(queueBytes: Int = 64 shl 20) :
     @Volatile
     var onQuestion = {}
 
+    @Volatile
+    var asleepNanos = 0L
+
     val recorder = Recorder(this, this, queueBytes)
 
     override fun owners(sockets: List<AppSocket>) = onQuestion().let { sockets.map { ownerOfPort[it.local.port] } }
 
     override fun isOnLink(address: InetAddress) = onQuestion().let { address == address("192.168.1.1") }
+
+    override fun sinceBootNanos() = System.nanoTime() + asleepNanos
 
     override fun add(measurement: Measurement) = records.put(measurement)
 

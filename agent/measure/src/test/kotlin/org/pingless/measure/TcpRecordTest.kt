@@ -80,7 +80,7 @@ class TcpRecordTest {
     }
 
     @Test
-    fun `payload is not asked for`() {
-        recordsOf { assertEquals(0, connect(MAIL)?.wantedBytes()) }
+    fun `payload that is no handshake is not asked for again`() {
+        recordsOf { assertEquals(0, connect(MAIL)?.apply { stream(true, ByteArray(9)) }?.wantedBytes()) }
     }
 }

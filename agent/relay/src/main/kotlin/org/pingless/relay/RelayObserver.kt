@@ -11,8 +11,17 @@ interface RelayObserver {
     /** An app has sent a SYN. It is reported once, however often it is repeated. */
     fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
 
-    /** Whether to report this datagram, of which [memory] holds [length] bytes at [offset]. It must not allocate. */
-    fun wantsDatagram(serverPort: Int, memory: ByteBuffer, offset: Int, length: Int): Boolean = false
+    /** Called before each turn's packets from apps are handled. It must not allocate. */
+    fun trafficFromApps() {}
+
+    /** Called before whatever a server sent is handled. It must not allocate. */
+    fun trafficFromNetwork() {}
+
+    /**
+     * Whether to report this datagram, of which [memory] holds [length] bytes at [offset]. [flow] is a hash of the
+     * two ends, the same in both directions, and [port] is the server's. It must not allocate.
+     */
+    fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) = false
 
     /** [nanos] is from just before the datagram went to the kernel. */
     fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {}
@@ -31,7 +40,7 @@ interface ConnectionObserver {
     /** The most bytes that the next [streamed] may carry. Once it is 0, the relay stops asking. */
     fun wantedBytes(): Int = 0
 
-    /** The next bytes of one direction, as they went to the server's socket or came from it. */
+    /** The next bytes of one direction. [nanos] is from just before their sending, or the kernel's timestamp. */
     fun streamed(fromApp: Boolean, bytes: ByteArray, nanos: Long) {}
 
     fun closed(nanos: Long) {}

@@ -23,6 +23,7 @@ internal class TunReader(
     private val reassembler = Reassembler(context.memory, context.kernel.memory.reserve(Reassembler.MEMORY))
 
     override fun onReady(events: Int) {
+        context.observer.trafficFromApps()
         var at = area
         var size = 0
         for (i in 0 until MAX_PACKETS) {

@@ -1,6 +1,7 @@
 package org.pingless.study
 
 import org.pingless.measure.Measurement
+import org.pingless.measure.isDocumentation
 import org.pingless.measure.isLan
 import org.pingless.measure.isPublic
 import org.pingless.schema.DomainSource
@@ -31,8 +32,10 @@ internal fun Measurement.disclosed(): Measurement? {
 
         else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
     }
-    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && address.isPublic
-    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
+    // So can any other neighbour. The documentation ranges say nothing of a place, and test networks use them.
+    val isFarAway = address.isPublic && (Flag.FLAG_ON_LINK !in flags || address.isDocumentation)
+    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && isFarAway
+    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else isFarAway
     val name = domain?.takeIf { showName }
     return copy(
         timeMs = Math.floorDiv(timeMs, 1000L) * 1000,

@@ -102,6 +102,13 @@ class PrivacyFilterTest {
         }
     }
 
+    @Test fun `a neighbour's global address, which holds the volunteer's own prefix, is withheld`() {
+        val neighbour = connect.copy(address = ip("3fff:0:0:1::9"), flags = setOf(Flag.FLAG_ON_LINK))
+        assertEquals(emptyList(), batch(neighbour).run { addresses + strings })
+        assertEquals(1, batch(neighbour.copy(flags = emptySet())).addresses.size)
+        assertEquals(1, batch(neighbour.copy(address = ip("2001:db8::9"))).addresses.size)
+    }
+
     @Test fun `a name that did not resolve is blanked, and its outcome kept`() {
         for (outcome in Outcome.entries - Outcome.OUTCOME_OK) {
             val sent = batch(query.copy(outcome = outcome))

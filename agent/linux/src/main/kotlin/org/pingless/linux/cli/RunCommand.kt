@@ -10,7 +10,7 @@ import com.github.ajalt.clikt.parameters.options.default
 import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.int
 import com.github.ajalt.clikt.parameters.types.restrictTo
-import org.pingless.linux.host.HostNetwork
+import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.run.Invocation
 import org.pingless.linux.run.MeasuredRun
 import org.pingless.linux.run.RunFailure
@@ -50,7 +50,7 @@ internal class RunCommand(private val terminal: Terminal) :
             checkRunnable(command[0])
             checkTunAccess()
             lines = jsonl?.let(::FileOutputStream)
-            measure()
+            NetworkWatch().use(::measure)
         } catch (failure: RunFailure) {
             throw CliktError(failure.message, statusCode = failure.status)
         } catch (failure: IOException) {
@@ -61,11 +61,11 @@ internal class RunCommand(private val terminal: Terminal) :
         throw ProgramResult(status)
     }
 
-    private fun measure(): Int {
+    private fun measure(network: NetworkWatch): Int {
         val writer = RecordWriter(
             openStore = state::openStore,
             clock = LinuxClock,
-            network = HostNetwork.session(),
+            network = network.current.session(),
             onRecord = ::show,
             onFailure = { terminal.complain(explain(it, state)) },
         )
@@ -75,7 +75,8 @@ internal class RunCommand(private val terminal: Terminal) :
             override fun dropped(count: Int) = writer.countDropped(count.toLong())
         }
         val status = writer.use {
-            MeasuredRun(mtu, dns, sink, terminal::complain).execute(Invocation.lastArguments(command.size))
+            MeasuredRun(mtu, dns, network, sink, writer::changeNetwork, terminal::complain)
+                .execute(Invocation.lastArguments(command.size))
         }
         terminal.err.println(summary.render())
         if (writer.lostRecords > 0) terminal.complain("records that were not stored: ${writer.lostRecords}")

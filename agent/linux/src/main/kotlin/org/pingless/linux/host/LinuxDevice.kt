@@ -1,6 +1,7 @@
 package org.pingless.linux.host
 
 import org.pingless.linux.run.Posix
+import org.pingless.linux.state.LinuxClock
 import org.pingless.measure.AppSocket
 import org.pingless.measure.Device
 import org.pingless.measure.Owner
@@ -11,13 +12,11 @@ import java.net.InetAddress
  * its name. Reading /proc/net/tcp instead would walk the whole kernel's table, which takes milliseconds that
  * a short-lived program does not have.
  */
-internal class LinuxDevice(namespaceIdentity: String) : Device {
+internal class LinuxDevice(namespaceIdentity: String, private val network: NetworkWatch) : Device {
     private val processes = NamespaceProcesses(namespaceIdentity)
 
     /** By the link in /proc/PID/fd, which holds the socket's inode. */
     private val names = HashMap<String, SocketName>()
-    private val onLink = HashMap<InetAddress, Boolean>()
-    private var onLinkSince = System.nanoTime()
 
     override fun owners(sockets: List<AppSocket>): List<Owner?> {
         if (names.size > MAX_NAMES) names.clear()
@@ -58,17 +57,12 @@ internal class LinuxDevice(namespaceIdentity: String) : Device {
         return name
     }
 
-    override fun isOnLink(address: InetAddress): Boolean {
-        if (onLink.size > MAX_NAMES || System.nanoTime() - onLinkSince > LINK_MEMORY_NANOS) {
-            onLink.clear()
-            onLinkSince = System.nanoTime()
-        }
-        return onLink.getOrPut(address) { HostNetwork.isOnLink(address) }
-    }
+    override fun isOnLink(address: InetAddress) = network.current.isOnLink(address)
+
+    override fun sinceBootNanos() = LinuxClock.sinceBootNanos()
 
     private companion object {
         const val MAX_NAMES = 16384
         const val PATH_MAX = 4096
-        const val LINK_MEMORY_NANOS = 10_000_000_000
     }
 }

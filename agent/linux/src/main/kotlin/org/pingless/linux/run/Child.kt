@@ -14,12 +14,16 @@ internal class Child(arguments: List<ByteArray>) {
         Posix.kill(pid, number)
     }
 
-    /** Passes signals on until the command ends. Returns its exit status, or 128 plus the signal that ended it. */
-    fun await(signals: Signals): Int {
+    /**
+     * Runs each descriptor's handler when it is readable, until the command ends.
+     * Returns its exit status, or 128 plus the signal that ended it.
+     */
+    fun await(handlers: Map<Int, () -> Unit>): Int {
         val process = Posix.openProcess(pid)
-        while (process !in awaitReadable(-1, process, signals.fd)) {
-            signals.next()?.takeUnless { it.fromTerminal }?.let { signal(it.number) }
-        }
+        do {
+            val readable = awaitReadable(-1, process, *handlers.keys.toIntArray())
+            readable.forEach { handlers[it]?.invoke() }
+        } while (process !in readable)
         Posix.close(process)
         val status = IntArray(1)
         if (Posix.waitpid(pid, status, 0) <

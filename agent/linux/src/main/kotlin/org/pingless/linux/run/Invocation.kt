@@ -2,7 +2,7 @@ package org.pingless.linux.run
 
 import java.io.File
 
-/** What the agent was started with, as the command would have had it directly. The launcher script supplies the rest. */
+/** What the agent was started with, as the command would have had it directly. The launcher supplies the rest. */
 internal object Invocation {
     /** What the launcher set for the JVM's sake. */
     private val launcherVariables = listOf("LC_ALL", "_JAVA_SR_SIGNUM")

@@ -1,12 +1,14 @@
 package org.pingless.linux.run
 
-import org.pingless.linux.host.HostNetwork
 import org.pingless.linux.host.LinuxDevice
+import org.pingless.linux.host.NetworkWatch
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
 import org.pingless.relay.Relay
 import org.pingless.relay.RelaySettings
 import org.pingless.relay.RelayStatus
+import org.pingless.schema.NetworkType
+import org.pingless.schema.Session
 import java.io.File
 import java.net.InetAddress
 
@@ -14,7 +16,9 @@ import java.net.InetAddress
 internal class MeasuredRun(
     private val mtu: Int,
     private val resolver: InetAddress?,
+    private val network: NetworkWatch,
     private val sink: MeasurementSink,
+    private val onNewSession: (Session) -> Unit,
     private val warn: (String) -> Unit,
 ) {
     private val descriptorLimit = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }[1]
@@ -23,13 +27,14 @@ internal class MeasuredRun(
     fun execute(command: List<ByteArray>): Int {
         val names = NameService(readIfPresent("/etc/resolv.conf"), readIfPresent("/etc/nsswitch.conf"), resolver)
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
-        val ipv6 = if (HostNetwork.supportsIpv6) Namespace.ipv6Address(HostNetwork.hasGlobalIpv6()) else null
+        val ipv6 = with(network.current) { if (supportsIpv6) Namespace.ipv6Address(hasGlobalIpv6) else null }
         return Namespace(mtu, ipv6, names.files).use { namespace ->
-            val device = LinuxDevice(namespace.identity).also(::rehearse)
+            val device = LinuxDevice(namespace.identity, network).also(::rehearse)
             Recorder(device, sink).use { recorder ->
                 Relay(settings(names), recorder).use { relay ->
+                    recorder.onNetwork(network.current.session().isCellular)
                     relay.attach(namespace.tun)
-                    Signals().use { signals -> supervise(namespace.enter(command), relay, signals) }
+                    Signals().use { signals -> supervise(namespace.enter(command), relay, recorder, signals) }
                 }
             }
         }
@@ -41,14 +46,19 @@ internal class MeasuredRun(
         return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows)
     }
 
-    private fun supervise(command: List<ByteArray>, relay: Relay, signals: Signals): Int {
+    private fun supervise(command: List<ByteArray>, relay: Relay, recorder: Recorder, signals: Signals): Int {
         // What came during start-up has reached no one else.
         signals.next()?.let { return 128 + it.number }
         val child = Child(command)
         // Only now, so that the command keeps the limit that it would have had.
         Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(descriptorLimit, descriptorLimit))
         val failure = relay.stopped.handle { _, failure -> failure?.also { child.signal(Signals.TERM) } }
-        val status = child.await(signals)
+        val status = child.await(
+            mapOf(
+                signals.fd to { signals.next()?.takeUnless { it.fromTerminal }?.let { child.signal(it.number) } },
+                network.fd to { if (network.update()) changeNetwork(relay, recorder) },
+            ),
+        )
         if (relay.stopped.isDone) throw RunFailure("the relay failed, and the command was stopped: ${failure.join()}")
         // A Ctrl-C that ended the command is not a wish to cut its delivery short.
         while (signals.next() != null) continue
@@ -57,6 +67,16 @@ internal class MeasuredRun(
         report(relay.status().join())
         return status
     }
+
+    private fun changeNetwork(relay: Relay, recorder: Recorder) {
+        val session = network.current.session()
+        recorder.onNetwork(session.isCellular)
+        onNewSession(session)
+        // While there is no network at all, the old address may yet come back, and its connections with it.
+        if (network.current.isOnline) relay.retainPaths(network.current.addresses)
+    }
+
+    private val Session.isCellular get() = network == NetworkType.NETWORK_TYPE_CELLULAR
 
     private fun report(status: RelayStatus) {
         if (status.malformedPackets > 0) warn("malformed packets dropped: ${status.malformedPackets}")

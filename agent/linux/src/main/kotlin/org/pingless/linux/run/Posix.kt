@@ -35,6 +35,10 @@ internal object Posix {
 
     @JvmStatic external fun poll(descriptors: IntArray, count: Long, timeoutMs: Int): Int
 
+    @JvmStatic external fun socket(family: Int, type: Int, protocol: Int): Int
+
+    @JvmStatic external fun bind(fd: Int, address: IntArray, size: Int): Int
+
     @JvmStatic external fun getsockname(fd: Int, address: ByteArray, size: IntArray): Int
 
     @JvmStatic external fun getsockopt(fd: Int, level: Int, name: Int, value: ByteArray, size: IntArray): Int

@@ -15,8 +15,12 @@ import java.net.InetSocketAddress
 private const val QUERY = "000101000001000000000000 0161000001 0001"
 private const val ANSWER = "000181800001000100000000 0161000001 0001 c00c00010001000000000004c0000201"
 
+/** The header of a QUIC Initial, which is enough to have its keys derived, and the start of a TLS hello. */
+private const val INITIAL = "c0 00000001 08 0000000000000000 00 00 20"
+private const val HELLO = "16 0301 0006 01 000002 0303"
+
 /**
- * Takes a made-up look-up and connection through a recorder whose records are thrown away; nothing is sent.
+ * Takes a made-up look-up and connections through a recorder whose records are thrown away; nothing is sent.
  * A JVM spends tens of milliseconds the first time it runs this code, and the command's first sockets would be
  * gone before their owner was looked for.
  */
@@ -26,11 +30,18 @@ internal fun rehearse(device: Device) {
 
         override fun dropped(count: Int) = Unit
     }
-    val endpoint = InetSocketAddress(InetAddress.getByName("192.0.2.1"), 1)
-    val path = FlowPath(endpoint, endpoint, endpoint)
+    val (dns, web) = listOf(53, 443).map { port ->
+        InetSocketAddress(InetAddress.getByName("192.0.2.1"), port).let { FlowPath(it, it, it) }
+    }
     Recorder(device, nowhere).use { recorder ->
-        recorder.datagramSent(path, QUERY.replace(" ", "").decodeHex().toByteArray(), System.nanoTime())
-        recorder.datagramReceived(path, ANSWER.replace(" ", "").decodeHex().toByteArray(), System.nanoTime())
-        recorder.connecting(path, System.nanoTime())?.settled(Handshake(PathResult.CONNECTED, false, 1, 1, 1, false))
+        recorder.datagramSent(dns, bytes(QUERY), System.nanoTime())
+        recorder.datagramReceived(dns, bytes(ANSWER), System.nanoTime())
+        recorder.datagramSent(web, bytes(INITIAL).copyOf(1200), System.nanoTime())
+        recorder.connecting(web, System.nanoTime())?.apply {
+            settled(Handshake(PathResult.CONNECTED, false, 1, 1, 1, false))
+            streamed(fromApp = true, bytes(HELLO), System.nanoTime())
+        }
     }
 }
+
+private fun bytes(hex: String) = hex.replace(" ", "").decodeHex().toByteArray()

@@ -8,10 +8,14 @@ internal object LinuxClock : DeviceClock {
 
     override val bootId: String by lazy { File("/proc/sys/kernel/random/boot_id").readText().trim() }
 
-    override fun sinceBootMs(): Long {
-        val timespec = LongArray(2)
+    private val timespecs = ThreadLocal.withInitial { LongArray(2) }
+
+    override fun sinceBootMs(): Long = sinceBootNanos() / 1_000_000
+
+    fun sinceBootNanos(): Long {
+        val timespec = timespecs.get()
         check(Libc.clock_gettime(CLOCK_BOOTTIME, timespec) == 0)
-        return timespec[0] * 1000 + timespec[1] / 1_000_000
+        return timespec[0] * 1_000_000_000 + timespec[1]
     }
 
     override fun wallMs(): Long = System.currentTimeMillis()

@@ -14,7 +14,7 @@ class NameServiceTest {
     private fun hosts(line: String) = NameService("", "passwd: files\n$line\n", null).files["nsswitch.conf"]
 
     @Test fun `the host's settings are kept and its loopback resolver gets a stand-in`() {
-        val text = "# a comment\r\n nameserver\t127.0.0.53\r\nnameserver 192.0.2.9 # second\nsearch a.example b.example\n"
+        val text = "# note\r\n nameserver\t127.0.0.53\r\nnameserver 192.0.2.9 # 2\nsearch a.example b.example\n"
         val names = NameService(text, null, null)
         assertEquals(
             mapOf("resolv.conf" to "nameserver 198.19.255.53\nnameserver 192.0.2.9\nsearch a.example b.example\n"),
@@ -24,7 +24,8 @@ class NameServiceTest {
     }
 
     @Test fun `without a usable line the loopback is asked`() {
-        assertEquals(listOf(address("127.0.0.1")), NameService("nameserver\nnameserver x", null, null).aliases.values.toList())
+        val names = NameService("nameserver\nnameserver x", null, null)
+        assertEquals(listOf(address("127.0.0.1")), names.aliases.values.toList())
     }
 
     @Test fun `a chosen resolver replaces the host's`() {
@@ -39,12 +40,13 @@ class NameServiceTest {
     }
 
     @Test fun `only addresses are addresses`() {
-        listOf("", "localhost", "1.2.3", "256.1.1.1", "1.2.3.4:53", "::g", "[]").forEach { assertNull(parseAddress(it), it) }
+        listOf("", "localhost", "1.2.3", "256.1.1.1", "1.2.3.4:53", "::g", "[]")
+            .forEach { assertNull(parseAddress(it), it) }
         assertEquals(address("2001:db8::1"), parseAddress("[2001:DB8::1]"))
     }
 
     @Test fun `whatever the file holds, the command gets one to three resolvers that can cross a TUN`() {
-        val words = listOf("nameserver", "nameserver ", "::1", "0.0.0.0", "fe80::1%1", "192.0.2.1", "\n", "\n", " ", "#", ":", "%")
+        val words = "nameserver|nameserver |::1|0.0.0.0|fe80::1%1|192.0.2.1|\n|\n| |#|:|%".split('|')
         val random = Random(1)
         repeat(2000) {
             val text = List(random.nextInt(60)) { words.random(random) }.joinToString("")

@@ -86,6 +86,7 @@ internal abstract class DatagramFlow(
     }
 
     override fun onReady(events: Int) {
+        context.observer.trafficFromNetwork()
         if (events and Ready.ERROR != 0) passErrorsOn()
         // This also clears a pending error whose entry found no room in the error queue.
         val count = inbox.receive(socket.fd)

@@ -28,7 +28,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
             onlyDns = false
             socket.makeRoomForBursts()
         }
-        if (observer.wantsDatagram(destination.port, memory, offset, length)) {
+        if (isWanted(fromApp = true, app, destination, offset, length)) {
             observer.datagramSent(context.path(app, destination), memory.copyOut(offset, length), nanos)
         }
     }
@@ -38,38 +38,24 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
         val length = inbox.length(index)
         if (unanswered > 0) unanswered--
         // The observer hears of an answer before the app does, and so before anything the app does with it.
-        if (observer.wantsDatagram(source.port, memory, offset, length)) {
-            observer.datagramReceived(context.path(app, source), memory.copyOut(offset, length), arrival(index))
+        if (isWanted(fromApp = false, app, source, offset, length)) {
+            val arrival = context.loop.timeOf(inbox.timestampNanos(index))
+            observer.datagramReceived(context.path(app, source), memory.copyOut(offset, length), arrival)
         }
         context.tun.datagram(source, app, offset, length)
     }
 
-    /** The kernel stamps packets by the wall clock. Only the stamp's age is used, so setting that clock does no harm. */
-    private fun arrival(index: Int): Long {
-        val stamp = inbox.timestampNanos(index)
-        if (stamp == 0L) return context.loop.now
-        var tries = 0
-        while (true) {
-            val before = System.nanoTime()
-            val age = context.kernel.wallClockNanos() - stamp
-            val after = System.nanoTime()
-            if (after - before < MAX_CLOCK_GAP_NANOS || ++tries == 3) return after - maxOf(0, age)
-        }
-    }
+    private fun isWanted(fromApp: Boolean, app: Endpoint, server: Endpoint, offset: Int, length: Int) =
+        observer.wantsDatagram(fromApp, 31 * server.hashCode() + app.port, server.port, memory, offset, length)
 
     override fun reject(failure: Failure, app: Endpoint, destination: Endpoint, offset: Int, length: Int) {
         if (failure.result != null) {
             if (unanswered > 0) unanswered--
-            if (observer.wantsDatagram(destination.port, memory, offset, length)) {
+            if (isWanted(fromApp = true, app, destination, offset, length)) {
                 val quoted = memory.copyOut(offset, length)
                 observer.datagramFailed(context.path(app, destination), quoted, failure.result, System.nanoTime())
             }
         }
         context.tun.rejectDatagram(failure.message, failure.router, app, destination, offset, length)
-    }
-
-    private companion object {
-        /** Readings further apart than this were interrupted. */
-        const val MAX_CLOCK_GAP_NANOS = 100_000
     }
 }

@@ -15,6 +15,7 @@ internal class Kernel(val memory: NativeMemory) {
     private val vectorsPointer = memory.pointer(vectors)
     private val message = memory.reserve(Abi.MMSG_SIZE).also { memory.putPointer(it + Abi.MSG_IOV, vectors) }
     private val messagePointer = memory.pointer(message)
+    private val control = memory.reserve(CONTROL_SIZE).also { memory.putPointer(message + Abi.MSG_CONTROL, it) }
     private val value = memory.reserve(TCP_INFO_SIZE)
     private val valuePointer = memory.pointer(value)
     private val valueSize = memory.reserve(4)
@@ -46,12 +47,18 @@ internal class Kernel(val memory: NativeMemory) {
 
     fun receive(fd: Int, into: Slices): Int {
         describe(into)
+        memory.putWord(message + Abi.MSG_CONTROL_LENGTH, CONTROL_SIZE.toLong())
         return orErrno(Libc.recvmsg(fd, messagePointer, 0))
     }
+
+    /** The timestamp on the bytes that [receive] has just returned, or 0. A stream has no other control message. */
+    fun receivedTimestamp(): Long =
+        if (memory.word(message + Abi.MSG_CONTROL_LENGTH) > 0) memory.timeNanos(control + Abi.CMSG_DATA) else 0
 
     /** With [urgent], the last byte that is taken becomes TCP's urgent byte. */
     fun send(fd: Int, data: Slices, urgent: Boolean = false): Int {
         describe(data)
+        memory.putWord(message + Abi.MSG_CONTROL_LENGTH, 0)
         return orErrno(Libc.sendmsg(fd, messagePointer, if (urgent) MSG_NOSIGNAL or MSG_OOB else MSG_NOSIGNAL))
     }
 
@@ -137,6 +144,7 @@ internal class Kernel(val memory: NativeMemory) {
         const val SIOCOUTQ = 0x5411
         const val FIONBIO = 0x5421
         const val CLOCK_REALTIME = 0
+        const val CONTROL_SIZE = 32
         const val TCP_INFO_SIZE = 104
     }
 }

@@ -72,6 +72,21 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         if (rang) runTasks()
     }
 
+    /**
+     * When the kernel put [timestamp] on a packet, or for 0, when this turn began. Timestamps are by the wall clock,
+     * and only their age is used, so setting that clock does no harm.
+     */
+    fun timeOf(timestamp: Long): Long {
+        if (timestamp == 0L) return now
+        var tries = 0
+        while (true) {
+            val before = System.nanoTime()
+            val age = kernel.wallClockNanos() - timestamp
+            val after = System.nanoTime()
+            if (after - before < MAX_CLOCK_GAP_NANOS || ++tries == 3) return after - maxOf(0, age)
+        }
+    }
+
     private fun timeoutMs(): Int {
         val next = timers.next
         return if (next == NEVER) -1 else maxOf(0, (next - now + MILLISECOND - 1) / MILLISECOND).toInt()
@@ -85,5 +100,10 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         synchronized(this) { closed = true }
         runTasks()
         epoll.close()
+    }
+
+    private companion object {
+        /** Readings of two clocks that are further apart than this were interrupted. */
+        const val MAX_CLOCK_GAP_NANOS = 100_000
     }
 }

@@ -6,10 +6,15 @@ import org.pingless.relay.buffer.Slices
 import java.nio.ByteBuffer
 
 /** Tells a flow's observer what happens, in the order that [ConnectionObserver] promises. */
-internal class FlowReport(private val observer: ConnectionObserver, private val memory: ByteBuffer) {
+internal class FlowReport(
+    private val observer: ConnectionObserver,
+    private val socket: ServerSocket,
+    private val memory: ByteBuffer,
+) {
     private var handshake: Handshake? = null
     private var lastSynAfterNanos = 0L
     private var listening = true
+    private var stamping = false
 
     /** The report waits for the app's reaction to the SYN-ACK, which shows whether it was still there. */
     fun accepted(handshake: Handshake, lastSynAfterNanos: Long) {
@@ -23,11 +28,23 @@ internal class FlowReport(private val observer: ConnectionObserver, private val 
         observer.settled(if (abandoned) accepted.copy(abandoned = true, waitNanos = lastSynAfterNanos) else accepted)
     }
 
-    /** The time for [streamed], which is only worth a look at the clock while someone is listening. */
+    /** The time for [sent], which is only worth a look at the clock while someone is listening. */
     fun clock() = if (listening) System.nanoTime() else 0
 
-    fun streamed(fromApp: Boolean, data: Slices, length: Int, nanos: Long) {
+    fun sent(data: Slices, length: Int, nanos: Long) {
         if (!listening || length == 0) return
+        streamed(fromApp = true, data, length, nanos)
+        if (stamping || observer.wantedBytes() == 0) return
+        stamping = true
+        socket.stampArrivals()
+    }
+
+    /** Call it straight after the socket's read. */
+    fun received(data: Slices, length: Int) {
+        if (listening && length > 0) streamed(fromApp = false, data, length, socket.arrival())
+    }
+
+    private fun streamed(fromApp: Boolean, data: Slices, length: Int, nanos: Long) {
         val wanted = observer.wantedBytes()
         listening = wanted > 0
         if (listening) observer.streamed(fromApp, data.copy(memory, minOf(wanted, length)), nanos)

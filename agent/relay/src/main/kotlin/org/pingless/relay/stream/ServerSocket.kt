@@ -51,12 +51,19 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     /** The app's own kernel has already waited for small writes to gather, if the app wanted that. */
     fun sendWithoutDelay() = kernel.set(fd, SocketOption.TCP_NO_DELAY, 1)
 
+    /** Has the kernel note when bytes arrive, which a busy relay would notice late. */
+    fun stampArrivals() = kernel.set(fd, SocketOption.TIMESTAMP_NS, 1)
+
+    /** When the bytes of the [read] just made arrived. */
+    fun arrival() = context.loop.timeOf(kernel.receivedTimestamp())
+
     /** Returns how many bytes it read, perhaps 0. */
     fun read(into: Slices): Int {
         val count = kernel.receive(fd, into)
         if (count > 0) {
             if (count < into.size && shortReadDrains) isReadable = false
             context.bytesDown += count
+            context.observer.trafficFromNetwork()
             return count
         }
         isReadable = false

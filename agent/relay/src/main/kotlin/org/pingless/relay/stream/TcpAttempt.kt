@@ -80,6 +80,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     }
 
     override fun onReady(events: Int) {
+        context.observer.trafficFromNetwork()
         val error = if (events and Ready.ERROR != 0) kernel.takeError(fd) else 0
         when (error) {
             // A reset with either of these came after the server had accepted.

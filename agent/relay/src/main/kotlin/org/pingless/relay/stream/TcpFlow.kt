@@ -27,7 +27,7 @@ internal class TcpFlow(
     StreamSink {
     private val context = flows.context
     private val loop = context.loop
-    private val report = observer?.let { FlowReport(it, context.memory) }
+    private val report = observer?.let { FlowReport(it, socket, context.memory) }
     private val connection = TcpConnection(
         opening,
         initialSequence = flows.random.nextInt(),
@@ -119,7 +119,7 @@ internal class TcpFlow(
             queue.resize(before + space)
             queue.locate(before, space, slices)
             val count = socket.read(slices)
-            report?.streamed(fromApp = false, slices, count, loop.now)
+            report?.received(slices, count)
             queue.resize(before + count)
             if (count > 0) movedBytes = true
         }
@@ -188,7 +188,7 @@ internal class TcpFlow(
     override fun write(data: Slices): Int {
         val at = report?.clock() ?: 0
         val count = socket.write(data)
-        report?.streamed(fromApp = true, data, count, at)
+        report?.sent(data, count, at)
         if (count > 0 && socket.failure == 0) movedBytes = true
         return count
     }

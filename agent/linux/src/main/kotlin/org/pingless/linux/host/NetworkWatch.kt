@@ -1,0 +1,39 @@
+package org.pingless.linux.host
+
+import org.pingless.linux.run.Posix
+import org.pingless.linux.run.RunFailure
+
+/** Keeps [current] true. The kernel makes [fd] readable whenever a link, an address or a route changes. */
+internal class NetworkWatch : AutoCloseable {
+    val fd = Posix.socket(AF_NETLINK, RAW_NONBLOCK_CLOEXEC, NETLINK_ROUTE)
+
+    init {
+        // A struct sockaddr_nl is three ints: the family, a port that the kernel picks, and the groups to hear.
+        if (fd < 0 || Posix.bind(fd, intArrayOf(AF_NETLINK, 0, LINKS_ADDRESSES_ROUTES), 12) < 0) {
+            throw RunFailure("cannot watch the host's network: ${Posix.lastError()}")
+        }
+    }
+
+    @Volatile var current = HostNetwork()
+        private set
+
+    /** Call it when [fd] is readable. Returns whether the host is on another network now. */
+    fun update(): Boolean {
+        // The notices themselves are not needed, so each is cut to one int.
+        while (Posix.read(fd, IntArray(1), 4) > 0) continue
+        val before = current
+        current = HostNetwork()
+        return current.differsFrom(before)
+    }
+
+    override fun close() {
+        Posix.close(fd)
+    }
+
+    private companion object {
+        const val AF_NETLINK = 16
+        const val RAW_NONBLOCK_CLOEXEC = 0x80803
+        const val NETLINK_ROUTE = 0
+        const val LINKS_ADDRESSES_ROUTES = 0x551
+    }
+}

@@ -1,0 +1,60 @@
+package org.pingless.measure
+
+import org.pingless.schema.Flag
+
+/** The device's state at one instant, as far as it bears on whether a time can be trusted. */
+internal class Moment(val networkChanges: Int, val asleepNanos: Long, val isRadioWaking: Boolean) {
+    /** The flags of an attempt that began at this moment and ended at [end]. */
+    fun flagsUntil(end: Moment): Set<Flag> = setOfNotNull(
+        Flag.FLAG_NETWORK_CHANGED.takeIf { end.networkChanges != networkChanges },
+        Flag.FLAG_SLEPT.takeIf { end.asleepNanos - asleepNanos > MIN_SLEEP_NANOS },
+        Flag.FLAG_RADIO_WAKE_UP.takeIf { isRadioWaking },
+    )
+
+    private companion object {
+        /** Two clocks cannot be read at one instant, and a thread may be held up between them. */
+        const val MIN_SLEEP_NANOS = 100_000_000
+    }
+}
+
+/** Follows network changes, sleep and the cellular radio. The two traffic methods belong to the relay's thread. */
+internal class Conditions(private val device: Device) {
+    @Volatile private var networkChanges = 0
+
+    @Volatile private var isCellular = false
+
+    @Volatile private var wakingUntil = Long.MIN_VALUE
+    private var lastTraffic = device.sinceBootNanos()
+
+    /** [System.nanoTime] stands still during sleep, while the time since boot runs on. */
+    fun now(): Moment {
+        val sinceBoot = device.sinceBootNanos()
+        return Moment(networkChanges, sinceBoot - System.nanoTime(), isCellular && sinceBoot < wakingUntil)
+    }
+
+    @Synchronized
+    fun onNetwork(isCellular: Boolean) {
+        this.isCellular = isCellular
+        networkChanges++
+    }
+
+    /** Whatever is sent after an idle waits for the radio, until something has come back. */
+    fun onTrafficFromApps() {
+        if (!isCellular) return
+        val now = device.sinceBootNanos()
+        if (now - lastTraffic >= RADIO_IDLE_NANOS) wakingUntil = now + MAX_WAKE_UP_NANOS
+        lastTraffic = now
+    }
+
+    fun onTrafficFromNetwork() {
+        if (!isCellular) return
+        lastTraffic = device.sinceBootNanos()
+        wakingUntil = Long.MIN_VALUE
+    }
+
+    private companion object {
+        /** Carriers release an idle radio after 5 to 20 seconds. The flag only marks, so it takes the shortest. */
+        const val RADIO_IDLE_NANOS = 5_000_000_000
+        const val MAX_WAKE_UP_NANOS = 3_000_000_000
+    }
+}

@@ -1,0 +1,125 @@
+package org.pingless.measure
+
+import org.pingless.measure.tls.TlsReader
+import org.pingless.relay.Handshake
+import org.pingless.relay.PathResult
+import org.pingless.schema.DomainSource
+import org.pingless.schema.Flag
+import org.pingless.schema.Kind
+import org.pingless.schema.Outcome
+import org.pingless.schema.Timing
+
+/** Writes one record for each TCP attempt. An established one waits, as a TLS handshake may follow. */
+internal class TcpAttempts(private val names: Names, private val sink: MeasurementSink) {
+    private class Waiting(val connection: Connection, val handshake: Handshake, var end: Moment, var due: Long) {
+        var tls: TlsReader? = null
+    }
+
+    /** Each is in order of its deadlines. */
+    private val silent = LinkedHashMap<Connection, Waiting>()
+    private val negotiating = LinkedHashMap<Connection, Waiting>()
+
+    val deadline: Long? get() = earliest(silent.values.firstOrNull()?.due, negotiating.values.firstOrNull()?.due)
+
+    fun onSettled(event: Event.Settled) {
+        val waiting = Waiting(event.connection, event.handshake, event.moment, event.nanos + HELLO_PATIENCE_NANOS)
+        if (event.handshake.isEstablished && !event.connection.path.isDns) {
+            silent[event.connection] = waiting
+        } else {
+            sink.add(measurement(waiting))
+        }
+    }
+
+    fun onBytes(event: Event.Streamed) {
+        silent.remove(event.connection)?.let {
+            it.tls = TlsReader()
+            it.due = event.nanos + HANDSHAKE_PATIENCE_NANOS
+            negotiating[event.connection] = it
+        }
+        val waiting = negotiating[event.connection] ?: return
+        val tls = checkNotNull(waiting.tls)
+        tls.add(event.fromApp, event.payload, event.nanos)
+        if (!tls.isMalformed) waiting.end = event.moment
+        if (tls.isSettled) finish(event.connection)
+    }
+
+    /** Writes the record with what is known by now. */
+    fun finish(connection: Connection) {
+        val waiting = silent.remove(connection) ?: negotiating.remove(connection) ?: return
+        connection.isRead = false
+        sink.add(measurement(waiting))
+    }
+
+    /** Finishes what is due by [now], or with null, everything. */
+    fun expire(now: Long?) {
+        for (table in listOf(silent, negotiating)) {
+            table.values.takeWhile { now == null || now - it.due >= 0 }.forEach { finish(it.connection) }
+        }
+    }
+
+    private fun measurement(waiting: Waiting): Measurement {
+        val start = checkNotNull(waiting.connection.start)
+        val plain = plainMeasurement(waiting, start)
+        val tls = waiting.tls ?: return plain
+        val named = plain.withName(names.choose(start, tls.negotiation.clientHello, plain.address))
+        if (tls.isMalformed) return named
+        return named.copy(
+            flags = named.flags + tls.negotiation.flags,
+            tlsVersion = tls.negotiation.version,
+            resumption = tls.negotiation.resumption,
+            alpn = tls.negotiation.serverHello?.protocol,
+            tlsFirstByteUs = tls.firstByteNanos?.let(::microseconds),
+            tlsHandshakeUs = tls.handshakeNanos?.let(::microseconds),
+        )
+    }
+
+    private fun plainMeasurement(waiting: Waiting, start: Start): Measurement {
+        val handshake = waiting.handshake
+        val result = handshake.result
+        // The kernel has no sample of a refusal, so that is timed by the relay's clock.
+        val (rttUs, timing) = when {
+            handshake.kernelRttUs > 0 -> handshake.kernelRttUs.toLong() to Timing.TIMING_KERNEL_TCP
+
+            result == PathResult.REFUSED && !handshake.retransmitted ->
+                microseconds(handshake.elapsedNanos) to Timing.TIMING_EVENT_LOOP
+
+            else -> null to Timing.TIMING_UNSPECIFIED
+        }
+        val answered = result == PathResult.CONNECTED || result == PathResult.REFUSED
+        val server = waiting.connection.path.server
+        return Measurement(
+            timeMs = start.timeMs,
+            kind = Kind.KIND_TCP,
+            outcome = when {
+                !handshake.abandoned -> outcomeOf(result)
+                result == PathResult.UNANSWERED -> outcomeOfSilence(handshake.waitNanos)
+                else -> Outcome.OUTCOME_ABORTED
+            },
+            address = server.address,
+            port = server.port,
+            app = start.owner?.app,
+            rttUs = rttUs,
+            timing = timing,
+            waitUs = handshake.waitNanos.takeIf { it > 0 }?.let(::microseconds),
+            flags = start.flagsUntil(waiting.end) + setOfNotNull(
+                Flag.FLAG_RETRANSMITTED.takeIf { handshake.retransmitted },
+                Flag.FLAG_AMBIGUOUS.takeIf { handshake.retransmitted && answered && rttUs == null },
+                Flag.FLAG_NO_ROUTE.takeIf { result == PathResult.NO_ROUTE },
+            ),
+        ).withName(start.name)
+    }
+
+    private companion object {
+        const val HELLO_PATIENCE_NANOS = 5_000_000_000
+        const val HANDSHAKE_PATIENCE_NANOS = 30_000_000_000
+    }
+}
+
+internal val Handshake.isEstablished get() = result == PathResult.CONNECTED && !abandoned
+
+internal fun Measurement.withName(name: KnownName?) =
+    copy(domain = name?.domain, domainSource = name?.source ?: DomainSource.DOMAIN_SOURCE_UNSPECIFIED)
+
+/** Of times that may wrap around. */
+internal fun earliest(vararg deadlines: Long?): Long? =
+    deadlines.filterNotNull().reduceOrNull { first, other -> if (other - first < 0) other else first }
