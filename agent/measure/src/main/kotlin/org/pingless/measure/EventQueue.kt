@@ -15,7 +15,7 @@ internal class EventQueue(private val maxBytes: Int) {
     private var droppedAttempts = 0
     private var closed = false
 
-    /** Returns false if the event was dropped. */
+    /** Returns false if the event was dropped. The taker sleeps on until [wake]. */
     fun offer(event: Event): Boolean = lock.withLock {
         if (bytes >= maxBytes) {
             if (event.isAttempt) droppedAttempts++
@@ -24,9 +24,10 @@ internal class EventQueue(private val maxBytes: Int) {
         }
         bytes += EVENT_BYTES + event.payload.size
         events.add(event)
-        arrived.signal()
         true
     }
+
+    fun wake() = lock.withLock { arrived.signal() }
 
     /** Takes all that is there, waiting up to [timeoutNanos] for anything, or for ever if that is null. */
     fun take(timeoutNanos: Long?): Batch = lock.withLock {

@@ -20,6 +20,8 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
     private val queue = EventQueue(queueBytes)
     private val conditions = Conditions(device)
     private val sieve = QuicSieve()
+    private var isHolding = false
+    private var hasNews = false
     private val thread = thread(name = "pingless-measure", isDaemon = true) {
         val assembler = RecordAssembler(ForgivingDevice(device), sink)
         do {
@@ -30,6 +32,18 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
 
     /** Call it, on any thread, before the first traffic and whenever the device has changed network. */
     fun onNetwork(isCellular: Boolean) = conditions.onNetwork(isCellular)
+
+    override fun holdNews() {
+        isHolding = true
+    }
+
+    override fun hasNews() = hasNews
+
+    override fun releaseNews() {
+        isHolding = false
+        hasNews = false
+        queue.wake()
+    }
 
     override fun trafficFromApps() = conditions.onTrafficFromApps()
 
@@ -59,7 +73,12 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
         thread.join()
     }
 
-    private fun offer(event: Event) = queue.offer(event.apply { moment = conditions.now() })
+    private fun offer(event: Event): Boolean {
+        event.moment = conditions.now()
+        val isQueued = queue.offer(event)
+        if (isHolding) hasNews = true else queue.wake()
+        return isQueued
+    }
 
     private companion object {
         const val QUEUE_BYTES = 4 shl 20

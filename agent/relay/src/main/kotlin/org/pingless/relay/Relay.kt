@@ -5,6 +5,7 @@ import org.pingless.relay.kernel.Kernel
 import org.pingless.relay.kernel.NativeMemory
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.loop.EventLoop
+import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.stream.TcpFlows
 import org.pingless.relay.wire.Endpoint
 import java.io.IOException
@@ -76,12 +77,22 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     private fun run() = memory.use {
         loop.use {
             try {
-                while (running) loop.turn()
+                while (running) serve()
             } finally {
                 running = false
                 shutDown()
             }
         }
+    }
+
+    private fun serve() {
+        val observer = context.observer
+        observer.holdNews()
+        loop.turn(maySleep = true)
+        if (!observer.hasNews()) return
+        val since = loop.now
+        while (running && loop.now - since < MILLISECOND && loop.turn(maySleep = false)) continue
+        observer.releaseNews()
     }
 
     private fun shutDown() = try {

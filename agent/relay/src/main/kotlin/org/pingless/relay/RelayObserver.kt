@@ -11,6 +11,18 @@ interface RelayObserver {
     /** An app has sent a SYN. It is reported once, however often it is repeated. */
     fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
 
+    /**
+     * Until [releaseNews], the observer may keep what it hears to itself, since waking another thread
+     * would hold up the packet that is being answered.
+     */
+    fun holdNews() {}
+
+    /** Whether anything is waiting for [releaseNews]. */
+    fun hasNews() = false
+
+    /** The relay has run out of work, or has been at it for a millisecond since there was news. */
+    fun releaseNews() {}
+
     /** Called before each turn's packets from apps are handled. It must not allocate. */
     fun trafficFromApps() {}
 

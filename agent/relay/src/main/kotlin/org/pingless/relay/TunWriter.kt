@@ -8,6 +8,7 @@ import org.pingless.relay.wire.Echo
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.PayloadChecksum
 import org.pingless.relay.wire.Protocol
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.prependFragmentHeader
@@ -20,6 +21,7 @@ import org.pingless.relay.wire.putU8
 internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
     private val memory = kernel.memory.bytes
     private val copier = Copier(memory)
+    private val payloadChecksum = PayloadChecksum(memory)
 
     /** Room for a transport header or an error's quotation, with room for outer headers before it. */
     private val scratch = kernel.memory.reserve(HEADROOM + MAX_QUOTED + IpPacket.UDP_HEADER) + HEADROOM
@@ -32,7 +34,7 @@ internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
         val headerSize = header.write(memory, scratch, from.port, to.port)
         val length = headerSize + payload.size
         val sum = Checksum.pseudoHeader(from, to, Protocol.TCP, length) +
-            Checksum.of(memory, scratch, headerSize) + Checksum.of(memory, payload)
+            Checksum.of(memory, scratch, headerSize) + payloadChecksum.of(payload)
         memory.putU16(scratch + TcpSegment.CHECKSUM, Checksum.finish(sum))
         val start = memory.prependIpHeader(scratch, length, from, to, Protocol.TCP)
         kernel.write(fd, start, scratch + headerSize - start, payload)
@@ -119,7 +121,7 @@ internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
 
     private fun checksum(from: Endpoint, to: Endpoint, protocol: Int, start: Int, length: Int): Int {
         val pseudo = if (protocol == Protocol.ICMP) 0 else Checksum.pseudoHeader(from, to, protocol, length)
-        return Checksum.finish(pseudo + Checksum.of(memory, start, length))
+        return Checksum.finish(pseudo + payloadChecksum.of(start, length))
     }
 
     /** Each fragment's header overwrites the end of the fragment before, which is gone by then. */

@@ -55,8 +55,9 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         return true
     }
 
-    fun turn() {
-        val count = epoll.wait(timeoutMs())
+    /** Returns whether any descriptor was ready. */
+    fun turn(maySleep: Boolean): Boolean {
+        val count = epoll.wait(if (maySleep) timeoutMs() else 0)
         now = System.nanoTime()
         var rang = false
         for (i in 0 until count) {
@@ -70,6 +71,7 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         }
         timers.fire(now)
         if (rang) runTasks()
+        return count > 0
     }
 
     /**

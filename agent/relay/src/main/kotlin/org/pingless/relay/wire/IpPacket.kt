@@ -13,6 +13,7 @@ internal object Protocol {
 
 /** The fields of the IP packet that was parsed last. The transport's parser fills in the ports. */
 internal class IpPacket(val memory: ByteBuffer) {
+    private val payloadChecksum = PayloadChecksum(memory)
     val source = Endpoint()
     val destination = Endpoint()
     var isIpv6 = false
@@ -49,7 +50,7 @@ internal class IpPacket(val memory: ByteBuffer) {
     /** Whether the transport's checksum is right. */
     fun hasValidChecksum(): Boolean {
         val pseudo = if (protocol == Protocol.ICMP) 0 else Checksum.pseudoHeader(source, destination, protocol, length)
-        return Checksum.finish(pseudo + Checksum.of(memory, offset, length)) == 0
+        return Checksum.finish(pseudo + payloadChecksum.of(offset, length)) == 0
     }
 
     /** Returns false if this is no well-formed UDP datagram. Otherwise [length] is now the datagram's own. */

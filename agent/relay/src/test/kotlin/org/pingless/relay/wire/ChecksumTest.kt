@@ -12,7 +12,7 @@ class ChecksumTest {
     fun `the sum of any range is the naive one`() = forSeeds(2000) { random ->
         val bytes = random.nextBytes(1 + random.nextInt(random.oneOf(40, 200, 10_000)))
         val start = random.nextInt(bytes.size)
-        val sum = Checksum.of(relayMemory(bytes.size).put(bytes), start, bytes.size - start)
+        val sum = PayloadChecksum(relayMemory(bytes.size).put(bytes)).of(start, bytes.size - start)
         assertEquals(naiveSum(bytes.copyOfRange(start, bytes.size)), sum)
     }
 
@@ -21,7 +21,7 @@ class ChecksumTest {
         for (size in 65_500..65_575) {
             for (byte in listOf(0, 0x80, 0xfe, 0xff)) {
                 val bytes = ByteArray(size) { byte.toByte() }
-                assertEquals(naiveSum(bytes), Checksum.of(relayMemory(size).put(bytes), 0, size))
+                assertEquals(naiveSum(bytes), PayloadChecksum(relayMemory(size).put(bytes)).of(0, size))
             }
         }
     }
@@ -39,7 +39,7 @@ class ChecksumTest {
             slices.add(start, end - start)
             joined += bytes.copyOfRange(start, end)
         }
-        assertEquals(naiveSum(joined) xor 0xffff, Checksum.finish(Checksum.of(memory, slices)))
+        assertEquals(naiveSum(joined) xor 0xffff, Checksum.finish(PayloadChecksum(memory).of(slices)))
         val length = random.nextInt(joined.size + 1)
         assertEquals(joined.take(length), slices.copy(memory, length).toList())
     }
