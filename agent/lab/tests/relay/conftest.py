@@ -46,6 +46,15 @@ def device():
         yield space
 
 
+@pytest.fixture(scope="module", autouse=True)
+def forget_path_mtus(device, servers):
+    """The lab's other tests expect to discover the narrow path themselves."""
+    yield
+    for space in device, servers:
+        for version in 4, 6:
+            space.ip("route flush cache", version=version)
+
+
 @pytest.fixture(scope="module")
 def under_run(tmp_path_factory):
     command = Agent(tmp_path_factory.mktemp("state")).command("run", "--", "sh", "-c", "echo $$; exec cat")

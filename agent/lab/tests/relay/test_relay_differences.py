@@ -30,16 +30,17 @@ def test_bytes_are_acknowledged_before_the_server_has_them(scene, topology):
             assert fcntl.ioctl(app, termios.TIOCOUTQ, bytes(4)) != bytes(4)
 
 
-def test_server_accepts_an_abandoned_connect_and_is_reset(scene):
+def test_server_accepts_an_abandoned_connect_and_is_reset(scene, topology):
     """Happy Eyeballs' loser. The relay learns that the app has left only from the answer to its SYN-ACK."""
-    listener, loser = scene.listener("distant"), scene.app()
-    begin_connect(loser, listener.getsockname())
-    loser.close()
+    listener, loser = scene.listener(), scene.app()
+    with scene.server_cut_off(topology.device):
+        begin_connect(loser, listener.getsockname())
+        loser.close()
     if scene.apps.relayed:
         with pytest.raises(ConnectionResetError):
             scene.accept(listener).recv(1)
     else:
-        assert is_silent(listener, 0.3)
+        assert is_silent(listener, 1.2)
 
 
 def test_urgent_byte_from_the_server_is_lost(scene):

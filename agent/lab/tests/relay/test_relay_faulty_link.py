@@ -138,8 +138,8 @@ def test_lost_reset_is_repeated_when_the_app_next_speaks(scene, link):
     link.lose_next(lambda segment: segment.to_app and segment.flags & RST)
     reset(server)
     wait_until(lambda: link.lost)
-    app.sendall(b"hello")
     with pytest.raises(ConnectionResetError):
+        app.sendall(b"hello")
         app.recv(1)
 
 

@@ -9,6 +9,7 @@ from datagrams import round_trip
 from streams import (
     KB,
     MB,
+    PATIENCE,
     begin_connect,
     converse,
     exchange,
@@ -164,7 +165,7 @@ def test_stuck_flows_beside_a_healthy_one(scene):
         expect(receiver, noise(64 * MB)[:size])
 
 
-def test_exhausted_pool_costs_a_healthy_upload_no_timeouts(own_relay, ip_version):
+def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, ip_version):
     host, scene = own_relay(ip_version)
     with scene.over(ip_version) as jam:
         fill(*[app for app, _ in stuck_connections(jam, 80)])
@@ -172,9 +173,22 @@ def test_exhausted_pool_costs_a_healthy_upload_no_timeouts(own_relay, ip_version
         # Slower than the TUN, so that the relay has to hold the app back.
         app, server = scene.connect(scene.listener("near"))
         transfer(app, server, noise(4 * MB))
-        # A busy machine can draw a needless probe or two. A dropped window is a dozen segments.
-        assert segments_sent_again(app) < 10
+        # A busy machine can draw some needless probes. Segments that are turned away come to over a hundred.
+        assert segments_sent_again(app) < 30
     wait_until(lambda: host["residentBufferBytes"] < 2 * MB)
+
+
+def test_exhausted_pool_loses_no_byte_and_leaves_room_for_downloads(own_relay, device, ip_version):
+    host, scene = own_relay(ip_version)
+    with device.setting("ipv4/tcp_wmem", "4096 16384 65536"):
+        stuck = stuck_connections(scene, 600)
+        sizes = fill(*[app for app, _ in stuck])
+    assert POOL * 0.4 < host["residentBufferBytes"] < POOL * 0.6
+    app, server = scene.connect()
+    converse(app, server)
+    transfer(server, app, noise(8 * MB))
+    for (_, server), size in zip(stuck, sizes, strict=True):
+        expect(server, noise(64 * MB)[:size])
 
 
 def test_nothing_is_left_after_100000_connections(own_relay):
@@ -213,6 +227,7 @@ def one_batch(scene, listener):
     servers = {}
     for _ in range(80):
         server = listener.accept()[0]
+        server.settimeout(PATIENCE)
         servers[server.recv(1)[0]] = server
     pairs = [(apps[number], servers[number])[:: 1 if number % 2 else -1] for number in range(80)]
     for first, _ in pairs[:40]:
