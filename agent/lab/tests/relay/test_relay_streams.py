@@ -132,6 +132,18 @@ def test_zero_window_in_both_directions(scene):
     converse(app, server)
 
 
+def test_app_cannot_write_far_ahead_of_a_slow_upload(scene):
+    """An app starts to wait for its answer once it has written the request."""
+    listener = scene.listener("near")
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 * KB)
+    app = scene.app()
+    # The send buffer also depends on the congestion control. This one every Linux has.
+    app.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
+    scene.connect(listener, app)
+    [ahead] = fill(app)
+    assert ahead < MB
+
+
 def test_tiny_receive_buffers(scene):
     app, listener = scene.app(), scene.listener()
     for end in app, listener:

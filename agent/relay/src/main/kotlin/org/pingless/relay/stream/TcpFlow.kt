@@ -37,7 +37,9 @@ internal class TcpFlow(
         stream = this,
     )
     private val sender = connection.sender
-    private val receiver = connection.receiver
+    private val receiver = connection.receiver.apply { limit = SLOW_UPLOAD_WINDOW }
+    private var spurtBeganAt = loop.now
+    private var spurtBytes = 0
     private var isTouched = false
     private var isSuperseded = false
     private var isClosed = false
@@ -190,10 +192,28 @@ internal class TcpFlow(
         val count = socket.write(data)
         report?.sent(data, count, at)
         if (count > 0 && socket.failure == 0) movedBytes = true
+        if (receiver.limit < receiver.capacity) widenIfFast(count)
         return count
     }
 
+    /**
+     * An app's kernel sizes its send buffer by the window. A wide one lets the app finish writing megabytes
+     * ahead of a slow uplink, and then its wait for the answer times out. So only a fast upload gets one.
+     */
+    private fun widenIfFast(count: Int) {
+        if (loop.now - spurtBeganAt > FAST_UPLOAD_TIME) {
+            spurtBeganAt = loop.now
+            spurtBytes = 0
+        }
+        spurtBytes += count
+        if (spurtBytes >= FAST_UPLOAD_BYTES) receiver.limit = receiver.capacity
+    }
+
     private companion object {
+        const val SLOW_UPLOAD_WINDOW = 64 * 1024
+        const val FAST_UPLOAD_BYTES = 1 shl 20
+        const val FAST_UPLOAD_TIME = 100 * MILLISECOND
+
         /** TCP_KEEPIDLE is at least a second. */
         const val MIN_KEEP_ALIVE_SILENCE = 900 * MILLISECOND
 

@@ -26,6 +26,9 @@ internal class TcpReceiver(
     /** Bytes had to be turned away for want of memory, so the window stays shut until the sink has room. */
     private var starved = false
 
+    /** Keeps the window below what [capacity] allows, but never below [leastShare]. */
+    var limit = capacity
+
     var ready = 0
         private set
 
@@ -42,7 +45,10 @@ internal class TcpReceiver(
      * healthy ones would be promised room, be turned away, and wait for their retransmission timers.
      */
     private val share: Int
-        get() = minOf(capacity, maxOf(leastShare, capacity shr 16 * workspace.pool.used / workspace.pool.capacity))
+        get() {
+            val fair = capacity shr 16 * workspace.pool.used / workspace.pool.capacity
+            return minOf(capacity, maxOf(leastShare, minOf(limit, fair)))
+        }
 
     val hasGaps get() = !finished && islands?.isEmpty == false
 
