@@ -3,12 +3,15 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
 from app_spaces import Space
 from streams import PATIENCE, wait_until
+
+from labnet.topology import load_topology
 
 ROOT = Path(__file__).resolve().parents[4]
 JAVA = [
@@ -68,7 +71,15 @@ class RelayHost:
             self.process.send_signal(signal.SIGCONT)
 
     def await_no_connections(self):
-        wait_until(lambda: self["tcpFlows"] == 0)
+        """The relay looks for flows whose reset was lost only when an app connects, so one keeps trying."""
+
+        def is_empty():
+            with self.space.socket(socket.AF_INET, socket.SOCK_STREAM) as app:
+                app.settimeout(PATIENCE)
+                app.connect_ex((load_topology()["plain"].spare.ipv4, 9))
+            return self["tcpFlows"] == 0
+
+        wait_until(is_empty)
 
     def stop(self):
         self.process.stdin.close()

@@ -191,6 +191,27 @@ def test_exhausted_pool_loses_no_byte_and_leaves_room_for_downloads(own_relay, d
         expect(server, noise(64 * MB)[:size])
 
 
+def test_resets_that_a_full_tun_drops_leave_no_flow(own_relay):
+    host, scene = own_relay(4)
+    listener = scene.listener()
+    pairs = [scene.connect(listener) for _ in range(20)]
+    for app, server in pairs:
+        server.close()
+        expect_end(app)
+        # The acknowledgement of the FIN must not be lost as well, or the relay would send that again.
+        app.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    converse(*scene.connect(listener))
+    flood, _ = scene.datagram_pair()
+    with host.paused():
+        for _ in range(1000):
+            flood.send(b"filler")
+        for app, _ in pairs:
+            reset(app)
+    assert host["tcpFlows"] > 1
+    scene.close()
+    host.await_no_connections()
+
+
 def test_nothing_is_left_after_100000_connections(own_relay):
     host, ipv4 = own_relay(4)
     scenes = [ipv4, ipv4.over(6)]

@@ -52,6 +52,8 @@ internal class TcpFlow(
 
     val appMaySend get() = connection.isOpen && !receiver.finished && socket.failure == 0
 
+    val serverHasEnded get() = socket.isExhausted
+
     fun accept() {
         connection.accept(loop.now)
         flows.add(this)

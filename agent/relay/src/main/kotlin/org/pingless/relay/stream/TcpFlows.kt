@@ -33,6 +33,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private val touched = ArrayList<TcpFlow>()
     private val segment = TcpSegment()
     private var probe = FlowKey(Endpoint(), Endpoint())
+    private var askedAt = loop.now
     val workspace = Workspace(pool)
     val recentEnds = RecentEnds()
     val random = Random()
@@ -84,6 +85,15 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     }
 
     private fun open() {
+        startAttempt()
+        // A full TUN drops resets too. Once the server has ended, nothing else would show that the app has left.
+        // Asking only when a connection opens costs an idle device no wake-up.
+        if (loop.now - askedAt < ASK_INTERVAL) return
+        askedAt = loop.now
+        for (entry in all) if (entry is TcpFlow && entry.serverHasEnded) entry.probe()
+    }
+
+    private fun startAttempt() {
         val earlierFailure = recentEnds.find(probe, segment.sequence + 1)
         if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
         val key = FlowKey(probe.app.copy(), probe.destination.copy())
@@ -172,6 +182,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         const val MEMORY = 32 shl 20
         const val POOL_RETRY_DELAY = 5 * MILLISECOND
         private const val UNTRIMMED_CHUNKS = (1 shl 20) / CHUNK_SIZE
+        private const val ASK_INTERVAL = 5 * SECOND
         private const val TRIM_DELAY = SECOND
     }
 }
