@@ -69,6 +69,15 @@ class OutputTest {
         assertEquals(expected.trimIndent(), summary.render())
     }
 
+    @Test fun `the table gains columns for TLS and QUIC when there is any`() {
+        val summary = RunSummary()
+        summary.add(connect("curl", 10_000).copy(tlsHandshakeUs = 12_000))
+        summary.add(connect("curl", 7_000).copy(kind = Kind.KIND_QUIC))
+        val (headings, row) = summary.render().lines().map { it.split(Regex("  +")).takeLast(3) }
+        assertEquals(listOf("TLS median ms", "QUIC attempts", "QUIC median ms"), headings)
+        assertEquals(listOf("12.00", "1", "7.00"), row)
+    }
+
     @Test fun `past its limits the table pools apps and marks estimates`() {
         val summary = RunSummary(appLimit = 2, sampleLimit = 5)
         repeat(50) { summary.add(connect("app$it", 1_000)) }
