@@ -53,8 +53,9 @@ class FaultyLink:
         self.fault_rate = 0
         self.lost = 0
 
-    def lose_next(self, condition):
-        """Loses the next TCP segment that meets the condition."""
+    def lose_next(self, condition, count=1):
+        """Loses the next TCP segments that meet the condition."""
+        self._left = count
         self._condition = condition
 
     def inject(self, packet):
@@ -87,7 +88,9 @@ class FaultyLink:
         segment = condition and Segment.parse(packet, to_app=source != self._app_side)
         if not (segment and condition(segment)):
             return False
-        self._condition = None
+        self._left -= 1
+        if self._left == 0:
+            self._condition = None
         return True
 
     def _pass_on(self, source, packet):

@@ -27,11 +27,13 @@ from streams import (
     fill,
     noise,
     reset,
+    segments_sent_again,
     together,
     wait_until,
 )
 
 MTU = 1500
+TCP_CLOSE = 7
 
 
 @contextmanager
@@ -117,6 +119,22 @@ def test_one_chosen_loss(scene, link, loss):
         expect_end(other)
     await_acknowledgement(app)
     assert link.lost == 1
+
+
+def test_bytes_repeated_after_both_ends_have_closed_are_acknowledged(scene, link):
+    app, server = scene.connect()
+    server.shutdown(socket.SHUT_WR)
+    expect_end(app)
+    link.lose_next(lambda segment: segment.to_app, count=1000)
+    app.sendall(noise(4 * KB))
+    app.shutdown(socket.SHUT_WR)
+    expect(server, noise(4 * KB))
+    expect_end(server)
+    # The first repeat is of the FIN. Later ones are of the oldest bytes alone.
+    wait_until(lambda: segments_sent_again(app) >= 2)
+    link.repair()
+    wait_until(lambda: app.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] == TCP_CLOSE)
+    assert app.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0
 
 
 @pytest.mark.parametrize("to_app", [False, True], ids=["download", "upload"])

@@ -1,14 +1,14 @@
 package org.pingless.relay.stream
 
 /**
- * Remembers how recent connections ended, for an app that repeats its SYN or FIN because the answer was lost.
+ * Remembers how recent connections ended, for an app that repeats its SYN or last bytes as the answer was lost.
  * It does the work of TIME-WAIT in fixed memory and without timers: a newer entry may push out any older one.
  */
 internal class RecentEnds {
     private val fingerprints = LongArray(SIZE)
     private val errnos = ByteArray(SIZE)
 
-    /** [end] is the sequence number after the SYN or FIN. [errno] is 0 for a FIN. */
+    /** [end] is the sequence number after the app's SYN, or with an [errno] of 0, after the relay's FIN. */
     fun remember(key: FlowKey, end: Int, errno: Int) {
         val fingerprint = fingerprint(key, end)
         fingerprints[slot(fingerprint)] = fingerprint

@@ -154,7 +154,7 @@ internal class TcpFlow(
     private fun windUp() {
         if (!receiver.finished) return close(reset = true)
         flows.detach(this)
-        flows.recentEnds.remember(key, receiver.acknowledgement, 0)
+        if (connection.state == State.FINISHED) flows.recentEnds.remember(key, sender.next, 0)
         sender.queue.resize(0)
         if (receiver.ready == 0) return close(reset = connection.state == State.RESET && isDelivered())
         postponeGivingUp(LINGER)

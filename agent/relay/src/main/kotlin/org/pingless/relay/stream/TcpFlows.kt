@@ -15,7 +15,6 @@ import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.TcpSegment.Companion.ACK
-import org.pingless.relay.wire.TcpSegment.Companion.FIN
 import org.pingless.relay.wire.TcpSegment.Companion.RST
 import java.util.Random
 
@@ -121,8 +120,8 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private fun answerStray() = when {
         segment.has(RST) -> Unit
 
-        segment.has(FIN) && recentEnds.find(probe, segment.end) == 0 ->
-            sendBare(probe, segment.acknowledgement, segment.end, ACK)
+        segment.has(ACK) && recentEnds.find(probe, segment.acknowledgement) == 0 ->
+            if (segment.end != segment.sequence) sendBare(probe, segment.acknowledgement, segment.end, ACK) else Unit
 
         segment.has(ACK) -> sendBare(probe, segment.acknowledgement, 0, RST)
 
