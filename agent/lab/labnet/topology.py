@@ -40,6 +40,8 @@ class Topology:
     """Holds ca.pem, server.pem, server.key and the web server's www/."""
     device: Host
     gateway: Host
+    scattered: Host
+    """Two prefixes. An address from them, once added in the internet namespace, has a distance of its own."""
     paths: dict[str, NetworkPath]
 
     def __getitem__(self, name: str) -> NetworkPath:
@@ -59,4 +61,5 @@ def load_topology() -> Topology:
         path["name"]: NetworkPath(**path | {"server": Host(**path["server"]), "spare": Host(**path["spare"])})
         for path in definition["paths"]
     }
-    return Topology(folder, Host(**definition["device"]), Host(**definition["gateway"]), paths)
+    device, gateway, scattered = (Host(**definition[name]) for name in ("device", "gateway", "scattered"))
+    return Topology(folder, device, gateway, scattered, paths)

@@ -12,6 +12,7 @@ internal fun startDelayLines(topology: Topology, deviceSide: Tun, serverSide: Tu
     val seenFlows = HashSet<ByteBuffer>()
 
     val outward = DelayLine(deviceSide)
+    val outwardScatter = Scatter(topology.scattered)
     outward.start("outward") { packet ->
         val path = paths.find(packet, packet.destinationOffset)
         when (path?.behaviour) {
@@ -27,13 +28,17 @@ internal fun startDelayLines(topology: Topology, deviceSide: Tun, serverSide: Tu
                 outward.send(deviceSide, path.rttNanos)
             }
 
+            null -> outwardScatter.delayNanos(packet, packet.destinationOffset)?.let { outward.send(serverSide, it) }
+
             else -> Unit
         }
     }
 
     val homeward = DelayLine(serverSide)
+    val homewardScatter = Scatter(topology.scattered)
     homeward.start("homeward") { packet ->
         val path = paths.find(packet, packet.sourceOffset)
+        if (path == null) homewardScatter.delayNanos(packet, packet.sourceOffset)?.let { homeward.send(deviceSide, it) }
         if (path != null && path.behaviour != Behaviour.BLACK_HOLE) homeward.send(deviceSide, path.rttNanos / 2)
     }
 }

@@ -19,6 +19,7 @@ fun main(command: Array<String>) {
         Wiring(topology).connect()
         startDelayLines(topology, deviceSide, serverSide)
         startWebServer(topology)
+        startProxy(topology)
         DnsServer(Names(topology)).listen(topology.serverAddresses)
 
         ProcessBuilder(Namespace.DEVICE.enter + command).inheritIO().start().waitFor()

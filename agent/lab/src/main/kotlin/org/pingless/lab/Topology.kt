@@ -11,6 +11,8 @@ internal class Topology(
     /** The router, as the internet sees it. */
     val uplink: Host,
     val internet: Host,
+    /** Prefixes of whole bytes, in which every address is at a distance of its own. */
+    val scattered: Host,
     val paths: List<NetworkPath>,
 ) {
     /** Where the web and DNS servers listen. */
@@ -53,6 +55,9 @@ internal enum class Behaviour(val usesDelayLine: Boolean = true) {
     BLACK_HOLE,
     HOST_UNREACHABLE,
     NET_UNREACHABLE,
+
+    /** The router answers the SYN itself, and passes the stream on to the server of a path of the same length. */
+    PROXIED(usesDelayLine = false),
 }
 
 internal fun resource(name: String) = checkNotNull(Topology::class.java.getResource(name)).readText()

@@ -69,8 +69,10 @@ internal class Wiring(private val topology: Topology) {
         val internet = family.of(topology.internet)
         add("route add default via $internet")
         add("route add default dev lan mtu lock 1280 table $RETURN_TABLE")
+        add("route add ${family.of(topology.scattered)} dev $ROUTER_TUN")
         forEachAddress(family) { behaviour, address ->
             if (behaviour.usesDelayLine) add("route add $address dev $ROUTER_TUN")
+            if (behaviour == Behaviour.PROXIED) add("address add $address dev lo ${family.flags}")
             if (behaviour == Behaviour.NARROW) {
                 add("route add $address via $internet mtu lock 1280")
                 add("rule add from $address iif wan table $RETURN_TABLE")
@@ -81,6 +83,7 @@ internal class Wiring(private val topology: Topology) {
     private fun internetRoutes(family: Family) = buildList {
         add("route add default via ${family.of(topology.uplink)}")
         add("route add default dev $INTERNET_TUN table $RETURN_TABLE")
+        add("rule add from ${family.of(topology.scattered)} table $RETURN_TABLE")
         forEachAddress(family) { behaviour, address ->
             add("address add $address dev lo ${family.flags}")
             if (behaviour.usesDelayLine) add("rule add from $address table $RETURN_TABLE")
