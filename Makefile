@@ -38,7 +38,8 @@ demo: build build/tools/lab
 	$(LAB) python agent/lab/demo.py
 
 ## Runs every linter, type check and test.
-test: build build/tools/lab build/tools/lint build/tools/bench
+test: build build/tools/lab build/tools/lint build/tools/bench build/tools/clients
+	deploy/toolchain/chromium.sh build/tools/chromium
 	deploy/toolchain/venv.sh dev
 	pingless setup
 	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
@@ -46,6 +47,7 @@ test: build build/tools/lab build/tools/lint build/tools/bench
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 bench: build build/tools/lab build/tools/bench
 	deploy/toolchain/venv.sh dev
+	pingless setup
 	PATH="$(BENCH_PATH)" PYTHONPATH=agent/lab $(LAB) python -m bench $(BENCH)
 
 ## Fuzzes the parsers and the TCP state machine, for FUZZ_SECONDS each.

@@ -4,12 +4,12 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
-from labnet.namespaces import Command, background
+from labnet.namespaces import Command
 from labnet.programs import Agent, launcher
+from labnet.study import study_server
 from labnet.topology import LabError, Topology, load_topology
 
 _FETCH_IN_PYTHON = "import sys, urllib.request; urllib.request.urlopen(sys.argv[1]).read()"
@@ -26,23 +26,6 @@ def step(name: str, command: Command) -> str:
     if done.returncode != 0:
         raise LabError(f"{name} ended with status {done.returncode}: {done.stderr.strip()}")
     return done.stdout
-
-
-@contextmanager
-def study_server(data: Path) -> Iterator[str]:
-    """Yields the link with which devices join."""
-    with background([launcher("pingless"), "serve", "--data", data]) as server:
-        assert server.stdout
-        try:
-            links = (line.split()[1] for line in server.stdout if line.startswith("Join: "))
-            if (link := next(links, None)) is None:
-                raise LabError(f"`pingless serve` ended with status {server.wait()}")
-            yield link
-        finally:
-            server.terminate()
-            status = server.wait(60)
-        if status != 0:
-            raise LabError(f"`pingless serve` ended with status {status}")
 
 
 def workload(topology: Topology, folder: Path) -> str:

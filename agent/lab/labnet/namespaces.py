@@ -46,9 +46,9 @@ class Namespace:
     def command(self, *command: str | Path) -> list[str | Path]:
         return ["nsenter", f"--net={lab_folder() / self.name}", "--", *command]
 
-    def run(self, *command: str | Path) -> str:
+    def run(self, *command: str | Path, stdin: str | None = None) -> str:
         """Returns the output of a command that must succeed."""
-        return subprocess.run(self.command(*command), check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(self.command(*command), input=stdin, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def socket(self, family: int = socket.AF_INET, kind: int = socket.SOCK_STREAM) -> socket.socket:
         """Returns a socket that belongs to this namespace, whichever thread uses it."""

@@ -22,6 +22,13 @@ def launcher(name: str) -> Path:
     return _BIN / name
 
 
+def built(path: str) -> Path:
+    """Something that `make test` leaves in build/, such as `tools/clients/bin/go`."""
+    if not (_BIN.parent / path).exists():
+        raise LabError(f"{_BIN.parent / path} is missing: run `make test`")
+    return _BIN.parent / path
+
+
 def read_records(jsonl: Path) -> list[Record]:
     return [json.loads(line) for line in jsonl.read_text().splitlines()]
 
