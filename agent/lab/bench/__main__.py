@@ -12,11 +12,16 @@ from bench.accuracy import accuracy
 from bench.attribution import attribution
 from bench.contenders import CONTENDERS, MTU, SLIRP
 from bench.cost import latency, throughput, video
+from bench.encrypted import encrypted
 from bench.footprint import footprint
 from bench.report import Settings, table
+from bench.upload import upload
 from labnet.topology import LabError, lab_folder
 
-SECTIONS = {section.__name__: section for section in (accuracy, attribution, throughput, latency, video, footprint)}
+SECTIONS = {
+    section.__name__: section
+    for section in (accuracy, encrypted, attribution, upload, throughput, latency, video, footprint)
+}
 
 FULL = Settings(
     contenders=CONTENDERS,
@@ -26,6 +31,7 @@ FULL = Settings(
     idle_seconds=10,
     handshakes=2000,
     runs_per_program=150,
+    visits=2500,
 )
 QUICK = Settings(
     contenders=[name for name in CONTENDERS if name != SLIRP],
@@ -35,6 +41,7 @@ QUICK = Settings(
     idle_seconds=2,
     handshakes=300,
     runs_per_program=20,
+    visits=500,
 )
 
 

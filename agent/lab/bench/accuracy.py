@@ -18,7 +18,7 @@ from labnet.namespaces import DEVICE
 from labnet.programs import Agent
 from labnet.topology import LabError, load_topology
 
-_COLUMNS = {PINGLESS: PINGLESS, DIRECT: "app's own clock"}
+COLUMNS = {PINGLESS: PINGLESS, DIRECT: "app's own clock"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _trial(contender: str, count: int, load: str) -> _Trial:
     return _Trial(captured, times_ms, output["download_megabits"])
 
 
-def _percentile(values: list[float], percent: int) -> float:
+def percentile(values: list[float], percent: int) -> float:
     return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
 
 
@@ -63,17 +63,17 @@ def accuracy(settings: Settings) -> Iterator[Figure]:
         for load in ("idle", "busy"):
             trials = {
                 column: _trial(contender, settings.handshakes, load)
-                for contender, column in _COLUMNS.items()
+                for contender, column in COLUMNS.items()
                 if contender in settings.contenders
             }
-            wire = trials[_COLUMNS[DIRECT]].captured.values()
+            wire = trials[COLUMNS[DIRECT]].captured.values()
             lateness = [handshake.rtt_ms - near.rtt_ms for handshake in wire if handshake.kind == "tcp"]
             note = (
                 f"{load}: {settings.handshakes:,} handshakes of each kind; the {near.rtt_ms} ms path itself ran late by"
-                f" {_percentile(lateness, 50):.2f} ms at p50 and {_percentile(lateness, 99):.2f} ms at p99"
+                f" {percentile(lateness, 50):.2f} ms at p50 and {percentile(lateness, 99):.2f} ms at p99"
             )
             for kind, bound in (("tcp", 0.1), ("dns", 0.5)):
                 for percent, target in ((50, None), (99, Target(bound))):
-                    errors = {column: _percentile(trial.errors_ms(kind), percent) for column, trial in trials.items()}
+                    errors = {column: percentile(trial.errors_ms(kind), percent) for column, trial in trials.items()}
                     yield Figure(f"{kind.upper()} error, {load}, p{percent}, ms", errors, 3, target, note)
     yield Figure("Download while busy, Mb/s", {column: trial.download_megabits for column, trial in trials.items()}, 0)

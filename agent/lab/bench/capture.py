@@ -16,6 +16,11 @@ from labnet.topology import LabError
 _ETH_P_ALL = 3
 _SOL_PACKET, _PACKET_STATISTICS = 263, 6
 _SO_ATTACH_FILTER, _SO_TIMESTAMPNS = 26, 35
+# With offloads a frame can be far longer than the MTU.
+_LONGEST_FRAME = 1 << 17
+
+Frame = tuple[int, bytes]
+"""The kernel's timestamp in nanoseconds, and an Ethernet frame."""
 
 
 @dataclass
@@ -38,8 +43,17 @@ class Handshake:
 
 @contextmanager
 def capture(ignored_port: int = 0) -> Iterator[list[Handshake]]:
-    """Yields a list, which is filled when the block ends. The kernel drops IPv4 traffic of `ignored_port`."""
+    """As `capture_frames`, for TCP's handshakes and DNS queries."""
     handshakes: list[Handshake] = []
+    with capture_frames(ignored_port) as frames:
+        yield handshakes
+    handshakes += _pair(frames)
+
+
+@contextmanager
+def capture_frames(ignored_port: int = 0) -> Iterator[list[Frame]]:
+    """Yields a list, which is filled when the block ends. The kernel drops IPv4 traffic of `ignored_port`."""
+    frames: list[Frame] = []
     finished = Event()
     with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as tap, ThreadPoolExecutor(1) as thread:
         _ignore(tap, ignored_port)
@@ -47,12 +61,12 @@ def capture(ignored_port: int = 0) -> Iterator[list[Handshake]]:
         tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
         tap.settimeout(0.2)
         tap.bind(("eth0", _ETH_P_ALL))
-        frames = thread.submit(_read_frames, tap, finished)
+        reading = thread.submit(_read_frames, tap, finished)
         try:
-            yield handshakes
+            yield frames
         finally:
             finished.set()
-        handshakes += _pair(frames.result())
+        frames += reading.result()
         _, dropped = struct.unpack("II", tap.getsockopt(_SOL_PACKET, _PACKET_STATISTICS, 8))
         if dropped:
             raise LabError(f"the capture lost {dropped} packets")
@@ -68,18 +82,18 @@ def _ignore(tap: socket.socket, port: int) -> None:
         (jump_if_equal, 3, 0, port),
         (load_16_bits, 0, 0, 36),
         (jump_if_equal, 1, 0, port),
-        (keep_bytes, 0, 0, 1514),
+        (keep_bytes, 0, 0, _LONGEST_FRAME),
         (keep_bytes, 0, 0, 0),
     ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *instruction) for instruction in program))
     tap.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, struct.pack("HP", len(program), ctypes.addressof(code)))
 
 
-def _read_frames(tap: socket.socket, finished: Event) -> list[tuple[int, bytes]]:
-    frames: list[tuple[int, bytes]] = []
+def _read_frames(tap: socket.socket, finished: Event) -> list[Frame]:
+    frames: list[Frame] = []
     while True:
         try:
-            frame, [(_, _, timestamp)], _, _ = tap.recvmsg(1514, 64)
+            frame, [(_, _, timestamp)], _, _ = tap.recvmsg(_LONGEST_FRAME, 64)
         except TimeoutError:
             if finished.is_set():
                 return frames
@@ -88,7 +102,7 @@ def _read_frames(tap: socket.socket, finished: Event) -> list[tuple[int, bytes]]
             frames.append((seconds * 10**9 + nanoseconds, frame))
 
 
-def _pair(frames: list[tuple[int, bytes]]) -> list[Handshake]:
+def _pair(frames: list[Frame]) -> list[Handshake]:
     """A handshake is known by the server, the device's port and its first sequence number or query id."""
     handshakes: dict[tuple[bytes, int, int], Handshake] = {}
     for time_ns, frame in frames:

@@ -39,7 +39,7 @@ def _connect_and_ask(topology: Topology, number: int) -> dict[str, float]:
     return {str(FIRST_PORT + number): (connected - began) * 1000, name: (answered - connected) * 1000}
 
 
-def _start_download(topology: Topology) -> Callable[[Callable[[], bool]], float]:
+def start_download(topology: Topology) -> Callable[[Callable[[], bool]], float]:
     """Brings a 200 Mb/s download up to speed. The result goes on with it until told to stop, and returns Mb/s."""
     connection = socket.create_connection((topology["near"].server.ipv4, PACED_PORT), timeout=10)
     connection.sendall(b"25000 1000 1000000")
@@ -61,7 +61,7 @@ def main() -> None:
     topology = load_topology()
     # Processes, since a thread's clock would include its wait for the interpreter's lock.
     with multiprocessing.Pool(_WORKERS) as pool:
-        download = _start_download(topology) if busy else None
+        download = start_download(topology) if busy else None
         results = pool.map_async(partial(_connect_and_ask, topology), range(count))
         megabits = download(results.ready) if download else 0
         times = {key: value for result in results.get() for key, value in result.items()}

@@ -17,6 +17,7 @@ class Settings:
     idle_seconds: float
     handshakes: int
     runs_per_program: int
+    visits: int
 
 
 @dataclass(frozen=True)
