@@ -65,7 +65,7 @@ check "mypy, server" within server mypy
 check "mypy, lab" within agent/lab mypy
 check "ktlint" $gradle --quiet ktlint
 
-suite "agent" 'agent/*/build/test-results/test/*.xml' $gradle --continue test
+suite "agent" 'agent/*/build/test-results/test/*.xml' $gradle --continue test --rerun
 suite "server" "$reports/server.xml" within server pytest --quiet --junitxml "$reports/server.xml"
 suite "system, in the lab" "$reports/lab.xml" \
   build/bin/pingless-lab -- pytest --quiet --junitxml "$reports/lab.xml" agent/lab/tests

@@ -20,7 +20,7 @@ case ${1:-} in
     ;;
 esac
 
-[[ -x build/tools/python/bin/uv ]] || $toolchain/install.sh python build/tools/python
+$toolchain/install.sh python build/tools/python
 tools=$(realpath build/tools/python)
 uv() { "$tools/bin/uv" --no-python-downloads --system-certs "$@"; }
 

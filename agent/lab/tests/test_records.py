@@ -140,9 +140,12 @@ time.sleep(1.5)
     assert (record["app"], record["ip"]) == (PYTHON, topology["distant"].server.ipv4)
 
 
-def test_socket_held_by_two_programs_has_no_owner(agent, topology):
+@pytest.mark.parametrize("descriptors", [0, 500])
+def test_socket_held_by_two_programs_has_no_owner(agent, topology, descriptors):
     script = f"""
-import subprocess
+import os, subprocess
+for _ in range({descriptors}):
+    os.dup(0)
 client = socket.socket()
 heir = subprocess.Popen(["sleep", "60"], pass_fds=[client.fileno()])
 client.connect(({topology["distant"].server.ipv4!r}, 80))
@@ -150,6 +153,18 @@ heir.kill()
 """
     (record,) = python(agent, script).records
     assert "app" not in record
+
+
+def test_owners_beside_and_in_a_process_with_many_descriptors(agent, topology):
+    address = topology["distant"].server.ipv4
+    script = f"""
+import os, subprocess
+spare = [os.dup(0) for _ in range(500)]
+subprocess.run(["curl", "-so", "/dev/null", {address!r}])
+os.close(spare[0])
+socket.create_connection(({address!r}, 80))
+"""
+    assert [record["app"] for record in python(agent, script).records] == ["curl", PYTHON]
 
 
 def test_every_dns_outcome(agent, topology):

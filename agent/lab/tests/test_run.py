@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -42,10 +43,11 @@ def test_arguments_environment_and_folder_arrive_unchanged(agent, tmp_path):
     arguments = [b"", b"two words", b"*", b"@file", b"--state", b"--help", b"caf\xc3\xa9", b"not text \xff"]
     folder = tmp_path / "a földer"
     folder.mkdir()
-    environment = {b"PATH": os.environb[b"PATH"], b"LC_ALL": b"C", b"ODD": b"\xfe $x"}
-    script = 'printf "%s\\n" "$@" "$ODD" "$LC_ALL" "${_JAVA_SR_SIGNUM-unset}" "$(pwd -P)"'
+    environment = {b"PATH": os.environb[b"PATH"], b"LC_ALL": b"C", b"root": b"\xfe $x"}
+    environment[b"JAVA_TOOL_OPTIONS"] = b"-XX:+UseG1GC"
+    script = 'printf "%s\\n" "$@" "$root" "$LC_ALL" "$JAVA_TOOL_OPTIONS" "${_JAVA_SR_SIGNUM-unset}" "$(pwd -P)"'
     done = run(agent, "sh", "-c", script, "sh", *arguments, env=environment, cwd=folder)
-    assert done.stdout.split(b"\n")[:-1] == [*arguments, b"\xfe $x", b"C", b"unset", bytes(folder)]
+    assert done.stdout.split(b"\n")[:-1] == [*arguments, b"\xfe $x", b"C", b"-XX:+UseG1GC", b"unset", bytes(folder)]
 
 
 def test_command_has_the_descriptors_and_limits_it_would_have_had(agent):
@@ -92,6 +94,23 @@ print("again", signal.sigtimedwait([signal.SIGINT], 1))
     assert process.returncode == 0
     os.close(terminal)
     os.close(device)
+
+
+def test_signal_for_the_group_arrives_once_and_a_later_one_for_the_agent_too(agent):
+    script = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print("ready")
+signal.sigwait([signal.SIGTERM])
+print("again", signal.sigtimedwait([signal.SIGTERM], 1))
+signal.sigwait([signal.SIGTERM])
+"""
+    process, _ = started(agent, script, start_new_session=True)
+    os.killpg(process.pid, signal.SIGTERM)
+    assert process.stdout.readline() == "again None\n"
+    process.terminate()
+    process.communicate(timeout=60)
+    assert process.returncode == 0
 
 
 def test_killing_the_agent_kills_the_command(agent):
@@ -144,9 +163,11 @@ def test_datagram_sent_just_before_exiting_is_delivered(agent, internet, topolog
 
 
 def test_process_left_behind_does_not_hold_the_agent(agent):
-    script = "exec 3<>/dev/tcp/near.example.com/80; sleep 600 >/dev/null 2>&1 & echo $!"
+    chatter = "printf 'GET /small HTTP/1.1\\r\\n'; while sleep 0.1; do printf 'a: b\\r\\n'; done"
+    script = f"exec 3<>/dev/tcp/near.example.com/80; ({chatter}) >&3 2>&- & echo $!"
     measured = agent.run("bash", "-c", script, timeout=30)
-    os.kill(int(measured.stdout), signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        os.kill(int(measured.stdout), signal.SIGKILL)
     assert measured.returncode == 0
 
 
@@ -176,6 +197,32 @@ while True:
     measured = agent.run("curl", "-fsS", "near.example.com/small", options=["--dns", loopback])
     assert measured.returncode == 0, measured.stderr
     assert {(each["ip"], each["resolver_scope"]) for each in measured.of_kind("dns")} == {(loopback, "link")}
+
+
+@pytest.mark.parametrize("linked", [False, True], ids=["file", "link"])
+def test_command_follows_when_the_host_replaces_its_resolver(agent, tmp_path, linked):
+    """The host here is a mount namespace with an /etc of its own."""
+    etc, elsewhere = tmp_path / "etc", tmp_path / "elsewhere"
+    etc.mkdir()
+    elsewhere.mkdir()
+    file = (elsewhere if linked else etc) / "resolv.conf"
+    file.write_text("nameserver 127.0.0.53\n")
+    if linked:
+        (etc / "resolv.conf").symlink_to(file)
+    host = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"', etc]
+    script = "echo ready; read -r _; until grep -q '^search new' /etc/resolv.conf && ! grep -q 127 /etc/resolv.conf; do"
+    script += " sleep 0.1; done; cat /etc/resolv.conf"
+    line = [*host, *agent.command("run", "--", "timeout", "30", "sh", "-c", script)]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "ready\n"
+        (tmp_path / "new").write_text("nameserver 127.0.0.54\nsearch new.example\n")
+        (tmp_path / "new").replace(file)
+        assert process.communicate("\n", timeout=60)[0] == "nameserver 198.19.255.53\nsearch new.example\n"
+
+
+def test_json_lines_are_private(agent, tmp_path):
+    run(agent, "true", options=["--jsonl", tmp_path / "lines"])
+    assert (tmp_path / "lines").stat().st_mode & 0o077 == 0
 
 
 def test_runs_without_root(agent):

@@ -23,6 +23,11 @@ internal class Names {
         /** The latest answer that nobody is known to have asked for, and the latest such with another name. */
         var stray: Answer? = null
         var otherStray: Answer? = null
+
+        fun addStray(answer: Answer) {
+            if (stray?.domain != answer.domain) otherStray = stray
+            stray = answer
+        }
     }
 
     private val own = recent<Pair<Owner, InetAddress>, Answer>()
@@ -39,6 +44,7 @@ internal class Names {
             }
             val known = note(address, answer)
             known.owner = owner
+            if (owner == null) known.addStray(answer)
             // What a browser looked up must not appear under another app's name, where it would be uploaded.
             if (owner?.app?.kind != OwnerKind.OWNER_KIND_BROWSER) known.lendableAt = nanos
         }
@@ -47,11 +53,7 @@ internal class Names {
     /** For an answer whose query is not known. It names nothing, but it may have been any app's latest. */
     fun doubt(domain: String, addresses: List<InetAddress>, nanos: Long) {
         val answer = Answer(domain, nanos)
-        for (address in addresses) {
-            val known = note(address, answer)
-            if (known.stray?.domain != domain) known.otherStray = known.stray
-            known.stray = answer
-        }
+        for (address in addresses) note(address, answer).addStray(answer)
     }
 
     fun find(owner: Owner?, address: InetAddress, nanos: Long): KnownName? {

@@ -15,18 +15,18 @@ import org.pingless.schema.Timing
 internal class QuicAttempts(private val names: Names, private val sink: MeasurementSink) {
     private class Attempt(val path: FlowPath, val reader: QuicReader, val start: Start) {
         var end = start.moment
-        var due = 0L
+        var lastPacketAt = 0L
 
-        /** It stays a while longer, so that a late copy of its Initial does not pass for a new attempt. */
+        /** It stays for minutes, as repeats grow ever rarer, so that a late copy of its Initial is no new attempt. */
         var isRecorded = false
     }
 
     private val byPath = HashMap<FlowPath, MutableList<Attempt>>()
 
-    /** In order of their deadlines. */
+    /** In order of their last packets. */
     private val all = LinkedHashSet<Attempt>()
 
-    val deadline: Long? get() = all.firstOrNull { !it.isRecorded }?.due
+    val deadline: Long? get() = all.firstOrNull { !it.isRecorded }?.let { it.lastPacketAt + PATIENCE_NANOS }
 
     /** Whether the datagram could begin an attempt, and so needs its owner. */
     fun mayBegin(event: Event.Sent): Boolean {
@@ -62,10 +62,10 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
 
     /** Ends what is due by [now], or if this [isLast], everything. */
     fun expire(now: Long, moment: Moment, isLast: Boolean) {
-        for (attempt in all.takeWhile { isLast || now - it.due >= 0 }) {
+        for (attempt in all.takeWhile { isLast || now - it.lastPacketAt >= PATIENCE_NANOS }) {
             if (attempt.reader.decidedAt == null) attempt.end = moment
             record(attempt, now)
-            remove(attempt)
+            if (!attempt.isRecorded || now - attempt.lastPacketAt >= MEMORY_NANOS) remove(attempt)
         }
     }
 
@@ -96,7 +96,7 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
     private fun advance(attempt: Attempt, event: Event) {
         all.remove(attempt)
         all.add(attempt)
-        attempt.due = event.nanos + PATIENCE_NANOS
+        attempt.lastPacketAt = event.nanos
         attempt.end = event.moment
         if (attempt.reader.isSettled) record(attempt, event.nanos)
     }
@@ -159,5 +159,6 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
         const val MAX_ATTEMPTS = 1024
         const val MAX_ATTEMPTS_PER_PATH = 64
         const val PATIENCE_NANOS = 10_000_000_000
+        const val MEMORY_NANOS = 300_000_000_000
     }
 }

@@ -111,4 +111,14 @@ class AttributionTest {
             resolve(MAIL, "a.example")
             connect(MAIL)
         }
+
+    @Test
+    fun `an answer whose asker is unknown may have been the app's latest`() {
+        val records = recordsOf {
+            resolve(MAIL, "one.example")
+            resolve(null, "two.example")
+            connect(MAIL)
+        }
+        assertEquals(null, records.last().domain)
+    }
 }

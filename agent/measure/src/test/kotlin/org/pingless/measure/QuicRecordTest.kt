@@ -6,6 +6,7 @@ import org.pingless.schema.Flag
 import org.pingless.schema.Outcome
 import org.pingless.schema.Resumption
 import java.nio.ByteBuffer
+import java.util.concurrent.TimeUnit
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
@@ -142,6 +143,16 @@ class QuicRecordTest {
             client(clientInitial(hello))
         }.single()
         assertEquals(Outcome.OUTCOME_TIMEOUT to listOf(null, null, null), unanswered.outcome to unanswered.times)
+    }
+
+    @Test fun `a repeat that comes after the timeout was recorded is no new attempt`() {
+        val later = records {
+            backdate(13_000)
+            client(clientInitial(hello))
+            assertEquals(Outcome.OUTCOME_TIMEOUT, scene.records.poll(1, TimeUnit.MINUTES)?.outcome)
+            client(clientInitial(hello, 1), 13_000)
+        }
+        assertEquals(emptyList(), later)
     }
 
     @Test fun `a close, a closed port and no common version are timed refusals`() {

@@ -62,16 +62,26 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     }
 
     /** Answered by the relay's thread between two turns, so an answer also shows that it is alive. */
-    fun status(): CompletableFuture<RelayStatus> {
-        val answer = CompletableFuture<RelayStatus>()
-        if (!loop.post { answer.complete(snapshot()) }) answer.completeExceptionally(IOException("the relay stopped"))
-        return answer
+    fun status(): CompletableFuture<RelayStatus> = ask(::snapshot)
+
+    /** What a host should wait for before it closes the relay. */
+    fun uploads(): CompletableFuture<List<Upload>> = ask(tcp::uploads)
+
+    /** Replaces [RelaySettings.resolverAliases]. */
+    fun setResolverAliases(aliases: Map<InetAddress, InetAddress>) {
+        loop.post { context.setResolverAliases(aliases) }
     }
 
     /** Resets what is still open, settles every attempt with the observer, and returns when that is done. */
     override fun close() {
         loop.post { running = false }
         stopped.exceptionally { }.join()
+    }
+
+    private fun <T> ask(question: () -> T): CompletableFuture<T> {
+        val answer = CompletableFuture<T>()
+        if (!loop.post { answer.complete(question()) }) answer.completeExceptionally(IOException("the relay stopped"))
+        return answer
     }
 
     private fun run() = memory.use {
@@ -121,8 +131,6 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
         refusedFlows = context.refusedFlows,
         droppedDatagrams = context.droppedDatagrams,
         retransmissions = tcp.workspace.retransmissions,
-        undeliveredBytes = tcp.undeliveredBytes(),
-        openUploads = tcp.openUploads(),
         residentBufferBytes = memory.residentBytes(),
     )
 

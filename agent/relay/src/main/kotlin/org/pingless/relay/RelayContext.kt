@@ -2,6 +2,7 @@ package org.pingless.relay
 
 import org.pingless.relay.loop.EventLoop
 import org.pingless.relay.wire.Endpoint
+import java.net.InetAddress
 
 /** What every flow needs from the relay around it. It belongs to the loop's thread. */
 internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, val observer: RelayObserver) {
@@ -9,8 +10,7 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     val memory = kernel.memory.bytes
     val tun = TunWriter(kernel, settings.mtu)
 
-    private val aliases = settings.resolverAliases.keys.map { Endpoint.of(it, DNS_PORT) }.toTypedArray()
-    private val resolvers = settings.resolverAliases.values.map { Endpoint.of(it, DNS_PORT) }.toTypedArray()
+    private var resolvers = emptyMap<Endpoint, Endpoint>()
 
     var bytesUp = 0L
     var bytesDown = 0L
@@ -19,8 +19,16 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     var refusedFlows = 0L
     var droppedDatagrams = 0L
 
+    init {
+        setResolverAliases(settings.resolverAliases)
+    }
+
+    fun setResolverAliases(aliases: Map<InetAddress, InetAddress>) {
+        resolvers = aliases.entries.associate { Endpoint.of(it.key, DNS_PORT) to Endpoint.of(it.value, DNS_PORT) }
+    }
+
     /** Where a packet for [destination] really goes. */
-    fun serverFor(destination: Endpoint): Endpoint = resolvers.getOrNull(aliases.indexOf(destination)) ?: destination
+    fun serverFor(destination: Endpoint): Endpoint = resolvers[destination] ?: destination
 
     fun path(app: Endpoint, destination: Endpoint) =
         FlowPath(app.toSocketAddress(), destination.toSocketAddress(), serverFor(destination).toSocketAddress())

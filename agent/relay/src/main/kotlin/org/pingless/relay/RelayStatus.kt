@@ -17,10 +17,17 @@ data class RelayStatus(
     val droppedDatagrams: Long,
     /** TCP segments sent to apps again. */
     val retransmissions: Long,
-    /** Bytes that apps believe are sent, and that closing the relay now would lose. */
-    val undeliveredBytes: Long,
-    /** Connections on which an app may still send. */
-    val openUploads: Int,
     /** Memory outside the heap that the relay has touched. */
     val residentBufferBytes: Long,
+)
+
+/** A TCP connection whose direction from the app is not finished. */
+data class Upload(
+    val path: FlowPath,
+    /** What has gone to the server's socket so far. */
+    val writtenBytes: Long,
+    /** What the app believes is sent, and closing the relay now would lose. */
+    val undeliveredBytes: Int,
+    /** Whether the app's FIN is still to come. */
+    val mayContinue: Boolean,
 )

@@ -50,6 +50,7 @@ fun main(arguments: Array<String>) {
             else -> error("unknown order: $line")
         }
         val state = gson.toJsonTree(relay.status().get()).asJsonObject
+        state.addProperty("undeliveredBytes", relay.uploads().get().sumOf { it.undeliveredBytes })
         state.addProperty("heapBytes", ManagementFactory.getMemoryMXBean().heapMemoryUsage.used)
         state.addProperty("attempts", tally.attempts)
         state.addProperty("closedAttempts", tally.closed)

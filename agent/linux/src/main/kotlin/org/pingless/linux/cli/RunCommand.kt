@@ -13,11 +13,13 @@ import com.github.ajalt.clikt.parameters.types.restrictTo
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.run.Invocation
 import org.pingless.linux.run.MeasuredRun
+import org.pingless.linux.run.NameWatch
 import org.pingless.linux.run.RunFailure
 import org.pingless.linux.run.checkRunnable
 import org.pingless.linux.run.checkTunAccess
 import org.pingless.linux.run.parseAddress
 import org.pingless.linux.state.LinuxClock
+import org.pingless.linux.state.PRIVATE_FILE
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.relay.RelaySettings
@@ -25,6 +27,8 @@ import org.pingless.study.RecordWriter
 import java.io.FileOutputStream
 import java.io.IOException
 import java.io.OutputStream
+import java.nio.file.Files
+import java.nio.file.Path
 
 internal class RunCommand(private val terminal: Terminal) :
     AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
@@ -49,8 +53,8 @@ internal class RunCommand(private val terminal: Terminal) :
         val status = try {
             checkRunnable(command[0])
             checkTunAccess()
-            lines = jsonl?.let(::FileOutputStream)
-            NetworkWatch().use(::measure)
+            lines = jsonl?.let(::openPrivately)
+            NetworkWatch().use { network -> NameWatch(dns).use { measure(network, it) } }
         } catch (failure: RunFailure) {
             throw CliktError(failure.message, statusCode = failure.status)
         } catch (failure: IOException) {
@@ -61,7 +65,7 @@ internal class RunCommand(private val terminal: Terminal) :
         throw ProgramResult(status)
     }
 
-    private fun measure(network: NetworkWatch): Int {
+    private fun measure(network: NetworkWatch, names: NameWatch): Int {
         val writer = RecordWriter(
             openStore = state::openStore,
             clock = LinuxClock,
@@ -75,12 +79,18 @@ internal class RunCommand(private val terminal: Terminal) :
             override fun dropped(count: Int) = writer.countDropped(count.toLong())
         }
         val status = writer.use {
-            MeasuredRun(mtu, dns, network, sink, writer::changeNetwork, terminal::complain)
+            MeasuredRun(mtu, names, network, sink, writer::changeNetwork, terminal::complain)
                 .execute(Invocation.lastArguments(command.size))
         }
         terminal.err.println(summary.render())
         if (writer.lostRecords > 0) terminal.complain("records that were not stored: ${writer.lostRecords}")
         return status
+    }
+
+    /** The lines are a browsing history. If the file is there or cannot be made, opening it says all that matters. */
+    private fun openPrivately(path: String): OutputStream {
+        runCatching { Files.createFile(Path.of(path), PRIVATE_FILE) }
+        return FileOutputStream(path)
     }
 
     private fun show(record: Measurement) {

@@ -10,6 +10,9 @@ import java.io.File
 internal class Child(arguments: List<ByteArray>) {
     private val pid = spawn(arguments)
 
+    /** Whether a signal for the agent's process group reaches the command too. */
+    val sharesGroup get() = Posix.getpgid(pid) == Posix.getpgid(0)
+
     fun signal(number: Int) {
         Posix.kill(pid, number)
     }

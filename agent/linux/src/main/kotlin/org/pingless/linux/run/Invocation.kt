@@ -4,8 +4,11 @@ import java.io.File
 
 /** What the agent was started with, as the command would have had it directly. The launcher supplies the rest. */
 internal object Invocation {
-    /** What the launcher set for the JVM's sake. */
+    /** The launcher sets these for the JVM's sake. */
     private val launcherVariables = listOf("LC_ALL", "_JAVA_SR_SIGNUM")
+
+    /** It puts this before the names of the user's variables that the JVM must not see. */
+    private const val HIDDEN = "PINGLESS_OUTER_"
 
     /** The descriptors that were open before the JVM opened its own. */
     val descriptors: Set<Int>
@@ -14,13 +17,8 @@ internal object Invocation {
     /** The last [count] arguments as bytes, since the JVM's own copy has lost whatever is not valid text. */
     fun lastArguments(count: Int): List<ByteArray> = strings("cmdline").takeLast(count).map(::bytes)
 
-    fun environment(): List<ByteArray> {
-        val kept = strings("environ").filter { it.substringBefore('=') !in launcherVariables }
-        val restored = launcherVariables.mapNotNull { name ->
-            System.getProperty("pingless.outer.$name")?.let { "$name=$it" }
-        }
-        return (kept + restored).map(::bytes)
-    }
+    fun environment(): List<ByteArray> = strings("environ")
+        .filter { it.substringBefore('=') !in launcherVariables }.map { bytes(it.removePrefix(HIDDEN)) }
 
     // Latin-1 maps each byte to one character and back.
     private fun strings(file: String) =

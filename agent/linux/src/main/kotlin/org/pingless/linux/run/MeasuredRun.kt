@@ -2,6 +2,7 @@ package org.pingless.linux.run
 
 import org.pingless.linux.host.LinuxDevice
 import org.pingless.linux.host.NetworkWatch
+import org.pingless.linux.host.SocketHolders
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
 import org.pingless.relay.Relay
@@ -9,13 +10,11 @@ import org.pingless.relay.RelaySettings
 import org.pingless.relay.RelayStatus
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
-import java.io.File
-import java.net.InetAddress
 
 /** Runs one command with all its traffic going through the relay. */
 internal class MeasuredRun(
     private val mtu: Int,
-    private val resolver: InetAddress?,
+    private val nameWatch: NameWatch,
     private val network: NetworkWatch,
     private val sink: MeasurementSink,
     private val onNewSession: (Session) -> Unit,
@@ -25,16 +24,16 @@ internal class MeasuredRun(
 
     /** Returns the command's exit status, once every attempt has its record. */
     fun execute(command: List<ByteArray>): Int {
-        val names = NameService(readIfPresent("/etc/resolv.conf"), readIfPresent("/etc/nsswitch.conf"), resolver)
+        val names = nameWatch.read()
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
         val ipv6 = with(network.current) { if (supportsIpv6) Namespace.ipv6Address(hasGlobalIpv6) else null }
         return Namespace(mtu, ipv6, names.files).use { namespace ->
-            val device = LinuxDevice(namespace.identity, network).also(::rehearse)
+            val device = LinuxDevice(SocketHolders(namespace.identity), network).also(::rehearse)
             Recorder(device, sink).use { recorder ->
                 Relay(settings(names), recorder).use { relay ->
                     recorder.onNetwork(network.current.session().isCellular)
                     relay.attach(namespace.tun)
-                    Signals().use { signals -> supervise(namespace.enter(command), relay, recorder, signals) }
+                    Signals().use { signals -> supervise(command, namespace, relay, recorder, signals) }
                 }
             }
         }
@@ -46,26 +45,39 @@ internal class MeasuredRun(
         return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows)
     }
 
-    private fun supervise(command: List<ByteArray>, relay: Relay, recorder: Recorder, signals: Signals): Int {
+    private fun supervise(
+        command: List<ByteArray>,
+        namespace: Namespace,
+        relay: Relay,
+        recorder: Recorder,
+        signals: Signals,
+    ): Int {
         // What came during start-up has reached no one else.
         signals.next()?.let { return 128 + it.number }
-        val child = Child(command)
+        val child = Child(namespace.enter(command))
         // Only now, so that the command keeps the limit that it would have had.
         Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(descriptorLimit, descriptorLimit))
         val failure = relay.stopped.handle { _, failure -> failure?.also { child.signal(Signals.TERM) } }
         val status = child.await(
             mapOf(
-                signals.fd to { signals.next()?.takeUnless { it.fromTerminal }?.let { child.signal(it.number) } },
+                signals.fd to { signals.next()?.let { passOn(it, child) } },
+                nameWatch.fd to { changeNames(namespace, relay) },
                 network.fd to { if (network.update()) changeNetwork(relay, recorder) },
             ),
         )
         if (relay.stopped.isDone) throw RunFailure("the relay failed, and the command was stopped: ${failure.join()}")
         // A Ctrl-C that ended the command is not a wish to cut its delivery short.
         while (signals.next() != null) continue
-        val left = awaitDelivery(relay, signals) { warn("still delivering what the command wrote; Ctrl-C gives up") }
+        val left = awaitDelivery(relay, SocketHolders(namespace.identity), signals) {
+            warn("still delivering what the command wrote; Ctrl-C gives up")
+        }
         if (left > 0) warn("gave up on delivering at least $left bytes that the command wrote")
         report(relay.status().join())
         return status
+    }
+
+    private fun passOn(signal: Signals.Signal, child: Child) {
+        if (!signal.wentToGroup || !child.sharesGroup) child.signal(signal.number)
     }
 
     private fun changeNetwork(relay: Relay, recorder: Recorder) {
@@ -76,14 +88,20 @@ internal class MeasuredRun(
         if (network.current.isOnline) relay.retainPaths(network.current.addresses)
     }
 
+    private fun changeNames(namespace: Namespace, relay: Relay) {
+        val names = nameWatch.read()
+        relay.setResolverAliases(names.aliases)
+        // The command matters more than its measurement, so it goes on whatever happens here.
+        runCatching { namespace.replaceFiles(names.files) }
+            .onFailure { warn("cannot follow the host's resolvers: ${it.message}") }
+    }
+
     private val Session.isCellular get() = network == NetworkType.NETWORK_TYPE_CELLULAR
 
     private fun report(status: RelayStatus) {
         if (status.malformedPackets > 0) warn("malformed packets dropped: ${status.malformedPackets}")
         if (status.refusedFlows > 0) warn("new flows refused, at a limit or not permitted: ${status.refusedFlows}")
     }
-
-    private fun readIfPresent(path: String) = File(path).takeIf { it.isFile }?.readText()
 
     private companion object {
         const val RLIMIT_NOFILE = 7

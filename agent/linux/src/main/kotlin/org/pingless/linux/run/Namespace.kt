@@ -19,15 +19,13 @@ internal class Namespace(mtu: Int, ipv6: String?, etcFiles: Map<String, String>)
 
     init {
         try {
-            etcFiles.forEach { (name, text) -> etc.resolve(name).writeText(text) }
             holder = startHolder(mtu, ipv6)
             expect("opened")
             tun = takeTun()
-            holder.outputStream.apply { write('\n'.code) }.flush()
-            expect("ready")
-        } finally {
-            // Files that are mounted live on without their names.
+            replaceFiles(etcFiles)
+        } catch (failure: Exception) {
             etc.deleteRecursively()
+            throw failure
         }
     }
 
@@ -39,6 +37,15 @@ internal class Namespace(mtu: Int, ipv6: String?, etcFiles: Map<String, String>)
         val enter = listOf("--target", "$pid", "--user", "--net", "--mount", "--preserve-credentials", "--wd", "--")
         val tie = listOf(systemTool("setpriv", "util-linux"), "--pdeathsig", "KILL", "--")
         return (listOf(systemTool("nsenter", "util-linux")) + enter + tie).map(String::toByteArray) + command
+    }
+
+    /** Puts these in place of the files in /etc. Call it again when the host replaces one, as that undoes the mount. */
+    fun replaceFiles(etcFiles: Map<String, String>) {
+        for ((name, text) in etcFiles) {
+            etc.resolve(name).takeUnless { it.exists() && it.readText() == text }?.writeText(text)
+        }
+        holder.outputStream.apply { write('\n'.code) }.flush()
+        expect("ready")
     }
 
     override fun close() {

@@ -49,6 +49,12 @@ internal object Posix {
 
     @JvmStatic external fun signalfd(fd: Int, mask: LongArray, flags: Int): Int
 
+    @JvmStatic external fun inotify_init1(flags: Int): Int
+
+    @JvmStatic external fun inotify_add_watch(fd: Int, path: String, events: Int): Int
+
+    @JvmStatic external fun getpgid(pid: Int): Int
+
     @JvmStatic external fun kill(pid: Int, signal: Int): Int
 
     @JvmStatic external fun waitpid(pid: Int, status: IntArray, options: Int): Int
@@ -80,4 +86,14 @@ internal class RunFailure(message: String, val status: Int = STATUS) : Exception
     companion object {
         const val STATUS = 125
     }
+}
+
+internal const val NONBLOCK_CLOEXEC = 0x80800
+
+/** Waits until one of [fds] is readable, for at most [timeoutMs] unless that is negative. Returns those that are. */
+internal fun awaitReadable(timeoutMs: Int, vararg fds: Int): List<Int> {
+    // A struct pollfd is two ints: the descriptor, then the events asked for below those that happened.
+    val descriptors = fds.flatMap { listOf(it, 1) }.toIntArray()
+    Posix.poll(descriptors, fds.size.toLong(), timeoutMs)
+    return fds.filterIndexed { index, _ -> descriptors[2 * index + 1] ushr 16 != 0 }
 }

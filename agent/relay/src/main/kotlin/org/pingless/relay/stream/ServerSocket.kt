@@ -15,8 +15,8 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     private var shortReadDrains = true
     private var keepingAlive = false
 
-    /** Wraps around, as sequence numbers do. */
-    private var written = 0
+    var written = 0L
+        private set
 
     /** How many bytes are still to be written before the urgent one, or -1. */
     private var beforeUrgent = -1
@@ -94,7 +94,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
      * a connection is alive, and rely on the server's kernel to keep it out of the stream.
      */
     fun markUrgent(position: Int) {
-        beforeUrgent = maxOf(beforeUrgent, position - written)
+        beforeUrgent = maxOf(beforeUrgent, position - written.toInt())
     }
 
     private fun sendAroundUrgent(data: Slices): Int {

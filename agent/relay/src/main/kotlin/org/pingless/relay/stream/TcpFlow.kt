@@ -2,6 +2,7 @@ package org.pingless.relay.stream
 
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.Handshake
+import org.pingless.relay.Upload
 import org.pingless.relay.buffer.Slices
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.loop.MILLISECOND
@@ -49,8 +50,6 @@ internal class TcpFlow(
     private var movedBytes = false
 
     override val fd get() = socket.fd
-
-    val appMaySend get() = connection.isOpen && !receiver.finished && socket.failure == 0
 
     val serverHasEnded get() = socket.isExhausted
 
@@ -169,8 +168,12 @@ internal class TcpFlow(
         movedBytes = false
     }
 
-    /** Bytes in the socket count unless a FIN follows them, since the kernel then delivers them after a close. */
-    fun undeliveredBytes() = receiver.ready + if (receiver.finished) 0 else socket.unacknowledgedBytes()
+    fun upload(): Upload? {
+        if (socket.failure != 0 || socket.isWritingShut) return null
+        // Bytes in the socket count unless a FIN follows them, since the kernel then delivers them after a close.
+        val undelivered = receiver.ready + if (receiver.finished) 0 else socket.unacknowledgedBytes()
+        return Upload(context.path(key.app, key.destination), socket.written, undelivered, !receiver.finished)
+    }
 
     override fun abort() {
         if (!isSuperseded) connection.reset()

@@ -167,9 +167,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     /** An app sends its reset only once. If that went down with a TUN, an idle flow would stay for ever. */
     fun askAfterApps() = all.forEach { (it as? TcpFlow)?.probe() }
 
-    fun undeliveredBytes(): Long = all.filterIsInstance<TcpFlow>().sumOf { it.undeliveredBytes().toLong() }
-
-    fun openUploads(): Int = all.count { it is TcpFlow && it.appMaySend }
+    fun uploads() = all.mapNotNull { (it as? TcpFlow)?.upload() }
 
     fun close() {
         for (entry in all.toList()) {
