@@ -30,6 +30,7 @@ class _Payload:
 def read_handshakes(frames: list[Frame]) -> dict[str, Times]:
     """By server name, for servers on port 443."""
     flows: dict[tuple[type, bytes, int], list[list[_Payload]]] = {}
+    client_ids: set[bytes] = set()
     for time_ns, frame in sorted(frames):
         packet = dpkt.ethernet.Ethernet(frame).data
         segment = packet.data
@@ -39,7 +40,7 @@ def read_handshakes(frames: list[Frame]) -> dict[str, Times]:
         server, port = (packet.dst, segment.sport) if from_client else (packet.src, segment.dport)
         # A port may be used again, so it has a list of connections.
         connections = flows.setdefault((type(segment), server, port), [[]])
-        if from_client and (segment.flags & dpkt.tcp.TH_SYN if is_tcp else _quic_name(segment.data)):
+        if from_client and (segment.flags & dpkt.tcp.TH_SYN if is_tcp else _is_new_client(segment.data, client_ids)):
             connections.append([])
         if segment.data:
             time_ms = (time_ns - frames[0][0]) / 1e6
@@ -50,6 +51,13 @@ def read_handshakes(frames: list[Frame]) -> dict[str, Times]:
         for payloads in connections[1:]
         if payloads
     )
+
+
+def _is_new_client(datagram: bytes, client_ids: set[bytes]) -> bool:
+    header = pull_quic_header(Buffer(data=datagram), host_cid_length=8)
+    is_new = header.packet_type == QuicPacketType.INITIAL and header.source_cid not in client_ids
+    client_ids.add(header.source_cid)
+    return is_new
 
 
 def _times(payloads: list[_Payload], has_keys_ms: float) -> Times:
@@ -85,7 +93,7 @@ def _records(payloads: list[_Payload]) -> Iterator[tuple[int, float]]:
 
 
 def _quic_name(datagram: bytes) -> str | None:
-    """The name in a client's first Initial, which is the one whose keys derive from its own header."""
+    """The name, if this is the Initial of the client's first flight that holds it."""
     buffer, keys = Buffer(data=datagram), CryptoPair()
     try:
         header = pull_quic_header(buffer, host_cid_length=8)
@@ -106,5 +114,5 @@ def _read_quic(payloads: list[_Payload]) -> tuple[str, Times]:
             if header.packet_type == QuicPacketType.HANDSHAKE:
                 has_keys_ms = payload.time_ms
             elif header.packet_type == QuicPacketType.ONE_RTT and has_keys_ms is not None:
-                return str(_quic_name(payloads[0].data)), _times(payloads, has_keys_ms)
+                return next(filter(None, (_quic_name(each.data) for each in payloads))), _times(payloads, has_keys_ms)
     raise LabError("the capture has a QUIC handshake without an end")

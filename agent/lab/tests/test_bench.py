@@ -1,15 +1,21 @@
 """The benchmark's instruments and rules. Its figures are not tested."""
 
 import socket
+import ssl
+import time
 from contextlib import ExitStack
 
 import pytest
 
-from bench.capture import capture
+from bench.capture import capture, capture_frames
 from bench.contenders import DIRECT, PASTA, PINGLESS, Contender, Round
 from bench.cost import Rounds
+from bench.encrypted_capture import read_handshakes
 from bench.load import load_server
 from bench.report import Target
+from labnet.quic_client import QuicCall, call_over_quic
+from labnet.quic_server import QuicPort, quic_servers
+from labnet.tls_client import fetch_over_tls, tls_context
 
 
 def test_capture_times_each_handshake_once_and_from_its_first_packet(topology, ip_version):
@@ -31,6 +37,31 @@ def test_capture_leaves_out_the_ignored_port(topology):
         for port in (80, 443):
             socket.create_connection((topology["plain"].server.ipv4, port)).close()
     assert [each.port for each in handshakes] == [443]
+
+
+def test_capture_times_tls_by_its_round_trips(topology):
+    path = topology["near"]
+    with capture_frames() as frames:
+        for name, version in (("tls13-1", ssl.TLSVersion.TLSv1_3), ("tls12-1", ssl.TLSVersion.TLSv1_2)):
+            own = fetch_over_tls(tls_context(version), f"{name}.{path.domain}", (path.server.ipv4, 443))
+    new, old = read_handshakes(frames).values()
+    assert path.rtt_ms <= new[0] <= new[1]
+    assert path.rtt_ms <= old[0] <= old[1] - path.rtt_ms <= own.handshake_ms - path.rtt_ms
+
+
+def test_capture_times_quic_from_the_first_datagram_of_the_hello(topology):
+    def with_pauses(datagrams):
+        for datagram in datagrams:
+            yield datagram
+            time.sleep(0.2)
+
+    path = topology["near"]
+    call = QuicCall(f"quic-1.{path.domain}", arrange_hello=with_pauses)
+    with quic_servers(path.server.ipv4), capture_frames() as frames:
+        call_over_quic((path.server.ipv4, QuicPort.ECHO), call)
+    first_answer, handshake = read_handshakes(frames)[call.name]
+    assert path.rtt_ms <= first_answer <= call.account.first_answer_ms
+    assert handshake >= 200 * call.account.datagrams_in_hello
 
 
 def test_load_generator_does_every_job(topology):
