@@ -48,7 +48,9 @@ test: build build/tools/lab build/tools/lint build/tools/bench build/tools/clien
 bench: build build/tools/lab build/tools/bench
 	deploy/toolchain/venv.sh dev
 	pingless setup
-	PATH="$(BENCH_PATH)" PYTHONPATH=agent/lab $(LAB) python -m bench $(BENCH)
+# Debian's pasta is the stronger peer: unlike conda-forge's, it has AVX2 checksums and seldom stalls.
+	if grep -qsx ID=debian /etc/os-release; then debian=$$(deploy/toolchain/debian-package.sh passt)/usr/bin:; fi; \
+	PATH="$${debian-}$(BENCH_PATH)" PYTHONPATH=agent/lab $(LAB) python -m bench $(BENCH)
 
 ## Fuzzes the parsers and the TCP state machine, for FUZZ_SECONDS each.
 fuzz: basics build/tools/jdk

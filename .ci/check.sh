@@ -51,6 +51,13 @@ schema_is_recorded() {
   return 1
 }
 
+go_is_formatted() {
+  local changes
+  changes=$(build/tools/clients/bin/gofmt -d agent/lab/tests) && [[ -z $changes ]] && return
+  echo "$changes"
+  return 1
+}
+
 rm -rf "$reports" agent/*/build/test-results
 mapfile -t scripts < <(shell_scripts)
 
@@ -63,6 +70,7 @@ check "ruff check" ruff check .
 check "ruff format" ruff format --check .
 check "mypy, server" within server mypy
 check "mypy, lab" within agent/lab mypy
+check "gofmt" go_is_formatted
 check "ktlint" $gradle --quiet ktlint
 
 suite "agent" 'agent/*/build/test-results/test/*.xml' $gradle --continue test --rerun

@@ -15,6 +15,7 @@ internal class FlowReport(
     private var lastSynAfterNanos = 0L
     private var listening = true
     private var stamping = false
+    private var hasReceived = false
 
     /** The report waits for the app's reaction to the SYN-ACK, which shows whether it was still there. */
     fun accepted(handshake: Handshake, lastSynAfterNanos: Long) {
@@ -39,9 +40,13 @@ internal class FlowReport(
         socket.stampArrivals()
     }
 
-    /** Call it straight after the socket's read. */
-    fun received(data: Slices, length: Int) {
-        if (listening && length > 0) streamed(fromApp = false, data, length, socket.arrival())
+    /** Call it straight after the socket's read, in the turn that began at [now]. */
+    fun received(data: Slices, length: Int, now: Long) {
+        if (!listening || length == 0) return
+        // The kernel's stamp is that of the last byte read. The stream's first was there when the loop woke.
+        val arrival = socket.arrival()
+        streamed(fromApp = false, data, length, if (hasReceived || arrival - now < 0) arrival else now)
+        hasReceived = true
     }
 
     private fun streamed(fromApp: Boolean, data: Slices, length: Int, nanos: Long) {

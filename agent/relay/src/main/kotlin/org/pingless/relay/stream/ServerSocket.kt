@@ -54,7 +54,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     /** Has the kernel note when bytes arrive, which a busy relay would notice late. */
     fun stampArrivals() = kernel.set(fd, SocketOption.TIMESTAMP_NS, 1)
 
-    /** When the bytes of the [read] just made arrived. */
+    /** When the last byte of the [read] just made arrived. */
     fun arrival() = context.loop.timeOf(kernel.receivedTimestamp())
 
     /** Returns how many bytes it read, perhaps 0. */

@@ -122,7 +122,7 @@ internal class TcpFlow(
             queue.resize(before + space)
             queue.locate(before, space, slices)
             val count = socket.read(slices)
-            report?.received(slices, count)
+            report?.received(slices, count, loop.now)
             queue.resize(before + count)
             if (count > 0) movedBytes = true
         }

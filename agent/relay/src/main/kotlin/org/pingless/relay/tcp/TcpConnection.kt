@@ -212,8 +212,8 @@ internal class TcpConnection(
     private companion object {
         const val DEFAULT_SEGMENT_SIZE = 536
         const val MIN_SEGMENT_SIZE = 48
-        const val WINDOW_SHIFT = 4
-        const val MAX_WINDOW = 512 * 1024
+        const val WINDOW_SHIFT = 5
+        const val MAX_WINDOW = 1024 * 1024
         const val LEAST_SHARE = 32 * 1024
 
         /** A window of them must fit into the TUN's queue of 500 packets. */

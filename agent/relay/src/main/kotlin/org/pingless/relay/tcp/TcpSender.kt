@@ -169,7 +169,7 @@ internal class TcpSender(
     }
 
     private companion object {
-        const val MAX_IN_FLIGHT = 512 * 1024
+        const val MAX_IN_FLIGHT = 1024 * 1024
 
         /** Their acknowledgements must fit into the TUN's queue of 500 packets. */
         const val MAX_SEGMENTS_IN_FLIGHT = 256
