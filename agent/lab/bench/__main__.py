@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,7 +54,7 @@ def run(sections: list[str], settings: Settings) -> None:
     print(
         f"Lab traffic on Linux {platform.release()}, {platform.machine()}, {len(os.sched_getaffinity(0))} cores, load"
         f" {os.getloadavg()[0]:.1f}.\n"
-        f"MTU {MTU}, {congestion_control}; medians of {settings.rounds} rounds of {settings.round_seconds:g} s."
+        f"MTU {MTU}, {congestion_control}; pasta is {shutil.which('pasta')}."
     )
     for name in sections:
         print(f"\n{name.title()}", flush=True)

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.contenders import DIRECT, PINGLESS, Contender, PeerFailedError, Round
@@ -78,6 +78,8 @@ def _roomy_outside_sockets() -> Iterator[None]:
 
 
 def throughput(settings: Settings) -> Iterator[Figure]:
+    # Bulk speed drifts with whatever else shares the processor, so here the turns are shorter and more.
+    settings = replace(settings, rounds=2 * settings.rounds + 1, round_seconds=settings.round_seconds / 2)
     with started(settings) as contenders:
         yield from _bulk_figures("Download", _take_turns(contenders, "download", settings), 0.7, 1.3)
         yield from _bulk_figures("Upload", _take_turns(contenders, "upload", settings), 1.2, 0.9)

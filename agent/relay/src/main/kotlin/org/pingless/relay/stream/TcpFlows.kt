@@ -42,7 +42,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         override fun onDeadline() {
             if (pool.used > 0) return
             context.kernel.memory.discard(pool.start, pool.peak * CHUNK_SIZE)
-            pool.reorder()
+            pool.peak = 0
         }
     }
 
@@ -178,7 +178,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     companion object {
         const val MEMORY = 32 shl 20
         const val POOL_RETRY_DELAY = 5 * MILLISECOND
-        private const val UNTRIMMED_CHUNKS = (1 shl 20) / CHUNK_SIZE
+        private const val UNTRIMMED_CHUNKS = (2 shl 20) / CHUNK_SIZE
         private const val ASK_INTERVAL = 5 * SECOND
         private const val TRIM_DELAY = SECOND
     }

@@ -156,9 +156,10 @@ internal class TcpSender(
         val position = sequence - acknowledged
         val length = minOf(segmentSize, queue.size - position)
         queue.locate(position, length, workspace.slices)
-        val last = position + length == queue.size
-        val fin = last && finSent
-        output.emit(sequence, (if (last) TcpSegment.PSH else 0) or (if (fin) TcpSegment.FIN else 0))
+        val fin = finSent && position + length == queue.size
+        // Linux delivers at once without PSH. With it, each of the app's reads sends an acknowledgement, and that
+        // doubles the relay's wake-ups during a video.
+        output.emit(sequence, if (fin) TcpSegment.FIN else 0)
         return sequence + length + (if (fin) 1 else 0)
     }
 

@@ -137,7 +137,6 @@ internal class TcpSegment {
         const val FIN = 0x01
         const val SYN = 0x02
         const val RST = 0x04
-        const val PSH = 0x08
         const val ACK = 0x10
         const val URG = 0x20
         const val HEADER = 20
