@@ -6,7 +6,7 @@ SHELL := bash
 .SILENT:
 .PHONY: build demo test bench fuzz format release-schema clean basics
 
-export PATH := $(CURDIR)/build/venv/bin:$(CURDIR)/build/tools/lab/bin:$(PATH)
+export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 GRADLE := deploy/toolchain/gradle.sh
 BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
 FUZZ_SECONDS := 60
@@ -27,8 +27,8 @@ build/tools/%: deploy/toolchain/%.lock
 	touch $@/
 
 build/agent/.built: $(AGENT_SOURCES) deploy/toolchain/assemble.sh build/tools/jdk
-	echo "Building the agent and the lab" >&2
-	$(GRADLE) :linux:installDist :lab:installDist >&2
+	echo "Building the agent and the lab (about two minutes the first time)" >&2
+	$(GRADLE) $$([[ -t 2 ]] || echo --quiet) :linux:installDist :lab:installDist >&2
 	deploy/toolchain/assemble.sh
 	touch $@
 

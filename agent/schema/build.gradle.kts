@@ -23,6 +23,7 @@ val generateProtos = tasks.register<JavaExec>("generateProtos") {
     mainClass = "com.squareup.wire.WireCompiler"
     args("--proto_path=$protos", "--kotlin_out=$generated")
     args("--kotlin_rpc_role=client", "--kotlin_rpc_call_style=blocking")
+    logging.captureStandardOutput(LogLevel.INFO)
     doFirst { generated.deleteRecursively() }
 }
 

@@ -46,7 +46,8 @@ cat >build/bin/pingless-lab <<'LAUNCHER'
 #!/bin/sh
 build=$(readlink -f "$0")
 build=${build%/*/*}
-export PATH="$build/venv/bin:$build/tools/lab/bin:$PATH"
+# nginx is taken from sbin, because the wrapper in bin fails on a path with a space.
+export PATH="$build/venv/bin:$build/tools/lab/sbin:$build/tools/lab/bin:$PATH"
 exec "$build/tools/jdk/lib/jvm/bin/java" -XX:-UsePerfData -XX:+UseSerialGC -XX:TieredStopAtLevel=1 \
   -cp "$build/lab/lib/*" org.pingless.lab.MainKt "$@"
 LAUNCHER
