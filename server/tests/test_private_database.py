@@ -117,3 +117,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     assert "not a folder" in fail("setup", "--data", tmp_path / "thesis.tex")
     assert [entry.name for entry in tmp_path.iterdir()] == ["thesis.tex"]
     assert tmp_path.stat().st_mode & 0o777 == 0o755
+
+
+def test_a_folder_in_an_unknown_home_is_refused():
+    assert "home folder" in fail("summary", "--by", "app", "--data", "~no-such-user/study")

@@ -70,4 +70,7 @@ def _locate(data: str | None, url: str | None) -> Location:
         if source_of("data") == source_of("database_url"):
             raise click.UsageError("give --data or --database-url, not both")
         data, url = (data, None) if source_of("data") == ParameterSource.COMMANDLINE else (None, url)
-    return Location(Path(data).expanduser() if data else None, url)
+    try:
+        return Location(Path(data).expanduser() if data else None, url)
+    except RuntimeError:
+        raise click.UsageError(f"--data {data} begins with a home folder that does not exist") from None
