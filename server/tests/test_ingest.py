@@ -358,3 +358,21 @@ def test_withdraw_reads_a_code_as_people_copy_it(server, db, url):
     assert "3 measurements" in succeed("withdraw", "oOIl-abcd efgh", "jkmn\u2013PQRS", "--database-url", url).stdout
     assert counts(db) == {"withdrawals": 1}
     assert status_of(phone.upload, make_batch(number=2)) == StatusCode.PERMISSION_DENIED
+
+
+def test_a_withdrawn_device_leaves_no_name_in_the_statistics(server, db, url):
+    phone = Phone(server).enrol()
+    named = {"domain": [1] * 3, "address": [1] * 3}
+    phone.upload(make_batch(columns=named, strings=["clinic.example"], addresses=[bytes([192, 0, 2, 1])]))
+    db.execute("ANALYZE measurements")
+    succeed("withdraw", phone.code, "--database-url", url)
+    sampled = {
+        row["attname"] for row in db.execute("SELECT attname FROM pg_stats WHERE tablename ~ 'measurem|_hyper_'")
+    }
+    assert "rtt_ms" in sampled
+    assert not sampled & {"app", "domain", "ip"}
+
+
+def test_withdraw_does_not_call_a_device_gone_when_the_database_may_be_the_wrong_one(server, new_database):
+    phone = Phone(server).enrol()
+    assert "not its study's database" in fail("withdraw", phone.code, "--database-url", new_database())

@@ -1,6 +1,9 @@
 """--database-url, and migrations."""
 
+from importlib import resources
+
 import psycopg
+import pytest
 from commands import fail, finish, start, succeed, summary
 from psycopg.conninfo import make_conninfo
 
@@ -56,3 +59,20 @@ def test_an_unreachable_or_misspelt_url_is_named_without_its_password(tmp_path):
 def test_a_flag_wins_over_the_other_flags_variable(db, url, tmp_path):
     succeed("setup", "--database-url", url, env={"PINGLESS_DATA": str(tmp_path)})
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("has_view", [False, True])
+def test_an_upgrade_drops_the_names_that_statistics_hold(new_database, has_view):
+    url = new_database()
+    succeed("setup", "--database-url", url)
+    with psycopg.connect(url, autocommit=True) as old:
+        old.execute("ALTER TABLE measurements ALTER domain SET STATISTICS -1")
+        old.execute("INSERT INTO measurements (time, device_id, domain) VALUES (now(), 1, 'clinic.example')")
+        old.execute("ANALYZE measurements")
+        if has_view:
+            old.execute("CREATE VIEW names AS SELECT domain FROM measurements")
+        sampled = "SELECT FROM pg_stats WHERE attname = 'domain'"
+        assert old.execute(sampled).rowcount
+        old.execute((resources.files("pingless.storage") / "migrations/versions/0003_no_sampled_names.sql").read_text())
+        assert bool(old.execute(sampled).rowcount) == has_view
+        assert old.execute("SELECT domain FROM measurements").fetchall() == [("clinic.example",)]

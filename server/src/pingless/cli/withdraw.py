@@ -12,7 +12,7 @@ from pingless.cli.output import counted
 def withdraw(location: Location, code: tuple[str, ...]) -> None:
     """Delete the device that was given this withdrawal code.
 
-    Case, hyphens and spaces in CODE do not matter. Nothing of the device stays but a hash of its key.
+    Case, hyphens and spaces in CODE do not matter. No row of the device stays but a hash of its key.
     """
     from pingless.cli.progress import working
     from pingless.storage import withdrawal

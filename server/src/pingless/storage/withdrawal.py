@@ -27,5 +27,8 @@ async def withdraw(connection: Connection, code_hash: bytes) -> int:
     found = await connection.execute("SELECT key_hash FROM enrolments WHERE withdrawal_code_hash = %s", [code_hash])
     key_hashes = [key_hash for (key_hash,) in await found.fetchall()]
     if not key_hashes:
-        raise PinglessError("no device has this withdrawal code: it is mistyped, or the device has already withdrawn")
+        raise PinglessError(
+            "no device has this withdrawal code: it is mistyped, the device has already withdrawn, "
+            "or this is not its study's database (see --data and --database-url)"
+        )
     return sum([await devices.delete(connection, key_hash) for key_hash in key_hashes])
