@@ -47,7 +47,7 @@ io.github.alice.notes github.com bob.github.io
 com.github.android alice.github.io
 com.micro.app microsoft.com
 de.bahn.navigator de.com
-python3.11 pypi.org
+python3.11 example.org
 git-remote-https github.com remote.com
 app app.com
 . example.com .

@@ -1,6 +1,7 @@
 """The demo prints, out of the study's database, the delays that the lab was set to."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -46,7 +47,7 @@ def test_look_ups_show_the_resolver(output, topology):
 
 def test_is_marked_as_lab_traffic_and_ends_with_a_command_to_try(output, pingless_agent):
     assert "Lab traffic" in output
-    assert f"{pingless_agent} run -- " in output.splitlines()[-1]
+    assert shlex.split(output.splitlines()[-1])[:3] == [str(pingless_agent), "run", "--"]
 
 
 def test_fails_when_a_program_fails():

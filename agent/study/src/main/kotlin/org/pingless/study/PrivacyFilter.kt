@@ -18,7 +18,9 @@ import java.net.InetAddress
  */
 internal fun Measurement.disclosed(): Measurement? {
     val isDns = kind == Kind.KIND_DNS
-    if (Flag.FLAG_NO_ROUTE in flags || domain?.let(::isLocalName) == true || (!isDns && address.isLan)) return null
+    // A neighbour on the link may have a global address. Test networks put their servers there, on example addresses.
+    val isNeighbour = address.isLan || (Flag.FLAG_ON_LINK in flags && !address.isDocumentation)
+    if (Flag.FLAG_NO_ROUTE in flags || domain?.let(::isLocalName) == true || (!isDns && isNeighbour)) return null
 
     val ownerMayBeTraced = app?.kind == OwnerKind.OWNER_KIND_APP
     // A home router can have a global IPv6 address, which holds the volunteer's own prefix.
@@ -32,10 +34,8 @@ internal fun Measurement.disclosed(): Measurement? {
 
         else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
     }
-    // So can any other neighbour. The documentation ranges say nothing of a place, and test networks use them.
-    val isFarAway = address.isPublic && (Flag.FLAG_ON_LINK !in flags || address.isDocumentation)
-    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && isFarAway
-    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else isFarAway
+    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && address.isPublic
+    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
     val name = domain?.takeIf { showName }
     return copy(
         timeMs = Math.floorDiv(timeMs, 1000L) * 1000,

@@ -102,9 +102,9 @@ class PrivacyFilterTest {
         }
     }
 
-    @Test fun `a neighbour's global address, which holds the volunteer's own prefix, is withheld`() {
+    @Test fun `a connection to a neighbour stays on the device even if its address is global`() {
         val neighbour = connect.copy(address = ip("3fff:0:0:1::9"), flags = setOf(Flag.FLAG_ON_LINK))
-        assertEquals(emptyList(), batch(neighbour).run { addresses + strings })
+        assertStays(neighbour)
         assertEquals(1, batch(neighbour.copy(flags = emptySet())).addresses.size)
         assertEquals(1, batch(neighbour.copy(address = ip("2001:db8::9"))).addresses.size)
     }

@@ -77,7 +77,7 @@ class TcpScriptTest {
     @Test
     fun `SYN-RECEIVED offers scaling and SACK only to an app that offered them`() {
         synReceived { assertEquals(Terms(1460, -1, false), flow.announced) }
-        synReceived(Terms(shift = 0, sack = true)) { assertEquals(Terms(1460, 4, true), flow.announced) }
+        synReceived(Terms(shift = 0, sack = true)) { assertEquals(Terms(1460, 5, true), flow.announced) }
     }
 
     @Test
@@ -242,7 +242,7 @@ class TcpScriptTest {
     @Test
     fun `ESTABLISHED, scaling, applies to both windows`() = established(Terms(shift = 3), window = 250) {
         server(5000)
-        val window = 128 * 1460 shr 4
+        val window = 128 * 1460 shr 5
         expect(Segment(1, 1, 1000, window = window), Segment(1001, 1, 1000, window = window))
     }
 
