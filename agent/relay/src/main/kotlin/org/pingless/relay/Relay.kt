@@ -87,6 +87,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     private fun run() = memory.use {
         loop.use {
             try {
+                context.settings.onThreadStart()
                 while (running) serve()
             } finally {
                 running = false

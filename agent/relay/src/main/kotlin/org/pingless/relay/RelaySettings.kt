@@ -16,6 +16,8 @@ class RelaySettings(
     val maxTcpFlows: Int = DEFAULT_MAX_FLOWS,
     /** UDP and ping sockets together. */
     val maxDatagramFlows: Int = DEFAULT_MAX_FLOWS,
+    /** Runs first on the relay's thread, for the host to set its priority. */
+    val onThreadStart: () -> Unit = {},
 ) {
     init {
         require(mtu in MTU_RANGE) { "the MTU must be from ${MTU_RANGE.first} to ${MTU_RANGE.last}" }

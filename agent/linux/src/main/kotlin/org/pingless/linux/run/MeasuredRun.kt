@@ -42,7 +42,7 @@ internal class MeasuredRun(
     private fun settings(names: NameService): RelaySettings {
         val share = (descriptorLimit - OWN_DESCRIPTORS) / 2
         val flows = share.coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong()).toInt()
-        return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows)
+        return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows) { wakePromptly() }
     }
 
     private fun supervise(

@@ -14,14 +14,15 @@ internal object Posix {
     }
 
     /** A descriptor for the process, or -1. */
-    fun openProcess(pid: Int) = syscall(SYS_PIDFD_OPEN, pid.toLong(), 0, 0).toInt()
+    fun openProcess(pid: Int) = syscall(SYS_PIDFD_OPEN, pid.toLong(), 0, 0, 0).toInt()
 
     /** A copy of the descriptor [fd] of the opened [process], or -1. */
-    fun copyDescriptor(process: Int, fd: Int) = syscall(SYS_PIDFD_GETFD, process.toLong(), fd.toLong(), 0).toInt()
+    fun copyDescriptor(process: Int, fd: Int) =
+        syscall(SYS_PIDFD_GETFD, process.toLong(), fd.toLong(), 0, 0).toInt()
 
     fun lastError(): String = strerror(Native.getLastError())
 
-    @JvmStatic private external fun syscall(number: Long, first: Long, second: Long, third: Long): Long
+    @JvmStatic external fun syscall(number: Long, first: Long, second: Long, third: Long, fourth: Long): Long
 
     @JvmStatic external fun strerror(errno: Int): String
 
