@@ -17,8 +17,7 @@ internal object Posix {
     fun openProcess(pid: Int) = syscall(SYS_PIDFD_OPEN, pid.toLong(), 0, 0, 0).toInt()
 
     /** A copy of the descriptor [fd] of the opened [process], or -1. */
-    fun copyDescriptor(process: Int, fd: Int) =
-        syscall(SYS_PIDFD_GETFD, process.toLong(), fd.toLong(), 0, 0).toInt()
+    fun copyDescriptor(process: Int, fd: Int) = syscall(SYS_PIDFD_GETFD, process.toLong(), fd.toLong(), 0, 0).toInt()
 
     fun lastError(): String = strerror(Native.getLastError())
 
