@@ -87,11 +87,11 @@ class RelayHost:
 
 
 @contextmanager
-def hosted_relay(tuns=1, mtu=10000, **settings):
+def hosted_relay(tuns=1, mtu=1500, **settings):
     """A relay whose apps have a namespace of their own. They use tun0; tun1 and so on are spares."""
     with Space(relayed=True) as space:
         descriptors = [space.open_tun(f"tun{number}", mtu) for number in range(tuns)]
         space.route_through("tun0")
         space.call(Path("/proc/sys/net/ipv4/ping_group_range").write_text, "0 0")
-        with RelayHost(space, descriptors, mtu=mtu, **settings) as host:
+        with RelayHost(space, descriptors, **settings) as host:
             yield host

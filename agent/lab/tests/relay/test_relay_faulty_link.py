@@ -48,7 +48,7 @@ def relay_behind_link():
         stack.enter_context(far)
         link = stack.enter_context(FaultyLink(space.open_tun("tun0", MTU), near.detach()))
         space.route_through("tun0")
-        yield stack.enter_context(RelayHost(space, [os.dup(far.fileno())], mtu=MTU)), link
+        yield stack.enter_context(RelayHost(space, [os.dup(far.fileno())])), link
 
 
 @pytest.fixture(scope="module", params=["direct", "relayed"])

@@ -11,11 +11,13 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <linux/errqueue.h>
+#include <linux/net_tstamp.h>
 #include <linux/sockios.h>
 #include <linux/tcp.h>
 
@@ -38,6 +40,12 @@ template <class Result, class... Arguments> constexpr bool called_as(Result (*)(
 template <class Result, class... Arguments> constexpr bool called_as(Result (*)(Arguments..., ...), const char *kinds) {
   return called_as(static_cast<Result (*)(Arguments..., void *)>(nullptr), kinds);
 }
+
+// syscall, which the relay uses for sendto alone.
+constexpr bool called_as(long (*)(long, ...), const char *kinds) {
+  return carries<long>(kinds[1]) && kinds[0] == 'i' && __builtin_strcmp(kinds + 2, "ipiipi") == 0;
+}
+SAME(Abi_SYS_SENDTO, SYS_sendto);
 
 // Words and time
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian");
@@ -93,10 +101,11 @@ SAME(Abi_CMSG_TYPE, offsetof(cmsghdr, cmsg_type));
 SAME(Abi_CMSG_DATA, CMSG_LEN(0));
 SAME(Kernel_MSG_OOB, MSG_OOB);
 SAME(Kernel_MSG_NOSIGNAL, MSG_NOSIGNAL);
-SAME(Inbox_MSG_ERRQUEUE, MSG_ERRQUEUE);
+SAME(Kernel_MSG_ERRQUEUE, MSG_ERRQUEUE);
 SAME(SocketOption_TIMESTAMP_NS_number, SCM_TIMESTAMPNS);
 AT_LEAST(Kernel_CONTROL_SIZE, CMSG_SPACE(sizeof(timespec)));
-AT_LEAST(Inbox_CONTROL_SIZE, CMSG_SPACE(sizeof(timespec)) + CMSG_SPACE(sizeof(sock_extended_err) + sizeof(sockaddr_in6)));
+AT_LEAST(Inbox_CONTROL_SIZE, CMSG_SPACE(sizeof(timespec)) + 4 * CMSG_SPACE(sizeof(int)) +
+                                 CMSG_SPACE(sizeof(sock_extended_err) + sizeof(sockaddr_in6)));
 NOT_THE_KERNELS(Inbox_CAPACITY);
 NOT_THE_KERNELS(Inbox_HEADROOM);
 NOT_THE_KERNELS(Inbox_PAYLOAD_SIZE);
@@ -110,6 +119,9 @@ SAME(Abi_EE_INFO, offsetof(sock_extended_err, ee_info));
 SAME(Abi_EE_OFFENDER, sizeof(sock_extended_err));
 SAME(SocketError_ORIGIN_LOCAL, SO_EE_ORIGIN_LOCAL);
 SAME(SocketError_ORIGIN_ICMP6, SO_EE_ORIGIN_ICMP6);
+SAME(Kernel_TIMESTAMPING_TX_ACK, SOF_TIMESTAMPING_TX_ACK);
+SAME(Kernel_TIMESTAMPING_OPT_TSONLY, SOF_TIMESTAMPING_OPT_TSONLY);
+NOT_THE_KERNELS(Kernel_BLANK_MESSAGES);
 
 // Addresses
 SAME(SocketAddress_AF_INET, AF_INET);
@@ -138,16 +150,20 @@ SAME(0, offsetof(linger, l_onoff));
 SAME(Abi_LINGER_SECONDS, offsetof(linger, l_linger));
 SAME(Abi_LINGER_SIZE, sizeof(linger));
 SAME(Abi_TCPI_PROBES, offsetof(tcp_info, tcpi_probes));
+SAME(Abi_TCPI_BACKOFF, offsetof(tcp_info, tcpi_backoff));
+SAME(Abi_TCPI_SND_MSS, offsetof(tcp_info, tcpi_snd_mss));
+SAME(Abi_TCPI_LAST_ACK_RECV, offsetof(tcp_info, tcpi_last_ack_recv));
+SAME(Abi_TCPI_SND_CWND, offsetof(tcp_info, tcpi_snd_cwnd));
+SAME(Abi_TCPI_ADVMSS, offsetof(tcp_info, tcpi_advmss));
 SAME(Abi_TCPI_RTT, offsetof(tcp_info, tcpi_rtt));
 SAME(Abi_TCPI_TOTAL_RETRANS, offsetof(tcp_info, tcpi_total_retrans));
 SAME(1, sizeof(tcp_info::tcpi_probes));
 SAME(4, sizeof(tcp_info::tcpi_rtt));
-SAME(Kernel_TCP_INFO_SIZE, Abi_TCPI_TOTAL_RETRANS + sizeof(tcp_info::tcpi_total_retrans));
+SAME(TcpInfo_SIZE, Abi_TCPI_TOTAL_RETRANS + sizeof(tcp_info::tcpi_total_retrans));
 SAME(DatagramSocket_PMTUDISC_WANT, IP_PMTUDISC_WANT);
 SAME(DatagramSocket_PMTUDISC_WANT, IPV6_PMTUDISC_WANT);
 SAME(DatagramSocket_PMTUDISC_DO, IP_PMTUDISC_DO);
 SAME(DatagramSocket_PMTUDISC_DO, IPV6_PMTUDISC_DO);
-NOT_THE_KERNELS(DatagramSocket_DEFAULT_HOP_LIMIT);
 NOT_THE_KERNELS(DatagramSocket_BURST_BYTES);
 
 // Socket options
@@ -163,6 +179,8 @@ SAME(SocketOption_LINGER_level, SOL_SOCKET);
 SAME(SocketOption_LINGER_number, SO_LINGER);
 SAME(SocketOption_TIMESTAMP_NS_level, SOL_SOCKET);
 SAME(SocketOption_TIMESTAMP_NS_number, SO_TIMESTAMPNS);
+SAME(SocketOption_TIMESTAMPING_level, SOL_SOCKET);
+SAME(SocketOption_TIMESTAMPING_number, SO_TIMESTAMPING);
 SAME(SocketOption_IP_TOS_level, SOL_IP);
 SAME(SocketOption_IP_TOS_number, IP_TOS);
 SAME(SocketOption_IP_TTL_level, SOL_IP);
@@ -171,6 +189,10 @@ SAME(SocketOption_IP_MTU_DISCOVER_level, SOL_IP);
 SAME(SocketOption_IP_MTU_DISCOVER_number, IP_MTU_DISCOVER);
 SAME(SocketOption_IP_RECEIVE_ERRORS_level, SOL_IP);
 SAME(SocketOption_IP_RECEIVE_ERRORS_number, IP_RECVERR);
+SAME(SocketOption_IP_RECEIVE_TTL_level, SOL_IP);
+SAME(SocketOption_IP_RECEIVE_TTL_number, IP_RECVTTL);
+SAME(SocketOption_IP_RECEIVE_TOS_level, SOL_IP);
+SAME(SocketOption_IP_RECEIVE_TOS_number, IP_RECVTOS);
 SAME(SocketOption_IPV6_HOPS_level, SOL_IPV6);
 SAME(SocketOption_IPV6_HOPS_number, IPV6_UNICAST_HOPS);
 SAME(SocketOption_IPV6_MTU_DISCOVER_level, SOL_IPV6);
@@ -179,6 +201,12 @@ SAME(SocketOption_IPV6_RECEIVE_ERRORS_level, SOL_IPV6);
 SAME(SocketOption_IPV6_RECEIVE_ERRORS_number, IPV6_RECVERR);
 SAME(SocketOption_IPV6_ONLY_level, SOL_IPV6);
 SAME(SocketOption_IPV6_ONLY_number, IPV6_V6ONLY);
+SAME(SocketOption_IPV6_RECEIVE_HOP_LIMIT_level, SOL_IPV6);
+SAME(SocketOption_IPV6_RECEIVE_HOP_LIMIT_number, IPV6_RECVHOPLIMIT);
+SAME(SocketOption_IPV6_HOP_LIMIT_level, SOL_IPV6);
+SAME(SocketOption_IPV6_HOP_LIMIT_number, IPV6_HOPLIMIT);
+SAME(SocketOption_IPV6_RECEIVE_TRAFFIC_CLASS_level, SOL_IPV6);
+SAME(SocketOption_IPV6_RECEIVE_TRAFFIC_CLASS_number, IPV6_RECVTCLASS);
 SAME(SocketOption_IPV6_TRAFFIC_CLASS_level, SOL_IPV6);
 SAME(SocketOption_IPV6_TRAFFIC_CLASS_number, IPV6_TCLASS);
 SAME(SocketOption_TCP_NO_DELAY_level, IPPROTO_TCP);
@@ -199,10 +227,12 @@ SAME(Errno_EPERM, EPERM);
 SAME(Errno_EINTR, EINTR);
 SAME(Errno_EAGAIN, EAGAIN);
 SAME(Errno_EACCES, EACCES);
+SAME(Errno_EMFILE, EMFILE);
 SAME(Errno_EPIPE, EPIPE);
 SAME(Errno_EMSGSIZE, EMSGSIZE);
 SAME(Errno_EAFNOSUPPORT, EAFNOSUPPORT);
 SAME(Errno_ENETUNREACH, ENETUNREACH);
+SAME(Errno_ECONNABORTED, ECONNABORTED);
 SAME(Errno_ECONNRESET, ECONNRESET);
 SAME(Errno_ENOBUFS, ENOBUFS);
 SAME(Errno_ETIMEDOUT, ETIMEDOUT);

@@ -2,6 +2,7 @@ package org.pingless.measure
 
 import org.pingless.relay.FlowPath
 import org.pingless.relay.Handshake
+import org.pingless.relay.OwnerQuery
 import org.pingless.relay.PathResult
 
 /** What the relay's thread tells the measuring thread. */
@@ -12,9 +13,20 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
     /** Whether losing this event may lose a record. */
     open val isAttempt get() = false
 
-    /** A packet that may be an attempt's first, whose socket's owner must be found while the socket is there. */
+    /** An event about a socket whose owner must be found while the socket is there. */
     sealed class Opening(val socket: AppSocket, nanos: Long, payload: ByteArray) : Event(nanos, payload) {
         var owner: Owner? = null
+        override val isAttempt get() = true
+    }
+
+    /** The relay keeps the server's answer from the app until [query] has its own. */
+    class OwnerWanted(val query: OwnerQuery) :
+        Opening(AppSocket(query.isTcp, query.path.app, query.path.destination), System.nanoTime(), NOTHING) {
+        override val isAttempt get() = false
+    }
+
+    /** The relay had no place for an attempt, which therefore has no record. */
+    class Refused : Event(System.nanoTime()) {
         override val isAttempt get() = true
     }
 

@@ -32,6 +32,7 @@ internal class Names {
 
     private val own = recent<Pair<Owner, InetAddress>, Answer>()
     private val asked = recent<Triple<Owner?, InetAddress, String>, Unit>()
+    private val resolved = recent<Pair<InetAddress, String>, Unit>()
     private val shared = recent<InetAddress, Shared>()
 
     fun learn(owner: Owner?, domain: String, addresses: List<InetAddress>, nanos: Long) {
@@ -46,7 +47,8 @@ internal class Names {
             known.owner = owner
             if (owner == null) known.addStray(answer)
             // What a browser looked up must not appear under another app's name, where it would be uploaded.
-            if (owner?.app?.kind != OwnerKind.OWNER_KIND_BROWSER) known.lendableAt = nanos
+            // An unknown owner may be a browser, and the system's resolver asks for browsers too.
+            if (owner?.app?.kind == OwnerKind.OWNER_KIND_APP) known.lendableAt = nanos
         }
     }
 
@@ -78,10 +80,11 @@ internal class Names {
     fun choose(start: Start, hello: ClientHello?, address: InetAddress): KnownName? {
         val serverName = hello?.serverName ?: return start.name
         if (!hello.hasEncryptedHello) return KnownName(serverName, DomainSource.DOMAIN_SOURCE_SNI)
-        // The name may be a decoy. One that the app itself has looked up is not, even if it has asked for others since.
+        // The name may be a decoy, but nobody looks a decoy up. The app may have had its answer from the system's cache.
         val wasAskedFor = Triple(start.owner, address, serverName) in asked
         return when {
             wasAskedFor -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_OWN_DNS)
+            (address to serverName) in resolved -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_SNI)
             start.name?.source == DomainSource.DOMAIN_SOURCE_OWN_DNS -> start.name
             else -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_UNVERIFIED_SNI)
         }
@@ -94,6 +97,7 @@ internal class Names {
             owner = null
         }
         latest = answer
+        resolved[address to answer.domain] = Unit
     }
 
     /** For when answers were missed: what is left may no longer be the latest or the only name. */

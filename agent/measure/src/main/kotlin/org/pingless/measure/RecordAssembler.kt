@@ -36,12 +36,19 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         val openings = events.filterIsInstance<Event.Opening>().filter {
             now - it.nanos < MAX_LOOK_UP_AGE_NANOS && (it !is Event.Sent || it.path.isDns || quic.mayBegin(it))
         }
-        if (openings.isEmpty()) return
-        openings.zip(device.owners(openings.map { it.socket })) { opening, owner -> opening.owner = owner }
+        val sockets = openings.map { it.socket }.distinct()
+        val owners = if (sockets.isEmpty()) emptyMap() else sockets.zip(device.owners(sockets)).toMap()
+        for (opening in openings) opening.owner = owners[opening.socket]
+        // Before the batch is read, since apps may be waiting.
+        for (event in events) if (event is Event.OwnerWanted) event.query.answer(event.owner?.instance)
     }
 
     private fun handle(event: Event) {
         when (event) {
+            is Event.OwnerWanted -> Unit
+
+            is Event.Refused -> sink.dropped(1)
+
             is Event.Connecting -> event.connection.start = connectionStart(event)
 
             is Event.Settled -> tcp.onSettled(event)

@@ -3,27 +3,47 @@ package org.pingless.measure
 import org.pingless.measure.quic.QuicSieve
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.FlowPath
+import org.pingless.relay.OwnerQuery
 import org.pingless.relay.PathResult
 import org.pingless.relay.RelayObserver
 import java.nio.ByteBuffer
+import java.util.concurrent.CompletableFuture
 import kotlin.concurrent.thread
 
 /**
  * Turns what the relay sees into one record for each TCP attempt, QUIC attempt and DNS query. The relay's thread
  * only queues events; all else happens on a thread of the recorder's own, which sleeps while nothing is pending.
  */
-class Recorder internal constructor(device: Device, sink: MeasurementSink, queueBytes: Int) :
-    RelayObserver,
+class Recorder internal constructor(
+    device: Device,
+    sink: MeasurementSink,
+    queueBytes: Int,
+    onThreadStart: () -> Unit = {},
+) : RelayObserver,
     AutoCloseable {
-    constructor(device: Device, sink: MeasurementSink) : this(device, sink, QUEUE_BYTES)
+    /** [onThreadStart] runs first on the measuring thread, for the host to set its priority. Apps may wait for it. */
+    constructor(device: Device, sink: MeasurementSink, onThreadStart: () -> Unit = {}) :
+        this(device, sink, QUEUE_BYTES, onThreadStart)
 
     private val queue = EventQueue(queueBytes)
     private val conditions = Conditions(device)
     private val sieve = QuicSieve()
     private var isHolding = false
     private var hasNews = false
-    private val thread = thread(name = "pingless-measure", isDaemon = true) {
-        val assembler = RecordAssembler(ForgivingDevice(device), sink)
+
+    /** Completes when the measuring thread ends: exceptionally, unless [close] was the reason. */
+    val stopped = CompletableFuture<Unit>()
+
+    init {
+        thread(name = "pingless-measure", isDaemon = true) {
+            runCatching {
+                onThreadStart()
+                measure(RecordAssembler(ForgivingDevice(device), sink))
+            }.fold(stopped::complete, stopped::completeExceptionally)
+        }
+    }
+
+    private fun measure(assembler: RecordAssembler) {
         do {
             val batch = queue.take(assembler.deadline?.let { it - System.nanoTime() })
             assembler.process(batch, conditions.now())
@@ -52,6 +72,14 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
     override fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? =
         Connection(path, ::offer).takeIf { offer(Event.Connecting(it, nanos)) }
 
+    override fun findOwner(query: OwnerQuery) {
+        if (stopped.isDone || !offer(Event.OwnerWanted(query))) query.answer(null)
+    }
+
+    override fun refused() {
+        offer(Event.Refused())
+    }
+
     override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
         port == DNS_PORT || sieve.wants(fromApp, flow, memory, offset, length)
 
@@ -70,7 +98,7 @@ class Recorder internal constructor(device: Device, sink: MeasurementSink, queue
     /** Call it after closing the relay. It returns once every attempt has its record. */
     override fun close() {
         queue.close()
-        thread.join()
+        stopped.exceptionally { }.join()
     }
 
     private fun offer(event: Event): Boolean {

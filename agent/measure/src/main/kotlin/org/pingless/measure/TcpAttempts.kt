@@ -77,11 +77,12 @@ internal class TcpAttempts(private val names: Names, private val sink: Measureme
         val handshake = waiting.handshake
         val result = handshake.result
         // The kernel has no sample of a refusal, so that is timed by the relay's clock.
+        val elapsed = handshake.elapsedNanos
         val (rttUs, timing) = when {
             handshake.kernelRttUs > 0 -> handshake.kernelRttUs.toLong() to Timing.TIMING_KERNEL_TCP
 
-            result == PathResult.REFUSED && !handshake.retransmitted ->
-                microseconds(handshake.elapsedNanos) to Timing.TIMING_EVENT_LOOP
+            result == PathResult.REFUSED && !handshake.retransmitted && elapsed != null ->
+                microseconds(elapsed) to Timing.TIMING_EVENT_LOOP
 
             else -> null to Timing.TIMING_UNSPECIFIED
         }

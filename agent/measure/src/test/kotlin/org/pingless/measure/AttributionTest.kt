@@ -1,7 +1,9 @@
 package org.pingless.measure
 
+import org.pingless.schema.App
 import org.pingless.schema.DomainSource
 import org.pingless.schema.Kind
+import org.pingless.schema.OwnerKind
 import kotlin.test.Test
 import kotlin.test.assertEquals
 
@@ -53,6 +55,16 @@ class AttributionTest {
     fun `a browser's names are never lent`() = expect(own("a.example"), null, null) {
         resolve(BROWSER, "a.example")
         listOf(BROWSER, MAIL, null).forEach { connect(it) }
+    }
+
+    @Test
+    fun `a name is not lent by an owner that may have asked for a browser`() {
+        for (asker in listOf(null, Owner(App(name = "dns", kind = OwnerKind.OWNER_KIND_SYSTEM_RESOLVER), 4))) {
+            expect(null, null) {
+                resolve(asker, "visited.example")
+                listOf(MAIL, null).forEach { connect(it) }
+            }
+        }
     }
 
     @Test

@@ -1,13 +1,17 @@
 package org.pingless.measure
 
+import org.pingless.relay.FlowPath
+import org.pingless.relay.OwnerQuery
 import org.pingless.relay.PathResult
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.ResolverScope
+import java.util.concurrent.CompletableFuture
 import java.util.concurrent.CountDownLatch
 import java.util.concurrent.TimeUnit
 import kotlin.test.Test
 import kotlin.test.assertEquals
+import kotlin.test.assertIs
 import kotlin.test.assertNotNull
 import kotlin.test.assertNull
 import kotlin.test.assertTrue
@@ -99,6 +103,47 @@ class OverloadTest {
         assertEquals(List(4) { null }, records.map { it.app })
         assertEquals(ResolverScope.RESOLVER_SCOPE_PUBLIC, records.first().resolverScope)
         assertEquals(ResolverScope.RESOLVER_SCOPE_PRIVATE, records.last().resolverScope)
+    }
+
+    private fun Scene.askOwner(socket: FlowPath) = CompletableFuture<Int?>().also { answer ->
+        recorder.findOwner(
+            object : OwnerQuery {
+                override val isTcp = true
+                override val path = socket
+
+                override fun answer(owner: Int?) {
+                    answer.complete(owner)
+                }
+            },
+        )
+    }
+
+    @Test
+    fun `the relay's query about an owner is answered, at once if there is no room for it`() =
+        with(Scene(queueBytes = 1000)) {
+            assertEquals(MAIL.instance, askOwner(socket()).get(60, TimeUnit.SECONDS))
+            whileStuck {
+                val answers = List(10) { askOwner(socket()) }
+                assertEquals(listOf(false, true), listOf(answers.first().isDone, answers.last().isDone))
+            }
+            finish()
+            assertEquals(0, droppedCount.get())
+        }
+
+    @Test
+    fun `an attempt that the relay turned away is counted`() = with(Scene()) {
+        recorder.refused()
+        assertEquals(emptyList(), finish())
+        assertEquals(1, droppedCount.get())
+    }
+
+    @Test
+    fun `the death of the measuring thread is told, and holds up no answer`() = with(Scene()) {
+        onQuestion = { throw OutOfMemoryError("made up") }
+        connect(MAIL)
+        assertIs<OutOfMemoryError>(recorder.stopped.handle { _, failure -> failure }.get(60, TimeUnit.SECONDS))
+        assertTrue(askOwner(socket()).isDone)
+        assertEquals(emptyList(), finish())
     }
 
     @Test

@@ -131,6 +131,14 @@ class TlsRecordTest {
         )
     }
 
+    @Test fun `a server name that anyone has resolved to the address is no decoy`() {
+        val record = measure(hello(ENCRYPTED_HELLO), before = {
+            resolve(MAIL, "older.example")
+            resolve(CHAT, "mail.example.com")
+        })
+        assertEquals("mail.example.com" to DomainSource.DOMAIN_SOURCE_SNI, record.domain to record.domainSource)
+    }
+
     @Test fun `reading stops at the byte limit, and the record is written then`() = with(Scene()) {
         val connection = checkNotNull(connect(MAIL))
         connection.stream(true, record(22, clientHello()))

@@ -22,7 +22,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     private val loop = EventLoop(Kernel(memory))
     private val context = RelayContext(loop, settings, observer)
     private val datagrams = DatagramFlows(context)
-    private val tcp = TcpFlows(context, freeDescriptors = { datagrams.closeIdle(crowded = true) })
+    private val tcp = TcpFlows(context, freeDescriptors = { datagrams.makeRoom() })
     private val reader = TunReader(context, tcp, datagrams, onLost = ::closeTun)
     private var running = true
 
@@ -37,7 +37,8 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
 
     /**
      * Takes over a TUN descriptor (IFF_NO_PI), and closes the one before. Flows carry on: what the old TUN
-     * loses is sent again. If a TUN fails, it is closed and the relay waits for the next.
+     * loses is sent again. If a TUN fails, it is closed and the relay waits for the next. Its MTU should be the real
+     * link's, since apps size their datagrams by it.
      */
     fun attach(tunFd: Int) {
         val posted = loop.post {
@@ -70,6 +71,11 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     /** Replaces [RelaySettings.resolverAliases]. */
     fun setResolverAliases(aliases: Map<InetAddress, InetAddress>) {
         loop.post { context.setResolverAliases(aliases) }
+    }
+
+    /** Whether `.local` names are asked of the local network before the resolver. At first they are not. */
+    fun setMulticastDns(isEnabled: Boolean) {
+        loop.post { datagrams.multicastDns.isEnabled = isEnabled }
     }
 
     /** The only way through the relay to a server on loopback, for tests that cannot have port 53. */

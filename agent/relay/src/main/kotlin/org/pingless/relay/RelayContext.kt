@@ -1,6 +1,7 @@
 package org.pingless.relay
 
 import org.pingless.relay.loop.EventLoop
+import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 import java.net.InetAddress
 
@@ -8,7 +9,7 @@ import java.net.InetAddress
 internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, val observer: RelayObserver) {
     val kernel = loop.kernel
     val memory = kernel.memory.bytes
-    val tun = TunWriter(kernel, settings.mtu)
+    val tun = TunWriter(kernel)
 
     private var resolvers = emptyMap<Endpoint, Endpoint>()
 
@@ -16,14 +17,18 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     var bytesDown = 0L
     var malformedPackets = 0L
     var unsupportedPackets = 0L
-    var refusedFlows = 0L
     var droppedDatagrams = 0L
+    var refusedFlows = 0L
+        private set
+
+    /** The latest query that the observer did not answer in time. */
+    var overdueLookUp: OwnerLookUp? = null
 
     init {
         setResolverAliases(settings.resolverAliases)
     }
 
-    fun setResolverAliases(aliases: Map<InetAddress, InetAddress>, port: Int = DNS_PORT) {
+    fun setResolverAliases(aliases: Map<InetAddress, InetAddress>, port: Int = Dns.PORT) {
         resolvers = aliases.entries.associate { Endpoint.of(it.key, port) to Endpoint.of(it.value, port) }
     }
 
@@ -32,6 +37,12 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
 
     fun path(app: Endpoint, destination: Endpoint) =
         FlowPath(app.toSocketAddress(), destination.toSocketAddress(), serverFor(destination).toSocketAddress())
-}
 
-internal const val DNS_PORT = 53
+    fun lookUpOwner(isTcp: Boolean, path: FlowPath, earlier: OwnerLookUp?) =
+        OwnerLookUp(this, isTcp, path, earlier?.owner).also(observer::findOwner)
+
+    fun countRefusal() {
+        refusedFlows++
+        observer.refused()
+    }
+}

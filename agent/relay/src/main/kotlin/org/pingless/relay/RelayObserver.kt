@@ -11,6 +11,12 @@ interface RelayObserver {
     /** An app has sent a SYN. It is reported once, however often it is repeated. */
     fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
 
+    /** Comes after the news of the packet that it is about, so an answer can also mean that this news is dealt with. */
+    fun findOwner(query: OwnerQuery) = query.answer(null)
+
+    /** The relay itself has turned a new flow away. The observer hears nothing else of that flow. */
+    fun refused() {}
+
     /**
      * Until [releaseNews], the observer may keep what it hears to itself, since waking another thread
      * would hold up the packet that is being answered.
@@ -81,9 +87,9 @@ data class Handshake(
     val abandoned: Boolean,
     /** The kernel's own sample of the SYN's round trip, or 0 if it has none. */
     val kernelRttUs: Int,
-    /** From the relay's connect to the result, by the relay's clock. */
-    val elapsedNanos: Long,
-    /** From the app's first SYN until it had the result or, if [abandoned], until its last SYN. */
+    /** From the SYN to the result by the relay's clock, or null if it is not known when the SYN left. */
+    val elapsedNanos: Long?,
+    /** From the app's first SYN until the result came or, if [abandoned], until its last SYN. */
     val waitNanos: Long,
     val retransmitted: Boolean,
 )

@@ -7,25 +7,27 @@ import org.pingless.relay.wire.Checksum
 import org.pingless.relay.wire.Echo
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IcmpError
+import org.pingless.relay.wire.IpMarks
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.PayloadChecksum
 import org.pingless.relay.wire.Protocol
 import org.pingless.relay.wire.TcpSegment
-import org.pingless.relay.wire.prependFragmentHeader
 import org.pingless.relay.wire.prependIpHeader
 import org.pingless.relay.wire.putI32
 import org.pingless.relay.wire.putU16
 import org.pingless.relay.wire.putU8
 
-/** Builds packets for apps and writes them to the TUN. A failed write is a lost packet, as on any link. */
-internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
+/**
+ * Builds packets for apps and writes them to the TUN, whole, since its MTU binds only what apps send. A failed write is
+ * a lost packet, as on any link.
+ */
+internal class TunWriter(private val kernel: Kernel) {
     private val memory = kernel.memory.bytes
     private val copier = Copier(memory)
     private val payloadChecksum = PayloadChecksum(memory)
 
     /** Room for a transport header or an error's quotation, with room for outer headers before it. */
     private val scratch = kernel.memory.reserve(HEADROOM + MAX_QUOTED + IpPacket.UDP_HEADER) + HEADROOM
-    private var fragmentId = 0
 
     /** -1 while there is no TUN. */
     var fd = -1
@@ -40,21 +42,21 @@ internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
         kernel.write(fd, start, scratch + headerSize - start, payload)
     }
 
-    /** Overwrites the payload and up to 56 bytes before it. */
-    fun datagram(from: Endpoint, to: Endpoint, payload: Int, length: Int) {
+    /** Overwrites up to 48 bytes before the payload. */
+    fun datagram(from: Endpoint, to: Endpoint, payload: Int, length: Int, marks: IpMarks = IpMarks.DEFAULT) {
         val start = prependUdpHeader(from, to, payload, length)
         val total = length + IpPacket.UDP_HEADER
         val checksum = checksum(from, to, Protocol.UDP, start, total)
         memory.putU16(start + 6, if (checksum == 0) 0xffff else checksum)
-        write(from, to, Protocol.UDP, start, total)
+        write(from, to, Protocol.UDP, start, total, marks)
     }
 
-    /** Sends the ICMP message at [start] with a fresh checksum. Overwrites it and up to 48 bytes before it. */
-    fun icmp(from: Endpoint, to: Endpoint, start: Int, length: Int) {
+    /** Sends the ICMP message at [start] with a fresh checksum. Overwrites up to 40 bytes before it. */
+    fun icmp(from: Endpoint, to: Endpoint, start: Int, length: Int, marks: IpMarks = IpMarks.DEFAULT) {
         val protocol = Protocol.icmp(to.isIpv6)
         memory.putU16(start + 2, 0)
         memory.putU16(start + 2, checksum(from, to, protocol, start, length))
-        write(from, to, protocol, start, length)
+        write(from, to, protocol, start, length, marks)
     }
 
     fun rejectSyn(error: IcmpError, app: Endpoint, destination: Endpoint, sequence: Int) {
@@ -124,24 +126,9 @@ internal class TunWriter(private val kernel: Kernel, private val mtu: Int) {
         return Checksum.finish(pseudo + payloadChecksum.of(start, length))
     }
 
-    /** Each fragment's header overwrites the end of the fragment before, which is gone by then. */
-    private fun write(from: Endpoint, to: Endpoint, protocol: Int, payload: Int, length: Int) {
-        val room = mtu - IpPacket.headerSize(to.isIpv6)
-        if (length <= room) {
-            val start = memory.prependIpHeader(payload, length, from, to, protocol)
-            kernel.write(fd, start, payload + length - start)
-            return
-        }
-        val id = ++fragmentId
-        var position = 0
-        while (position < length) {
-            val size = minOf((room - 8) and -8, length - position)
-            val at = payload + position
-            val more = position + size < length
-            val start = memory.prependFragmentHeader(at, size, from, to, protocol, id, position, more)
-            kernel.write(fd, start, at + size - start)
-            position += size
-        }
+    private fun write(from: Endpoint, to: Endpoint, protocol: Int, payload: Int, length: Int, marks: IpMarks) {
+        val start = memory.prependIpHeader(payload, length, from, to, protocol, marks)
+        kernel.write(fd, start, payload + length - start)
     }
 
     private companion object {

@@ -8,13 +8,12 @@ import android.os.ParcelFileDescriptor
 import android.system.OsConstants
 import org.pingless.android.R
 import org.pingless.android.network.Prefix
-import org.pingless.relay.RelaySettings
 
 /** Makes a TUN, which takes the place of this app's last one. Null if this app is not the phone's VPN. */
 internal fun VpnService.establish(plan: TunnelPlan): ParcelFileDescriptor? = with(Builder()) {
     setSession(getString(R.string.tunnel_name))
     Notices(this@establish).openApp()?.let(::setConfigureIntent)
-    setMtu(RelaySettings.DEFAULT_MTU)
+    setMtu(1500)
     plan.addresses.forEach { addAddress(it, Prefix.of(it).length) }
     // A family that the TUN lacks would be blocked outright.
     allowFamily(OsConstants.AF_INET6)

@@ -3,7 +3,20 @@ package org.pingless.lab.host
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.FlowPath
 import org.pingless.relay.Handshake
+import org.pingless.relay.OwnerQuery
+import org.pingless.relay.PathResult
 import org.pingless.relay.RelayObserver
+import java.util.concurrent.Executors
+import java.util.concurrent.TimeUnit
+
+/** Stands in for the system: it takes [delayMs] to name a socket's owner, and each run of [portsEach] ports is one app's. */
+internal class Owners(private val delayMs: Long, private val portsEach: Int) {
+    private val thread = Executors.newSingleThreadScheduledExecutor()
+
+    fun find(query: OwnerQuery) {
+        thread.schedule({ query.answer(query.path.app.port / portsEach) }, delayMs, TimeUnit.MILLISECONDS)
+    }
+}
 
 /** Counts attempts, and stops the relay if it breaks the order that [ConnectionObserver] promises. */
 internal class ObserverTally : RelayObserver {
@@ -12,6 +25,14 @@ internal class ObserverTally : RelayObserver {
 
     @Volatile var closed = 0L
         private set
+
+    /** The time of the latest refused connect, if it had one. */
+    @Volatile var refusalNanos: Long? = null
+        private set
+
+    @Volatile var owners: Owners? = null
+
+    override fun findOwner(query: OwnerQuery) = owners?.find(query) ?: query.answer(null)
 
     override fun connecting(path: FlowPath, nanos: Long): ConnectionObserver {
         attempts++
@@ -26,6 +47,7 @@ internal class ObserverTally : RelayObserver {
         override fun settled(handshake: Handshake) {
             check(!isSettled) { "$path was settled twice" }
             isSettled = true
+            if (handshake.result == PathResult.REFUSED) refusalNanos = handshake.elapsedNanos
         }
 
         override fun wantedBytes() = wanted

@@ -10,7 +10,6 @@ import kotlin.system.exitProcess
 
 /** The one argument, as JSON. */
 private class Options {
-    var mtu = RelaySettings.DEFAULT_MTU
     var maxTcpFlows = RelaySettings.DEFAULT_MAX_FLOWS
     var maxDatagramFlows = RelaySettings.DEFAULT_MAX_FLOWS
     var resolverAliases = mapOf<String, String>()
@@ -26,7 +25,6 @@ fun main(arguments: Array<String>) {
     val options = gson.fromJson(arguments.single(), Options::class.java)
     val connector = Executors.newSingleThreadExecutor()
     val settings = RelaySettings(
-        mtu = options.mtu,
         resolverAliases = options.resolverAliases.entries.associate { address(it.key) to address(it.value) },
         connectExecutor = connector.takeIf { options.connectOffLoop },
         maxTcpFlows = options.maxTcpFlows,
@@ -43,6 +41,8 @@ fun main(arguments: Array<String>) {
         when (words[0]) {
             "attach" -> relay.attach(words[1].toInt())
             "retain" -> relay.retainPaths(words.drop(1).map(::address))
+            "multicast-dns" -> relay.setMulticastDns(true)
+            "owners" -> tally.owners = Owners(delayMs = words[1].toLong(), portsEach = words[2].toInt())
             "stall-connects" -> connector.execute { Thread.sleep(words[1].toLong()) }
             "reject-connects" -> connector.shutdown()
             "collect" -> System.gc()
@@ -54,6 +54,7 @@ fun main(arguments: Array<String>) {
         state.addProperty("heapBytes", ManagementFactory.getMemoryMXBean().heapMemoryUsage.used)
         state.addProperty("attempts", tally.attempts)
         state.addProperty("closedAttempts", tally.closed)
+        state.addProperty("refusalNanos", tally.refusalNanos)
         println(state)
     }
     relay.close()

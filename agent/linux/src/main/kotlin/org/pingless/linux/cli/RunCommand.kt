@@ -23,7 +23,6 @@ import org.pingless.linux.state.LinuxClock
 import org.pingless.linux.state.PRIVATE_FILE
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
-import org.pingless.relay.RelaySettings
 import org.pingless.schema.Session
 import org.pingless.study.RecordWriter
 import java.io.FileOutputStream
@@ -36,7 +35,7 @@ internal class RunCommand(private val terminal: Terminal) :
     AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
     private val jsonl by option("--jsonl", metavar = "FILE", help = "Also write each record to FILE, as a line of JSON")
     private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: 10000)")
-        .int().restrictTo(RelaySettings.MTU_RANGE).default(RelaySettings.DEFAULT_MTU)
+        .int().restrictTo(1280..65535).default(10000)
     private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
         .convert { parseAddress(it) ?: fail("$it is not an IP address") }
     private val command by argument(

@@ -43,7 +43,7 @@ internal class MeasuredRun(
     private fun settings(names: NameService): RelaySettings {
         val share = (descriptorLimit - OWN_DESCRIPTORS) / 2
         val flows = share.coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong()).toInt()
-        return RelaySettings(mtu, names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows) { wakePromptly() }
+        return RelaySettings(names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows) { wakePromptly() }
     }
 
     private fun supervise(

@@ -1,5 +1,7 @@
 package org.pingless.relay.datagram
 
+import org.pingless.relay.FlowPath
+import org.pingless.relay.OwnerLookUp
 import org.pingless.relay.PathResult
 import org.pingless.relay.RelayContext
 import org.pingless.relay.kernel.Errno
@@ -7,6 +9,7 @@ import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketError
 import org.pingless.relay.loop.Pollable
+import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
@@ -14,7 +17,7 @@ import org.pingless.relay.wire.IpPacket
 /** One of an app's datagram sockets and its twin outside: carries datagrams both ways, and errors back. */
 internal abstract class DatagramFlow(
     protected val context: RelayContext,
-    val socket: DatagramSocket,
+    protected val socket: DatagramSocket,
     protected val inbox: Inbox,
 ) : Pollable {
     private var appIpv4: Endpoint? = null
@@ -24,8 +27,23 @@ internal abstract class DatagramFlow(
     /** The resolvers that the app last addressed by an alias, each with that alias. */
     private val aliases = HashMap<Endpoint, Endpoint>(0)
 
-    var lastUsed = context.loop.now
+    private val openedAt = context.loop.now
+    private var lookUp: OwnerLookUp? = null
+
+    /** How many more times replies may wait for a look-up. Without a bound, a stream of queries would hold them for ever. */
+    private var holdsLeft = 0
+    private var isHolding = false
+    private var isClosed = false
+
+    var lastUsed = openedAt
         private set
+
+    /** Whether it was used for one exchange and no more, as far as can be told. */
+    val wasBrief get() = lastUsed - openedAt < 2 * SECOND
+
+    val owner get() = lookUp?.owner
+
+    protected val hasAskedForOwner get() = lookUp != null
 
     /** How long the flow may be idle. When [crowded], a new flow is waiting for its place. */
     abstract fun lifetime(crowded: Boolean): Long
@@ -38,7 +56,21 @@ internal abstract class DatagramFlow(
     protected abstract fun reject(failure: Failure, app: Endpoint, destination: Endpoint, offset: Int, length: Int)
 
     /** [result] is null where the error says nothing about the destination, as for a narrow path. */
-    protected class Failure(val message: IcmpError, val router: Endpoint, val result: PathResult?)
+    protected class Failure(val message: IcmpError, val router: Endpoint, val result: PathResult?, val nanos: Long)
+
+    /** Returns false if the kernel has no room for another watch. */
+    fun watch() = context.loop.watch(socket.fd, Ready.IN, this)
+
+    fun close() {
+        isClosed = true
+        context.loop.closeDescriptor(socket.fd)
+    }
+
+    /** With [holdReplies], they wait in the socket, where the kernel has noted their time, until the owner is known. */
+    protected fun lookUpOwner(path: FlowPath, holdReplies: Boolean) {
+        lookUp = context.lookUpOwner(isTcp = false, path, lookUp)
+        if (holdReplies && !isHolding) holdsLeft = MAX_HOLDS
+    }
 
     fun send(packet: IpPacket, offset: Int, length: Int) {
         lastUsed = context.loop.now
@@ -79,7 +111,7 @@ internal abstract class DatagramFlow(
             result == -Errno.EAGAIN || result == -Errno.ENOBUFS -> context.droppedDatagrams++
 
             else -> {
-                val failure = Failure(IcmpError.unsendable(packet.isIpv6), destination, PathResult.NO_ROUTE)
+                val failure = Failure(IcmpError.unsendable(packet.isIpv6), destination, PathResult.NO_ROUTE, at)
                 reject(failure, app, destination, offset, length)
             }
         }
@@ -87,6 +119,14 @@ internal abstract class DatagramFlow(
 
     override fun onReady(events: Int) {
         context.observer.trafficFromNetwork()
+        val pending = lookUp?.takeIf { holdsLeft > 0 && it.isPending }
+        if (pending != null) {
+            holdsLeft--
+            isHolding = true
+            context.loop.unwatch(socket.fd)
+            return pending.then { if (!isClosed) watch() }
+        }
+        isHolding = false
         if (events and Ready.ERROR != 0) passErrorsOn()
         // This also clears a pending error whose entry found no room in the error queue.
         val count = inbox.receive(socket.fd)
@@ -128,11 +168,14 @@ internal abstract class DatagramFlow(
             Errno.ECONNREFUSED -> PathResult.REFUSED
             else -> PathResult.UNREACHABLE
         }
-        return Failure(message, router, result)
+        return Failure(message, router, result, context.loop.timeOf(inbox.timestampNanos(0)))
     }
 
     private companion object {
         /** One may meet another peer's error, and one the path's MTU. */
         const val MAX_TRIES = 4
+
+        /** A resolver sends up to three queries together from one socket. */
+        const val MAX_HOLDS = 3
     }
 }

@@ -1,9 +1,8 @@
 package org.pingless.relay.datagram
 
+import org.pingless.relay.FEW_FLOWS
 import org.pingless.relay.RelayContext
-import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Inbox
-import org.pingless.relay.kernel.Ready
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Echo
 import org.pingless.relay.wire.IcmpError
@@ -15,6 +14,7 @@ import org.pingless.relay.wire.u8
 /**
  * One outside socket for each of the apps' UDP ports and ping identifiers, whatever the destination
  * (RFC 4787's endpoint-independent mapping). Idle ones are closed when a new one is needed, never by a timer.
+ * UDP does not say when an app closes its socket, so when all places are taken, the app that has the most gives way.
  */
 internal class DatagramFlows(private val context: RelayContext) {
     private data class Key(var protocol: Int, var port: Int)
@@ -24,14 +24,20 @@ internal class DatagramFlows(private val context: RelayContext) {
     private val inbox = Inbox(context.kernel.memory)
     private var sweptAt = context.loop.now - SECOND
 
+    val multicastDns = MulticastDns(context, inbox, askResolver = ::forward)
+
     val count get() = flows.size
 
+    private val isFull get() = count >= context.settings.maxDatagramFlows
+
     fun onUdp(packet: IpPacket) {
-        if (packet.parseUdp()) {
-            forward(packet, packet.offset + IpPacket.UDP_HEADER, packet.length - IpPacket.UDP_HEADER)
-        } else {
+        if (!packet.parseUdp()) {
             context.malformedPackets++
+            return
         }
+        val offset = packet.offset + IpPacket.UDP_HEADER
+        val length = packet.length - IpPacket.UDP_HEADER
+        if (!multicastDns.take(packet, offset, length)) forward(packet, offset, length)
     }
 
     fun onIcmp(packet: IpPacket) {
@@ -50,7 +56,7 @@ internal class DatagramFlows(private val context: RelayContext) {
         probe.port = packet.source.port
         val flow = flows[probe] ?: open(packet)
         if (flow != null) return flow.send(packet, offset, length)
-        context.refusedFlows++
+        context.countRefusal()
         val error = IcmpError.prohibited(packet.isIpv6)
         if (packet.protocol == Protocol.UDP) {
             context.tun.rejectDatagram(error, packet.destination, packet.source, packet.destination, offset, length)
@@ -65,41 +71,40 @@ internal class DatagramFlows(private val context: RelayContext) {
             sweptAt = now
             closeIdle(crowded = false)
         }
-        if (count >= context.settings.maxDatagramFlows) closeIdle(crowded = true)
-        if (count >= context.settings.maxDatagramFlows) return null
-        val flow = create(packet) ?: if (closeIdle(crowded = true)) create(packet) else null
-        if (flow == null) return null
-        if (!context.loop.watch(flow.socket.fd, Ready.IN, flow)) {
-            context.loop.closeDescriptor(flow.socket.fd)
+        if (isFull && !makeRoom()) return null
+        val socket = DatagramSocket.open(context.kernel, packet.protocol, packet.isIpv6, ::makeRoom) ?: return null
+        val isUdp = packet.protocol == Protocol.UDP
+        val flow = if (isUdp) UdpFlow(context, socket, inbox) else EchoFlow(context, socket, inbox)
+        if (!flow.watch()) {
+            flow.close()
             return null
         }
         flows[probe.copy()] = flow
         return flow
     }
 
-    private fun create(packet: IpPacket): DatagramFlow? {
-        val udp = packet.protocol == Protocol.UDP
-        // One dual-stack socket serves both families, unless the kernel has no IPv6 at all.
-        var ipv6 = udp || packet.isIpv6
-        var fd = context.kernel.datagramSocket(ipv6, packet.protocol)
-        if (udp && fd == -Errno.EAFNOSUPPORT) {
-            ipv6 = false
-            fd = context.kernel.datagramSocket(false, packet.protocol)
-        }
-        if (fd < 0) return null
-        val socket = DatagramSocket(context.kernel, fd, ipv6)
-        return if (udp) UdpFlow(context, socket, inbox) else EchoFlow(context, socket, inbox)
+    /** Returns whether it closed any flow. */
+    fun makeRoom() = closeIdle(crowded = true) || closeSomeOfLargestOwner()
+
+    private fun closeIdle(crowded: Boolean) = closeAll { context.loop.now - it.lastUsed >= it.lifetime(crowded) }
+
+    /**
+     * Its longest idle ports may be waiting for a call, and its latest for an answer, while a flood of spent sockets
+     * fills the range between. So they are taken from the middle, and many at once, since choosing takes a while.
+     */
+    private fun closeSomeOfLargestOwner(): Boolean {
+        val owned = flows.values.groupBy { it.owner }.values.maxByOrNull { it.size }.orEmpty()
+        if (owned.size <= FEW_FLOWS) return false
+        val candidates = owned.filter { it.wasBrief }.takeIf { it.size > FEW_FLOWS } ?: owned
+        val chosen = candidates.sortedBy { it.lastUsed }.drop(candidates.size / 2).take(candidates.size / FEW_FLOWS)
+        return closeAll(chosen.toSet()::contains)
     }
 
-    /** Returns whether it closed any. */
-    fun closeIdle(crowded: Boolean): Boolean = flows.values.removeAll { flow ->
-        val expired = context.loop.now - flow.lastUsed >= flow.lifetime(crowded)
-        if (expired) context.loop.closeDescriptor(flow.socket.fd)
-        expired
-    }
+    private fun closeAll(isChosen: (DatagramFlow) -> Boolean) =
+        flows.values.removeAll { flow -> isChosen(flow).also { if (it) flow.close() } }
 
     fun close() {
-        flows.values.forEach { context.loop.closeDescriptor(it.socket.fd) }
-        flows.clear()
+        multicastDns.close()
+        closeAll { true }
     }
 }

@@ -3,10 +3,12 @@ package org.pingless.relay.datagram
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Kernel
 import org.pingless.relay.kernel.SocketOption
+import org.pingless.relay.wire.DEFAULT_HOP_LIMIT
 import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.Protocol
 
 /** An unconnected outside socket whose options follow the app's packets. Each is set only when it changes. */
-internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private val ipv6: Boolean) {
+internal class DatagramSocket private constructor(private val kernel: Kernel, val fd: Int, private val ipv6: Boolean) {
     private var hopLimit = DEFAULT_HOP_LIMIT
     private var trafficClass = 0
 
@@ -38,6 +40,12 @@ internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private v
     /** Apps that expect bursts ask for such a buffer themselves. It is a limit, and costs nothing while empty. */
     fun makeRoomForBursts() = kernel.set(fd, SocketOption.RECEIVE_BUFFER, BURST_BYTES)
 
+    /** Has each reply come with its hop limit and traffic class. It also applies to replies that are already here. */
+    fun reportMarks() {
+        setBoth(SocketOption.IP_RECEIVE_TTL, SocketOption.IPV6_RECEIVE_HOP_LIMIT, 1)
+        setBoth(SocketOption.IP_RECEIVE_TOS, SocketOption.IPV6_RECEIVE_TRAFFIC_CLASS, 1)
+    }
+
     /** Returns the length, or minus an errno. */
     fun send(to: Endpoint, offset: Int, length: Int): Int =
         if (to.isIpv6 && !ipv6) -Errno.ENETUNREACH else kernel.sendTo(fd, ipv6, to, offset, length)
@@ -48,10 +56,22 @@ internal class DatagramSocket(private val kernel: Kernel, val fd: Int, private v
         if (ipv6) kernel.set(fd, forIpv6, value)
     }
 
-    private companion object {
-        const val DEFAULT_HOP_LIMIT = 64
-        const val BURST_BYTES = 1 shl 20
-        const val PMTUDISC_WANT = 1
-        const val PMTUDISC_DO = 2
+    companion object {
+        /** [freeDescriptors] is called if there are none left, and returns whether it is worth trying again. */
+        fun open(kernel: Kernel, protocol: Int, ipv6: Boolean, freeDescriptors: () -> Boolean): DatagramSocket? {
+            // One dual-stack socket serves UDP in both families, unless the kernel has no IPv6 at all.
+            var isIpv6 = ipv6 || protocol == Protocol.UDP
+            var fd = kernel.datagramSocket(isIpv6, protocol)
+            if (fd == -Errno.EAFNOSUPPORT && protocol == Protocol.UDP) {
+                isIpv6 = false
+                fd = kernel.datagramSocket(false, protocol)
+            }
+            if (fd == -Errno.EMFILE && freeDescriptors()) fd = kernel.datagramSocket(isIpv6, protocol)
+            return if (fd < 0) null else DatagramSocket(kernel, fd, isIpv6)
+        }
+
+        private const val BURST_BYTES = 1 shl 20
+        private const val PMTUDISC_WANT = 1
+        private const val PMTUDISC_DO = 2
     }
 }

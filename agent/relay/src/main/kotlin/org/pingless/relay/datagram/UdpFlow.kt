@@ -1,10 +1,10 @@
 package org.pingless.relay.datagram
 
-import org.pingless.relay.DNS_PORT
 import org.pingless.relay.RelayContext
 import org.pingless.relay.buffer.copyOut
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 
 internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inbox) :
@@ -13,6 +13,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     private val memory = context.memory
     private var onlyDns = true
     private var unanswered = 0
+    private var reportedAt = 0L
 
     /** Resolvers use a socket for each query, so those are let go early. RFC 4787 asks for 2 minutes, better 5. */
     override fun lifetime(crowded: Boolean): Long = when {
@@ -22,27 +23,37 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     }
 
     override fun sent(app: Endpoint, destination: Endpoint, offset: Int, length: Int, nanos: Long) {
-        if (destination.port == DNS_PORT) {
-            unanswered++
-        } else if (onlyDns) {
-            onlyDns = false
-            socket.makeRoomForBursts()
-        }
+        val isQuery = destination.port == Dns.PORT && Dns.questionSize(memory, offset, length) > 0
+        if (isQuery) unanswered++ else carryAnything()
         if (isWanted(fromApp = true, app, destination, offset, length)) {
-            observer.datagramSent(context.path(app, destination), memory.copyOut(offset, length), nanos)
+            val path = context.path(app, destination)
+            observer.datagramSent(path, memory.copyOut(offset, length), nanos)
+            // The port may have passed to another socket since. Within a handshake it has not.
+            if (isQuery || !hasAskedForOwner || nanos - reportedAt > SECOND) lookUpOwner(path, holdReplies = true)
+            reportedAt = nanos
+        } else if (!hasAskedForOwner) {
+            lookUpOwner(context.path(app, destination), holdReplies = false)
         }
+    }
+
+    /** Tunnels use port 53 too, so it is the content that counts. */
+    private fun carryAnything() {
+        if (!onlyDns) return
+        onlyDns = false
+        socket.makeRoomForBursts()
+        socket.reportMarks()
     }
 
     override fun deliver(source: Endpoint, app: Endpoint, index: Int) {
         val offset = inbox.offset(index)
         val length = inbox.length(index)
-        if (unanswered > 0) unanswered--
+        if (unanswered > 0 && source.port == Dns.PORT && Dns.isResponse(memory, offset, length)) unanswered--
         // The observer hears of an answer before the app does, and so before anything the app does with it.
         if (isWanted(fromApp = false, app, source, offset, length)) {
             val arrival = context.loop.timeOf(inbox.timestampNanos(index))
             observer.datagramReceived(context.path(app, source), memory.copyOut(offset, length), arrival)
         }
-        context.tun.datagram(source, app, offset, length)
+        context.tun.datagram(source, app, offset, length, inbox.marks(index, app.isIpv6))
     }
 
     private fun isWanted(fromApp: Boolean, app: Endpoint, server: Endpoint, offset: Int, length: Int) =
@@ -53,7 +64,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
             if (unanswered > 0) unanswered--
             if (isWanted(fromApp = true, app, destination, offset, length)) {
                 val quoted = memory.copyOut(offset, length)
-                observer.datagramFailed(context.path(app, destination), quoted, failure.result, System.nanoTime())
+                observer.datagramFailed(context.path(app, destination), quoted, failure.result, failure.nanos)
             }
         }
         context.tun.rejectDatagram(failure.message, failure.router, app, destination, offset, length)

@@ -38,6 +38,11 @@ internal object Abi {
 
     @JvmField val CMSG_DATA = WORD + 8
 
+    @JvmField val SYS_SENDTO = when {
+        Platform.isIntel() -> if (WORD == 8) 44 else 369
+        else -> if (WORD == 8) 206 else 290
+    }
+
     const val EE_ORIGIN = 4
     const val EE_TYPE = 5
     const val EE_CODE = 6
@@ -56,7 +61,12 @@ internal object Abi {
     const val LINGER_SIZE = 8
 
     const val TCPI_PROBES = 3
+    const val TCPI_BACKOFF = 4
+    const val TCPI_SND_MSS = 16
+    const val TCPI_LAST_ACK_RECV = 56
     const val TCPI_RTT = 68
+    const val TCPI_SND_CWND = 80
+    const val TCPI_ADVMSS = 84
     const val TCPI_TOTAL_RETRANS = 100
 }
 
@@ -65,10 +75,12 @@ internal object Errno {
     const val EINTR = 4
     const val EAGAIN = 11
     const val EACCES = 13
+    const val EMFILE = 24
     const val EPIPE = 32
     const val EMSGSIZE = 90
     const val EAFNOSUPPORT = 97
     const val ENETUNREACH = 101
+    const val ECONNABORTED = 103
     const val ECONNRESET = 104
     const val ENOBUFS = 105
     const val ETIMEDOUT = 110
@@ -96,14 +108,20 @@ internal enum class SocketOption(val level: Int, val number: Int) {
     KEEP_ALIVE(1, 9),
     LINGER(1, 13),
     TIMESTAMP_NS(1, 35),
+    TIMESTAMPING(1, 37),
     IP_TOS(0, 1),
     IP_TTL(0, 2),
     IP_MTU_DISCOVER(0, 10),
     IP_RECEIVE_ERRORS(0, 11),
+    IP_RECEIVE_TTL(0, 12),
+    IP_RECEIVE_TOS(0, 13),
     IPV6_HOPS(41, 16),
     IPV6_MTU_DISCOVER(41, 23),
     IPV6_RECEIVE_ERRORS(41, 25),
     IPV6_ONLY(41, 26),
+    IPV6_RECEIVE_HOP_LIMIT(41, 51),
+    IPV6_HOP_LIMIT(41, 52),
+    IPV6_RECEIVE_TRAFFIC_CLASS(41, 66),
     IPV6_TRAFFIC_CLASS(41, 67),
     TCP_NO_DELAY(6, 1),
     TCP_KEEP_IDLE(6, 4),

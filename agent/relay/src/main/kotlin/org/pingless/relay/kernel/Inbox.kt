@@ -1,6 +1,7 @@
 package org.pingless.relay.kernel
 
 import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.IpMarks
 import org.pingless.relay.wire.u8
 
 /**
@@ -69,6 +70,14 @@ internal class Inbox(private val memory: NativeMemory) {
         return if (at < 0) 0 else memory.timeNanos(at)
     }
 
+    /** The marks that a datagram of that family arrived with, or the defaults if its socket did not ask for them. */
+    fun marks(index: Int, ipv6: Boolean): IpMarks {
+        val hopLimit = control(index, if (ipv6) SocketOption.IPV6_HOP_LIMIT else SocketOption.IP_TTL)
+        val trafficClass = control(index, if (ipv6) SocketOption.IPV6_TRAFFIC_CLASS else SocketOption.IP_TOS)
+        // Each is a byte or a little-endian int.
+        return if (hopLimit < 0 || trafficClass < 0) IpMarks.DEFAULT else IpMarks(bytes.u8(hopLimit), bytes.u8(trafficClass))
+    }
+
     private fun message(index: Int) = messages + index * Abi.MMSG_SIZE
 
     private fun restoreSizes() {
@@ -79,7 +88,7 @@ internal class Inbox(private val memory: NativeMemory) {
         used = 0
     }
 
-    /** The offset of the data in the control message that [option] turned on, or -1. */
+    /** The offset of the data in the control message that is numbered like [option], or -1. */
     private fun control(index: Int, option: SocketOption): Int {
         var at = controls[index]
         val end = at + memory.word(message(index) + Abi.MSG_CONTROL_LENGTH).toInt()
@@ -95,8 +104,7 @@ internal class Inbox(private val memory: NativeMemory) {
         const val CAPACITY = 16
         const val HEADROOM = 64
         const val PAYLOAD_SIZE = 65536
-        const val CONTROL_SIZE = 192
-        const val MSG_ERRQUEUE = 0x2000
+        const val CONTROL_SIZE = 256
     }
 }
 

@@ -16,10 +16,12 @@ internal class Kernel(val memory: NativeMemory) {
     private val message = memory.reserve(Abi.MMSG_SIZE).also { memory.putPointer(it + Abi.MSG_IOV, vectors) }
     private val messagePointer = memory.pointer(message)
     private val control = memory.reserve(CONTROL_SIZE).also { memory.putPointer(message + Abi.MSG_CONTROL, it) }
-    private val value = memory.reserve(TCP_INFO_SIZE)
+    private val value = memory.reserve(SOCKET_ADDRESS_SIZE)
     private val valuePointer = memory.pointer(value)
     private val valueSize = memory.reserve(4)
     private val valueSizePointer = memory.pointer(valueSize)
+    private val blankMessages = memory.pointer(memory.reserve(BLANK_MESSAGES * Abi.MMSG_SIZE))
+    private val info = TcpInfo(memory)
 
     fun streamSocket(ipv6: Boolean): Int = socket(ipv6, SOCK_STREAM, 0)
 
@@ -62,9 +64,10 @@ internal class Kernel(val memory: NativeMemory) {
         return orErrno(Libc.sendmsg(fd, messagePointer, if (urgent) MSG_NOSIGNAL or MSG_OOB else MSG_NOSIGNAL))
     }
 
+    /** Goes past the C library's `sendto`, which on some makers' phones calls a system daemon for every datagram. */
     fun sendTo(fd: Int, ipv6Socket: Boolean, to: Endpoint, offset: Int, length: Int): Int {
         val size = bytes.putSocketAddress(value, to, ipv6Socket)
-        return orErrno(Libc.sendto(fd, memory.cursor(offset), length, MSG_NOSIGNAL, valuePointer, size))
+        return orErrno(Libc.syscall(Abi.SYS_SENDTO, fd, memory.cursor(offset), length, MSG_NOSIGNAL, valuePointer, size))
     }
 
     private fun describe(slices: Slices) {
@@ -83,25 +86,23 @@ internal class Kernel(val memory: NativeMemory) {
         return orErrno(Libc.setsockopt(fd, option.level, option.number, valuePointer, 4))
     }
 
-    private fun fetch(fd: Int, option: SocketOption, size: Int): Int {
-        bytes.putInt(valueSize, size)
-        return orErrno(Libc.getsockopt(fd, option.level, option.number, valuePointer, valueSizePointer))
-    }
-
     /** Returns the socket's pending errno, or 0, and clears it. */
     fun takeError(fd: Int): Int {
-        val result = fetch(fd, SocketOption.ERROR, 4)
+        val option = SocketOption.ERROR
+        bytes.putInt(valueSize, 4)
+        val result = orErrno(Libc.getsockopt(fd, option.level, option.number, valuePointer, valueSizePointer))
         return if (result < 0) -result else bytes.getInt(value)
     }
 
-    fun tcpInfo(fd: Int): TcpInfo = if (fetch(fd, SocketOption.TCP_INFO, TCP_INFO_SIZE) < 0) {
-        TcpInfo(0, 0, 0)
-    } else {
-        TcpInfo(
-            unansweredProbes = bytes.get(value + Abi.TCPI_PROBES).toInt(),
-            rttUs = bytes.getInt(value + Abi.TCPI_RTT),
-            retransmissions = bytes.getInt(value + Abi.TCPI_TOTAL_RETRANS),
-        )
+    /** All zero if [fd] is no TCP socket. The result is valid until the next call. */
+    fun tcpInfo(fd: Int): TcpInfo = info.also { it.fetch(fd) }
+
+    /** Has the kernel put an entry into the error queue, and so raise an event, when a write has been acknowledged. */
+    fun reportAcknowledgements(fd: Int, isOn: Boolean): Int =
+        set(fd, SocketOption.TIMESTAMPING, if (isOn) TIMESTAMPING_TX_ACK or TIMESTAMPING_OPT_TSONLY else 0)
+
+    fun emptyErrorQueue(fd: Int) {
+        while (Libc.recvmmsg(fd, blankMessages, BLANK_MESSAGES, MSG_ERRQUEUE, null) == BLANK_MESSAGES) continue
     }
 
     /** How many bytes the socket has taken that its peer has not acknowledged. */
@@ -145,13 +146,14 @@ internal class Kernel(val memory: NativeMemory) {
         const val FIONBIO = 0x5421
         const val CLOCK_REALTIME = 0
         const val CONTROL_SIZE = 32
-        const val TCP_INFO_SIZE = 104
+        const val TIMESTAMPING_TX_ACK = 0x200
+        const val TIMESTAMPING_OPT_TSONLY = 0x800
+        const val BLANK_MESSAGES = 16
     }
 }
 
 internal const val NONBLOCK_CLOEXEC = 0x80800
-
-internal class TcpInfo(val unansweredProbes: Int, val rttUs: Int, val retransmissions: Int)
+internal const val MSG_ERRQUEUE = 0x2000
 
 /** Reads a `struct timespec`. */
 internal fun NativeMemory.timeNanos(at: Int): Long = word(at) * 1_000_000_000 + word(at + Abi.WORD)

@@ -56,7 +56,9 @@ internal object Libc {
 
     @JvmStatic external fun setsockopt(fd: Int, level: Int, name: Int, value: Pointer, size: Int): Int
 
-    @JvmStatic external fun sendto(fd: Int, buffer: Pointer, size: Int, flags: Int, to: Pointer, toSize: Int): Int
+    /** With the arguments of `sendto`. */
+    @JvmStatic
+    external fun syscall(number: Int, fd: Int, buffer: Pointer, size: Int, flags: Int, to: Pointer, toSize: Int): Int
 
     @JvmStatic external fun sendmsg(fd: Int, message: Pointer, flags: Int): Int
 

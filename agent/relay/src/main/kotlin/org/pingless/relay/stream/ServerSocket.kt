@@ -14,6 +14,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     /** A short read means that nothing is left, unless it stopped before the stream's end or at urgent data. */
     private var shortReadDrains = true
     private var keepingAlive = false
+    private var reportsAcknowledgements = false
 
     var written = 0L
         private set
@@ -43,7 +44,10 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     }
 
     fun note(events: Int) {
-        if (events and Ready.ERROR != 0) fail(kernel.takeError(fd))
+        // An error that breaks the connection also hangs it up. Any other is the report of an acknowledgement.
+        if (events and Ready.ERROR != 0) {
+            if (events and Ready.HANG_UP != 0) fail(kernel.takeError(fd)) else kernel.emptyErrorQueue(fd)
+        }
         if (events and (Ready.PEER_CLOSED or Ready.HANG_UP or Ready.URGENT) != 0) shortReadDrains = false
         if (events and (Ready.IN or Ready.HANG_UP) != 0) isReadable = !isExhausted
     }
@@ -53,6 +57,16 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
 
     /** Has the kernel note when bytes arrive, which a busy relay would notice late. */
     fun stampArrivals() = kernel.set(fd, SocketOption.TIMESTAMP_NS, 1)
+
+    /** Has each later write raise an event once the server has acknowledged it. Returns whether that is now so. */
+    fun reportAcknowledgements(isOn: Boolean): Boolean {
+        if (isOn != reportsAcknowledgements && kernel.reportAcknowledgements(fd, isOn) == 0) {
+            reportsAcknowledgements = isOn
+        }
+        return reportsAcknowledgements
+    }
+
+    fun info() = kernel.tcpInfo(fd)
 
     /** When the last byte of the [read] just made arrived. */
     fun arrival() = context.loop.timeOf(kernel.receivedTimestamp())
@@ -131,7 +145,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
      * Returns false while the server is not answering, so that the app's own count of probes decides.
      */
     fun keepAlive(silenceNanos: Long): Boolean {
-        if (keepingAlive) return kernel.tcpInfo(fd).unansweredProbes < 2
+        if (keepingAlive) return info().unansweredProbes < 2
         keepingAlive = true
         // Rounded down, the time has already passed, and so the kernel probes at once.
         val seconds = (silenceNanos / SECOND).toInt().coerceIn(1, MAX_KEEP_IDLE_S)

@@ -1,14 +1,18 @@
 package org.pingless.relay.stream
 
 import org.pingless.relay.ConnectionObserver
+import org.pingless.relay.FlowPath
 import org.pingless.relay.Handshake
+import org.pingless.relay.OwnerLookUp
 import org.pingless.relay.PathResult
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketOption
+import org.pingless.relay.kernel.TcpInfo
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.tcp.Opening
+import org.pingless.relay.tcp.SegmentSizes
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.TcpSegment
 import java.util.concurrent.Executor
@@ -19,95 +23,132 @@ import java.util.concurrent.RejectedExecutionException
  * and then hears the same: otherwise it would pick dead addresses, and Happy Eyeballs would break.
  */
 internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: TcpFlows) : TcpEntry(key, opening) {
-    private enum class Phase { CALLING_CONNECT, WAITING, REJECTING, OVER }
+    private enum class Phase { ASKING_FOR_PLACE, CALLING_CONNECT, WAITING, HOLDING_RESULT, REJECTING, OVER }
 
     private val context = flows.context
     private val loop = context.loop
     private val kernel = context.kernel
     private val firstSynAt = loop.now
     private var lastSynAt = firstSynAt
-    private var connectAt = firstSynAt
+    private var connectAt: Long? = null
     private var observer: ConnectionObserver? = null
-    private var phase = Phase.CALLING_CONNECT
+    private var lookUp: OwnerLookUp? = null
+    private var phase = Phase.ASKING_FOR_PLACE
+    private var events = 0
     private var errno = 0
     private var rejectionDelay = FIRST_REJECTION_DELAY
 
     override var fd = -1
         private set
 
+    override val owner get() = lookUp?.owner
+
     /** Returns false if there is no descriptor to be had. */
     fun start(): Boolean {
         val server = context.serverFor(key.destination)
-        val socket = kernel.streamSocket(server.isIpv6)
-        if (socket < 0 && socket != -Errno.EAFNOSUPPORT) return false
-        val executor = context.settings.connectExecutor
-        // The SYN leaves first; the bookkeeping is done while it travels.
-        connectAt = System.nanoTime()
-        val result = if (socket < 0 || executor != null) socket else kernel.connect(socket, server)
+        fd = kernel.streamSocket(server.isIpv6)
+        if (fd < 0 && fd != -Errno.EAFNOSUPPORT) return false
         flows.add(this)
-        observer = context.observer.connecting(context.path(key.app, key.destination), firstSynAt)
         expectNextSyn()
-        if (socket < 0 || executor == null) {
-            onConnectCalled(socket, result, connectAt)
-        } else {
-            connectOn(executor, socket, server)
-        }
+        val path = context.path(key.app, key.destination)
+        if (flows.isCrowded) lookUpOwner(path).then { connectWithinShare(path, server) } else connect(path, server)
         return true
     }
 
-    private fun connectOn(executor: Executor, socket: Int, server: Endpoint) = try {
-        executor.execute {
-            val result = kernel.connect(socket, server)
-            val at = System.nanoTime()
-            if (!loop.post { onConnectCalled(socket, result, at) }) kernel.close(socket)
-        }
-    } catch (_: RejectedExecutionException) {
-        context.refusedFlows++
-        onConnectCalled(socket, -Errno.ENETUNREACH, connectAt)
+    private fun lookUpOwner(path: FlowPath) = context.lookUpOwner(isTcp = true, path, lookUp).also { lookUp = it }
+
+    private fun connectWithinShare(path: FlowPath, server: Endpoint) {
+        if (phase != Phase.ASKING_FOR_PLACE) return
+        if (!flows.hasMoreThanItsShare(owner)) return connect(path, server)
+        context.countRefusal()
+        fail(Errno.ECONNREFUSED, handshake(PathResult.NO_ROUTE))
     }
 
-    private fun onConnectCalled(socket: Int, result: Int, at: Long) {
+    private fun connect(path: FlowPath, server: Endpoint) {
+        phase = Phase.CALLING_CONNECT
+        observer = context.observer.connecting(path, firstSynAt)
+        lookUpOwner(path)
+        val socket = fd
+        val executor = context.settings.connectExecutor
+        if (socket >= 0 && executor != null) return connectOn(executor, socket, server)
+        connectAt = System.nanoTime()
+        onConnectCalled(socket, if (socket < 0) socket else kernel.connect(socket, server))
+    }
+
+    /** The socket belongs to the executor meanwhile, so that its number cannot pass to another. */
+    private fun connectOn(executor: Executor, socket: Int, server: Endpoint) = try {
+        fd = -1
+        executor.execute {
+            val calledAt = System.nanoTime()
+            val result = kernel.connect(socket, server)
+            val isPosted = loop.post {
+                // Android's connect() talks to a daemon before and after the SYN, which left at some point between.
+                connectAt = calledAt.takeIf { System.nanoTime() - it <= MAX_CONNECT_CALL }
+                onConnectCalled(socket, result)
+            }
+            if (!isPosted) kernel.close(socket)
+        }
+    } catch (_: RejectedExecutionException) {
+        onConnectCalled(socket, -Errno.ENETUNREACH)
+    }
+
+    private fun onConnectCalled(socket: Int, result: Int) {
         if (phase != Phase.CALLING_CONNECT) return kernel.close(socket)
         phase = Phase.WAITING
         fd = socket
-        connectAt = at
         if (result < 0 && result != -Errno.EINPROGRESS) {
-            fail(-result, if (result == -Errno.ECONNREFUSED) PathResult.REFUSED else PathResult.NO_ROUTE)
+            conclude(-result, if (result == -Errno.ECONNREFUSED) PathResult.REFUSED else PathResult.NO_ROUTE)
         } else if (!loop.watch(fd, ServerSocket.EVENTS, this)) {
-            context.refusedFlows++
             abort()
         }
     }
 
     override fun onReady(events: Int) {
-        context.observer.trafficFromNetwork()
+        this.events = this.events or events
+        if (phase != Phase.WAITING) return
         val error = if (events and Ready.ERROR != 0) kernel.takeError(fd) else 0
-        when (error) {
+        val result = when (error) {
             // A reset with either of these came after the server had accepted.
-            0, Errno.ECONNRESET, Errno.EPIPE -> succeed(events, error)
+            0, Errno.ECONNRESET, Errno.EPIPE -> PathResult.CONNECTED
 
-            Errno.ECONNREFUSED -> fail(error, PathResult.REFUSED)
+            Errno.ECONNREFUSED -> PathResult.REFUSED
 
-            Errno.ETIMEDOUT -> fail(error, PathResult.UNANSWERED)
+            Errno.ETIMEDOUT -> PathResult.UNANSWERED
 
-            else -> fail(error, PathResult.UNREACHABLE)
+            // Android destroys the sockets of a network that has gone.
+            Errno.ECONNABORTED -> PathResult.NO_ROUTE
+
+            else -> PathResult.UNREACHABLE
+        }
+        if (result != PathResult.NO_ROUTE) context.observer.trafficFromNetwork()
+        conclude(error, result)
+    }
+
+    /** Times the result now, and passes it to the app once the owner of its socket is known. */
+    private fun conclude(error: Int, result: PathResult) {
+        phase = Phase.HOLDING_RESULT
+        val info = kernel.tcpInfo(fd)
+        val handshake = handshake(result, info)
+        val sizes = SegmentSizes.of(opening, info.payloadSize, info.linkPayloadSize)
+        val lookUp = checkNotNull(lookUp)
+        lookUp.then {
+            if (phase != Phase.HOLDING_RESULT) return@then
+            if (result == PathResult.CONNECTED) succeed(handshake, sizes, error, lookUp) else fail(error, handshake)
         }
     }
 
-    private fun succeed(events: Int, error: Int) {
-        phase = Phase.OVER
-        flows.remove(this)
-        val flow = TcpFlow(key, opening, ServerSocket(context, fd, events, error), flows, observer)
+    private fun succeed(handshake: Handshake, sizes: SegmentSizes, error: Int, lookUp: OwnerLookUp) {
+        end()
+        val flow = TcpFlow(key, opening, sizes, ServerSocket(context, fd, events, error), flows, observer, lookUp)
         flow.accept()
-        // Read before any data is sent, while the SYN is the kernel's only sample.
-        flow.onAccepted(handshake(PathResult.CONNECTED, abandoned = false), lastSynAt - firstSynAt)
+        flow.onAccepted(handshake, lastSynAt - firstSynAt)
     }
 
-    private fun fail(error: Int, result: PathResult) {
+    private fun fail(error: Int, handshake: Handshake) {
         errno = error
         flows.reject(key, opening.sequence, error)
         flows.recentEnds.remember(key, opening.sequence + 1, error)
-        settle(result, abandoned = false)
+        settle(handshake)
         if (error == Errno.ECONNREFUSED || error == Errno.ETIMEDOUT) return end()
         // Linux ignores an ICMP error while the app is still inside connect(), so it is said again.
         phase = Phase.REJECTING
@@ -138,28 +179,31 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     }
 
     override fun onSuperseded() {
-        if (phase != Phase.REJECTING) settle(PathResult.UNANSWERED, abandoned = true)
+        if (phase != Phase.REJECTING) {
+            settle(handshake(PathResult.UNANSWERED).copy(abandoned = true, waitNanos = lastSynAt - firstSynAt))
+        }
         end()
     }
 
-    override fun abort() = fail(Errno.ENETUNREACH, PathResult.NO_ROUTE)
+    override fun abort() = fail(Errno.ENETUNREACH, handshake(PathResult.NO_ROUTE))
 
-    private fun settle(result: PathResult, abandoned: Boolean) {
-        observer?.settled(handshake(result, abandoned))
+    private fun settle(handshake: Handshake) {
+        observer?.settled(handshake)
         observer?.closed(loop.now)
         if (fd >= 0) loop.closeDescriptor(fd)
         fd = -1
     }
 
-    private fun handshake(result: PathResult, abandoned: Boolean): Handshake {
-        val answeredAt = System.nanoTime()
-        val info = kernel.tcpInfo(fd)
+    /** No data has been sent yet, so the SYN is the kernel's only sample. */
+    private fun handshake(result: PathResult, info: TcpInfo = kernel.tcpInfo(fd)): Handshake {
+        val now = System.nanoTime()
         return Handshake(
             result = result,
-            abandoned = abandoned,
+            abandoned = false,
             kernelRttUs = if (result == PathResult.CONNECTED) info.rttUs else 0,
-            elapsedNanos = maxOf(0, loop.now - connectAt),
-            waitNanos = (if (abandoned) lastSynAt else answeredAt) - firstSynAt,
+            // The turn began before a connect() that has its result at once.
+            elapsedNanos = connectAt?.let { (if (loop.now > it) loop.now else now) - it },
+            waitNanos = now - firstSynAt,
             retransmitted = info.retransmissions > 0,
         )
     }
@@ -171,6 +215,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     private companion object {
         const val MAX_SYN_COUNT = 127
+        const val MAX_CONNECT_CALL = MILLISECOND
         const val FIRST_REJECTION_DELAY = 2 * MILLISECOND
     }
 }

@@ -16,6 +16,8 @@ internal abstract class TcpEntry(val key: FlowKey, val opening: Opening) :
     /** The outside socket, or -1. */
     abstract val fd: Int
 
+    abstract val owner: Int?
+
     abstract fun onSegment(segment: TcpSegment)
 
     /** The app has opened another connection from the same port, so it has forgotten this one. */

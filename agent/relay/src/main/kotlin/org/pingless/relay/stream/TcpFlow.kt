@@ -2,6 +2,7 @@ package org.pingless.relay.stream
 
 import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.Handshake
+import org.pingless.relay.OwnerLookUp
 import org.pingless.relay.Upload
 import org.pingless.relay.buffer.Slices
 import org.pingless.relay.kernel.Ready
@@ -10,19 +11,21 @@ import org.pingless.relay.loop.NEVER
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.tcp.Opening
 import org.pingless.relay.tcp.SegmentSink
+import org.pingless.relay.tcp.SegmentSizes
 import org.pingless.relay.tcp.StreamSink
 import org.pingless.relay.tcp.TcpConnection
 import org.pingless.relay.tcp.TcpConnection.State
-import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.TcpSegment
 
 /** Joins an app's connection to its outside socket: moves the bytes, and ends each side as the other ended. */
 internal class TcpFlow(
     key: FlowKey,
     opening: Opening,
+    sizes: SegmentSizes,
     private val socket: ServerSocket,
     private val flows: TcpFlows,
     observer: ConnectionObserver?,
+    private val lookUp: OwnerLookUp,
 ) : TcpEntry(key, opening),
     SegmentSink,
     StreamSink {
@@ -32,15 +35,14 @@ internal class TcpFlow(
     private val connection = TcpConnection(
         opening,
         initialSequence = flows.random.nextInt(),
-        linkSegmentSize = context.settings.mtu - IpPacket.headerSize(key.app.isIpv6) - TcpSegment.HEADER,
+        sizes,
         flows.workspace,
         segments = this,
         stream = this,
     )
     private val sender = connection.sender
-    private val receiver = connection.receiver.apply { limit = SLOW_UPLOAD_WINDOW }
-    private var spurtBeganAt = loop.now
-    private var spurtBytes = 0
+    private val receiver = connection.receiver
+    private val pacer = UploadPacer(socket, connection.uploadSegmentSize, loop.now)
     private var isTouched = false
     private var isSuperseded = false
     private var isClosed = false
@@ -50,6 +52,8 @@ internal class TcpFlow(
     private var movedBytes = false
 
     override val fd get() = socket.fd
+
+    override val owner get() = lookUp.owner
 
     val serverHasEnded get() = socket.isExhausted
 
@@ -105,6 +109,8 @@ internal class TcpFlow(
         if (isClosed) return
         receiver.deliver()
         if (connection.state == State.ESTABLISHED && !isSuperseded) {
+            pacer.update(receiver.ready, loop.now)
+            receiver.confirm(pacer.unconfirmed, pacer.window)
             download()
             connection.flush(ended = socket.isExhausted && socket.endsCleanly, loop.now)
         }
@@ -145,7 +151,7 @@ internal class TcpFlow(
                 }
             }
         }
-        loop.timers.set(this, minOf(deadline, giveUpAt, connection.deadline))
+        loop.timers.set(this, minOf(minOf(deadline, giveUpAt), connection.deadline, pacer.deadline))
     }
 
     /** The app's socket is gone. If it had sent its FIN, it believes its bytes delivered, so they must be. */
@@ -192,32 +198,15 @@ internal class TcpFlow(
         context.tun.segment(key.destination, key.app, header, payload)
 
     override fun write(data: Slices): Int {
+        pacer.beforeWrite(loop.now)
         val at = report?.clock() ?: 0
         val count = socket.write(data)
         report?.sent(data, count, at)
         if (count > 0 && socket.failure == 0) movedBytes = true
-        if (receiver.limit < receiver.capacity) widenIfFast(count)
         return count
     }
 
-    /**
-     * An app's kernel sizes its send buffer by the window. A wide one lets the app finish writing megabytes
-     * ahead of a slow uplink, and then its wait for the answer times out. So only a fast upload gets one.
-     */
-    private fun widenIfFast(count: Int) {
-        if (loop.now - spurtBeganAt > FAST_UPLOAD_TIME) {
-            spurtBeganAt = loop.now
-            spurtBytes = 0
-        }
-        spurtBytes += count
-        if (spurtBytes >= FAST_UPLOAD_BYTES) receiver.limit = receiver.capacity
-    }
-
     private companion object {
-        const val SLOW_UPLOAD_WINDOW = 64 * 1024
-        const val FAST_UPLOAD_BYTES = 1 shl 20
-        const val FAST_UPLOAD_TIME = 100 * MILLISECOND
-
         /** TCP_KEEPIDLE is at least a second. */
         const val MIN_KEEP_ALIVE_SILENCE = 900 * MILLISECOND
 

@@ -1,5 +1,6 @@
 package org.pingless.relay.stream
 
+import org.pingless.relay.FEW_FLOWS
 import org.pingless.relay.RelayContext
 import org.pingless.relay.buffer.ChunkPool
 import org.pingless.relay.buffer.ChunkPool.Companion.CHUNK_SIZE
@@ -10,6 +11,7 @@ import org.pingless.relay.loop.SECOND
 import org.pingless.relay.loop.Timed
 import org.pingless.relay.tcp.Opening
 import org.pingless.relay.tcp.Workspace
+import org.pingless.relay.wire.DEFAULT_HOP_LIMIT
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
@@ -50,6 +52,12 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
 
     private val hasRoom get() = count < context.settings.maxTcpFlows
 
+    /** An app may have four times as many connections as there are places left, so that some always are. */
+    private val share get() = maxOf(FEW_FLOWS, 4 * (context.settings.maxTcpFlows - count))
+
+    /** Whether some app may have more than its share. */
+    val isCrowded get() = count > share
+
     val refersToPackets get() = workspace.stagedBy != null
 
     fun onPacket(packet: IpPacket) {
@@ -66,7 +74,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
 
             segment.isOpening -> {
                 entry?.onSuperseded()
-                open()
+                open(Opening(segment, isForwarded = packet.hopLimit != DEFAULT_HOP_LIMIT))
             }
 
             else -> answerStray()
@@ -83,8 +91,10 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         touched.clear()
     }
 
-    private fun open() {
-        startAttempt()
+    fun hasMoreThanItsShare(owner: Int?) = all.count { it.owner == owner } > share
+
+    private fun open(opening: Opening) {
+        startAttempt(opening)
         // A full TUN drops resets too. Once the server has ended, nothing else would show that the app has left.
         // Asking only when a connection opens costs an idle device no wake-up.
         if (loop.now - askedAt < ASK_INTERVAL) return
@@ -92,16 +102,16 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         for (entry in all) if (entry is TcpFlow && entry.serverHasEnded) entry.probe()
     }
 
-    private fun startAttempt() {
+    private fun startAttempt(opening: Opening) {
         val earlierFailure = recentEnds.find(probe, segment.sequence + 1)
         if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
         val key = FlowKey(probe.app.copy(), probe.destination.copy())
-        if (hasRoom && TcpAttempt(key, Opening(segment), this).start()) return
+        if (hasRoom && TcpAttempt(key, opening, this).start()) return
         // A connection that the app ended just before this SYN keeps its place until it is served.
         endDrain()
         if (hasRoom) freeDescriptors()
-        if (hasRoom && TcpAttempt(key, Opening(segment), this).start()) return
-        context.refusedFlows++
+        if (hasRoom && TcpAttempt(key, opening, this).start()) return
+        context.countRefusal()
         reject(key, segment.sequence, Errno.ECONNREFUSED)
     }
 

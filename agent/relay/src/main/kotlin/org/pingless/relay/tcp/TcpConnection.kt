@@ -9,8 +9,8 @@ import org.pingless.relay.wire.TcpSegment.Companion.FIN
 import org.pingless.relay.wire.TcpSegment.Companion.RST
 import org.pingless.relay.wire.TcpSegment.Companion.SYN
 
-/** What the app's SYN said. */
-internal class Opening(syn: TcpSegment) {
+/** What the app's SYN said. If it [isForwarded], the app is behind another link, such as a container's. */
+internal class Opening(syn: TcpSegment, val isForwarded: Boolean = false) {
     val sequence = syn.sequence
     val maxSegmentSize = syn.maxSegmentSize
     val windowShift = syn.windowShift
@@ -22,13 +22,13 @@ internal class Opening(syn: TcpSegment) {
 /**
  * The relay's end of an app's TCP connection (RFC 9293), from the SYN-ACK on. It has no clock and no socket:
  * segments and the time go in, segments and a [deadline] come out. After any number of [onSegment] calls, and
- * before their packets are overwritten, the owner calls [TcpReceiver.deliver], adds the server's bytes to the
- * sender's queue, and calls [flush].
+ * before their packets are overwritten, the owner calls [TcpReceiver.deliver] and [TcpReceiver.confirm], adds the
+ * server's bytes to the sender's queue, and calls [flush].
  */
 internal class TcpConnection(
     private val opening: Opening,
     private val initialSequence: Int,
-    private val linkSegmentSize: Int,
+    private val sizes: SegmentSizes,
     private val workspace: Workspace,
     private val segments: SegmentSink,
     stream: StreamSink,
@@ -48,23 +48,24 @@ internal class TcpConnection(
     }
 
     private val scaling = opening.windowShift >= 0
-    private val segmentSize = when (opening.maxSegmentSize) {
-        0 -> DEFAULT_SEGMENT_SIZE
-        else -> opening.maxSegmentSize.coerceIn(MIN_SEGMENT_SIZE, linkSegmentSize)
-    } - if (opening.hasTimestamps) TcpSegment.TIMESTAMPS_SIZE else 0
-    val sender = TcpSender(initialSequence + 1, segmentSize, workspace, this)
+    private val optionsSize = if (opening.hasTimestamps) TcpSegment.TIMESTAMPS_SIZE else 0
+
+    /** The most data in one of the app's segments. */
+    val uploadSegmentSize = sizes.fromApp - optionsSize
+    val sender = TcpSender(initialSequence + 1, sizes.toApp - optionsSize, workspace, this)
     val receiver = TcpReceiver(
         first = opening.sequence + 1,
-        capacity = if (scaling) minOf(MAX_WINDOW, MAX_WINDOW_SEGMENTS * linkSegmentSize) else 0xffff,
+        capacity = if (scaling) minOf(MAX_WINDOW, MAX_WINDOW_SEGMENTS * sizes.fromApp) else 0xffff,
         workspace,
         stream,
-        leastShare = maxOf(LEAST_SHARE, 2 * segmentSize),
+        leastShare = maxOf(LEAST_SHARE, 2 * uploadSegmentSize),
     )
 
     var state = State.SYN_RECEIVED
         private set
 
     private var ackIsDue = false
+    private var acknowledged = receiver.acknowledgement
 
     /** A SYN-ACK cannot say more than 64 KB, but the rest is not worth a segment: the first data's ACK will tell. */
     private var advertisedWindow = receiver.capacity
@@ -82,11 +83,13 @@ internal class TcpConnection(
 
     val isOpen get() = state == State.SYN_RECEIVED || state == State.ESTABLISHED
 
+    private val window get() = minOf(receiver.window, if (scaling) 0xffff shl WINDOW_SHIFT else 0xffff)
+
     /** Sends the SYN-ACK. */
     fun accept(now: Long) {
         val window = minOf(receiver.capacity, 0xffff)
         val header = workspace.header.set(initialSequence, opening.sequence + 1, SYN or ACK, window)
-        header.maxSegmentSize = linkSegmentSize
+        header.maxSegmentSize = sizes.fromApp
         header.windowShift = if (scaling) WINDOW_SHIFT else -1
         header.sackPermitted = opening.sackPermitted
         sendBare(header)
@@ -96,15 +99,15 @@ internal class TcpConnection(
     /** If [segment] is a keep-alive, how long the app had been silent before it; otherwise 0. */
     fun keepAliveSilence(segment: TcpSegment, now: Long): Long {
         // A probe of a shut window looks the same.
-        val isProbe = segment.sequence == receiver.acknowledgement - 1 && segment.length <= 1 && segment.flags == ACK
+        val isProbe = segment.sequence == receiver.expected - 1 && segment.length <= 1 && segment.flags == ACK
         return if (isProbe && state == State.ESTABLISHED && !appMayBeBlocked) now - lastHeard else 0
     }
 
     fun onSegment(segment: TcpSegment, now: Long) {
         if (!isOpen) return
-        val ahead = segment.sequence - receiver.acknowledgement
+        val ahead = segment.sequence - receiver.expected
         when {
-            segment.has(RST) -> if (ahead in -1..receiver.capacity + 1) onReset(segment)
+            segment.has(RST) -> if (ahead in acknowledged - receiver.expected - 1..receiver.capacity + 1) onReset(segment)
             segment.has(SYN) -> if (state == State.SYN_RECEIVED) accept(now) else ackIsDue = true
             !segment.has(ACK) -> return
             state == State.SYN_RECEIVED && segment.acknowledgement != sender.next -> return
@@ -122,7 +125,9 @@ internal class TcpConnection(
         state = State.ESTABLISHED
         ownDeadline = NEVER
         lastHeard = now
-        if (segment.hasTimestamps && ahead <= 0 && segment.timestamp - appTimestamp > 0) {
+        // Echoing the first copy of what came twice lets the app's kernel undo a needless retransmission (RFC 3522).
+        val isRepeated = segment.length > 0 && ahead + segment.length <= 0
+        if (segment.hasTimestamps && ahead <= 0 && !isRepeated && segment.timestamp - appTimestamp > 0) {
             appTimestamp = segment.timestamp
         }
         sender.onAcknowledgement(segment, segment.window shl maxOf(opening.windowShift, 0), now)
@@ -140,12 +145,14 @@ internal class TcpConnection(
         if (state != State.ESTABLISHED) return
         sender.transmit(ended, now)
         val half = receiver.capacity / 2
-        val reopened = advertisedWindow < half && receiver.window >= advertisedWindow + minOf(segmentSize, half)
-        if (ackIsDue || (reopened && !receiver.finished)) {
+        val reopened = advertisedWindow < half && window >= advertisedWindow + minOf(uploadSegmentSize, half)
+        // While the server has yet to acknowledge the app's bytes, repeating the last number would say nothing.
+        val isAnswerDue = ackIsDue && receiver.isConfirmed
+        if (isAnswerDue || receiver.acknowledgement != acknowledged || (reopened && !receiver.finished)) {
             workspace.slices.clear()
             emit(sender.nextInWindow, 0)
         }
-        if (receiver.finished && sender.finished) state = State.FINISHED
+        if (receiver.finished && receiver.isConfirmed && sender.finished) state = State.FINISHED
         // A closed socket lingers in the app's kernel for a minute and then vanishes without a word.
         if (receiver.finished && ownDeadline == NEVER) ownDeadline = now + HALF_CLOSED_PROBE_INTERVAL
     }
@@ -177,16 +184,15 @@ internal class TcpConnection(
     }
 
     override fun emit(sequence: Int, flags: Int) {
-        // Staged bytes may yet be turned away, so they must not be acknowledged.
-        val staged = if (workspace.stagedBy === receiver) workspace.staged.size else 0
-        advertisedWindow = receiver.window
-        if (advertisedWindow < linkSegmentSize) appMayBeBlocked = true
-        val window = if (scaling) advertisedWindow shr WINDOW_SHIFT else advertisedWindow
-        val header = workspace.header.set(sequence, receiver.acknowledgement - staged, flags or ACK, window)
+        acknowledged = receiver.acknowledgement
+        advertisedWindow = window
+        if (advertisedWindow < sizes.fromApp) appMayBeBlocked = true
+        val field = if (scaling) advertisedWindow shr WINDOW_SHIFT else advertisedWindow
+        val header = workspace.header.set(sequence, acknowledged, flags or ACK, field)
         // Beside a full payload there is no room for options, so gaps are reported in a segment of their own.
         val bare = workspace.slices.size == 0
         if (bare && opening.sackPermitted) receiver.describeGaps(header)
-        if (staged == 0 && (bare || !receiver.hasGaps)) ackIsDue = false
+        if (workspace.stagedBy !== receiver && (bare || !receiver.hasGaps)) ackIsDue = false
         send(header)
     }
 
@@ -210,8 +216,6 @@ internal class TcpConnection(
     }
 
     private companion object {
-        const val DEFAULT_SEGMENT_SIZE = 536
-        const val MIN_SEGMENT_SIZE = 48
         const val WINDOW_SHIFT = 5
         const val MAX_WINDOW = 1024 * 1024
         const val LEAST_SHARE = 32 * 1024

@@ -6,7 +6,7 @@ import org.pingless.relay.wire.TcpSegment
 /**
  * The app's bytes on their way to the server. In the usual case they are staged where they arrived and
  * written out uncopied; only what the sink leaves, or what arrives beyond a gap, is held in the pool.
- * A byte is never acknowledged unless it has been written or is held, so [deliver] comes before [acknowledgement].
+ * A byte is never acknowledged unless it has been written or is held, so [deliver] comes before [confirm].
  */
 internal class TcpReceiver(
     first: Int,
@@ -26,8 +26,8 @@ internal class TcpReceiver(
     /** Bytes had to be turned away for want of memory, so the window stays shut until the sink has room. */
     private var starved = false
 
-    /** Keeps the window below what [capacity] allows, but never below [leastShare]. */
-    var limit = capacity
+    private var confirmed = first
+    private var limit = Int.MAX_VALUE
 
     var ready = 0
         private set
@@ -36,9 +36,16 @@ internal class TcpReceiver(
     var finished = false
         private set
 
-    val acknowledgement get() = if (finished) next + 1 else next
+    /** The number that the app's next new segment will have. */
+    val expected get() = if (finished) next + 1 else next
 
-    val window get() = if (starved) 0 else maxOf(0, share - ready)
+    /** Whether the app may be told of all that has arrived. */
+    val isConfirmed get() = confirmed == next
+
+    val acknowledgement get() = if (isConfirmed) expected else confirmed
+
+    /** Counted from [acknowledgement]. */
+    val window get() = minOf(limit, next - staged - confirmed + if (starved) 0 else maxOf(0, share - ready))
 
     /**
      * Halves with each sixteenth of the pool in use. Otherwise a few stuck uploads would take all there is, and
@@ -47,8 +54,11 @@ internal class TcpReceiver(
     private val share: Int
         get() {
             val fair = capacity shr 16 * workspace.pool.used / workspace.pool.capacity
-            return minOf(capacity, maxOf(leastShare, minOf(limit, fair)))
+            return minOf(capacity, maxOf(leastShare, fair))
         }
+
+    /** These bytes may yet be turned away. */
+    private val staged get() = if (workspace.stagedBy === this) workspace.staged.size else 0
 
     val hasGaps get() = !finished && islands?.isEmpty == false
 
@@ -96,11 +106,14 @@ internal class TcpReceiver(
         }
         if (gap > 0 && !(islands ?: Islands().also { islands = it }).add(next + gap, next + gap + length)) return false
         held.put(ready + gap, offset, length)
+        val isAroundGap = hasGaps
         if (gap == 0) {
             val reached = islands?.advance(next + length) ?: (next + length)
             ready += reached - next
             next = reached
         }
+        // Selective acknowledgements tell the app what is missing only if all that came before the gap is acknowledged.
+        if (isAroundGap) confirmed = next
         return true
     }
 
@@ -138,6 +151,12 @@ internal class TcpReceiver(
         }
         if (!sinkIsFull) starved = false
         if (finSeen && next == finAt) finished = true
+    }
+
+    /** Lets all but the newest [unconfirmed] bytes be acknowledged, with a window of at most [limit]. */
+    fun confirm(unconfirmed: Int, limit: Int) {
+        if (next - unconfirmed - confirmed > 0) confirmed = next - unconfirmed
+        this.limit = limit
     }
 
     fun release() {

@@ -129,10 +129,10 @@ internal class IpPacket(val memory: ByteBuffer) {
         const val IPV4_HEADER = 20
         const val IPV6_HEADER = 40
         const val UDP_HEADER = 8
-        const val FRAGMENT = 44
         const val MAX_SIZE = 65535
         private const val HOP_BY_HOP = 0
         private const val ROUTING = 43
+        private const val FRAGMENT = 44
         private const val DESTINATION_OPTIONS = 60
 
         fun headerSize(ipv6: Boolean) = if (ipv6) IPV6_HEADER else IPV4_HEADER

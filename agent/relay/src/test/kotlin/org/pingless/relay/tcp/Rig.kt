@@ -42,7 +42,9 @@ internal data class Terms(
     val timestamps: Boolean = false,
     val appIsn: Int = -1500,
     val relayIsn: Int = Int.MAX_VALUE - 1500,
-)
+) {
+    val downloadMss get() = if (mss == 0) 536 else maxOf(48, minOf(mss, linkMss))
+}
 
 /** The surroundings of connections on one thread: a clock, a pool, and the place where packets arrive. */
 internal class Rig(chunks: Int = 256) {
@@ -89,6 +91,10 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     var uploaded = 0
     var downloaded = 0
     var writes = 0
+
+    /** How much of the upload the server has acknowledged, and the window that goes with it. Null for a fast one. */
+    var confirmed: Int? = null
+    var flight = Int.MAX_VALUE
     var isFull = false
         private set
     var isClosed = false
@@ -113,7 +119,7 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
             },
         ),
         terms.relayIsn,
-        terms.linkMss,
+        SegmentSizes(fromApp = terms.linkMss, toApp = terms.downloadMss),
         rig.workspace,
         ::onEmitted,
         ::onWritten,
@@ -137,7 +143,7 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
         val parsed = parsed(segment)
         parsed.offset = rig.place(this, segment.length)
         for (i in 0 until segment.length) bytes[parsed.offset + i] = byteAt(segment.seq + i, fromApp = true)
-        val inReach = parsed.sequence - connection.receiver.acknowledgement <= connection.receiver.capacity + 1
+        val inReach = parsed.sequence - connection.receiver.expected <= connection.receiver.capacity + 1
         if (segment.flags and (SYN or RST or ACK) == ACK && segment.ack in highestAckTaken..highestSent && inReach) {
             highestAckTaken = segment.ack
             windowEdge = segment.ack + (segment.window shl maxOf(0, terms.shift))
@@ -163,6 +169,8 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
         val sender = connection.sender
         connection.receiver.deliver()
         if (connection.state == State.ESTABLISHED) {
+            val received = uploaded + connection.receiver.ready
+            connection.receiver.confirm(received - minOf(received, confirmed ?: received), flight)
             download()
             connection.flush(exhausted, rig.now)
         }
@@ -232,11 +240,10 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
 
     private fun check(segment: Segment) {
         fun expect(holds: Boolean, otherwise: String) = if (holds) Unit else fail("$otherwise: $segment")
-        val mss = if (terms.mss == 0) 536 else maxOf(48, minOf(terms.mss, terms.linkMss))
         val sackSize = if (segment.sacks.isEmpty()) 0 else 4 + 8 * segment.sacks.size
         val options = sackSize + if (terms.timestamps) 12 else 0
         expect(options <= 40, "more options than a header holds")
-        expect(segment.length + options <= mss, "larger than the MSS")
+        expect(segment.length + options <= terms.downloadMss, "larger than the MSS")
         expect(segment.window in 0..0xffff, "a window that does not fit its field")
         expect(terms.sack || segment.sacks.isEmpty(), "SACK without permission")
         expect(segment.sacks.all { (from, to) -> segment.ack < from && from < to }, "a SACK block out of place")
@@ -248,7 +255,8 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
         }
         if (segment.has(RST)) return
         val receiver = connection.receiver
-        expect(segment.ack == 1 + uploaded + receiver.ready + (if (receiver.finished) 1 else 0), "not what is safe")
+        val safe = 1 + uploaded + receiver.ready + (if (receiver.finished) 1 else 0)
+        expect(segment.ack <= safe, "acknowledges what is not safe")
         expect(segment.ack >= highestAckSent, "takes an acknowledgement back")
         highestAckSent = segment.ack
     }

@@ -97,6 +97,14 @@ internal class Simulation(
             flow.accept()
             inPieces(up) { count, last -> app.write(count, close = last && closing) }
             inPieces(up) { count, _ -> flow.makeRoom(count) }
+            // A server that is slow to acknowledge makes the app send again, which a clean link must not.
+            if (loss > 0 && random.nextBoolean()) {
+                flow.confirmed = 0
+                inPieces(up) { count, _ ->
+                    flow.confirmed = flow.confirmed?.plus(count)
+                    flow.serve()
+                }
+            }
             inPieces(down) { count, last ->
                 flow.offered += count
                 flow.ended = last && closing

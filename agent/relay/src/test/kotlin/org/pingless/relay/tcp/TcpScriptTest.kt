@@ -192,10 +192,10 @@ class TcpScriptTest {
         flow.room = 0
         app(Segment(1, 1, 65_535))
         expect(Segment(1, 65_536, window = 0))
-        flow.makeRoom(999)
+        flow.makeRoom(1459)
         expect()
         flow.makeRoom(1)
-        expect(Segment(1, 65_536, window = 1000))
+        expect(Segment(1, 65_536, window = 1460))
     }
 
     @Test
@@ -258,14 +258,63 @@ class TcpScriptTest {
         expect(Segment(1, 31, 988, timestamp = 8), Segment(989, 31, 12, timestamp = 8))
     }
 
+    private fun Script.serverAcknowledges(count: Int) {
+        expect()
+        flow.confirmed = count
+        flow.serve()
+    }
+
     @Test
-    fun `ESTABLISHED, segment size, is the smaller of the app's and the link's, or 536`() {
-        for ((mss, size) in listOf(0 to 536, 1200 to 1200, 9000 to 1460)) {
-            established(Terms(mss)) {
-                server(size + 1)
-                expect(Segment(1, 1, size), Segment(1 + size, 1, 1))
-            }
+    fun `ESTABLISHED, data that the server has not acknowledged, is acknowledged only as it does`() = established {
+        flow.flight = 5000
+        serverAcknowledges(0)
+        app(*data(1, 1001))
+        app(*data(1))
+        assertEquals(2000, flow.uploaded)
+        server(10)
+        expect(Segment(1, 1, 10, window = 5000))
+        serverAcknowledges(1000)
+        expect(Segment(11, 1001, window = 5000))
+    }
+
+    @Test
+    fun `ESTABLISHED, a gap, has all that is here acknowledged ahead of the server`() = established(Terms(sack = true)) {
+        serverAcknowledges(0)
+        app(*data(1, 2001))
+        expect(Segment(1, 1001, sacks = listOf(2001 to 3001)))
+        app(*data(1001))
+        expect(Segment(1, 3001))
+        app(*data(3001))
+    }
+
+    @Test
+    fun `ESTABLISHED, a needless retransmission, leaves the first copy's timestamp as the echo`() =
+        established(Terms(timestamps = true)) {
+            serverAcknowledges(0)
+            app(Segment(1, 1, 10, timestamp = 5))
+            app(Segment(1, 1, 10, timestamp = 205))
+            serverAcknowledges(10)
+            expect(Segment(1, 11, timestamp = 5))
         }
+
+    @Test
+    fun `ESTABLISHED, RST in answer to an acknowledgement that lags, counts`() = established {
+        serverAcknowledges(0)
+        app(*data(1, 1001))
+        app(Segment(1, 0, flags = RST))
+        assertEquals(State.RESET, state)
+    }
+
+    @Test
+    fun `LAST-ACK of the app, waits for the server to have the last bytes`() = established {
+        server(0, close = true)
+        expect(Segment(1, 1, flags = ACK or FIN))
+        serverAcknowledges(0)
+        app(Segment(1, 2, 10, ACK or FIN))
+        assertEquals(State.ESTABLISHED, state)
+        serverAcknowledges(10)
+        expect(Segment(2, 12))
+        assertEquals(State.FINISHED, state)
     }
 
     @Test

@@ -77,12 +77,15 @@ class IpPacketTest {
         fun writtenFrom(start: Int) = memory.array().copyOfRange(start, memory.capacity())
         assertContentEquals(packets.ip(6, payload), writtenFrom(memory.prependIpHeader(48, payload.size, from, to, 6)))
 
+        val marks = IpMarks(random.nextInt(256), random.nextInt(256))
+        with(assertNotNull(parseAlone(writtenFrom(memory.prependIpHeader(48, payload.size, from, to, 17, marks))))) {
+            assertEquals(marks, IpMarks(hopLimit, trafficClass))
+        }
+
         val id = random.nextInt()
         val position = 8 * random.nextInt(8192)
         val more = random.nextBoolean()
-        val fragment = writtenFrom(memory.prependFragmentHeader(48, payload.size, from, to, 17, id, position, more))
-        assertContentEquals(packets.fragment(17, id, position, more, payload), fragment)
-        with(assertNotNull(parseAlone(fragment))) {
+        with(assertNotNull(parseAlone(packets.fragment(17, id, position, more, payload)))) {
             assertEquals(
                 listOf(if (isIpv6) id else id and 0xffff, position, more, 17, payload.size),
                 listOf(fragmentId, fragmentPosition, moreFragments, protocol, length),

@@ -1,0 +1,66 @@
+package org.pingless.relay
+
+import org.pingless.relay.loop.MILLISECOND
+import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.Timed
+
+/**
+ * Asks whose socket has just sent a packet. The system can say so only while the socket is open, and an app may close
+ * it as soon as it has the server's answer. So the relay keeps that answer back until this query has its own.
+ */
+interface OwnerQuery {
+    val isTcp: Boolean
+    val path: FlowPath
+
+    /** Call it once, on any thread. [owner] is any number that tells apps apart, or null if nobody knows. */
+    fun answer(owner: Int?)
+}
+
+/** The relay's side of an [OwnerQuery]. [owner] starts as what an earlier query about the same flow found. */
+internal class OwnerLookUp(
+    private val context: RelayContext,
+    override val isTcp: Boolean,
+    override val path: FlowPath,
+    @Volatile var owner: Int?,
+) : Timed(),
+    OwnerQuery {
+    private val loop = context.loop
+    private val giveUpAt = loop.now + PATIENCE
+
+    @Volatile private var isAnswered = false
+
+    @Volatile private var waiting: Runnable? = null
+
+    /** After one query has run out of time, nothing waits until the observer has caught up with it. */
+    val isPending get() = !isAnswered && loop.now < giveUpAt && context.overdueLookUp?.isAnswered != false
+
+    override fun answer(owner: Int?) {
+        this.owner = owner
+        isAnswered = true
+        // On most paths the owner is known long before the server answers, and the relay's thread can sleep on.
+        if (waiting != null) loop.post(::release)
+    }
+
+    /** Runs [action] on the relay's thread once this is no longer pending, which may be at once. */
+    fun then(action: Runnable) {
+        waiting = action
+        if (isPending) loop.timers.set(this, giveUpAt) else release()
+    }
+
+    override fun onDeadline() {
+        context.overdueLookUp = this
+        release()
+    }
+
+    private fun release() {
+        val action = waiting ?: return
+        waiting = null
+        loop.timers.set(this, NEVER)
+        action.run()
+    }
+
+    private companion object {
+        /** A look-up takes about a millisecond. This only bounds the harm that a stuck observer can do. */
+        const val PATIENCE = 250 * MILLISECOND
+    }
+}
