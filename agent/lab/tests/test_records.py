@@ -18,17 +18,26 @@ def python(agent, script, **keywords):
     return measured
 
 
-def patient_resolver(topology):
-    """Far enough away that even on a busy machine the asking socket is still there when its owner is sought."""
-    return ["--dns", topology["distant"].server.ipv4]
+def test_quickest_answers_keep_their_app(agent, topology):
+    """Each program closes its socket and ends as soon as it has the answer, which takes no time on this path."""
+    path = topology["plain"]
+    script = f"""
+for i in {{1..50}}; do
+  (exec 3<>/dev/tcp/{path.server.ipv4}/80)
+  (exec 3<>/dev/tcp/{path.spare.ipv4}/9) 2>/dev/null
+  getent ahostsv4 $i.plain.example.com >/dev/null
+done
+"""
+    records = agent.run("bash", "-c", script, options=["--dns", path.server.ipv4]).records
+    found = Counter((record["kind"], record["outcome"], record.get("app")) for record in records)
+    assert found == {("tcp", "ok", "bash"): 50, ("tcp", "refused", "bash"): 50, ("dns", "ok", "getent"): 50}
 
 
 def test_connection_and_its_look_ups(agent, topology, ip_version):
     path = topology["distant"]
     before = datetime.now(UTC).replace(microsecond=0)
-    measured = agent.run(
-        "curl", f"-{ip_version}fsS", "https://Mixed.DISTANT.example.com/small", options=patient_resolver(topology)
-    )
+    options = ["--dns", path.server.ipv4]
+    measured = agent.run("curl", f"-{ip_version}fsS", "https://Mixed.DISTANT.example.com/small", options=options)
     (tcp,) = measured.of_kind("tcp")
     assert (tcp["ip"], tcp["port"], tcp["timing"]) == (path.server.address(ip_version), 443, "kernel_tcp")
     assert "retransmitted" not in tcp
@@ -101,14 +110,14 @@ def test_device_without_a_route_is_marked_and_is_no_failure(agent, topology):
 
 
 def test_domain_is_the_name_asked_for_and_not_the_cdns(agent, topology):
-    measured = agent.run("curl", "-4fsS", "www.example.org/small", options=patient_resolver(topology))
+    measured = agent.run("curl", "-4fsS", "www.example.org/small")
     assert {record["domain"] for record in measured.records} == {"www.example.org"}
 
 
 def test_two_programs_sharing_a_server_keep_their_own_names(agent, topology, tmp_path):
     other = shutil.copy(shutil.which("curl"), tmp_path / "other")
     script = f"for i in 1 2 3 4 5; do curl -4s one.example.org/small & {other} -4s two.example.org/small & done; wait"
-    measured = agent.run("sh", "-c", script, options=patient_resolver(topology))
+    measured = agent.run("sh", "-c", script)
     assert Counter((each["app"], each["domain"]) for each in measured.of_kind("tcp")) == {
         ("curl", "one.example.org"): 5,
         ("other", "two.example.org"): 5,
@@ -118,7 +127,7 @@ def test_two_programs_sharing_a_server_keep_their_own_names(agent, topology, tmp
 def test_bare_address_gets_another_apps_name_only_while_that_is_the_only_one(agent, topology):
     connect = f"exec 3<>/dev/tcp/{topology['far'].server.ipv4}/80"
     script = f"({connect}); getent ahostsv4 one.example.org; ({connect}); getent ahostsv4 two.example.org; ({connect})"
-    records = agent.run("bash", "-c", script, options=patient_resolver(topology)).of_kind("tcp")
+    records = agent.run("bash", "-c", script).of_kind("tcp")
     assert [(each.get("domain"), each.get("domain_source")) for each in records] == [
         (None, None),
         ("one.example.org", "shared_dns"),
@@ -204,7 +213,7 @@ client.recv(512)
 
 
 def test_truncated_answer_is_followed_over_tcp(agent, topology):
-    measured = agent.run("curl", "-4fsS", "truncated.example.org/small", options=patient_resolver(topology))
+    measured = agent.run("curl", "-4fsS", "truncated.example.org/small")
     # The C library may ask all over again with a larger buffer.
     queries = [each for each in measured.of_kind("dns") if each["dns_type"] == 1][:2]
     assert [("dns_truncated" in each, "dns_over_tcp" in each) for each in queries] == [(True, False), (False, True)]

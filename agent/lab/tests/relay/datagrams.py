@@ -4,6 +4,7 @@ import socket
 import struct
 from typing import NamedTuple
 
+import dns.message
 from streams import await_error
 
 
@@ -28,6 +29,9 @@ RECEIVE_ERRORS = Option((0, 11), (41, 25))
 RECEIVE_HOP_LIMIT = Option((0, 12), (41, 51))
 RECEIVE_TRAFFIC_CLASS = Option((0, 13), (41, 66))
 NEVER_FRAGMENT = 2
+
+DNS_QUERY = dns.message.make_query("example.com", "A").to_wire()
+DNS_ANSWER = dns.message.make_response(dns.message.from_wire(DNS_QUERY)).to_wire()
 
 
 class QueuedError(NamedTuple):
@@ -61,6 +65,12 @@ def round_trip(app, server, payload=b"hello"):
     server.sendto(payload[::-1], outside)
     assert app.recvfrom(65536) == (payload[::-1], server.getsockname())
     return outside
+
+
+def look_up(app, resolver):
+    app.sendto(DNS_QUERY, resolver.getsockname())
+    resolver.sendto(DNS_ANSWER, resolver.recvfrom(512)[1])
+    assert app.recv(512) == DNS_ANSWER
 
 
 def ping_socket(scene):

@@ -61,6 +61,12 @@ class RelayHost:
     def open_descriptors(self):
         return {int(entry.name) for entry in Path(f"/proc/{self.process.pid}/fd").iterdir()}
 
+    def wake_ups(self):
+        """How often the relay's thread has gone to sleep."""
+        statuses = (file.read_text() for file in Path(f"/proc/{self.process.pid}/task").glob("*/status"))
+        status = next(text for text in statuses if "pingless-relay" in text)
+        return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
     @contextmanager
     def paused(self):
         self.process.send_signal(signal.SIGSTOP)

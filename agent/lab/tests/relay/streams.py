@@ -101,8 +101,12 @@ def await_error(end):
     await_event(end, select.POLLERR)
 
 
+def unacknowledged_bytes(end):
+    return struct.unpack("i", fcntl.ioctl(end, termios.TIOCOUTQ, bytes(4)))[0]
+
+
 def await_acknowledgement(end):
-    wait_until(lambda: fcntl.ioctl(end, termios.TIOCOUTQ, bytes(4)) == bytes(4))
+    wait_until(lambda: unacknowledged_bytes(end) == 0)
 
 
 def is_silent(end, seconds):
@@ -137,6 +141,10 @@ def finish_connect(end):
 
 def _tcp_info(end, offset):
     return struct.unpack_from("I", end.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 144), offset)[0]
+
+
+def segments_in_flight(end):
+    return _tcp_info(end, 24)
 
 
 def segments_received(end):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 from datagrams import round_trip
 from streams import (
+    KB,
     MB,
     await_acknowledgement,
     begin_connect,
@@ -113,8 +114,11 @@ def test_stopping_resets_open_connections_and_completes_closed_ones(own_relay, i
     host, scene = own_relay(ip_version)
     open_ends = scene.connect()
     begin_connect(scene.app(), scene.closed_port("black-hole"))
-    app, server = scene.connect(scene.listener("near"))
-    app.sendall(noise(MB // 4))
+    # The server has no room for these bytes, so they are still in the relay's socket when it stops.
+    listener = scene.listener("near")
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2 * KB)
+    app, server = scene.connect(listener)
+    app.sendall(noise(8 * KB))
     app.shutdown(socket.SHUT_WR)
     await_acknowledgement(app)
     wait_until(lambda: host["undeliveredBytes"] == 0)
@@ -122,7 +126,7 @@ def test_stopping_resets_open_connections_and_completes_closed_ones(own_relay, i
     for end in open_ends:
         with pytest.raises(ConnectionResetError):
             end.recv(1)
-    expect(server, noise(MB // 4))
+    expect(server, noise(8 * KB))
     expect_end(server)
 
 

@@ -62,12 +62,14 @@ def test_burst_keeps_its_order_and_boundaries(scene):
         assert [receiver.recv(2048) for _ in burst] == burst
 
 
-def test_segmentation_offload(scene):
+def test_datagram_sized_by_the_paths_mtu_goes_out_whole(scene):
     app, server = scene.datagram_pair()
-    segment_size = 103
-    app.setsockopt(socket.IPPROTO_UDP, segment_size, 1200)
-    app.send(noise(12000))
-    assert b"".join(server.recv(1200) for _ in range(10)) == noise(12000)
+    MTU_DISCOVERY.set(app, NEVER_FRAGMENT)
+    assert PATH_MTU.get(app) == 1500
+    largest = 1500 - {4: 28, 6: 48}[scene.version]
+    round_trip(app, server, noise(largest))
+    with pytest.raises(OSError, match="Message too long"):
+        app.send(noise(largest + 1))
 
 
 def test_one_outside_port_whatever_the_destination(scene):
@@ -182,18 +184,20 @@ def test_traceroute(scene):
 @pytest.mark.parametrize(
     ("option", "report", "values", "arriving"),
     [
-        (TRAFFIC_CLASS, RECEIVE_TRAFFIC_CLASS, [0xB8, 2, 0], [0xB8, 2, 0]),
+        (TRAFFIC_CLASS, RECEIVE_TRAFFIC_CLASS, [0xB8, 2, 3, 0], [0xB8, 2, 3, 0]),
         (HOP_LIMIT, RECEIVE_HOP_LIMIT, [9, 64], [8, 63]),
     ],
     ids=["traffic class and ECN", "hop limit"],
 )
-def test_header_fields_reach_the_server(scene, option, report, values, arriving):
+def test_header_fields_arrive_both_ways(scene, option, report, values, arriving):
     app, server = scene.datagram_pair()
-    report.set(server, 1)
-    for value in values:
-        option.set(app, value)
-        app.send(b"hello")
-    assert [receive_header_field(server) for _ in values] == arriving
+    outside = round_trip(app, server)
+    for sender, address, receiver in (app, server.getsockname(), server), (server, outside, app):
+        report.set(receiver, 1)
+        for value in values:
+            option.set(sender, value)
+            sender.sendto(b"hello", address)
+        assert [receive_header_field(receiver) for _ in values] == arriving
 
 
 @pytest.mark.parametrize("address", ["255.255.255.255", "198.51.100.127", "224.0.0.1"])

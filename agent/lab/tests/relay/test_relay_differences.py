@@ -1,33 +1,14 @@
 """Where an app can tell the relay from a direct connection. Each case pins both results."""
 
 import errno
-import fcntl
+import platform
+import re
 import select
 import socket
-import termios
 
 import pytest
-from datagrams import (
-    MTU_DISCOVERY,
-    NEVER_FRAGMENT,
-    RECEIVE_HOP_LIMIT,
-    RECEIVE_TRAFFIC_CLASS,
-    TRAFFIC_CLASS,
-    receive_header_field,
-    round_trip,
-)
-from streams import await_acknowledgement, begin_connect, expect, is_silent, noise
-
-
-def test_bytes_are_acknowledged_before_the_server_has_them(scene, topology):
-    app, _ = scene.connect()
-    with scene.server_cut_off(topology.device):
-        app.sendall(b"hello")
-        if scene.apps.relayed:
-            await_acknowledgement(app)
-        else:
-            assert is_silent(app, 0.1)
-            assert fcntl.ioctl(app, termios.TIOCOUTQ, bytes(4)) != bytes(4)
+from datagrams import MTU_DISCOVERY, NEVER_FRAGMENT, round_trip
+from streams import begin_connect, expect, is_silent, noise
 
 
 def test_server_accepts_an_abandoned_connect_and_is_reset(scene, topology):
@@ -58,26 +39,27 @@ def test_outside_port_is_not_the_apps_own(scene):
     assert (round_trip(app, scene.server(socket.SOCK_DGRAM))[1] == 5060) != scene.apps.relayed
 
 
-@pytest.mark.parametrize(
-    ("field", "direct", "relayed"),
-    [(RECEIVE_HOP_LIMIT, 63, 64), (RECEIVE_TRAFFIC_CLASS, 2, 0)],
-    ids=["hop limit", "traffic class and ECN"],
-)
-def test_header_fields_of_replies_are_the_relays(scene, field, direct, relayed):
+def test_segmentation_offload(scene):
+    """Before Linux 6.11 it needs a link that computes checksums, and a TUN does not. QUIC libraries then do without."""
     app, server = scene.datagram_pair()
-    outside = round_trip(app, server)
-    field.set(app, 1)
-    TRAFFIC_CLASS.set(server, 2)
-    server.sendto(b"hello", outside)
-    assert receive_header_field(app) == (relayed if scene.apps.relayed else direct)
+    segment_size = 103
+    app.setsockopt(socket.IPPROTO_UDP, segment_size, 1200)
+    try:
+        app.send(noise(12000))
+    except OSError as failure:
+        kernel = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+        assert (failure.errno, scene.apps.relayed, kernel < (6, 11)) == (errno.EIO, True, True)  # noqa: PT017
+        app.setsockopt(socket.IPPROTO_UDP, segment_size, 0)
+        for start in range(0, 12000, 1200):
+            app.send(noise(12000)[start : start + 1200])
+    assert b"".join(server.recv(1200) for _ in range(10)) == noise(12000)
 
 
-def test_first_datagram_too_big_for_the_link_is_fragmented_against_the_apps_wish(scene):
-    scene.apps.ip("route flush cache", version=scene.version)
+def test_first_datagram_too_big_for_the_link_is_fragmented_where_the_tun_is_wider(own_relay, ip_version):
+    _, scene = own_relay(ip_version, mtu=10000)
     app, server = scene.datagram_pair()
     MTU_DISCOVERY.set(app, NEVER_FRAGMENT)
-    if scene.apps.relayed:
-        round_trip(app, server, noise(2000))
+    round_trip(app, server, noise(2000))
     with pytest.raises(OSError, match="Message too long"):
         app.send(noise(2000))
 

@@ -5,7 +5,7 @@ import resource
 import socket
 
 import pytest
-from datagrams import round_trip
+from datagrams import look_up, round_trip
 from streams import (
     KB,
     MB,
@@ -73,7 +73,7 @@ def test_answered_dns_queries_make_way(own_relay, ip_version):
     outside = round_trip(*call)
     resolver = scene.server(UDP, port=53)
     for _ in range(50):
-        round_trip(scene.app(UDP), resolver)
+        look_up(scene.app(UDP), resolver)
     assert round_trip(*call) == outside
     assert host["refusedFlows"] == 0
 
@@ -119,7 +119,7 @@ def test_spent_dns_sockets_give_their_descriptors_to_connections(own_relay, ip_v
     host, scene = own_relay(ip_version)
     resolver = scene.server(UDP, port=53)
     for _ in range(5):
-        round_trip(scene.app(UDP), resolver)
+        look_up(scene.app(UDP), resolver)
     leave_descriptors(host, 0)
     converse(*scene.connect())
 
@@ -165,10 +165,17 @@ def test_stuck_flows_beside_a_healthy_one(scene):
         expect(receiver, noise(64 * MB)[:size])
 
 
-def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, ip_version):
-    host, scene = own_relay(ip_version)
+def stick_in_the_pool(scene, device, count):
+    """With large segments and small outside sockets, the bytes wait in the relay. Returns the ends and the sizes."""
+    with device.setting("ipv4/tcp_wmem", "4096 8192 8192"):
+        stuck = stuck_connections(scene, count)
+        return stuck, fill(*[app for app, _ in stuck])
+
+
+def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, device, ip_version):
+    host, scene = own_relay(ip_version, mtu=10000)
     with scene.over(ip_version) as jam:
-        fill(*[app for app, _ in stuck_connections(jam, 80)])
+        stick_in_the_pool(jam, device, 160)
         assert POOL // 8 < host["residentBufferBytes"] < POOL
         # Slower than the TUN, so that the relay has to hold the app back.
         app, server = scene.connect(scene.listener("near"))
@@ -179,10 +186,8 @@ def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, ip_version):
 
 
 def test_exhausted_pool_loses_no_byte_and_leaves_room_for_downloads(own_relay, device, ip_version):
-    host, scene = own_relay(ip_version)
-    with device.setting("ipv4/tcp_wmem", "4096 16384 65536"):
-        stuck = stuck_connections(scene, 600)
-        sizes = fill(*[app for app, _ in stuck])
+    host, scene = own_relay(ip_version, mtu=10000)
+    stuck, sizes = stick_in_the_pool(scene, device, 600)
     assert POOL * 0.4 < host["residentBufferBytes"] < POOL * 0.6
     app, server = scene.connect()
     converse(app, server)

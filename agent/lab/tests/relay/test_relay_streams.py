@@ -2,9 +2,12 @@
 
 import select
 import socket
+import threading
 import time
 
 import pytest
+from app_spaces import Space
+from scene import Scene
 from streams import (
     KB,
     MB,
@@ -48,7 +51,7 @@ def test_messages_of_every_awkward_size(scene):
     app, server = scene.connect()
     for end in app, server:
         end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    for size in (1, 2, 3, 1439, 1461, 9927, 9928, 9940, 9941, 9948, 9960, 9961, 16383, 16384, 16385, 65535, 65537):
+    for size in (1, 2, 3, 1439, 1461, 16383, 16384, 16385, 30987, 30988, 30989, 31001, 65535, 65537):
         transfer(app, server, noise(size))
         transfer(server, app, noise(size))
 
@@ -132,16 +135,22 @@ def test_zero_window_in_both_directions(scene):
     converse(app, server)
 
 
-def test_app_cannot_write_far_ahead_of_a_slow_upload(scene):
-    """An app starts to wait for its answer once it has written the request."""
-    listener = scene.listener("near")
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 * KB)
-    app = scene.app()
-    # The send buffer also depends on the congestion control. This one every Linux has.
-    app.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
-    scene.connect(listener, app)
-    [ahead] = fill(app)
-    assert ahead < MB
+def test_download_comes_in_segments_far_larger_than_the_mtu(own_relay, ip_version):
+    _, scene = own_relay(ip_version)
+    app, server = scene.connect()
+    transfer(server, app, noise(8 * MB))
+    assert segments_received(app) < 8 * MB / 5000
+
+
+def test_download_reaches_an_app_behind_another_link(own_relay, servers, topology):
+    """As in a container. A segment larger than that link's MTU would not be forwarded."""
+    host, _ = own_relay(4)
+    with Space() as inner, Scene(inner, servers, topology, 4) as scene, host.space.setting("ipv4/ip_forward", "1"):
+        thread = inner.call(threading.get_native_id)
+        host.space.ip(f"link add outer type veth peer name inner netns {thread}", "link set outer up")
+        host.space.ip("address add 10.9.0.1/24 dev outer")
+        inner.ip("link set inner up", "address add 10.9.0.2/24 dev inner", "route add default via 10.9.0.1")
+        exchange(*scene.connect(), MB)
 
 
 def test_tiny_receive_buffers(scene):

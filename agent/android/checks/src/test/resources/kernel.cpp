@@ -152,6 +152,7 @@ SAME(Abi_LINGER_SIZE, sizeof(linger));
 SAME(Abi_TCPI_PROBES, offsetof(tcp_info, tcpi_probes));
 SAME(Abi_TCPI_BACKOFF, offsetof(tcp_info, tcpi_backoff));
 SAME(Abi_TCPI_SND_MSS, offsetof(tcp_info, tcpi_snd_mss));
+SAME(Abi_TCPI_SACKED, offsetof(tcp_info, tcpi_sacked));
 SAME(Abi_TCPI_LAST_ACK_RECV, offsetof(tcp_info, tcpi_last_ack_recv));
 SAME(Abi_TCPI_SND_CWND, offsetof(tcp_info, tcpi_snd_cwnd));
 SAME(Abi_TCPI_ADVMSS, offsetof(tcp_info, tcpi_advmss));

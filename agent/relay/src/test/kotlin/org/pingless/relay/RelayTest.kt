@@ -8,6 +8,7 @@ import java.net.DatagramSocket
 import java.net.InetAddress
 import java.net.ServerSocket
 import java.util.concurrent.CompletableFuture
+import java.util.concurrent.Executor
 import kotlin.test.AfterTest
 import kotlin.test.BeforeTest
 import kotlin.test.Test
@@ -31,7 +32,10 @@ class RelayTest {
             this@RelayTest.handshake.complete(handshake)
         }
     }
-    private val relay = Relay(RelaySettings(), observer)
+
+    /** Like Android's, it comes back from `connect()` long after the SYN has left. */
+    private val lateConnector = Executor { connect -> connect.run().also { Thread.sleep(5) } }
+    private val relay = Relay(RelaySettings(connectExecutor = lateConnector), observer)
 
     @BeforeTest
     fun attach() {
@@ -65,6 +69,14 @@ class RelayTest {
         relay.close()
         assertEquals(PathResult.CONNECTED, handshake.get().result)
         assertTrue(handshake.get().kernelRttUs > 0)
+    }
+
+    @Test(timeout = 120_000)
+    fun `a refusal has no time if it is not known when its SYN left`() {
+        val closedPort = ServerSocket(0, 1, loopback).use { it.localPort }
+        relay.alias(standIn, loopback, closedPort).get()
+        send(6, 16, words(40_000, closedPort, 0, 1, 0, 0, 0x5002, 0xffff, 0, 0))
+        assertEquals(PathResult.REFUSED to null, handshake.get().let { it.result to it.elapsedNanos })
     }
 
     private fun send(protocol: Int, checksumAt: Int, message: ByteArray) {

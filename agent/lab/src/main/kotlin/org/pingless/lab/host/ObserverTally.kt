@@ -4,8 +4,8 @@ import org.pingless.relay.ConnectionObserver
 import org.pingless.relay.FlowPath
 import org.pingless.relay.Handshake
 import org.pingless.relay.OwnerQuery
-import org.pingless.relay.PathResult
 import org.pingless.relay.RelayObserver
+import java.nio.ByteBuffer
 import java.util.concurrent.Executors
 import java.util.concurrent.TimeUnit
 
@@ -26,11 +26,10 @@ internal class ObserverTally : RelayObserver {
     @Volatile var closed = 0L
         private set
 
-    /** The time of the latest refused connect, if it had one. */
-    @Volatile var refusalNanos: Long? = null
-        private set
-
     @Volatile var owners: Owners? = null
+
+    override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
+        port == 53
 
     override fun findOwner(query: OwnerQuery) = owners?.find(query) ?: query.answer(null)
 
@@ -47,7 +46,6 @@ internal class ObserverTally : RelayObserver {
         override fun settled(handshake: Handshake) {
             check(!isSettled) { "$path was settled twice" }
             isSettled = true
-            if (handshake.result == PathResult.REFUSED) refusalNanos = handshake.elapsedNanos
         }
 
         override fun wantedBytes() = wanted

@@ -54,7 +54,6 @@ fun main(arguments: Array<String>) {
         state.addProperty("heapBytes", ManagementFactory.getMemoryMXBean().heapMemoryUsage.used)
         state.addProperty("attempts", tally.attempts)
         state.addProperty("closedAttempts", tally.closed)
-        state.addProperty("refusalNanos", tally.refusalNanos)
         println(state)
     }
     relay.close()

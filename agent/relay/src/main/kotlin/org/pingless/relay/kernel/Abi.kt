@@ -63,6 +63,7 @@ internal object Abi {
     const val TCPI_PROBES = 3
     const val TCPI_BACKOFF = 4
     const val TCPI_SND_MSS = 16
+    const val TCPI_SACKED = 28
     const val TCPI_LAST_ACK_RECV = 56
     const val TCPI_RTT = 68
     const val TCPI_SND_CWND = 80

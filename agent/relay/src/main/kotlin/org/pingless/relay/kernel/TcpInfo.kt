@@ -24,6 +24,9 @@ internal class TcpInfo(memory: NativeMemory) {
     /** The most data in one packet on the device's own link. */
     val linkPayloadSize get() = bytes.getInt(at + Abi.TCPI_ADVMSS)
 
+    /** How many packets the peer has acknowledged selectively. */
+    val packetsBeyondLoss get() = bytes.getInt(at + Abi.TCPI_SACKED)
+
     /** In packets. */
     val congestionWindow get() = bytes.getInt(at + Abi.TCPI_SND_CWND)
     val rttUs get() = bytes.getInt(at + Abi.TCPI_RTT)

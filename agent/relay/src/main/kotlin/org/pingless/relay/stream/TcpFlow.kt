@@ -66,6 +66,7 @@ internal class TcpFlow(
 
     fun onAccepted(handshake: Handshake, lastSynAfterNanos: Long) {
         report?.accepted(handshake, lastSynAfterNanos)
+        pacer.noteRoundTrip(handshake.kernelRttUs)
         socket.sendWithoutDelay()
     }
 

@@ -1,21 +1,32 @@
 package org.pingless.relay.stream
 
+import org.pingless.relay.kernel.TcpInfo
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
 import org.pingless.relay.loop.SECOND
 
 /**
- * Decides when an app's bytes are acknowledged: once the server has acknowledged them. The app's kernel then sees the
- * real path. It sizes its send buffer for that path, so the app cannot finish writing long before a slow uplink has
+ * Decides when an app's bytes are acknowledged: as the server acknowledges them. The app's kernel then sees the real
+ * path. It sizes its send buffer for that path, so the app cannot finish writing long before a slow uplink has
  * finished sending, and its timeouts run when the path is dead.
  *
  * A fast upload is the exception. It empties any buffer within a second, so its bytes are acknowledged as they come,
  * which takes fewer system calls.
  */
 internal class UploadPacer(private val socket: ServerSocket, private val segmentSize: Int, now: Long) {
+    private val firstFlight = INITIAL_SEGMENTS * segmentSize
+
     /** Places in the app's stream: what the server has acknowledged, and what the app may be told. */
     private var delivered = 0L
     private var confirmed = 0L
+
+    /** What had come from the app by [markedAt], and by the mark before, which is at least a round trip ago. */
+    private var marked = 0L
+    private var markedAt = now
+    private var oldEnough = 0L
+
+    /** Bytes that the server has received beyond a lost packet. */
+    private var beyondLoss = 0
     private var movedAt = now
 
     private var isFast = false
@@ -23,8 +34,12 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private var spurtBeganWith = 0L
 
     /** How far the app may be ahead of the server: a little more than the outside socket would send at once. */
-    private var flight = (INITIAL_SEGMENTS + SPARE_SEGMENTS) * segmentSize
+    private var flight = firstFlight
+
+    /** The part of [flight] that the app is to see as unacknowledged. */
+    private var visibleFlight = flight
     private var roundTrip = 0L
+    private var leastRoundTrip = Long.MAX_VALUE
 
     /** How many of the newest bytes from the app must not be acknowledged yet. */
     var unconfirmed = 0
@@ -37,67 +52,99 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     var deadline = NEVER
         private set
 
+    fun noteRoundTrip(microseconds: Int) {
+        roundTrip = microseconds * 1000L
+        leastRoundTrip = minOf(leastRoundTrip, roundTrip)
+    }
+
     fun beforeWrite(now: Long) {
         if (isFast && now - spurtBeganAt > SPURT_TIME) {
             lookAtServer(now)
-            val isStillFast = (delivered - spurtBeganWith) * SPURT_TIME / (now - spurtBeganAt) >= SPURT_BYTES
+            val isStillFast = now - spurtBeganAt < 2 * SPURT_TIME && delivered - spurtBeganWith >= SPURT_BYTES
             // Behind a backlog of megabytes the app would wait too long for its next acknowledgement.
             val isDraining = delivered < socket.written && now - movedAt < SECOND
             isFast = isStillFast || isDraining
             beginSpurt(now)
         }
-        if (!isFast) {
-            if (delivered == socket.written) movedAt = now
-            // A kernel that cannot tell of the server's acknowledgements leaves only the fast way.
-            isFast = !socket.reportAcknowledgements(true)
-        } else {
-            socket.reportAcknowledgements(false)
-        }
+        if (delivered == socket.written) movedAt = now
+        // A kernel that cannot tell of the server's acknowledgements leaves only the fast way.
+        if (!socket.reportAcknowledgements(!isFast)) isFast = true
     }
 
     /** [unwritten] bytes from the app are still waiting for room in the socket. */
     fun update(unwritten: Int, now: Long) {
         val received = socket.written + unwritten
         if (!isFast && delivered < socket.written) followServer(received, now)
-        if (isFast || socket.failure != 0) {
-            confirmed = received
-            unconfirmed = 0
-            window = Int.MAX_VALUE
-            deadline = NEVER
-            return
-        }
+        val isUnpaced = isFast || socket.failure != 0
+        if (isUnpaced) confirmed = received
         unconfirmed = (received - confirmed).toInt()
-        window = maxOf(unconfirmed, flight - (confirmed - delivered).toInt())
+        val room = minOf(visibleFlight, flight - (confirmed - delivered).toInt())
+        window = if (isUnpaced) Int.MAX_VALUE else maxOf(unconfirmed, room)
         // The kernel tells only when a whole write has been acknowledged. That is too seldom to keep a path full.
         val pause = maxOf(MILLISECOND, roundTrip / 4, (now - movedAt) / 2)
-        deadline = if (unconfirmed >= BULK_SEGMENTS * segmentSize) now + pause else NEVER
+        deadline = if (unconfirmed > 0 && isBulk(received)) now + pause else NEVER
     }
 
+    /** Whether more than a request is on its way. Ordinary traffic sets no timer. */
+    private fun isBulk(received: Long) = received - delivered > minOf(flight, firstFlight) - SPARE_SEGMENTS * segmentSize
+
     private fun followServer(received: Long, now: Long) {
-        val isBulk = received - delivered >= BULK_SEGMENTS * segmentSize
+        val isBulk = isBulk(received)
+        val arrivedBefore = delivered + beyondLoss
         if (now - spurtBeganAt > SPURT_TIME) beginSpurt(now)
         lookAtServer(now)
         confirmed = maxOf(confirmed, delivered)
         isFast = delivered - spurtBeganWith >= SPURT_BYTES
-        val stall = now - movedAt
-        if (!isBulk && stall < LEAST_PROBE_TIME) return
+        if (!isBulk && now - movedAt < LEAST_PROBE_TIME) return
+
         val path = socket.info()
-        flight = path.congestionWindow * path.payloadSize + SPARE_SEGMENTS * segmentSize
-        roundTrip = path.rttUs * 1000L
-        // A server that answers but takes nothing has shut its window. The app may wait for that for ever, but only
-        // if its own window is shut too. With bytes unacknowledged, it would give up.
-        if (path.isBackingOff && path.silenceMs * MILLISECOND < stall - LEAST_PROBE_TIME / 2) {
+        followPath(path)
+        if (delivered + beyondLoss > arrivedBefore) {
+            movedAt = now
+            confirmAhead(received, now)
+        } else if (path.isBackingOff && path.silenceMs * MILLISECOND < now - movedAt - LEAST_PROBE_TIME / 2) {
+            // A server that answers but takes nothing has shut its window. The app may wait for that for ever, but
+            // only if its own window is shut too. With bytes unacknowledged, it would give up.
             confirmed = received
             movedAt = now
         }
+    }
+
+    /**
+     * The app's kernel meets no loss, so it sizes its buffer for twice the widest window that it was ever given. What
+     * only stands in a long queue, or waits behind a lost packet, is therefore kept out of that window.
+     */
+    private fun followPath(path: TcpInfo) {
+        beyondLoss = path.packetsBeyondLoss * path.payloadSize
+        noteRoundTrip(path.rttUs)
+        val sending = path.congestionWindow * path.payloadSize + SPARE_SEGMENTS * segmentSize
+        val unqueued = maxOf(SHORT_ROUND_TRIP, leastRoundTrip * 3 / 2)
+        flight = sending + beyondLoss
+        // The round trip is an average, which shows a queue only once the first flight has been through it.
+        val visible = if (delivered < firstFlight) 0 else sending * unqueued / maxOf(roundTrip, unqueued)
+        visibleFlight = maxOf(visible.toInt(), sending / 3, firstFlight)
+    }
+
+    /**
+     * Nothing is acknowledged sooner than the path could, or BBR in the app would slow down to fit a shorter path. The
+     * newest segment always waits for the server, so that the app's timeouts can run.
+     */
+    private fun confirmAhead(received: Long, now: Long) {
+        if (now - markedAt >= leastRoundTrip) {
+            oldEnough = marked
+            marked = received
+            markedAt = now
+        }
+        confirmed = maxOf(confirmed, minOf(delivered + flight - visibleFlight, oldEnough, received - segmentSize))
     }
 
     private fun lookAtServer(now: Long) {
         // A FIN counts as a byte too.
         val outstanding = socket.unacknowledgedBytes() - if (socket.isWritingShut) 1 else 0
         val acknowledged = socket.written - maxOf(0, outstanding)
-        if (acknowledged > delivered) movedAt = now
+        if (acknowledged <= delivered) return
         delivered = acknowledged
+        movedAt = now
     }
 
     private fun beginSpurt(now: Long) {
@@ -106,11 +153,10 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     }
 
     private companion object {
+        /** Linux's first flight. */
         const val INITIAL_SEGMENTS = 10
         const val SPARE_SEGMENTS = 2
-
-        /** More than a request has, so that ordinary traffic sets no timer. */
-        const val BULK_SEGMENTS = 8
+        const val SHORT_ROUND_TRIP = 100 * MILLISECOND
 
         /** About 40 Mb/s, at which the largest send buffer of a default Linux lasts under a second. */
         const val SPURT_BYTES = 512 * 1024
