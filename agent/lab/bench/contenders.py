@@ -1,5 +1,6 @@
 """The load generator's client behind each relay."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -78,6 +79,9 @@ class Contender:
         command: Command = [compiled("load_client"), self._server]
         if self.name == PINGLESS:
             command = Agent(folder / "state").command("run", "--mtu", MTU, "--", *command)
+            # The footprint is read by attaching to the JVM, which the launcher turns off.
+            options = os.environ.get("PINGLESS_JAVA_OPTIONS", "")
+            command = ["env", f"PINGLESS_JAVA_OPTIONS=-XX:-DisableAttachMechanism {options}", *command]
         elif self.name in _PEERS:
             command = ["unshare", "--map-root-user", "--net", *command]
         process = self._resources.enter_context(_until_end_of_input(command, log))
