@@ -253,7 +253,8 @@ def test_closed_facility_is_named_with_the_way_to_open_it(agent, closing, advice
     [
         ([], "no-such-program", 127, b"no-such-program: command not found"),
         ([], "/etc/passwd", 126, b"not an executable file"),
-        (["--mtu", "100"], "echo", 2, b"--mtu"),
+        (["--mtu", "1279"], "echo", 2, b"--mtu"),
+        (["--mtu", "65536"], "echo", 2, b"--mtu"),
         (["--dns", "example.com"], "echo", 2, b"not an IP address"),
         (["--jsonl", "/no/such/folder/file"], "echo", 125, b"/no/such/folder/file"),
     ],

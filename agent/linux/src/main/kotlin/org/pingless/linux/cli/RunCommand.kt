@@ -6,14 +6,14 @@ import com.github.ajalt.clikt.core.context
 import com.github.ajalt.clikt.parameters.arguments.argument
 import com.github.ajalt.clikt.parameters.arguments.multiple
 import com.github.ajalt.clikt.parameters.options.convert
-import com.github.ajalt.clikt.parameters.options.default
 import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.int
 import com.github.ajalt.clikt.parameters.types.restrictTo
+import org.pingless.linux.host.Mtu
 import org.pingless.linux.host.NetworkWatch
+import org.pingless.linux.run.HostFiles
 import org.pingless.linux.run.Invocation
 import org.pingless.linux.run.MeasuredRun
-import org.pingless.linux.run.NameWatch
 import org.pingless.linux.run.NetworkNamer
 import org.pingless.linux.run.RunFailure
 import org.pingless.linux.run.checkRunnable
@@ -34,8 +34,8 @@ import java.nio.file.Path
 internal class RunCommand(private val terminal: Terminal) :
     AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
     private val jsonl by option("--jsonl", metavar = "FILE", help = "Also write each record to FILE, as a line of JSON")
-    private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: 10000)")
-        .int().restrictTo(1280..65535).default(10000)
+    private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: the host's)")
+        .int().restrictTo(Mtu.RANGE)
     private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
         .convert { parseAddress(it) ?: fail("$it is not an IP address") }
     private val command by argument(
@@ -55,7 +55,7 @@ internal class RunCommand(private val terminal: Terminal) :
             checkRunnable(command[0])
             checkTunAccess()
             lines = jsonl?.let(::openPrivately)
-            NetworkWatch().use { network -> NameWatch(dns).use { measure(network, it) } }
+            NetworkWatch().use { network -> HostFiles(dns).use { measure(network, it) } }
         } catch (failure: RunFailure) {
             throw CliktError(failure.message, statusCode = failure.status)
         } catch (failure: IOException) {
@@ -66,7 +66,7 @@ internal class RunCommand(private val terminal: Terminal) :
         throw ProgramResult(status)
     }
 
-    private fun measure(network: NetworkWatch, names: NameWatch): Int {
+    private fun measure(network: NetworkWatch, files: HostFiles): Int {
         val namer = NetworkNamer { key, route -> state.withParticipant { it.identifyNetwork(key, route) != null } }
         val writer = RecordWriter(
             openStore = state::openStore,
@@ -87,7 +87,7 @@ internal class RunCommand(private val terminal: Terminal) :
         val onNewSession = { session: Session -> writer.changeNetwork(session, namer.arrive(network.current)) }
         val status = namer.use {
             writer.use {
-                MeasuredRun(mtu, names, network, sink, onNewSession, terminal::complain)
+                MeasuredRun(mtu?.let { Mtu(it, it) }, files, network, sink, onNewSession, terminal::complain)
                     .execute(Invocation.lastArguments(command.size))
             }
         }

@@ -4,7 +4,7 @@ import org.pingless.linux.kernel.NONBLOCK_CLOEXEC
 import org.pingless.linux.kernel.Posix
 import org.pingless.linux.run.RunFailure
 
-/** Keeps [current] true. The kernel makes [fd] readable whenever a link, an address or a route changes. */
+/** Keeps [current] true. The kernel makes [fd] readable when a link, address, route or rule changes. */
 internal class NetworkWatch : AutoCloseable {
     val fd = Posix.socket(AF_NETLINK, SOCK_RAW or NONBLOCK_CLOEXEC, NETLINK_ROUTE)
 
@@ -35,6 +35,8 @@ internal class NetworkWatch : AutoCloseable {
         const val AF_NETLINK = 16
         const val SOCK_RAW = 3
         const val NETLINK_ROUTE = 0
-        const val LINKS_ADDRESSES_ROUTES = 0x551
+
+        /** Of both families, with routing rules, and IPv6's link settings, which a router's advertisement can change. */
+        const val LINKS_ADDRESSES_ROUTES = 0x40dd1
     }
 }

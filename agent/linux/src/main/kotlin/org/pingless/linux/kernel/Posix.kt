@@ -31,6 +31,12 @@ internal object Posix {
 
     @JvmStatic external fun ioctl(fd: Int, request: Long, argument: ByteArray): Int
 
+    @JvmStatic external fun open(path: String, flags: Int): Int
+
+    @JvmStatic external fun glob(pattern: String, flags: Int, onError: Pointer?, result: Pointer): Int
+
+    @JvmStatic external fun globfree(result: Pointer)
+
     @JvmStatic external fun close(fd: Int): Int
 
     @JvmStatic external fun read(fd: Int, buffer: IntArray, size: Long): Long
@@ -42,6 +48,8 @@ internal object Posix {
     @JvmStatic external fun socket(family: Int, type: Int, protocol: Int): Int
 
     @JvmStatic external fun bind(fd: Int, address: IntArray, size: Int): Int
+
+    @JvmStatic external fun connect(fd: Int, address: ByteArray, size: Int): Int
 
     @JvmStatic external fun getsockname(fd: Int, address: ByteArray, size: IntArray): Int
 
@@ -56,6 +64,10 @@ internal object Posix {
     @JvmStatic external fun inotify_init1(flags: Int): Int
 
     @JvmStatic external fun inotify_add_watch(fd: Int, path: String, events: Int): Int
+
+    @JvmStatic external fun geteuid(): Int
+
+    @JvmStatic external fun getegid(): Int
 
     @JvmStatic external fun getpgid(pid: Int): Int
 
@@ -86,6 +98,20 @@ internal object Posix {
 }
 
 internal const val NONBLOCK_CLOEXEC = 0x80800
+internal const val AF_INET = 2
+internal const val AF_INET6 = 10
+private const val SOCK_DGRAM = 2
+
+/** Runs [action] on a new socket and closes it. Returns null if the socket cannot be opened. */
+internal fun <T> withDatagramSocket(family: Int, protocol: Int, action: (fd: Int) -> T): T? {
+    val fd = Posix.socket(family, SOCK_DGRAM or NONBLOCK_CLOEXEC, protocol)
+    if (fd < 0) return null
+    try {
+        return action(fd)
+    } finally {
+        Posix.close(fd)
+    }
+}
 
 /** Waits until one of [fds] is readable, for at most [timeoutMs] unless that is negative. Returns those that are. */
 internal fun awaitReadable(timeoutMs: Int, vararg fds: Int): List<Int> {

@@ -12,11 +12,14 @@ import java.io.File
 internal class Child(arguments: List<ByteArray>) {
     private val pid = spawn(arguments)
 
+    /** After that the number may be another process's. */
+    @Volatile private var hasEnded = false
+
     /** Whether a signal for the agent's process group reaches the command too. */
     val sharesGroup get() = Posix.getpgid(pid) == Posix.getpgid(0)
 
     fun signal(number: Int) {
-        Posix.kill(pid, number)
+        if (!hasEnded) Posix.kill(pid, number)
     }
 
     /**
@@ -29,6 +32,7 @@ internal class Child(arguments: List<ByteArray>) {
             val readable = awaitReadable(-1, process, *handlers.keys.toIntArray())
             readable.forEach { handlers[it]?.invoke() }
         } while (process !in readable)
+        hasEnded = true
         Posix.close(process)
         val status = IntArray(1)
         if (Posix.waitpid(pid, status, 0) < 0) {

@@ -1,6 +1,8 @@
 package org.pingless.linux.run
 
+import okio.ByteString.Companion.encodeUtf8
 import org.pingless.linux.host.LinuxDevice
+import org.pingless.linux.host.Mtu
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.host.SocketHolders
 import org.pingless.linux.kernel.Posix
@@ -12,30 +14,45 @@ import org.pingless.relay.RelayStatus
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
 
-/** Runs one command with all its traffic going through the relay. */
+/**
+ * Runs one command with all its traffic going through the relay.
+ *
+ * @param chosenMtu replaces the host's, which is otherwise followed as it changes.
+ */
 internal class MeasuredRun(
-    private val mtu: Int,
-    private val nameWatch: NameWatch,
+    private val chosenMtu: Mtu?,
+    private val files: HostFiles,
     private val network: NetworkWatch,
     private val sink: MeasurementSink,
     private val onNewSession: (Session) -> Unit,
     private val warn: (String) -> Unit,
 ) {
     private val descriptorLimit = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }[1]
+    private val threads = VitalThreads()
 
     /** Returns the command's exit status, once every attempt has its record. */
     fun execute(command: List<ByteArray>): Int {
-        val names = nameWatch.read()
+        val names = files.nameService()
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
         val ipv6 = with(network.current) { if (supportsIpv6) Namespace.ipv6Address(hasGlobalIpv6) else null }
-        return Namespace(mtu, ipv6, names.files).use { namespace ->
-            val device = LinuxDevice(SocketHolders(namespace.identity), network).also(::rehearse)
-            Recorder(device, sink).use { recorder ->
-                Relay(settings(names), recorder).use { relay ->
-                    recorder.onNetwork(network.current.session().isCellular)
-                    relay.attach(namespace.tun)
-                    Signals().use { signals -> supervise(command, namespace, relay, recorder, signals) }
-                }
+        return Namespace(chosenMtu ?: Mtu.ofHost() ?: Mtu.ETHERNET, ipv6).use { namespace ->
+            replaceNameFiles(namespace, names)
+            replaceSshFiles(namespace)
+            threads.checked { relayAndRecord(command, namespace, names) }
+        }
+    }
+
+    private fun relayAndRecord(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
+        val device = LinuxDevice(SocketHolders(namespace.identity), network).also(::rehearse)
+        val refusals = Refusals(namespace.pid, sink, warn)
+        return Recorder(device, sink) { wakePromptly() }.use { recorder ->
+            threads.add("measuring", recorder.stopped)
+            Relay(settings(names), refusals.watching(recorder)).use { relay ->
+                threads.add("the relay", relay.stopped)
+                recorder.onNetwork(network.current.session().isCellular)
+                relay.attach(namespace.tun)
+                Signals().use { signals -> supervise(command, namespace, relay, recorder, signals) }
+                    .also { report(relay.status().join(), refusals.sort()) }
             }
         }
     }
@@ -58,22 +75,24 @@ internal class MeasuredRun(
         val child = Child(namespace.enter(command))
         // Only now, so that the command keeps the limit that it would have had.
         Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(descriptorLimit, descriptorLimit))
-        val failure = relay.stopped.handle { _, failure -> failure?.also { child.signal(Signals.TERM) } }
+        threads.onFailure { child.signal(Signals.TERM) }
         val status = child.await(
             mapOf(
                 signals.fd to { signals.next()?.let { passOn(it, child) } },
-                nameWatch.fd to { changeNames(namespace, relay) },
-                network.fd to { if (network.update()) changeNetwork(relay, recorder) },
+                files.fd to { changeFiles(namespace, relay) },
+                network.fd to {
+                    if (network.update()) changeNetwork(relay, recorder)
+                    changeMtu(namespace)
+                },
             ),
         )
-        if (relay.stopped.isDone) throw RunFailure("the relay failed, and the command was stopped: ${failure.join()}")
+        threads.check(consequence = "the command was stopped")
         // A Ctrl-C that ended the command is not a wish to cut its delivery short.
         while (signals.next() != null) continue
         val left = awaitDelivery(relay, SocketHolders(namespace.identity), signals) {
             warn("still delivering what the command wrote; Ctrl-C gives up")
         }
         if (left > 0) warn("gave up on delivering at least $left bytes that the command wrote")
-        report(relay.status().join())
         return status
     }
 
@@ -89,19 +108,39 @@ internal class MeasuredRun(
         if (network.current.isOnline) relay.retainPaths(network.current.addresses)
     }
 
-    private fun changeNames(namespace: Namespace, relay: Relay) {
-        val names = nameWatch.read()
+    /** While the host has no route at all, the last MTU stays. */
+    private fun changeMtu(namespace: Namespace) {
+        if (chosenMtu == null) warnOnFailure("cannot follow the host's MTU") { Mtu.ofHost()?.let(namespace::setMtu) }
+    }
+
+    private fun changeFiles(namespace: Namespace, relay: Relay) {
+        files.clearNotices()
+        val names = files.nameService()
         relay.setResolverAliases(names.aliases)
-        // The command matters more than its measurement, so it goes on whatever happens here.
-        runCatching { namespace.replaceFiles(names.files) }
-            .onFailure { warn("cannot follow the host's resolvers: ${it.message}") }
+        warnOnFailure("cannot follow the host's resolvers") { replaceNameFiles(namespace, names) }
+        replaceSshFiles(namespace)
+    }
+
+    private fun replaceNameFiles(namespace: Namespace, names: NameService) {
+        for ((name, text) in names.files) namespace.replaceFile("/etc/$name", text.encodeUtf8())
+    }
+
+    private fun replaceSshFiles(namespace: Namespace) {
+        for ((path, content) in files.sshCopies()) {
+            warnOnFailure("ssh will refuse $path") { namespace.replaceFile(path, content) }
+        }
+    }
+
+    /** The command matters more than its measurement, so it goes on whatever happens in [step]. */
+    private fun warnOnFailure(warning: String, step: () -> Unit) {
+        runCatching(step).onFailure { warn("$warning: ${it.message}") }
     }
 
     private val Session.isCellular get() = network == NetworkType.NETWORK_TYPE_CELLULAR
 
-    private fun report(status: RelayStatus) {
+    private fun report(status: RelayStatus, refusedAtLimit: Long) {
         if (status.malformedPackets > 0) warn("malformed packets dropped: ${status.malformedPackets}")
-        if (status.refusedFlows > 0) warn("new flows refused, at a limit or not permitted: ${status.refusedFlows}")
+        if (refusedAtLimit > 0) warn("new flows refused at a limit: $refusedAtLimit")
     }
 
     private companion object {

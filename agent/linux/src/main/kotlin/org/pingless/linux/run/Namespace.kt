@@ -1,7 +1,10 @@
 package org.pingless.linux.run
 
+import okio.ByteString
+import org.pingless.linux.host.Mtu
 import org.pingless.linux.kernel.Posix
 import java.io.File
+import java.io.IOException
 import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import java.nio.file.Files
@@ -10,22 +13,26 @@ import java.nio.file.Files
  * User, network and mount namespaces whose only way out is a TUN. The agent stays outside, where its sockets
  * reach the real network; a shell inside holds the namespaces open. None of this needs root.
  */
-internal class Namespace(mtu: Int, ipv6: String?, etcFiles: Map<String, String>) : AutoCloseable {
-    private val etc = Files.createTempDirectory("pingless-").toFile()
+internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
+    private val replacements = ReplacementFolder()
     private val holder: Process
-    private val pid get() = holder.pid().toInt()
+
+    /** A process that is inside for as long as this is open. */
+    val pid get() = holder.pid().toInt()
 
     /** Whoever takes it must close it. */
     val tun: Int
 
     init {
         try {
-            holder = startHolder(mtu, ipv6)
-            expect("opened")
+            holder = startHolder(ipv6)
+            awaitAnswer()
+            mapIds(pid)
             tun = takeTun()
-            replaceFiles(etcFiles)
+            request("prepare")
+            request("route ${mtu.ipv4} ${mtu.ipv6}")
         } catch (failure: Exception) {
-            etc.deleteRecursively()
+            replacements.path.toFile().deleteRecursively()
             throw failure
         }
     }
@@ -40,13 +47,19 @@ internal class Namespace(mtu: Int, ipv6: String?, etcFiles: Map<String, String>)
         return (listOf(systemTool("nsenter", "util-linux")) + enter + tie).map(String::toByteArray) + command
     }
 
-    /** Puts these in place of the files in /etc. Call it again when the host replaces one, as that undoes the mount. */
-    fun replaceFiles(etcFiles: Map<String, String>) {
-        for ((name, text) in etcFiles) {
-            etc.resolve(name).takeUnless { it.exists() && it.readText() == text }?.writeText(text)
-        }
-        holder.outputStream.apply { write('\n'.code) }.flush()
-        expect("ready")
+    /** Sockets that are already open follow the change, as they do on a real link. */
+    fun setMtu(changed: Mtu) {
+        if (changed != mtu) request("route ${changed.ipv4} ${changed.ipv6}")
+        mtu = changed
+    }
+
+    /**
+     * Shows the command [content] in place of the file at [path], as a read-only file of the user's own.
+     * Call it again when the host replaces that file, as that undoes the mount.
+     */
+    fun replaceFile(path: String, content: ByteString) {
+        if ('\n' in path) throw RunFailure("cannot replace a file with a line break in its name")
+        request("replace ${replacements.write(path, content)} $path")
     }
 
     override fun close() {
@@ -54,21 +67,30 @@ internal class Namespace(mtu: Int, ipv6: String?, etcFiles: Map<String, String>)
         holder.waitFor()
     }
 
-    private fun startHolder(mtu: Int, ipv6: String?): Process {
+    private fun startHolder(ipv6: String?): Process {
         val script = checkNotNull(javaClass.getResource("namespace.sh")).readText()
-        val unshare =
-            listOf(systemTool("unshare", "util-linux"), "--map-current-user", "--keep-caps", "--net", "--mount")
+        val unshare = listOf(systemTool("unshare", "util-linux"), "--user", "--keep-caps", "--net", "--mount")
         val tools = listOf(systemTool("ip", "iproute2"), systemTool("mount", "mount"))
         val shell = listOf("/bin/sh", "-c", script, "pingless-namespace")
-        val settings = listOf(DEVICE, "$mtu", IPV4, ipv6.orEmpty(), etc.path)
+        val settings = listOf(DEVICE, IPV4, ipv6.orEmpty(), "${replacements.path}")
         return ProcessBuilder(unshare + shell + tools + settings).redirectErrorStream(true).start()
     }
 
-    private fun expect(word: String) {
+    private fun request(line: String) {
+        try {
+            holder.outputStream.apply { write("$line\n".toByteArray()) }.flush()
+        } catch (_: IOException) {
+            // The holder has ended, and its last words or its status say why.
+        }
+        awaitAnswer()
+    }
+
+    private fun awaitAnswer() {
         var complaint: String? = null
         for (line in generateSequence(holder.inputReader()::readLine)) {
-            if (line == word) return
+            if (line == "done") return
             complaint = complaint ?: line
+            if (line == "failed") break
         }
         throw RunFailure(explainSetUpFailure(complaint ?: "status ${holder.waitFor()}"))
     }

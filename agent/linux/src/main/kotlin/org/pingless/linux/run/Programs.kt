@@ -9,6 +9,8 @@ internal fun systemTool(name: String, debianPackage: String): String =
     (searchPath + listOf("/usr/bin", "/bin", "/usr/sbin", "/sbin")).map { File(it, name) }.find { it.isRunnable }?.path
         ?: throw RunFailure("`$name` is missing; install the package $debianPackage")
 
+internal fun programsOnPath(name: String) = searchPath.map { File(it, name) }.filter { it.isRunnable }
+
 /** Fails as a shell would if [name] cannot be run. */
 internal fun checkRunnable(name: String) {
     // The JVM cannot name a file whose name is not valid text, so that one is left for exec to judge.
