@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.accuracy import accuracy
 from bench.attribution import attribution
-from bench.contenders import CONTENDERS, MTU, SLIRP
+from bench.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
 from bench.cost import latency, throughput, video
 from bench.encrypted import encrypted
 from bench.footprint import footprint
@@ -54,7 +54,8 @@ def run(sections: list[str], settings: Settings) -> None:
     print(
         f"Lab traffic on Linux {platform.release()}, {platform.machine()}, {len(os.sched_getaffinity(0))} cores, load"
         f" {os.getloadavg()[0]:.1f}.\n"
-        f"MTU {MTU}, {congestion_control}; pasta is {shutil.which('pasta')}."
+        f"Unless a row says otherwise, the MTU is {LINK_MTU} for Pingless and {LARGE_MTU} for its peers.\n"
+        f"Congestion control is {congestion_control}; pasta is {shutil.which('pasta')}."
     )
     for name in sections:
         print(f"\n{name.title()}", flush=True)

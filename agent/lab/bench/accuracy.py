@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.capture import Handshake, capture
-from bench.contenders import DIRECT, MTU, PINGLESS
+from bench.contenders import DIRECT, PINGLESS
 from bench.handshakes import FIRST_PORT
 from bench.listeners import listeners
 from bench.load import PACED_PORT, load_server
@@ -40,7 +40,7 @@ def _trial(contender: str, count: int, load: str) -> _Trial:
             output = json.loads(DEVICE.run(*command))
             times_ms = output["times_ms"]
         else:
-            measured = Agent(Path(state)).run(*command, options=["--mtu", MTU]).checked()
+            measured = Agent(Path(state)).run(*command).checked()
             output = json.loads(measured.stdout)
             times_ms = {
                 record.get("domain", "") if record["kind"] == "dns" else str(record["port"]): record["rtt_ms"]

@@ -17,16 +17,19 @@ from labnet.programs import Agent
 from labnet.topology import LabError
 
 PINGLESS, PASTA, SLIRP, DIRECT = CONTENDERS = ("Pingless", "pasta", "slirp4netns", "direct")
-MTU = "10000"
+LINK_MTU = 1500
+"""The lab's, and so Pingless's default."""
+LARGE_MTU = 10000
+"""Android's largest. The peers are at their best with it."""
 
 STALL_SECONDS = 0.2
 """Linux's shortest retransmission timeout."""
 
 # Without `none`, pasta would also scan for ports to forward, once a second.
 _NO_FORWARDING = ["-t", "none", "-u", "none", "-T", "none", "-U", "none"]
-_PEERS: dict[str, Callable[[str], Command]] = {
-    PASTA: lambda pid: ["pasta", "--foreground", "--config-net", "--ipv4-only", "--mtu", MTU, *_NO_FORWARDING, pid],
-    SLIRP: lambda pid: ["slirp4netns", "--configure", "--mtu", MTU, pid, "tap0"],
+_PEERS: dict[str, Callable[[str, str], Command]] = {
+    PASTA: lambda pid, mtu: ["pasta", "--foreground", "--config-net", "--ipv4-only", "-m", mtu, *_NO_FORWARDING, pid],
+    SLIRP: lambda pid, mtu: ["slirp4netns", "--configure", "--mtu", mtu, pid, "tap0"],
 }
 
 
@@ -41,10 +44,11 @@ class Round:
 
 
 class Contender:
-    """One running client, and the relay that carries its traffic."""
+    """One running client, and the relay that carries its traffic. Without `mtu`, Pingless has its default."""
 
-    def __init__(self, name: str, server: str, resources: ExitStack) -> None:
+    def __init__(self, name: str, server: str, resources: ExitStack, mtu: int | None = None) -> None:
         self.name = name
+        self._mtu = mtu
         self._server = server
         self._resources = resources.enter_context(ExitStack())
         self.relay: Process | None = None
@@ -78,7 +82,8 @@ class Contender:
         log = self._resources.enter_context(self._log.open("w"))
         command: Command = [compiled("load_client"), self._server]
         if self.name == PINGLESS:
-            command = Agent(folder / "state").command("run", "--mtu", MTU, "--", *command)
+            mtu = ["--mtu", str(self._mtu)] if self._mtu else []
+            command = Agent(folder / "state").command("run", *mtu, "--", *command)
             # The footprint is read by attaching to the JVM, which the launcher turns off.
             options = os.environ.get("PINGLESS_JAVA_OPTIONS", "")
             command = ["env", f"PINGLESS_JAVA_OPTIONS=-XX:-DisableAttachMechanism {options}", *command]
@@ -94,7 +99,8 @@ class Contender:
         if self.name == PINGLESS:
             self.relay = Process(process.pid)
         elif self.name in _PEERS:
-            peer = self._resources.enter_context(background(_PEERS[self.name](pid), stderr=log))
+            command = _PEERS[self.name](pid, str(self._mtu or LARGE_MTU))
+            peer = self._resources.enter_context(background(command, stderr=log))
             while not self.client.has_default_route():
                 if peer.poll() is not None:
                     raise LabError(f"{self.name} did not start: {self._complaints()}")

@@ -6,17 +6,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.contenders import DIRECT, PINGLESS, Contender, PeerFailedError, Round
+from bench.contenders import DIRECT, LARGE_MTU, LINK_MTU, PINGLESS, Contender, PeerFailedError, Round
 from bench.load import load_server
 from bench.report import Figure, Settings, Target
 from labnet.topology import load_topology
 
 
 @contextmanager
-def started(settings: Settings) -> Iterator[list[Contender]]:
+def started(settings: Settings, mtu: int | None = None) -> Iterator[list[Contender]]:
     server = load_topology()["plain"].spare.ipv4
     with load_server(server), ExitStack() as resources:
-        yield [Contender(name, server, resources) for name in settings.contenders]
+        yield [Contender(name, server, resources, mtu) for name in settings.contenders]
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,15 @@ def throughput(settings: Settings) -> Iterator[Figure]:
     settings = replace(settings, rounds=2 * settings.rounds + 1, round_seconds=settings.round_seconds / 2)
     with started(settings) as contenders:
         yield from _bulk_figures("Download", _take_turns(contenders, "download", settings), 0.7, 1.3)
-        yield from _bulk_figures("Upload", _take_turns(contenders, "upload", settings), 1.2, 0.9)
+    with started(settings, LINK_MTU) as contenders:
+        yield from _bulk_figures(f"Upload, all at {LINK_MTU}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
+    with started(settings, LARGE_MTU) as contenders:
+        wide = f"--mtu {LARGE_MTU}"
+        yield from _bulk_figures(f"Download, {wide}", _take_turns(contenders, "download", settings), 0.7, 1.3)
+        yield from _bulk_figures(f"Upload, {wide}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
         with _roomy_outside_sockets():
-            yield from _bulk_figures("Gentle upload", _take_turns(contenders, "gentle-upload", settings), 1.2, 0.9)
+            gentle = _take_turns(contenders, "gentle-upload", settings)
+        yield from _bulk_figures(f"Gentle upload, {wide}", gentle, 1.2, 0.9)
 
 
 def latency(settings: Settings) -> Iterator[Figure]:

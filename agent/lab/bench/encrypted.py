@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.accuracy import COLUMNS, percentile
 from bench.capture import capture_frames
-from bench.contenders import DIRECT, MTU
+from bench.contenders import DIRECT
 from bench.encrypted_app import PROTOCOLS
 from bench.encrypted_capture import Times, read_handshakes
 from bench.load import PACED_PORT, load_server
@@ -39,7 +39,7 @@ def _trial(contender: str, count: int, load: str) -> _Trial:
             output = json.loads(DEVICE.run(*command))
             reported = output["times_ms"]
         else:
-            measured = Agent(Path(state)).run(*command, options=["--mtu", MTU], timeout=600).checked()
+            measured = Agent(Path(state)).run(*command, timeout=600).checked()
             output = json.loads(measured.stdout)
             reported = {
                 record.get("domain"): (

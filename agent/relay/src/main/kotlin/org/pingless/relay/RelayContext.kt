@@ -17,9 +17,8 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     var bytesDown = 0L
     var malformedPackets = 0L
     var unsupportedPackets = 0L
-    var droppedDatagrams = 0L
     var refusedFlows = 0L
-        private set
+    var droppedDatagrams = 0L
 
     /** The latest query that the observer did not answer in time. */
     var overdueLookUp: OwnerLookUp? = null
@@ -41,6 +40,7 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     fun lookUpOwner(isTcp: Boolean, path: FlowPath, earlier: OwnerLookUp?) =
         OwnerLookUp(this, isTcp, path, earlier?.owner).also(observer::findOwner)
 
+    /** For a flow of which the observer has not heard. */
     fun countRefusal() {
         refusedFlows++
         observer.refused()

@@ -15,6 +15,8 @@ class RelaySettings(
     val maxTcpFlows: Int = DEFAULT_MAX_FLOWS,
     /** UDP and ping sockets together. */
     val maxDatagramFlows: Int = DEFAULT_MAX_FLOWS,
+    /** Runs on the relay's thread whenever a ping is turned down because the system allows no ping sockets. */
+    val onPingForbidden: () -> Unit = {},
     /** Runs first on the relay's thread, for the host to set its priority. */
     val onThreadStart: () -> Unit = {},
 ) {

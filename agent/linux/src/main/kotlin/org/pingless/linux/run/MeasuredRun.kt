@@ -13,6 +13,7 @@ import org.pingless.relay.RelaySettings
 import org.pingless.relay.RelayStatus
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
+import kotlin.concurrent.thread
 
 /**
  * Runs one command with all its traffic going through the relay.
@@ -30,6 +31,9 @@ internal class MeasuredRun(
     private val descriptorLimit = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }[1]
     private val threads = VitalThreads()
 
+    /** Given once, and not on the relay's thread, since writing to the terminal may block. */
+    private val pingHint = lazy { thread(isDaemon = true) { warn(PING_HINT) } }
+
     /** Returns the command's exit status, once every attempt has its record. */
     fun execute(command: List<ByteArray>): Int {
         val names = files.nameService()
@@ -44,15 +48,14 @@ internal class MeasuredRun(
 
     private fun relayAndRecord(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
         val device = LinuxDevice(SocketHolders(namespace.identity), network).also(::rehearse)
-        val refusals = Refusals(namespace.pid, sink, warn)
         return Recorder(device, sink) { wakePromptly() }.use { recorder ->
             threads.add("measuring", recorder.stopped)
-            Relay(settings(names), refusals.watching(recorder)).use { relay ->
+            Relay(settings(names), recorder).use { relay ->
                 threads.add("the relay", relay.stopped)
                 recorder.onNetwork(network.current.session().isCellular)
                 relay.attach(namespace.tun)
                 Signals().use { signals -> supervise(command, namespace, relay, recorder, signals) }
-                    .also { report(relay.status().join(), refusals.sort()) }
+                    .also { report(relay.status().join()) }
             }
         }
     }
@@ -60,7 +63,13 @@ internal class MeasuredRun(
     private fun settings(names: NameService): RelaySettings {
         val share = (descriptorLimit - OWN_DESCRIPTORS) / 2
         val flows = share.coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong()).toInt()
-        return RelaySettings(names.aliases, maxTcpFlows = flows, maxDatagramFlows = flows) { wakePromptly() }
+        return RelaySettings(
+            names.aliases,
+            maxTcpFlows = flows,
+            maxDatagramFlows = flows,
+            onPingForbidden = { pingHint.value },
+            onThreadStart = { wakePromptly() },
+        )
     }
 
     private fun supervise(
@@ -138,13 +147,18 @@ internal class MeasuredRun(
 
     private val Session.isCellular get() = network == NetworkType.NETWORK_TYPE_CELLULAR
 
-    private fun report(status: RelayStatus, refusedAtLimit: Long) {
+    private fun report(status: RelayStatus) {
         if (status.malformedPackets > 0) warn("malformed packets dropped: ${status.malformedPackets}")
-        if (refusedAtLimit > 0) warn("new flows refused at a limit: $refusedAtLimit")
+        if (status.refusedFlows > 0) warn("new flows refused at a limit: ${status.refusedFlows}")
+        if (pingHint.isInitialized()) pingHint.value.join()
     }
 
     private companion object {
         const val RLIMIT_NOFILE = 7
+
+        /** A distribution's own ping may use a raw socket, so its user does not expect the refusal. */
+        const val PING_HINT = "pings cannot be relayed, as this host does not allow the user ping sockets; " +
+            "as root, run `sysctl -w net.ipv4.ping_group_range='0 2147483647'`"
 
         /** For the JVM, the store and look-ups, which must work when the flows have taken all theirs. */
         const val OWN_DESCRIPTORS = 96

@@ -16,9 +16,7 @@ import java.nio.file.Files
 internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
     private val replacements = ReplacementFolder()
     private val holder: Process
-
-    /** A process that is inside for as long as this is open. */
-    val pid get() = holder.pid().toInt()
+    private val pid get() = holder.pid().toInt()
 
     /** Whoever takes it must close it. */
     val tun: Int

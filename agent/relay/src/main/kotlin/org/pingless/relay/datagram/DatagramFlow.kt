@@ -94,7 +94,8 @@ internal abstract class DatagramFlow(
         while (result < 0 && result != -Errno.EAGAIN && tries++ < MAX_TRIES) {
             // The app's own kernel has let this datagram out, so the app may broadcast.
             if (result == -Errno.EACCES) socket.allowBroadcast()
-            val pathMtu = passErrorsOn()
+            // Other errors stay in their queue for the next event, which waits for the owner to be known.
+            val pathMtu = if (result == -Errno.EMSGSIZE) passErrorsOn() else 0
             if (pathMtu > 0) {
                 // The app's kernel sized this for the TUN. Directly it would have fragmented the datagram, or
                 // refused it if the app wished so. Only it knows which, so it is told the MTU for next time.

@@ -2,6 +2,7 @@ package org.pingless.relay.datagram
 
 import org.pingless.relay.FEW_FLOWS
 import org.pingless.relay.RelayContext
+import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Echo
@@ -56,7 +57,6 @@ internal class DatagramFlows(private val context: RelayContext) {
         probe.port = packet.source.port
         val flow = flows[probe] ?: open(packet)
         if (flow != null) return flow.send(packet, offset, length)
-        context.countRefusal()
         val error = IcmpError.prohibited(packet.isIpv6)
         if (packet.protocol == Protocol.UDP) {
             context.tun.rejectDatagram(error, packet.destination, packet.source, packet.destination, offset, length)
@@ -71,16 +71,30 @@ internal class DatagramFlows(private val context: RelayContext) {
             sweptAt = now
             closeIdle(crowded = false)
         }
-        if (isFull && !makeRoom()) return null
-        val socket = DatagramSocket.open(context.kernel, packet.protocol, packet.isIpv6, ::makeRoom) ?: return null
+        if (isFull && !makeRoom()) return refuse()
         val isUdp = packet.protocol == Protocol.UDP
+        var isForbidden = false
+        val socket = DatagramSocket.open(context.kernel, packet.protocol, packet.isIpv6) { errno ->
+            isForbidden = errno == Errno.EACCES
+            errno == Errno.EMFILE && makeRoom()
+        }
+        if (socket == null) {
+            if (isUdp || !isForbidden) return refuse()
+            context.settings.onPingForbidden()
+            return null
+        }
         val flow = if (isUdp) UdpFlow(context, socket, inbox) else EchoFlow(context, socket, inbox)
         if (!flow.watch()) {
             flow.close()
-            return null
+            return refuse()
         }
         flows[probe.copy()] = flow
         return flow
+    }
+
+    private fun refuse(): Nothing? {
+        context.countRefusal()
+        return null
     }
 
     /** Returns whether it closed any flow. */

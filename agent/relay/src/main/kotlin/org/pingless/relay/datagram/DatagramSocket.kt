@@ -57,8 +57,8 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
     }
 
     companion object {
-        /** [freeDescriptors] is called if there are none left, and returns whether it is worth trying again. */
-        fun open(kernel: Kernel, protocol: Int, ipv6: Boolean, freeDescriptors: () -> Boolean): DatagramSocket? {
+        /** [onFailure] gets the errno, and returns whether it is worth trying once more. */
+        fun open(kernel: Kernel, protocol: Int, ipv6: Boolean, onFailure: (Int) -> Boolean): DatagramSocket? {
             // One dual-stack socket serves UDP in both families, unless the kernel has no IPv6 at all.
             var isIpv6 = ipv6 || protocol == Protocol.UDP
             var fd = kernel.datagramSocket(isIpv6, protocol)
@@ -66,7 +66,7 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
                 isIpv6 = false
                 fd = kernel.datagramSocket(false, protocol)
             }
-            if (fd == -Errno.EMFILE && freeDescriptors()) fd = kernel.datagramSocket(isIpv6, protocol)
+            if (fd < 0 && onFailure(-fd)) fd = kernel.datagramSocket(isIpv6, protocol)
             return if (fd < 0) null else DatagramSocket(kernel, fd, isIpv6)
         }
 

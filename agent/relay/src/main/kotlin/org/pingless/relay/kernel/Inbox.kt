@@ -75,7 +75,13 @@ internal class Inbox(private val memory: NativeMemory) {
         val hopLimit = control(index, if (ipv6) SocketOption.IPV6_HOP_LIMIT else SocketOption.IP_TTL)
         val trafficClass = control(index, if (ipv6) SocketOption.IPV6_TRAFFIC_CLASS else SocketOption.IP_TOS)
         // Each is a byte or a little-endian int.
-        return if (hopLimit < 0 || trafficClass < 0) IpMarks.DEFAULT else IpMarks(bytes.u8(hopLimit), bytes.u8(trafficClass))
+        return if (hopLimit < 0 ||
+            trafficClass < 0
+        ) {
+            IpMarks.DEFAULT
+        } else {
+            IpMarks(bytes.u8(hopLimit), bytes.u8(trafficClass))
+        }
     }
 
     private fun message(index: Int) = messages + index * Abi.MMSG_SIZE

@@ -67,7 +67,9 @@ internal class Kernel(val memory: NativeMemory) {
     /** Goes past the C library's `sendto`, which on some makers' phones calls a system daemon for every datagram. */
     fun sendTo(fd: Int, ipv6Socket: Boolean, to: Endpoint, offset: Int, length: Int): Int {
         val size = bytes.putSocketAddress(value, to, ipv6Socket)
-        return orErrno(Libc.syscall(Abi.SYS_SENDTO, fd, memory.cursor(offset), length, MSG_NOSIGNAL, valuePointer, size))
+        return orErrno(
+            Libc.syscall(Abi.SYS_SENDTO, fd, memory.cursor(offset), length, MSG_NOSIGNAL, valuePointer, size),
+        )
     }
 
     private fun describe(slices: Slices) {

@@ -89,6 +89,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
             if (!isPosted) kernel.close(socket)
         }
     } catch (_: RejectedExecutionException) {
+        context.refusedFlows++
         onConnectCalled(socket, -Errno.ENETUNREACH)
     }
 
@@ -99,6 +100,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         if (result < 0 && result != -Errno.EINPROGRESS) {
             conclude(-result, if (result == -Errno.ECONNREFUSED) PathResult.REFUSED else PathResult.NO_ROUTE)
         } else if (!loop.watch(fd, ServerSocket.EVENTS, this)) {
+            context.refusedFlows++
             abort()
         }
     }

@@ -86,7 +86,8 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     }
 
     /** Whether more than a request is on its way. Ordinary traffic sets no timer. */
-    private fun isBulk(received: Long) = received - delivered > minOf(flight, firstFlight) - SPARE_SEGMENTS * segmentSize
+    private fun isBulk(received: Long) =
+        received - delivered > minOf(flight, firstFlight) - SPARE_SEGMENTS * segmentSize
 
     private fun followServer(received: Long, now: Long) {
         val isBulk = isBulk(received)

@@ -107,11 +107,20 @@ internal class TcpConnection(
         if (!isOpen) return
         val ahead = segment.sequence - receiver.expected
         when {
-            segment.has(RST) -> if (ahead in acknowledged - receiver.expected - 1..receiver.capacity + 1) onReset(segment)
+            segment.has(RST) -> if (ahead in
+                acknowledged - receiver.expected - 1..receiver.capacity + 1
+            ) {
+                onReset(segment)
+            }
+
             segment.has(SYN) -> if (state == State.SYN_RECEIVED) accept(now) else ackIsDue = true
+
             !segment.has(ACK) -> return
+
             state == State.SYN_RECEIVED && segment.acknowledgement != sender.next -> return
+
             segment.acknowledgement - sender.next > 0 || ahead > receiver.capacity + 1 -> ackIsDue = true
+
             else -> onAcceptable(segment, ahead, now)
         }
     }

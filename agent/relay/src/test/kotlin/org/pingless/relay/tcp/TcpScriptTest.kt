@@ -278,14 +278,15 @@ class TcpScriptTest {
     }
 
     @Test
-    fun `ESTABLISHED, a gap, has all that is here acknowledged ahead of the server`() = established(Terms(sack = true)) {
-        serverAcknowledges(0)
-        app(*data(1, 2001))
-        expect(Segment(1, 1001, sacks = listOf(2001 to 3001)))
-        app(*data(1001))
-        expect(Segment(1, 3001))
-        app(*data(3001))
-    }
+    fun `ESTABLISHED, a gap, has all that is here acknowledged ahead of the server`() =
+        established(Terms(sack = true)) {
+            serverAcknowledges(0)
+            app(*data(1, 2001))
+            expect(Segment(1, 1001, sacks = listOf(2001 to 3001)))
+            app(*data(1001))
+            expect(Segment(1, 3001))
+            app(*data(3001))
+        }
 
     @Test
     fun `ESTABLISHED, a needless retransmission, leaves the first copy's timestamp as the echo`() =

@@ -18,11 +18,12 @@ class DnsTest {
     private fun isLocal(bytes: ByteArray) = Dns.asksForLocalName(relayMemory(bytes.size).put(bytes), 0, bytes.size)
 
     @Test
-    fun `a question ends where it was written to, whatever follows, and a cut one is none`() = forSeeds(2000) { random ->
-        val query = query(List(random.nextInt(4)) { "x".repeat(random.nextInt(1, 64)) })
-        assertEquals(query.size, questionSize(query + random.nextBytes(random.nextInt(20))))
-        assertEquals(0, questionSize(query.copyOf(random.nextInt(query.size))))
-    }
+    fun `a question ends where it was written to, whatever follows, and a cut one is none`() =
+        forSeeds(2000) { random ->
+            val query = query(List(random.nextInt(4)) { "x".repeat(random.nextInt(1, 64)) })
+            assertEquals(query.size, questionSize(query + random.nextBytes(random.nextInt(20))))
+            assertEquals(0, questionSize(query.copyOf(random.nextInt(query.size))))
+        }
 
     @Test
     fun `answers, updates, overlong names and a tunnel's packets are no queries`() {
