@@ -12,10 +12,11 @@ import java.util.concurrent.locks.LockSupport
 import kotlin.concurrent.thread
 
 /**
- * Carries records to the store on a thread of its own. Only [close] blocks, and nothing throws.
+ * Carries records to the store on a thread of its own. Only [flush] and [close] block, and nothing throws.
  *
  * The time from construction to [close] counts as coverage. Records reach the disk within
- * [delayMs], many to a transaction; with none in hand the thread sleeps without a deadline.
+ * [delayMs], or as soon as they fill a transaction, so a long delay needs no longer queue. With none
+ * in hand the thread sleeps without a deadline.
  *
  * @param openStore is called on the writer's thread, at the start and again after a failure.
  * @param onRecord sees each record on the writer's thread, without waiting for the next transaction.
@@ -30,10 +31,11 @@ class RecordWriter(
     private var onRecord: ((Measurement) -> Unit)? = null,
     private val onFailure: (Exception) -> Unit,
     private val queueLimit: Int = 50_000,
-    private val delayMs: Long = 5_000,
+    delayMs: Long = 5_000,
     networkKey: String? = null,
 ) : Closeable {
     private val queue = ConcurrentLinkedQueue<Entry>()
+    private val flushes = ConcurrentLinkedQueue<CompletableFuture<Unit>>()
     private val queued = AtomicInteger()
     private val unnoticedDrops = AtomicLong()
     private val lost = AtomicLong()
@@ -43,6 +45,13 @@ class RecordWriter(
     @Volatile private var wakeOnArrival = false
 
     @Volatile private var closed = false
+
+    /** How long a record may wait for others to share its transaction. A change applies to those that wait now. */
+    @Volatile var delayMs = delayMs
+        set(value) {
+            field = value
+            LockSupport.unpark(worker)
+        }
 
     /** Guarded by this object's monitor, as are changes of [stay]. */
     private var coveredUntilMs = clock.sinceBootMs()
@@ -61,7 +70,7 @@ class RecordWriter(
      */
     val stopped = CompletableFuture<Unit>()
 
-    private val worker = thread(name = "pingless-store", isDaemon = true) {
+    private val worker: Thread = thread(name = "pingless-store", isDaemon = true) {
         val outcome = runCatching(::work)
         runCatching { outcome.onFailure(::abandon) }
         outcome.fold(stopped::complete, stopped::completeExceptionally)
@@ -93,6 +102,14 @@ class RecordWriter(
         LockSupport.unpark(worker)
     }
 
+    /** Returns once everything submitted so far is stored, or counted as lost. It makes no empty commit. */
+    fun flush() {
+        val done = CompletableFuture<Unit>()
+        flushes.add(done)
+        LockSupport.unpark(worker)
+        runCatching { CompletableFuture.anyOf(done, stopped).join() }
+    }
+
     /** Returns once everything submitted is stored, or counted as lost. */
     override fun close() {
         closed = true
@@ -110,16 +127,17 @@ class RecordWriter(
 
     private fun work() {
         attempt { }
-        var dueNs = 0L
+        var heldSinceNs = 0L
         while (!closed) {
+            if (flushes.isNotEmpty()) writeForFlush()
             if (held.isEmpty()) {
                 awaitArrival { LockSupport.park() }
-                dueNs = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(delayMs)
+                heldSinceNs = System.nanoTime()
             }
             val arrived = collect()
-            val leftNs = dueNs - System.nanoTime()
+            val leftNs = TimeUnit.MILLISECONDS.toNanos(delayMs) - (System.nanoTime() - heldSinceNs)
             when {
-                held.isEmpty() || closed -> continue
+                held.isEmpty() || closed || flushes.isNotEmpty() -> continue
                 leftNs <= 0 || held.size >= TRANSACTION_RECORDS -> write()
                 onRecord == null -> LockSupport.parkNanos(leftNs)
                 arrived -> LockSupport.parkNanos(minOf(leftNs, BUSY_PAUSE_NS))
@@ -131,6 +149,17 @@ class RecordWriter(
             write()
         } while (queue.isNotEmpty())
         closeStore()
+    }
+
+    /** A transaction that is not full has taken all that was queued before the flush was asked for. */
+    private fun writeForFlush() {
+        val done = flushes.remove()
+        do {
+            collect()
+            val isFull = held.size >= TRANSACTION_RECORDS
+            if (held.isNotEmpty()) write()
+        } while (isFull)
+        done.complete(Unit)
     }
 
     /** The thread is dying, so what it holds is lost, and so is all that comes later. */
@@ -146,7 +175,7 @@ class RecordWriter(
     /** Checks again after raising the flag, since opening or writing the store may have used up an unpark. */
     private inline fun awaitArrival(park: () -> Unit) {
         wakeOnArrival = true
-        if (queue.isEmpty() && unnoticedDrops.get() == 0L && !closed) park()
+        if (queue.isEmpty() && unnoticedDrops.get() == 0L && flushes.isEmpty() && !closed) park()
         wakeOnArrival = false
     }
 

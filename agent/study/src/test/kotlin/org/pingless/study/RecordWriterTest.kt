@@ -11,6 +11,7 @@ import java.util.concurrent.ExecutionException
 import java.util.concurrent.LinkedBlockingQueue
 import kotlin.test.Test
 import kotlin.test.assertContains
+import kotlin.test.assertContentEquals
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertSame
@@ -48,6 +49,45 @@ class RecordWriterTest {
                 await { device.records().size == port && thread.state == Thread.State.WAITING }
             }
         }
+    }
+
+    @Test fun `a flush writes what waits, and nothing if nothing does`() {
+        val writer = RecordWriter(device::openStore, device.clock, onFailure = failures::add, delayMs = hour)
+        for (last in listOf(1, 4_500)) {
+            writer.submit(device.records().size + 1..last)
+            writer.flush()
+            assertEquals((1..last).toList(), device.records().map { it.port })
+        }
+        val before = device.file.readBytes()
+        device.clock.uptimeMs += 10_000
+        writer.flush()
+        assertContentEquals(before, device.file.readBytes())
+        writer.close()
+        writer.flush()
+    }
+
+    @Test fun `a shorter delay applies to the records that wait`() {
+        val seen = CountDownLatch(1)
+        val onRecord = { _: Any -> seen.countDown() }
+        RecordWriter(device::openStore, device.clock, Session(), onRecord, failures::add, delayMs = hour).use {
+            it.submit(1..1)
+            seen.await()
+            assertEquals(emptyList(), device.records())
+            it.delayMs = 1
+            await { device.records().size == 1 }
+        }
+    }
+
+    @Test fun `a burst is written before the delay is over, so it does not fill the queue`() {
+        val writer =
+            RecordWriter(device::openStore, device.clock, onFailure = failures::add, queueLimit = 4_000, delayMs = hour)
+        val store = device.openStore()
+        for (burst in 1..10L) {
+            writer.submit(1..2_000)
+            await { store.read { recordQueries.lastId().executeAsOne() } > (burst - 1) * 2_000 }
+        }
+        writer.close()
+        assertEquals(0L to 20_000, writer.lostRecords to device.records().size)
     }
 
     @Test fun `the host sees each record before it is written`() {
@@ -111,6 +151,7 @@ class RecordWriterTest {
         writer.submit(1..1)
         assertSame(cause, assertFailsWith<ExecutionException> { writer.stopped.get() }.cause)
         writer.submit(2..3)
+        writer.flush()
         writer.close()
         assertEquals(3L to cause, writer.lostRecords to failures.single().cause)
     }
