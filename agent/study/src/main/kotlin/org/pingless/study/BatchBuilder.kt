@@ -58,7 +58,7 @@ internal class BatchBuilder(private val domains: DomainList = DomainList(emptyLi
         coverage.add(Coverage(sessions.refer(session), clocks.refer(clock), startS, durationS.toInt()))
     }
 
-    fun build(number: Long, agentVersion: String, droppedRecords: Long): Batch {
+    fun build(number: Long = 0, agentVersion: String = "", droppedRecords: Long = 0): Batch {
         val columns = columns() // Fills the tables.
         return Batch(
             number = number,

@@ -4,6 +4,9 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.Session
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
+import org.pingless.study.stats.ROLLUP_RECORDS
+import org.pingless.study.stats.recordsToRollUp
+import org.pingless.study.stats.rollUpPage
 
 /** Both clocks, read together. */
 internal class Moment(val sinceBootMs: Long, val wallMs: Long) {
@@ -33,14 +36,25 @@ internal sealed interface Entry {
 
 /** Stores all of [entries], which come from the boot [bootId], or none. */
 internal fun Store.append(bootId: String, entries: List<Entry>) {
-    val sessions = write {
+    val nowMs = entries.asReversed().firstNotNullOfOrNull { it.moment }?.wallMs
+    val (sessions, isTrimmed) = write {
         val journal = Journal(this, bootId)
         entries.forEach(journal::add)
-        journal.trim(capacity)
-        journal.sessions
+        journal.countWaiting()
+        if (nowMs != null && keepsRollups && recordsToRollUp() >= ROLLUP_RECORDS) rollUpPage(nowMs)
+        journal.sessions to (nowMs != null && trim(capacity, nowMs))
     }
     sessions.forEach { (stay, id) -> stay.id = id }
+    // The entries are stored, so this must not report them as lost. The next trim deletes what it leaves.
+    if (isTrimmed) runCatching { deleteUnused() }
 }
+
+private val Entry.moment: Moment?
+    get() = when (this) {
+        is Entry.Attempt -> settled
+        is Entry.Covered -> end
+        is Entry.Lost -> null
+    }
 
 /**
  * One transaction's additions. Consent is decided here, under the write lock, so a join in another
@@ -49,6 +63,7 @@ internal fun Store.append(bootId: String, entries: List<Entry>) {
 private class Journal(private val database: Database, private val bootId: String) {
     private val member: Member? = database.memberQueries.current().executeAsOneOrNull()
     private val clocks = HashMap<Long, Long>()
+    private val waitingTimesMs = ArrayList<Long>()
     val sessions = HashMap<Stay, Long>()
 
     /** Consent that is stored and names another boot was given before this boot began. */
@@ -68,24 +83,9 @@ private class Journal(private val database: Database, private val bootId: String
         }
     }
 
-    /** Drops a hundredth more than it must, so that the search for unused rows is rare. */
-    fun trim(capacity: Long) = with(database) {
-        val firstRecord = recordQueries.firstId().executeAsOne()
-        val lastRecord = recordQueries.lastId().executeAsOne()
-        val lastCoverage = coverageQueries.lastId().executeAsOne()
-        val recordsOver = lastRecord - firstRecord >= capacity
-        val coverageOver = lastCoverage - coverageQueries.firstId().executeAsOne() >= capacity
-        val kept = capacity - capacity / 100
-        if (recordsOver) {
-            val through = lastRecord - kept
-            val unsent = member?.consent_boot?.let {
-                recordQueries.countForStudy(member.last_record, through).executeAsOne()
-            }
-            countLost(recordQueries.countThrough(through).executeAsOne(), unsent ?: 0)
-            recordQueries.deleteThrough(through)
-        }
-        if (coverageOver) coverageQueries.deleteThrough(lastCoverage - kept)
-        if (recordsOver || coverageOver) deleteUnused()
+    fun countWaiting() {
+        if (waitingTimesMs.isEmpty()) return
+        database.memberQueries.addWaiting(waitingTimesMs.size.toLong(), waitingTimesMs.first())
     }
 
     private fun isConsented(sinceBootMs: Long) = consentSinceBootMs != null && sinceBootMs >= consentSinceBootMs
@@ -96,6 +96,7 @@ private class Journal(private val database: Database, private val bootId: String
             domains.allows(entry.measurement.domain) -> ForStudy.YES
             else -> ForStudy.UNNAMED
         }
+        if (forStudy != ForStudy.NO) waitingTimesMs.add(entry.measurement.timeMs)
         database.recordQueries.add(entry.measurement.toRow(forStudy, sessionId(entry.stay), clockId(entry.settled)))
     }
 
@@ -128,7 +129,7 @@ private class Journal(private val database: Database, private val bootId: String
     }
 
     private fun countLost(all: Long, forStudy: Long) = with(database) {
-        ledgerQueries.setDropped(ledgerQueries.dropped().executeAsOne() + all)
+        ledgerQueries.addDropped(all)
         memberQueries.addDropped(forStudy)
     }
 

@@ -7,7 +7,7 @@ import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
 
 /** Where a device stands in its study, by what the server last said. */
-enum class Standing(internal val isTakingPart: Boolean, internal val reason: Reason?) {
+enum class Standing(val isTakingPart: Boolean, internal val reason: Reason?) {
     /** The server may or may not know the device. Joining again or leaving settles it. */
     UNCONFIRMED(false, Reason.JOIN_UNCONFIRMED),
     ACTIVE(true, null),
@@ -37,6 +37,13 @@ class Membership internal constructor(row: Member, clock: DeviceClock) {
     val retryInMs: Long = row.retryInMs(clock)
     val uploadedRecords: Long = row.uploaded_records
     val lastUploadMs: Long? = row.uploaded_at_ms
+
+    /** How many records the server has yet to acknowledge, and when the oldest was measured. */
+    val waitingRecords: Long = row.waiting_records
+    val waitingSinceMs: Long? = row.waiting_since_ms
+
+    /** Records that the study will never get, since the last batch. */
+    val lostRecords: Long = row.dropped_records
 }
 
 internal val Member.link: JoinLink

@@ -180,6 +180,7 @@ class Participant(
             if (onlyUnconfirmed && current.consent_boot != null) return@write false
             memberQueries.clear()
             frozenQueries.clear()
+            backlogQueries.clear()
             sentQueries.clear()
             networkQueries.clear()
             sessionQueries.clearNumbers()

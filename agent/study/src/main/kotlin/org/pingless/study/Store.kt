@@ -13,10 +13,19 @@ internal const val PAGE_ROWS = 4_000L
 /**
  * The device's records and its place in a study, in one SQLite database that several processes may share.
  *
- * The store owns the driver, which should wait for a busy database. Past [capacity] records the
- * oldest are dropped. Every failure, the constructor's too, is a [StudyException].
+ * The store owns the driver, which should wait for a busy database. Past [capacity] records the oldest are deleted.
+ * Every failure, the constructor's too, is a [StudyException].
+ *
+ * @param keepsRollups is for a host that shows [org.pingless.study.stats.Statistics]: writing then does the work that
+ *   would otherwise be left to the next reading.
+ * @param checkCancelled is called between the pages of long work, while no lock is held. It cancels by throwing.
  */
-class Store(private val driver: SqlDriver, internal val capacity: Long = 500_000) : Closeable {
+class Store(
+    private val driver: SqlDriver,
+    internal val capacity: Long = 500_000,
+    internal val keepsRollups: Boolean = false,
+    internal val checkCancelled: () -> Unit = {},
+) : Closeable {
     private val database = Database(driver)
 
     init {
@@ -37,15 +46,13 @@ class Store(private val driver: SqlDriver, internal val capacity: Long = 500_000
         return OwnBytes(days.sumOf { it.metered }, days.sumOf { it.unmetered })
     }
 
-    /** Deletes what was measured before [timeMs]. The study is told how many records it thereby never gets. */
-    fun deleteOlderThan(timeMs: Long) = write {
-        memberQueries.current().executeAsOneOrNull()?.takeIf { it.consent_boot != null }?.let {
-            val unsent = recordQueries.countForStudyBefore(timeMs, it.last_record).executeAsOne()
-            memberQueries.addDropped(unsent)
-            ledgerQueries.setDropped(ledgerQueries.dropped().executeAsOne() + unsent)
-        }
-        recordQueries.deleteBefore(timeMs)
-        coverageQueries.deleteBefore(timeMs / 1000)
+    /**
+     * Deletes what was measured before [timeMs], a page at a time. What a study has yet to get of it waits in the
+     * backlog, for [BACKLOG_DAYS] from [nowMs].
+     */
+    fun deleteOlderThan(timeMs: Long, nowMs: Long = System.currentTimeMillis()) {
+        do checkCancelled() while (write { expirePage(timeMs, nowMs) })
+        write { trimBacklog(capacity, nowMs) }
         deleteUnused()
     }
 
@@ -60,6 +67,7 @@ class Store(private val driver: SqlDriver, internal val capacity: Long = 500_000
     internal fun forEachRow(visit: (Record) -> Unit) {
         var after = 0L
         do {
+            checkCancelled()
             val page = read { recordQueries.page(after, PAGE_ROWS).executeAsList() }
             page.forEach(visit)
             after = page.lastOrNull()?.id ?: after
@@ -135,16 +143,3 @@ class Store(private val driver: SqlDriver, internal val capacity: Long = 500_000
 
 /** Bytes sent and received. They include an allowance for TLS, TCP and IP, which the agent cannot see. */
 data class OwnBytes(val metered: Long, val unmetered: Long)
-
-internal fun Database.eraseRecords() {
-    frozenQueries.clear()
-    recordQueries.deleteThrough(Long.MAX_VALUE)
-    coverageQueries.deleteThrough(Long.MAX_VALUE)
-    ledgerQueries.setDropped(0)
-    deleteUnused()
-}
-
-internal fun Database.deleteUnused() {
-    sessionQueries.deleteUnused()
-    clockQueries.deleteUnused()
-}

@@ -43,19 +43,24 @@ class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
         timesUs[slot.toInt()] = timeUs
     }
 
-    /** Interpolates between neighbours, as SQL's `percentile_cont` does. Null without a sample. */
+    /** Null without a sample. */
     fun percentileMs(fraction: Double): Double? {
         val size = minOf(samples, sampleLimit.toLong()).toInt()
-        if (size == 0) return null
         timesUs.sort(0, size)
-        val position = fraction * (size - 1)
-        val below = position.toInt()
-        val above = minOf(below + 1, size - 1)
-        return (timesUs[below] + (position - below) * (timesUs[above] - timesUs[below])) / 1000
+        return percentile(fraction, size, timesUs::get)?.div(1000)
     }
 }
 
-internal const val NO_TIME = Long.MIN_VALUE
+/** Interpolates between neighbours among [size] sorted values, as SQL's `percentile_cont` does. */
+internal fun percentile(fraction: Double, size: Int, valueAt: (rank: Int) -> Long): Double? {
+    if (size == 0) return null
+    val position = fraction * (size - 1)
+    val rank = position.toInt()
+    val below = valueAt(rank)
+    return if (position > rank) below + (position - rank) * (valueAt(rank + 1) - below) else below.toDouble()
+}
+
+private const val NO_TIME = Long.MIN_VALUE
 
 private val INTERRUPTED = Flag.FLAG_NETWORK_CHANGED.value or Flag.FLAG_SLEPT.value
 private val UNUSABLE = INTERRUPTED or Flag.FLAG_AMBIGUOUS.value

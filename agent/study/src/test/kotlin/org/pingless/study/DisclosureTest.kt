@@ -77,23 +77,6 @@ class DisclosureTest : StudyScene() {
         assertEquals(listOf(3), server.storedPorts)
     }
 
-    @Test fun `retention deletes by age, and tells the study of what it never got`() {
-        device.measure(1)
-        join()
-        device.measure(2)
-        participant.upload()
-        device.append(device.attempt(CONNECT.copy(port = 9, timeMs = START_MS + 86_400_000)))
-        device.measure(3, 4)
-        device.append(device.covered(100_000))
-        device.clock.uptimeMs += 5_000
-        val limit = device.clock.wallMs()
-        device.measure(5)
-        device.openStore().deleteOlderThan(limit)
-        assertEquals(listOf(9, 5), device.records().map { it.port })
-        participant.upload()
-        assertEquals(2L to emptyList(), server.stored.last().run { dropped_records to coverage })
-    }
-
     @Test fun `each session has the name of its own network, whether that came before or after it`() {
         assertEquals(emptyList(), callsOf { assertNull(participant.identifyNetwork("cellular")) })
         join()

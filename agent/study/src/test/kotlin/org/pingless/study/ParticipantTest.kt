@@ -292,8 +292,8 @@ class ParticipantTest : StudyScene() {
         member.upload()
         small.measure(23)
         member.upload()
-        assertEquals((13..23).toList(), server.storedPorts)
-        assertEquals(listOf(7L, 0), server.stored.map { it.dropped_records })
+        assertEquals((11..23).toList(), server.storedPorts)
+        assertEquals(listOf(5L, 0, 0), server.stored.map { it.dropped_records })
     }
 
     @Test fun `leaving erases both sides, and joining again is a new device`() {

@@ -60,6 +60,20 @@ class StoreTest {
         assertNull(device.openStore().read { sessionQueries.byId(1).executeAsOneOrNull() })
     }
 
+    @Test fun `retention deletes by age, and keeps the sessions of all that is left`() {
+        val device = TestDevice(folder.newFolder())
+        val stays = List(4) { Stay(Session()) }
+        device.append(device.attempt(CONNECT.copy(port = 9, timeMs = START_MS + 86_400_000), stays[0]))
+        device.measure(1..9_000, stays[1])
+        val limit = device.clock.wallMs()
+        device.measure(1..5_000, stays[2])
+        device.measure(1..1, stays[3])
+        device.openStore().deleteOlderThan(limit)
+        assertEquals(listOf(9) + (1..5_000) + 1, device.records().map { it.port })
+        val sessions = device.openStore().read { sessionQueries.withoutCoverage().executeAsList() }
+        assertEquals(listOf(1L, 3, 4), sessions.sorted())
+    }
+
     @Test fun `unbroken coverage is one row`() {
         repeat(5) {
             device.clock.uptimeMs += 4_300

@@ -79,14 +79,19 @@ internal class TestDevice(folder: File, private val capacity: Long = 100_000) {
 
     fun driver(vararg pragmas: Pair<String, String>) = JdbcSqliteDriver(
         "jdbc:sqlite:$file",
-        Properties().apply { putAll(mapOf("busy_timeout" to "60000", "synchronous" to "off") + pragmas) },
+        Properties().apply {
+            putAll(mapOf("busy_timeout" to "60000", "synchronous" to "off", "secure_delete" to "true") + pragmas)
+        },
     )
 
-    fun openStore() = Store(driver(), capacity)
+    fun openStore() = Store(driver(), capacity, keepsRollups = true)
 
     fun participant() = Participant(openStore(), keys, clock, DeviceFacts("linux", "6.1", "", "9.9"))
 
     fun records() = buildList { openStore().forEachRecord(::add) }
+
+    /** Whether [text] is anywhere in the file, in use or not. */
+    fun holds(text: String) = text in file.readText(Charsets.ISO_8859_1)
 
     fun append(vararg entries: Entry) = openStore().append(clock.bootId, entries.asList())
 

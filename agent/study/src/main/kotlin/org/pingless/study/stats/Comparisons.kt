@@ -2,11 +2,10 @@ package org.pingless.study.stats
 
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Isp
-import org.pingless.schema.Kind
 import org.pingless.schema.PublishedGroup
+import org.pingless.study.PAGE_ROWS
 import org.pingless.study.Store
 import org.pingless.study.Tally
-import org.pingless.study.isUsable
 
 /** The median of this device's own [samples] of TCP connects, for the app and on the ISP of [others]. */
 data class Comparison(val others: PublishedGroup, val medianMs: Double, val samples: Long)
@@ -17,17 +16,20 @@ fun Store.compareWith(published: GetPublishedResponse): List<Comparison> {
     val groups = published.groups.associateBy { Triple(it.app, it.isp, it.country) }
     val isps = HashMap<Long, Isp>()
     val tallies = HashMap<PublishedGroup, Tally>()
-    forEachPage(0, Long.MAX_VALUE, Long.MIN_VALUE, Long.MAX_VALUE) { page ->
+    var after = 0L
+    do {
+        checkCancelled()
+        val page = read { statsQueries.attempts(after, PAGE_ROWS, ::Attempt).executeAsList() }
         for (row in page) {
-            val timeUs = row.rtt_us?.takeIf { isUsable(row.flags.toInt()) }
-            if (timeUs == null || row.kind.toInt() != Kind.KIND_TCP.value) continue
-            val isp = isps.getOrPut(row.session) { session(row.session).isp ?: Isp() }
+            val timeUs = row.rttUs?.takeIf { row.isTcp } ?: continue
+            val isp = isps.getOrPut(row.session) { read { session(row.session) }.isp ?: Isp() }
             // As the server names a network that has only a number.
             val name = isp.name.ifEmpty { "AS${isp.asn}" }
-            val group = groups[Triple(row.app_name ?: continue, name, isp.country)] ?: continue
+            val group = groups[Triple(row.app ?: continue, name, isp.country)] ?: continue
             tallies.getOrPut(group, ::Tally).add(timeUs, failed = false)
         }
-    }
+        after = page.lastOrNull()?.id ?: after
+    } while (page.size.toLong() == PAGE_ROWS)
     return tallies.mapNotNull { (group, own) -> own.percentileMs(0.5)?.let { Comparison(group, it, own.samples) } }
         .sortedWith(compareBy({ -it.samples }, { it.others.app }, { it.others.isp }))
 }

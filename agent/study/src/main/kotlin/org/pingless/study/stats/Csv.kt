@@ -22,7 +22,7 @@ fun Store.writeCsv(out: Appendable): Long {
     var written = 0L
     forEachRow { row ->
         val record = row.toMeasurement()
-        val session = sessions.getOrPut(row.session) { session(row.session) }
+        val session = sessions.getOrPut(row.session) { read { session(row.session) } }
         COLUMNS.values.joinTo(out, ",", postfix = "\r\n") { record.it(session).orEmpty() }
         written++
     }

@@ -2,22 +2,29 @@ package org.pingless.study.stats
 
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Outcome
-import org.pingless.study.Tally
 import java.util.concurrent.TimeUnit
 import kotlin.math.abs
 
-/** A stretch of time that ends now, cut into [steps] for a chart. */
+/** The latest [steps] steps of a chart, the last of which is under way. Steps begin at round times of UTC. */
 enum class Period(val lengthMs: Long, val steps: Int) {
     HOUR(TimeUnit.HOURS.toMillis(1), 12),
     DAY(TimeUnit.DAYS.toMillis(1), 24),
     WEEK(TimeUnit.DAYS.toMillis(7), 28),
     MONTH(TimeUnit.DAYS.toMillis(30), 30),
+    ;
+
+    val stepMs = lengthMs / steps
+
+    internal fun stepAt(timeMs: Long) = Math.floorDiv(timeMs, stepMs)
 }
 
 /** Which records count. A null [network] stands for all. */
 data class Selection(val period: Period = Period.DAY, val network: NetworkType? = null)
 
-/** What [Tally] says of a group of attempts. The times are null without a sample. */
+/**
+ * A group of attempts, by the rules of [org.pingless.study.Tally]. The counts are exact. The times are null without
+ * a sample, and within 0.05 ms of the exact ones, or 0.05% where a sample passes a second.
+ */
 data class Figures(
     val attempts: Long = 0,
     val samples: Long = 0,
@@ -25,8 +32,6 @@ data class Figures(
     val medianMs: Double? = null,
     val p90Ms: Double? = null,
 )
-
-internal fun Tally.figures() = Figures(attempts, samples, failures, percentileMs(0.5), percentileMs(0.9))
 
 /** A median against that of the period before. It is unknown if either period has few samples. */
 enum class Trend { UNKNOWN, STEADY, FASTER, SLOWER }
@@ -81,7 +86,7 @@ data class DomainSummary(
 }
 
 /**
- * One app in a [Selection] that ended at [endMs].
+ * One app in a [Selection] whose last step ends at [endMs].
  *
  * @property byNetwork covers the period on each network and, under null, on all, whichever was selected.
  * @property domains come busiest first.

@@ -1,0 +1,58 @@
+package org.pingless.study
+
+import org.pingless.schema.Batch
+import org.pingless.study.sql.Database
+import org.pingless.study.sql.Member
+import java.util.concurrent.TimeUnit
+
+/** How long a study's share of a deleted record still waits for an upload. */
+const val BACKLOG_DAYS = 90L
+
+/**
+ * Moves one batch of what waits, up to those ids, into the backlog, so that its rows can be deleted without loss to
+ * the study. What the privacy filter withholds is not kept. Returns false if there was nothing to move.
+ */
+internal fun Database.setAside(throughRecord: Long, throughCoverage: Long, nowMs: Long): Boolean {
+    val member = memberQueries.current().executeAsOneOrNull()?.takeIf { it.standing.isTakingPart } ?: return false
+    val draft = draft(member, throughRecord, throughCoverage) ?: return false
+    val firstRecordMs = draft.batch.columns?.time_delta_s?.firstOrNull()?.times(1000)
+    backlogQueries.add(nowMs, firstRecordMs, draft.batch.record_count.toLong(), draft.batch.encode())
+    draft.take()
+    return true
+}
+
+/** The backlog's oldest batch. The study's list of domains may have changed since it was set aside. */
+internal fun Database.draftFromBacklog(member: Member): Draft? = backlogQueries.next(0).executeAsOneOrNull()?.let {
+    val batch = BatchBuilder(DomainList(member.acceptedTerms.domains)).rebuild(Batch.ADAPTER.decode(it.batch))
+    Draft(batch) { backlogQueries.remove(it.id) }
+}
+
+/** Keeps the newest [capacity] records for [BACKLOG_DAYS], and none for a study that takes no more. */
+internal fun Database.trimBacklog(capacity: Long, nowMs: Long) {
+    val isTakingPart = memberQueries.current().executeAsOneOrNull()?.standing?.isTakingPart == true
+    var newer = 0L
+    val dropped = backlogQueries.newestFirst().executeAsList().filter {
+        newer += it.record_count
+        !isTakingPart || newer > capacity || nowMs - it.set_aside_ms > TimeUnit.DAYS.toMillis(BACKLOG_DAYS)
+    }
+    dropped.forEach { backlogQueries.remove(it.id) }
+    countNeverSent(dropped.sumOf { it.record_count })
+}
+
+/** Notes that [count] records which waited for an upload are gone. The next batch tells the study. */
+internal fun Database.countNeverSent(count: Long) {
+    if (count == 0L) return
+    memberQueries.addDropped(count)
+    stopWaitingFor(count)
+}
+
+/** Call it once [count] waiting records have been uploaded or deleted. */
+internal fun Database.stopWaitingFor(count: Long) {
+    memberQueries.removeWaiting(count)
+    // A numbered batch is older than all else that waits.
+    if (frozenQueries.current().executeAsOneOrNull() != null) return
+    val member = memberQueries.current().executeAsOneOrNull() ?: return
+    val sinceMs = backlogQueries.firstRecordTime().executeAsOneOrNull()
+        ?: recordQueries.forStudy(member.last_record, Long.MAX_VALUE, 1).executeAsOneOrNull()?.time_ms
+    memberQueries.setWaitingSince(sinceMs)
+}
