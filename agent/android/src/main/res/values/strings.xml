@@ -100,6 +100,7 @@
     <string name="empty_title">No measurements yet</string>
     <string name="empty_measuring">Use any app that goes online. It will show up here within seconds.</string>
     <string name="empty_stopped">Start measuring, then use your phone as usual.</string>
+    <string name="catching_up">Summing up your earlier records. This is needed only once, and measuring goes on meanwhile.</string>
     <string name="nothing_selected">No connections here</string>
     <string name="nothing_selected_text">None were measured in this period on this network. Choose a longer period, or all networks.</string>
     <string name="app_unknown">Unknown app</string>
@@ -185,6 +186,9 @@
     <string name="join_failed">Cannot join</string>
     <string name="terms_replaced">They changed while you were reading, so you have not agreed to anything new. Fetch them again.</string>
     <string name="consent_title">Your consent</string>
+    <string name="cellular_question">May uploads use cellular data?</string>
+    <string name="cellular_text">They are likely to take 5 to 10 MB a month. If you are seldom on Wi-Fi, allow cellular, or the study may never get your records. You can change this in Settings.</string>
+    <string name="cellular_unanswered">First choose, above, whether uploads may use cellular data.</string>
     <string name="consent_tick">I have read this and agree to take part.</string>
     <string name="consent_action">Agree and join</string>
     <string name="terms_title">Agreed terms</string>
@@ -214,6 +218,16 @@
         <item quantity="one">%1$s record</item>
         <item quantity="other">%1$s records</item>
     </plurals>
+    <string name="overdue_title">Your study is not getting your records</string>
+    <string name="overdue_reminder">Tap to see why, and to send them.</string>
+    <string name="overdue_wifi_only">Uploads wait for Wi-Fi. A hotspot, or other metered Wi-Fi, does not count.</string>
+    <string name="overdue_allowance_used">This month’s allowance for cellular is used up. You can raise it in Settings.</string>
+    <string name="overdue_roaming">Pingless does not upload by itself while you are roaming, which can be costly.</string>
+    <string name="overdue_new_terms">The study’s terms have changed, and nothing is uploaded until you agree to them.</string>
+    <string name="overdue_not_scheduled">No upload has run in the background. That needs a network which you allow, and a battery that is not low or restricted.</string>
+    <string name="overdue_waiting">Waiting since %1$s: %2$s, about %3$s. Unsent records are kept up to %4$s longer than others.</string>
+    <string name="overdue_lost">Already lost: %1$s.</string>
+    <string name="overdue_allow">Allow cellular, up to %1$s a month</string>
     <string name="standing_unconfirmed">Joining is not finished</string>
     <string name="standing_changed">The terms have changed</string>
     <string name="standing_ended">The study has ended</string>
@@ -276,7 +290,7 @@
     <string name="vpn_settings_text">Android’s always-on switch</string>
     <string name="storage">Records on this phone</string>
     <string name="retention">Keep records for</string>
-    <string name="retention_text">Older ones are deleted from this phone, uploaded or not.</string>
+    <string name="retention_text">Older ones are deleted from this phone. Only what your study has yet to get is kept, for up to %1$s more.</string>
     <string name="export">Export as CSV</string>
     <string name="export_text">Every record, with the sites that browsers visited</string>
     <string name="export_empty">There are no records to export yet.</string>
@@ -289,7 +303,7 @@
     <string name="data_own">Pingless’s own</string>
     <string name="data_own_cellular">Of that, on cellular</string>
     <string name="data_relayed">Relayed for other apps</string>
-    <string name="data_text">Android counts relayed data, and its battery use, against Pingless. Your apps would have used that data anyway.</string>
+    <string name="data_text">Relayed data is your apps’ own, and Android counts it against them. The battery that relaying takes is counted against Pingless.</string>
 
     <!-- Failures: what happened, and what to do -->
     <string name="store_failed">Trouble with storage</string>

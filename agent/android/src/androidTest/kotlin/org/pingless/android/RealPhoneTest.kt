@@ -91,7 +91,10 @@ class RealPhoneTest {
         }
     }
 
-    private suspend fun records(): List<Measurement> = app.records.read { buildList { it.forEachRecord(::add) } }
+    private suspend fun records(): List<Measurement> {
+        app.records.flush()
+        return app.records.read { buildList { it.forEachRecord(::add) } }
+    }
 
     private fun shell(command: String): String =
         ParcelFileDescriptor.AutoCloseInputStream(instrumentation.uiAutomation.executeShellCommand(command))

@@ -11,7 +11,7 @@ import java.time.Instant
 import java.time.ZoneOffset
 import java.time.temporal.ChronoUnit
 
-/** This month's bytes. Android charges the relayed ones to this app too, although other apps caused them. */
+/** This month's bytes: those relayed for other apps, and the app's own. */
 internal data class Traffic(
     val relayedBytes: Long = 0,
     val ownBytes: Long = 0,
@@ -27,6 +27,7 @@ internal class TrafficMeter(context: Context, private val records: Records, priv
     private val file = context.getSharedPreferences("traffic", Context.MODE_PRIVATE)
     private val latest = MutableStateFlow(Traffic())
     private var unsavedBytes = 0L
+    private var savedAtMs = clock.sinceBootMs()
     val traffic = latest.asStateFlow()
 
     /** The relayed bytes are live; this reads the app's own again. If the store fails, they stay as they were. */
@@ -40,16 +41,18 @@ internal class TrafficMeter(context: Context, private val records: Records, priv
         latest.update { it.copy(ownBytes = own.metered + own.unmetered, ownCellularBytesThisMonth = own.metered) }
     }
 
-    /** Writes to flash only now and then, so a killed process forgets up to [SAVE_STEP_BYTES]. */
+    /** Writes to flash at most once a minute, so a killed process forgets that minute's bytes, or [SAVE_STEP_BYTES]. */
     @Synchronized
     fun addRelayed(bytes: Long, isLast: Boolean = false) {
         val month = monthStartMs(clock.wallMs())
         unsavedBytes += bytes
         val total = unsavedBytes + if (file.getLong(MONTH, 0) == month) file.getLong(RELAYED, 0) else 0
         latest.update { it.copy(relayedBytes = total) }
-        if (unsavedBytes < SAVE_STEP_BYTES && !isLast) return
+        val isDue = unsavedBytes >= SAVE_STEP_BYTES && clock.sinceBootMs() - savedAtMs >= BACKGROUND_DELAY_MS
+        if (!isDue && !isLast) return
         file.edit { putLong(MONTH, month).putLong(RELAYED, total) }
         unsavedBytes = 0
+        savedAtMs = clock.sinceBootMs()
     }
 
     private companion object {

@@ -14,6 +14,7 @@ import java.time.Duration
 /** The work that Android runs when it suits the battery. WorkManager keeps it across reboots and updates. */
 internal class Schedule(private val context: Context) {
     private val work get() = WorkManager.getInstance(context)
+    val reminder = OverdueReminder(context)
 
     fun startUploads(mayUseCellular: Boolean) {
         val constraints = Constraints.Builder()
@@ -50,7 +51,10 @@ internal class UploadWorker(context: Context, parameters: WorkerParameters) : Co
 
 internal class RetentionWorker(context: Context, parameters: WorkerParameters) : CoroutineWorker(context, parameters) {
     override suspend fun doWork(): Result {
-        with(applicationContext.pingless) { records.keepOnly(settings.choices.value.retentionDays) }
+        with(applicationContext.pingless) {
+            records.keepOnly(settings.choices.value.retentionDays)
+            study.remindIfOverdue()
+        }
         return Result.success()
     }
 }

@@ -27,6 +27,7 @@ import org.pingless.study.DeviceFacts
 import org.pingless.study.DeviceKeys
 import org.pingless.study.JoinLink
 import org.pingless.study.Membership
+import org.pingless.study.NextUpload
 import org.pingless.study.Participant
 import org.pingless.study.Reason
 import org.pingless.study.Route
@@ -70,6 +71,17 @@ internal class Study(private val app: Pingless, private val keys: DeviceKeys) {
         }
         val mayUseCellular = app.settings.choices.value.cellularBytesPerMonth > 0
         if (latest.value.isActive) app.schedule.startUploads(mayUseCellular) else app.schedule.stopUploads()
+        if (!isOverdue()) app.schedule.reminder.hide()
+    }
+
+    suspend fun remindIfOverdue() {
+        refresh()
+        if (isOverdue()) app.schedule.reminder.show(app.clock.wallMs())
+    }
+
+    suspend fun nextUpload(): NextUpload? {
+        app.records.flush()
+        return read { it.nextUpload() }
     }
 
     suspend fun fetchTerms(link: JoinLink): GetStudyResponse = read { it.describe(link) }
@@ -155,6 +167,7 @@ internal class Study(private val app: Pingless, private val keys: DeviceKeys) {
     /** One at a time. Even a call that failed or lost its caller may have changed the membership. */
     private suspend fun change(action: (Participant) -> Unit) = changing.withLock {
         try {
+            app.records.flush()
             read(action)
         } finally {
             withContext(NonCancellable) {
@@ -163,6 +176,8 @@ internal class Study(private val app: Pingless, private val keys: DeviceKeys) {
             }
         }
     }
+
+    private fun isOverdue() = latest.value.membership?.isOverdue(app.clock.wallMs()) == true
 
     private fun defaultRoute() = app.network.current.value?.let(::routeOver) ?: Route()
 

@@ -2,6 +2,9 @@ package org.pingless.android.study
 
 import org.pingless.android.network.CurrentNetwork
 
+/** What joining offers: twice the size that it calls likely. */
+internal const val SUGGESTED_ALLOWANCE_BYTES = 20_000_000L
+
 /** How many bytes a scheduled upload may send on [network], when [spentBytes] of the month's allowance are gone. */
 internal fun uploadBudget(network: CurrentNetwork, allowanceBytes: Long, spentBytes: Long): Long = when {
     !network.isValidated || network.session.roaming == true -> 0

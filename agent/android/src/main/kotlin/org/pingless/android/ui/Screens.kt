@@ -28,6 +28,7 @@ import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import androidx.lifecycle.repeatOnLifecycle
 import org.pingless.android.Pingless
 import org.pingless.android.R
+import org.pingless.android.study.isOverdue
 import org.pingless.android.ui.look.Glyphs
 import org.pingless.android.ui.results.AppScreen
 import org.pingless.android.ui.results.AppsScreen
@@ -39,6 +40,7 @@ import org.pingless.android.ui.settings.StorageModel
 import org.pingless.android.ui.study.HistoryScreen
 import org.pingless.android.ui.study.JoinScreen
 import org.pingless.android.ui.study.NextUploadScreen
+import org.pingless.android.ui.study.OverdueNotice
 import org.pingless.android.ui.study.RenewScreen
 import org.pingless.android.ui.study.StudyModel
 import org.pingless.android.ui.study.StudyScreen
@@ -66,13 +68,16 @@ internal fun Screens(
         return
     }
     val place by navigator.place.collectAsStateWithLifecycle()
-    val standing = pingless.study.state.collectAsStateWithLifecycle().value.membership?.standing
+    val membership = pingless.study.state.collectAsStateWithLifecycle().value.membership
+    val isOverdue = membership?.isOverdue(pingless.clock.wallMs()) == true
+    val needsAnswer = isOverdue || membership?.standing in NEEDS_ANSWER
+    val overdueNotice = @Composable { OverdueNotice(pingless, study) { navigator.open(Screen.RENEW) } }
     val tabStates = rememberSaveableStateHolder()
     val back = navigator::back
     WhileVisible { pingless.study.refresh() }
     BackHandler(place.screen.parent != null, back)
     Scaffold(
-        bottomBar = { if (place.screen in TABS) Tabs(place.screen, standing in NEEDS_ANSWER, navigator::open) },
+        bottomBar = { if (place.screen in TABS) Tabs(place.screen, needsAnswer, navigator::open) },
         contentWindowInsets = WindowInsets(0),
     ) { insets ->
         Box(Modifier.padding(insets).consumeWindowInsets(insets)) {
@@ -80,10 +85,10 @@ internal fun Screens(
             key(place.screen.name, place.subject) {
                 when (place.screen) {
                     Screen.APPS -> tabStates.SaveableStateProvider(place.screen.name) {
-                        AppsScreen(pingless, results, start) { navigator.open(Screen.APP, it) }
+                        AppsScreen(pingless, results, start, overdueNotice) { navigator.open(Screen.APP, it) }
                     }
 
-                    Screen.STUDY -> StudyScreen(study, navigator)
+                    Screen.STUDY -> StudyScreen(study, navigator, isOverdue, overdueNotice)
 
                     Screen.SETTINGS -> SettingsScreen(pingless, storage, navigator::open)
 

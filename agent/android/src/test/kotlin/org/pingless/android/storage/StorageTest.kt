@@ -2,14 +2,19 @@ package org.pingless.android.storage
 
 import android.content.pm.ApplicationInfo
 import android.database.sqlite.SQLiteDatabase
+import kotlinx.coroutines.cancel
+import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import org.junit.Test
 import org.pingless.android.Choices
 import org.pingless.android.Pingless
 import org.pingless.android.phone.PhoneTest
 import org.pingless.android.study.Schedule
+import org.pingless.schema.Session
 import org.pingless.study.Reason
 import org.pingless.study.StudyException
+import org.pingless.study.stats.Selection
+import org.pingless.study.stats.Statistics
 import java.io.File
 import java.util.concurrent.TimeUnit
 import kotlin.test.assertEquals
@@ -50,6 +55,27 @@ internal class StorageTest : PhoneTest() {
         assertTrue(file.readText().startsWith("not a database"))
     }
 
+    @Test fun `an older store is upgraded, with its records, its figures and its study`() = runBlocking {
+        SQLiteDatabase.openOrCreateDatabase(file, null).use { old ->
+            File("../study/src/test/resources/store-2.sql").readText().split(";\n")
+                .filterNot { it.isBlank() || "TRANSACTION" in it || it == "COMMIT" }.forEach(old::execSQL)
+        }
+        val records = buildList { app.records.read { it.forEachRecord(::add) } }
+        val figures = figuresAt(records.last().timeMs)
+        assertEquals(Triple(8, 4L, 30.0), Triple(records.size, figures.attempts, figures.medianMs))
+        assertEquals(4, app.study.read { it.membership }?.waitingRecords)
+    }
+
+    @Test fun `cancelling a long read ends it at the next page`() = runBlocking {
+        phone.record()
+        val record = buildList { app.records.read { it.forEachRecord(::add) } }.single()
+        app.records.newWriter(Session(), networkKey = null).use { writer -> repeat(9_000) { writer.submit(record) } }
+        var visited = 0
+        launch { app.records.read { it.forEachRecord { if (visited++ == 0) cancel() } } }.join()
+        assertEquals(4_000, visited)
+        assertEquals(9_001, figuresAt(record.timeMs).attempts)
+    }
+
     @Test fun `a store from a later release is refused`() {
         SQLiteDatabase.openOrCreateDatabase(file, null).use { it.version = 999 }
         assertEquals(Reason.STORE_TOO_NEW, assertFailsWith<StudyException> { app.records.openStore() }.reason)
@@ -69,6 +95,9 @@ internal class StorageTest : PhoneTest() {
         next.traffic.refresh()
         assertEquals(Traffic(), next.traffic.traffic.value)
     }
+
+    private suspend fun figuresAt(nowMs: Long) =
+        app.records.read { Statistics(it).overview(Selection(), nowMs) }.apps.single().figures
 
     private fun count() = buildList { app.records.openStore().use { store -> store.forEachRecord { add(it) } } }.size
 }

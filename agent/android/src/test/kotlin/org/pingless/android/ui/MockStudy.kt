@@ -101,6 +101,7 @@ internal class MockStudy : ExternalResource() {
 internal fun ScreenTest.join(study: MockStudy) {
     receiveLink(study.link)
     tap("Fetch the terms")
+    tap("Wi-Fi only")
     tap("I have read this and agree to take part.")
     tap("Agree and join")
     see("Upload now")

@@ -15,6 +15,7 @@ import androidx.compose.ui.test.onRoot
 import androidx.compose.ui.test.performScrollToIndex
 import androidx.compose.ui.text.TextLayoutResult
 import androidx.core.graphics.createBitmap
+import kotlinx.coroutines.runBlocking
 import org.junit.Rule
 import org.junit.Test
 import org.pingless.android.network.CurrentNetwork
@@ -108,12 +109,19 @@ internal class PicturesTest : ScreenTest() {
         tap("Back")
         tap("Settings")
         picture("settings", "Excluded apps")
+        picture("data-use", "Relayed data is", isFromTop = false)
         tap("Excluded apps")
         tap("Bank")
         picture("exclusions", "Bank")
         tap("Back")
         tap("Privacy")
         picture("privacy", "In a study")
+        tap("Back")
+        context.network.value = CurrentNetwork(CELLULAR, carrierName = "Example Mobile")
+        context.clock.skippedMs += 5 * 24 * HOUR_MS
+        runBlocking { app.study.refresh() }
+        tap("Apps")
+        picture("overdue", "Allow cellular")
     }
 
     private fun measureTwoDays() {

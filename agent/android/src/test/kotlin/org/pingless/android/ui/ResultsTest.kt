@@ -54,6 +54,8 @@ internal class ResultsTest : ScreenTest() {
     }
 
     @Test fun `one app shows its domains, parties and failures, and says what they mean`() {
+        // The records must still be in the chart's last bar when it is touched.
+        context.clock.skippedMs += HOUR_MS - context.clock.wallMs() % HOUR_MS
         val mail = install("Postbox")
         val own = connection(mail, 20, domain = "imap.postbox.example").copy(tlsHandshakeUs = 45_000)
         val other = connection(mail, 180, domain = "ads.tracker.example")

@@ -75,6 +75,10 @@ internal abstract class ScreenTest {
         checkNotNull(controller).newIntent(linkIntent(link))
     }
 
+    fun hideApp() {
+        checkNotNull(controller).pause().stop()
+    }
+
     fun rotate() {
         checkNotNull(controller).recreate()
     }

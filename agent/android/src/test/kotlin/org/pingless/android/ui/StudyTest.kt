@@ -46,6 +46,7 @@ internal class StudyTest : ScreenTest() {
         tap("Fetch the terms")
         see("We measure how long apps wait")
         see("Agree and join").assertIsNotEnabled()
+        tap("Wi-Fi only")
         tap(TICK)
         rotate()
         see(TICK).assertIsOn()
@@ -95,6 +96,7 @@ internal class StudyTest : ScreenTest() {
         tap("Fetch the terms")
         see(TICK).assertIsOff()
 
+        tap("Wi-Fi only")
         tap(TICK)
         otherStudy.terms = otherStudy.terms.copy(consent_version = "2")
         tap("Agree and join")

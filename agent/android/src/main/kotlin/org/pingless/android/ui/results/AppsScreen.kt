@@ -6,6 +6,7 @@ import androidx.compose.foundation.layout.Arrangement
 import androidx.compose.foundation.layout.Box
 import androidx.compose.foundation.layout.Column
 import androidx.compose.foundation.layout.Row
+import androidx.compose.foundation.layout.padding
 import androidx.compose.foundation.layout.size
 import androidx.compose.foundation.layout.widthIn
 import androidx.compose.foundation.lazy.itemsIndexed
@@ -35,6 +36,7 @@ import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.ui.AppIcon
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.WhileVisible
+import org.pingless.android.ui.look.Aside
 import org.pingless.android.ui.look.Busy
 import org.pingless.android.ui.look.GlyphButton
 import org.pingless.android.ui.look.Glyphs
@@ -51,7 +53,13 @@ import org.pingless.study.stats.Trend
 import java.text.Collator
 
 @Composable
-internal fun AppsScreen(pingless: Pingless, model: ResultsModel, onStart: () -> Unit, onOpen: (String?) -> Unit) {
+internal fun AppsScreen(
+    pingless: Pingless,
+    model: ResultsModel,
+    onStart: () -> Unit,
+    studyNotice: @Composable () -> Unit,
+    onOpen: (String?) -> Unit,
+) {
     val state by pingless.measuring.state.collectAsStateWithLifecycle()
     val network by pingless.network.current.collectAsStateWithLifecycle()
     val writeFailure by pingless.records.failure.collectAsStateWithLifecycle()
@@ -77,8 +85,10 @@ internal fun AppsScreen(pingless: Pingless, model: ResultsModel, onStart: () -> 
                 val dnsMs = results?.takeIf { it.dnsNetwork == networkType }?.dnsMs
                 StatusPanel(state, network, dnsMs, onStart, pingless.measuring::pause)
             }
+            item { studyNotice() }
         }
         if (failure != null) item { FailureNotice(R.string.store_failed, failure) }
+        if (model.isCatchingUp) item { Aside(stringResource(R.string.catching_up), Modifier.padding(4.dp, 8.dp)) }
         when {
             results == null -> if (failure == null) item { Busy() }
 

@@ -59,7 +59,10 @@ internal fun LatencyChart(steps: List<Figures>, period: Period, endMs: Long) {
     // One stray sample would flatten the line, so a bar may run off the top.
     val topMs = roundedUp(minOf(timed.maxOf { it.value.p90Ms ?: 0.0 }, 2.5 * (slowest.value.medianMs ?: 0.0)))
     var touched by remember(period) { mutableStateOf<Int?>(null) }
-    fun startOf(step: Int) = endMs - period.lengthMs + period.lengthMs * step / steps.size
+
+    // A day of UTC is named by its middle, since most of it has that date here.
+    fun timeOf(step: Int) =
+        endMs - period.lengthMs + period.stepMs * step + if (period == Period.MONTH) period.stepMs / 2 else 0
     val parts = when (period) {
         Period.HOUR -> DateUtils.FORMAT_SHOW_TIME
         Period.DAY, Period.WEEK -> DateUtils.FORMAT_SHOW_WEEKDAY or DateUtils.FORMAT_SHOW_TIME
@@ -69,7 +72,7 @@ internal fun LatencyChart(steps: List<Figures>, period: Period, endMs: Long) {
         R.string.chart_description,
         latency(timed.minOf { it.value.medianMs ?: 0.0 }),
         latency(slowest.value.medianMs),
-        moment(startOf(slowest.index), parts),
+        moment(timeOf(slowest.index), parts),
     )
     val line = colorScheme.primary
     val grid = colorScheme.outlineVariant
@@ -99,7 +102,7 @@ internal fun LatencyChart(steps: List<Figures>, period: Period, endMs: Long) {
                 }
             }
             Row(Modifier.fillMaxWidth(), Arrangement.SpaceBetween) {
-                AxisLabel(moment(startOf(0), if (period == Period.WEEK) DateUtils.FORMAT_SHOW_DATE else parts))
+                AxisLabel(moment(timeOf(0), if (period == Period.WEEK) DateUtils.FORMAT_SHOW_DATE else parts))
                 AxisLabel(stringResource(R.string.chart_now))
             }
         }
@@ -109,7 +112,7 @@ internal fun LatencyChart(steps: List<Figures>, period: Period, endMs: Long) {
             else -> {
                 val count = counted(R.plurals.connections, steps[index].attempts)
                 Text(
-                    dotted(moment(startOf(index), parts), latency(steps[index].medianMs), count),
+                    dotted(moment(timeOf(index), parts), latency(steps[index].medianMs), count),
                     style = typography.labelLarge,
                 )
             }

@@ -7,10 +7,8 @@ import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.setValue
 import androidx.lifecycle.AndroidViewModel
 import androidx.lifecycle.SavedStateHandle
-import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.first
-import kotlinx.coroutines.withContext
 import kotlinx.coroutines.withTimeoutOrNull
 import org.pingless.android.pingless
 import org.pingless.android.ui.AppCatalogue
@@ -38,7 +36,6 @@ internal class OneApp(val selection: Selection, val report: AppReport, val label
 internal class ResultsModel(application: Application, private val saved: SavedStateHandle) :
     AndroidViewModel(application) {
     private val pingless = application.pingless
-    private val statistics by lazy { Statistics(pingless.records.openStore().also(::addCloseable)) }
     val catalogue = AppCatalogue(application)
 
     var selection by mutableStateOf(Selection(saved[PERIOD] ?: Period.DAY, saved[NETWORK]))
@@ -48,6 +45,10 @@ internal class ResultsModel(application: Application, private val saved: SavedSt
     var oneApp by mutableStateOf<OneApp?>(null)
         private set
     var failure by mutableStateOf<Reason?>(null)
+        private set
+
+    /** Whether many records have yet to be rolled up, as after an update, so that the figures will take a while. */
+    var isCatchingUp by mutableStateOf(false)
         private set
 
     fun select(wanted: Selection) {
@@ -68,19 +69,27 @@ internal class ResultsModel(application: Application, private val saved: SavedSt
         OneApp(selection, app(name, selection, nowMs), catalogue.label(name), name?.let(catalogue::isInstalled) == true)
     }
 
-    private suspend fun <T> follow(show: (T) -> Unit, query: Statistics.(nowMs: Long) -> T): Nothing {
+    private suspend fun <T> follow(show: (T) -> Unit, query: Statistics.(nowMs: Long) -> T): Nothing =
+        pingless.records.whileShown { keepShowing(show, query) }
+
+    private suspend fun <T> keepShowing(show: (T) -> Unit, query: Statistics.(nowMs: Long) -> T): Nothing {
+        val records = pingless.records
         while (true) {
-            val version = pingless.records.version.value
-            val began = SystemClock.uptimeMillis()
+            val version = records.version.value
+            var restMs = 0L
             try {
-                show(withContext(Dispatchers.IO) { statistics.query(pingless.clock.wallMs()) })
+                records.read { Statistics(it).catchUp(pingless.clock.wallMs()) { isCatchingUp = true } }
+                val began = SystemClock.uptimeMillis()
+                show(records.read { Statistics(it).query(pingless.clock.wallMs()) })
+                // However slow the phone, this keeps to a tenth of one core.
+                restMs = minOf(9 * (SystemClock.uptimeMillis() - began), AGEING_MS)
                 failure = null
             } catch (problem: StudyException) {
                 failure = problem.reason
             }
-            // However large the store, this keeps to a tenth of one core.
-            delay(minOf(9 * (SystemClock.uptimeMillis() - began), AGEING_MS))
-            withTimeoutOrNull(AGEING_MS) { pingless.records.version.first { it != version } }
+            isCatchingUp = false
+            delay(restMs)
+            withTimeoutOrNull(AGEING_MS) { records.version.first { it != version } }
         }
     }
 }

@@ -20,6 +20,7 @@ import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import org.pingless.android.Pingless
 import org.pingless.android.Preferences
 import org.pingless.android.R
+import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.Screen
 import org.pingless.android.ui.WhileVisible
@@ -35,6 +36,7 @@ import org.pingless.android.ui.look.Panel
 import org.pingless.android.ui.look.byteSize
 import org.pingless.android.ui.look.counted
 import org.pingless.android.ui.openSettings
+import org.pingless.study.BACKLOG_DAYS
 
 @Composable
 internal fun SettingsScreen(pingless: Pingless, storage: StorageModel, onOpen: (Screen) -> Unit) {
@@ -106,14 +108,14 @@ private fun Ask(question: Question, settings: Preferences, storage: StorageModel
         Question.UPLOADS -> Choice(
             stringResource(R.string.uploads),
             stringResource(R.string.uploads_text),
-            listOf(0L, 5_000_000, 20_000_000, 100_000_000).associateWith { allowance(it) },
+            listOf(0L, 5_000_000, SUGGESTED_ALLOWANCE_BYTES, 100_000_000).associateWith { allowance(it) },
             choices.cellularBytesPerMonth,
             onClose,
         ) { bytes -> settings.update { it.copy(cellularBytesPerMonth = bytes) } }
 
         Question.RETENTION -> Choice(
             stringResource(R.string.retention),
-            stringResource(R.string.retention_text),
+            stringResource(R.string.retention_text, counted(R.plurals.days, BACKLOG_DAYS)),
             listOf(7, 30, 90, 365).associateWith { counted(R.plurals.days, it.toLong()) },
             choices.retentionDays,
             onClose,
@@ -130,7 +132,7 @@ private fun Ask(question: Question, settings: Preferences, storage: StorageModel
 }
 
 @Composable
-private fun allowance(bytes: Long) = when (bytes) {
+internal fun allowance(bytes: Long) = when (bytes) {
     0L -> stringResource(R.string.uploads_wifi)
     else -> stringResource(R.string.uploads_cellular, byteSize(bytes))
 }

@@ -45,12 +45,15 @@ internal class StorageModel(application: Application) : AndroidViewModel(applica
     fun export() = task.run {
         outcome = null
         val file = exportFile(getApplication())
+        records.flush()
         val count = records.read { store ->
             try {
                 file.parentFile?.mkdirs()
                 file.bufferedWriter().use(store::writeCsv)
-            } catch (failure: IOException) {
+            } catch (failure: Exception) {
+                // Whether it failed or was cancelled, half an export is of no use.
                 file.delete()
+                if (failure !is IOException) throw failure
                 throw StudyException(Reason.STORE_FAILED, failure.message, failure)
             }
         }

@@ -1,10 +1,14 @@
 package org.pingless.android.ui.study
 
 import androidx.activity.compose.LocalActivity
+import androidx.compose.foundation.layout.Column
 import androidx.compose.foundation.layout.padding
+import androidx.compose.foundation.selection.selectable
+import androidx.compose.foundation.selection.selectableGroup
 import androidx.compose.foundation.selection.toggleable
 import androidx.compose.material3.Checkbox
 import androidx.compose.material3.MaterialTheme.typography
+import androidx.compose.material3.RadioButton
 import androidx.compose.material3.Text
 import androidx.compose.runtime.Composable
 import androidx.compose.runtime.DisposableEffect
@@ -21,14 +25,17 @@ import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.look.Aside
 import org.pingless.android.ui.look.Busy
 import org.pingless.android.ui.look.Glyphs
+import org.pingless.android.ui.look.Heading
 import org.pingless.android.ui.look.ListRow
 import org.pingless.android.ui.look.Notice
 import org.pingless.android.ui.look.Page
 import org.pingless.android.ui.look.Panel
 import org.pingless.android.ui.look.Placard
 import org.pingless.android.ui.look.WideButton
+import org.pingless.android.ui.settings.allowance
 import org.pingless.schema.GetStudyResponse
 import org.pingless.study.JoinLink
+import org.pingless.study.Membership
 import org.pingless.study.Reason
 import org.pingless.study.StudyException
 
@@ -72,7 +79,7 @@ private fun SignUpPage(model: StudyModel, signUp: StudyModel.SignUp, link: JoinL
     LaunchedEffect(signUp.isDone) { if (signUp.isDone) onClose() }
     when (val terms = signUp.terms) {
         null -> Invitation(signUp, link, onClose)
-        else -> Consent(signUp, link, terms, isMember = state.membership != null, onClose)
+        else -> Consent(signUp, link, terms, state.membership, remember { model.offeredAllowance }, onClose)
     }
 }
 
@@ -104,18 +111,21 @@ private fun Consent(
     signUp: StudyModel.SignUp,
     link: JoinLink,
     terms: GetStudyResponse,
-    isMember: Boolean,
+    membership: Membership?,
+    offeredAllowance: Long,
     onClose: () -> Unit,
 ) {
+    val isJoining = membership?.isConfirmed != true
     val obstacle = when {
         terms.ended -> Reason.STUDY_ENDED
-        terms.invitation_required && link.invitationCode.isEmpty() && !isMember -> Reason.INVITATION_REFUSED
+        terms.invitation_required && link.invitationCode.isEmpty() && membership == null -> Reason.INVITATION_REFUSED
         else -> null
     }
     Page(stringResource(R.string.consent_title), onClose) {
         if (obstacle != null) item { FailureNotice(R.string.join_failed, obstacle) }
         terms(terms, link)
         if (obstacle != null) return@Page
+        if (isJoining) item { CellularQuestion(signUp, offeredAllowance) }
         item {
             val tick = Modifier.toggleable(signUp.isTicked, role = Role.Checkbox) { signUp.isTicked = it }
             ListRow(0, 1, Modifier.padding(top = 16.dp), tick) {
@@ -126,8 +136,30 @@ private fun Consent(
             if (signUp.task.isRunning) {
                 Busy()
             } else {
-                WideButton(R.string.consent_action, signUp.isTicked) { signUp.agree(terms) }
+                val isAnswered = !isJoining || signUp.cellularBytesPerMonth != null
+                if (signUp.isTicked && !isAnswered) {
+                    Aside(stringResource(R.string.cellular_unanswered), Modifier.padding(4.dp))
+                }
+                WideButton(R.string.consent_action, signUp.isTicked && isAnswered) { signUp.agree(terms) }
             }
+        }
+    }
+}
+
+@Composable
+private fun CellularQuestion(signUp: StudyModel.SignUp, offeredAllowance: Long) = Column(Modifier.selectableGroup()) {
+    Heading(stringResource(R.string.cellular_question))
+    Text(
+        stringResource(R.string.cellular_text),
+        Modifier.padding(4.dp, 0.dp, 4.dp, 10.dp),
+        style = typography.bodyMedium,
+    )
+    for ((index, bytes) in listOf(0L, offeredAllowance).withIndex()) {
+        val isChosen = signUp.cellularBytesPerMonth == bytes
+        val choose = Modifier.selectable(isChosen, role = Role.RadioButton) { signUp.cellularBytesPerMonth = bytes }
+        ListRow(index, 2, action = choose) {
+            RadioButton(isChosen, null)
+            Text(allowance(bytes))
         }
     }
 }

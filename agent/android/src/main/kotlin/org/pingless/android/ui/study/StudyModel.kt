@@ -7,6 +7,7 @@ import androidx.compose.runtime.setValue
 import androidx.lifecycle.AndroidViewModel
 import androidx.lifecycle.viewModelScope
 import org.pingless.android.pingless
+import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.Task
 import org.pingless.android.ui.settings.deleteExport
 import org.pingless.schema.GetStudyResponse
@@ -17,6 +18,7 @@ import org.pingless.study.StudyException
 /** The volunteer's dealings with a study. No request is made but in answer to a tap. */
 internal class StudyModel(application: Application) : AndroidViewModel(application) {
     private val study = application.pingless.study
+    private val settings = application.pingless.settings
     private var signUp: SignUp? = null
     val state = study.state
     val measuring = application.pingless.measuring.state
@@ -24,6 +26,15 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
     val leaving = Task(viewModelScope)
 
     fun upload() = uploading.run { study.uploadNow() }
+
+    fun allowCellularAndUpload() {
+        allowCellular(SUGGESTED_ALLOWANCE_BYTES)
+        upload()
+    }
+
+    /** What joining offers for cellular: an allowance that was chosen before, or else the suggested one. */
+    val offeredAllowance: Long
+        get() = settings.choices.value.cellularBytesPerMonth.takeIf { it > 0 } ?: SUGGESTED_ALLOWANCE_BYTES
 
     fun leave() = leaving.run {
         study.leave()
@@ -43,11 +54,16 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
         if (signUp === ended) signUp = null
     }
 
+    private fun allowCellular(bytesPerMonth: Long) = settings.update { it.copy(cellularBytesPerMonth = bytesPerMonth) }
+
     inner class SignUp(val key: Any?, private val link: JoinLink?) {
         val task = Task(viewModelScope)
         var terms by mutableStateOf<GetStudyResponse?>(null)
             private set
         var isTicked by mutableStateOf(false)
+
+        /** The answer to the question about cellular. It has no default, as either could cost something. */
+        var cellularBytesPerMonth by mutableStateOf<Long?>(null)
         var isDone by mutableStateOf(false)
             private set
 
@@ -57,6 +73,7 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
         }
 
         fun agree(shown: GetStudyResponse) = task.run {
+            cellularBytesPerMonth?.let(::allowCellular)
             try {
                 if (link == null) study.acceptChangedTerms(shown) else study.join(link, shown)
             } catch (failure: StudyException) {

@@ -52,7 +52,12 @@ import org.pingless.study.Reason
 import org.pingless.study.Standing
 
 @Composable
-internal fun StudyScreen(model: StudyModel, navigator: Navigator) {
+internal fun StudyScreen(
+    model: StudyModel,
+    navigator: Navigator,
+    isOverdue: Boolean,
+    overdueNotice: @Composable () -> Unit,
+) {
     val state by model.state.collectAsStateWithLifecycle()
     val measuring by model.measuring.collectAsStateWithLifecycle()
     val membership = state.membership
@@ -64,7 +69,7 @@ internal fun StudyScreen(model: StudyModel, navigator: Navigator) {
             membership == null && failure != null -> item { FailureNotice(R.string.store_failed, failure.reason) }
             !state.isLoaded -> item { Busy() }
             membership == null -> item { NoStudy(navigator::openLink) }
-            else -> membership(model, state, membership, isIdle, navigator::open)
+            else -> membership(model, state, membership, isIdle, overdueNotice.takeIf { isOverdue }, navigator::open)
         }
     }
 }
@@ -95,12 +100,17 @@ private fun LazyListScope.membership(
     state: StudyState,
     membership: Membership,
     isIdle: Boolean,
+    overdueNotice: (@Composable () -> Unit)?,
     onOpen: (Screen) -> Unit,
 ) {
     item {
         // A store that cannot be written cannot keep its own failure.
         val failure = model.uploading.failure ?: state.lastFailure
-        StandingNotice(membership, failure?.reason) { onOpen(Screen.RENEW) }
+        if (overdueNotice != null) {
+            overdueNotice()
+        } else {
+            StandingNotice(membership, failure?.reason) { onOpen(Screen.RENEW) }
+        }
         if (isIdle && state.isActive) {
             Notice(stringResource(R.string.state_not_measuring), stringResource(R.string.study_idle))
         }
@@ -120,7 +130,7 @@ private fun LazyListScope.membership(
     }
     item {
         val rows = listOfNotNull(
-            (Screen.NEXT_UPLOAD to R.string.next_title).takeIf { membership.standing in MAY_UPLOAD },
+            (Screen.NEXT_UPLOAD to R.string.next_title).takeIf { membership.standing.isTakingPart },
             Screen.HISTORY to R.string.history_title,
             Screen.TERMS to R.string.terms_title,
         )
@@ -131,8 +141,6 @@ private fun LazyListScope.membership(
     item { WithdrawalCode(membership) }
     item { Leaving(model, membership) }
 }
-
-private val MAY_UPLOAD = setOf(Standing.ACTIVE, Standing.CONSENT_CHANGED)
 
 /** Whom to give the withdrawal code. Both were shown before joining, unlike the link's web address. */
 private val Membership.contact get() = terms.contact.ifEmpty { link.grpc.authority }

@@ -40,7 +40,6 @@ import org.pingless.android.ui.look.number
 import org.pingless.android.ui.results.label
 import org.pingless.measure.Measurement
 import org.pingless.study.NextUpload
-import org.pingless.study.Participant
 import org.pingless.study.StudyException
 
 /** The next batch, decoded from the very bytes that would be sent. */
@@ -65,7 +64,7 @@ internal fun NextUploadScreen(study: Study, onBack: () -> Unit) =
 
 @Composable
 internal fun HistoryScreen(study: Study, onBack: () -> Unit) =
-    StudyPage(R.string.history_title, study, onBack, { history() }) { batches ->
+    StudyPage(R.string.history_title, study, onBack, { read { it.history() } }) { batches ->
         if (batches.isEmpty()) {
             item {
                 Placard(Glyphs.flask, stringResource(R.string.history_none), stringResource(R.string.history_none_text))
@@ -86,13 +85,13 @@ private fun <T> StudyPage(
     title: Int,
     study: Study,
     onBack: () -> Unit,
-    query: Participant.() -> T,
+    query: suspend Study.() -> T,
     content: LazyListScope.(T) -> Unit,
 ) {
     val lastUploadMs = study.state.collectAsStateWithLifecycle().value.membership?.lastUploadMs
     val found by produceState<Result<T>?>(null, lastUploadMs) {
         value = try {
-            Result.success(study.read(query))
+            Result.success(study.query())
         } catch (failure: StudyException) {
             Result.failure(failure)
         }
