@@ -36,6 +36,8 @@ class RecordWriter(
 ) : Closeable {
     private val queue = ConcurrentLinkedQueue<Entry>()
     private val flushes = ConcurrentLinkedQueue<CompletableFuture<Unit>>()
+
+    /** Records that are not yet written, in [queue] or in [held]. */
     private val queued = AtomicInteger()
     private val unnoticedDrops = AtomicLong()
     private val lost = AtomicLong()
@@ -165,7 +167,7 @@ class RecordWriter(
     /** The thread is dying, so what it holds is lost, and so is all that comes later. */
     private fun abandon(cause: Throwable) {
         closed = true
-        lost.addAndGet(held.count { it is Entry.Attempt }.toLong() + queued.getAndSet(0))
+        lost.addAndGet(queued.getAndSet(0).toLong())
         held.clear()
         queue.clear()
         closeStore()
@@ -184,10 +186,7 @@ class RecordWriter(
         while (held.size < TRANSACTION_RECORDS) {
             val entry = queue.poll() ?: break
             held.add(entry)
-            if (entry is Entry.Attempt) {
-                queued.decrementAndGet()
-                show(entry.measurement)
-            }
+            if (entry is Entry.Attempt) show(entry.measurement)
         }
         val drops = unnoticedDrops.getAndSet(0)
         if (drops > 0) held.add(Entry.Lost(drops, clock.sinceBootMs()))
@@ -215,6 +214,7 @@ class RecordWriter(
             untoldLosses = records + held.filterIsInstance<Entry.Lost>().sumOf { it.count }
         }
         held.clear()
+        queued.addAndGet(-records)
     }
 
     private fun attempt(action: (Store) -> Unit): Boolean = try {

@@ -83,8 +83,11 @@ class RecordWriterTest {
             RecordWriter(device::openStore, device.clock, onFailure = failures::add, queueLimit = 4_000, delayMs = hour)
         val store = device.openStore()
         for (burst in 1..10L) {
-            writer.submit(1..2_000)
-            await { store.read { recordQueries.lastId().executeAsOne() } > (burst - 1) * 2_000 }
+            // The writer takes these in hand before the rest come.
+            writer.submit(1..10)
+            Thread.sleep(20)
+            writer.submit(11..2_000)
+            await { store.read { recordQueries.lastId().executeAsOne() } == burst * 2_000 }
         }
         writer.close()
         assertEquals(0L to 20_000, writer.lostRecords to device.records().size)
