@@ -3,6 +3,7 @@ package org.pingless.study
 import org.pingless.measure.Measurement
 import org.pingless.schema.Session
 import java.io.Closeable
+import java.util.concurrent.CompletableFuture
 import java.util.concurrent.ConcurrentLinkedQueue
 import java.util.concurrent.TimeUnit
 import java.util.concurrent.atomic.AtomicInteger
@@ -54,7 +55,17 @@ class RecordWriter(
     /** Losses that the store could not be told of. They ride with the next write, and cause none. */
     private var untoldLosses = 0L
 
-    private val worker = thread(name = "pingless-store", isDaemon = true, block = ::work)
+    /**
+     * Completes once the writer's thread has ended: exceptionally, unless [close] was the reason. A store that
+     * cannot be written does not end it.
+     */
+    val stopped = CompletableFuture<Unit>()
+
+    private val worker = thread(name = "pingless-store", isDaemon = true) {
+        val outcome = runCatching(::work)
+        runCatching { outcome.onFailure(::abandon) }
+        outcome.fold(stopped::complete, stopped::completeExceptionally)
+    }
 
     /** How many records did not reach the store: dropped here or upstream, or lost to a failed write. */
     val lostRecords: Long get() = lost.get()
@@ -120,6 +131,16 @@ class RecordWriter(
             write()
         } while (queue.isNotEmpty())
         closeStore()
+    }
+
+    /** The thread is dying, so what it holds is lost, and so is all that comes later. */
+    private fun abandon(cause: Throwable) {
+        closed = true
+        lost.addAndGet(held.count { it is Entry.Attempt }.toLong() + queued.getAndSet(0))
+        held.clear()
+        queue.clear()
+        closeStore()
+        onFailure(StudyException(Reason.STORE_FAILED, cause.toString(), cause))
     }
 
     /** Checks again after raising the flag, since opening or writing the store may have used up an unpark. */

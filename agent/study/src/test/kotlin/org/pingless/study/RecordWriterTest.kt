@@ -7,10 +7,13 @@ import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
 import java.io.IOException
 import java.util.concurrent.CountDownLatch
+import java.util.concurrent.ExecutionException
 import java.util.concurrent.LinkedBlockingQueue
 import kotlin.test.Test
 import kotlin.test.assertContains
 import kotlin.test.assertEquals
+import kotlin.test.assertFailsWith
+import kotlin.test.assertSame
 import kotlin.test.assertTrue
 
 class RecordWriterTest {
@@ -100,6 +103,23 @@ class RecordWriterTest {
             it.submit(1..3)
         }
         assertEquals(3 to 1, device.records().size to failures.size)
+    }
+
+    @Test fun `the death of its thread is announced, its losses are counted, and closing returns`() {
+        val cause = OutOfMemoryError()
+        val writer = RecordWriter(device::openStore, device.clock, Session(), { throw cause }, failures::add)
+        writer.submit(1..1)
+        assertSame(cause, assertFailsWith<ExecutionException> { writer.stopped.get() }.cause)
+        writer.submit(2..3)
+        writer.close()
+        assertEquals(3L to cause, writer.lostRecords to failures.single().cause)
+    }
+
+    @Test fun `it stops normally when closed, even if the store has failed`() {
+        val writer = RecordWriter({ throw IOException() }, device.clock, onFailure = failures::add)
+        failures.take()
+        writer.close()
+        assertEquals(Unit, writer.stopped.getNow(null))
     }
 
     @Test fun `a change of network splits records and coverage, and a quiet stay is covered too`() {
