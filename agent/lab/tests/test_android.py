@@ -13,6 +13,11 @@ from labnet.study import study_server
 ROBOLECTRIC = Path(__file__).resolve().parents[2] / "android" / "build" / "robolectric"
 
 
+def test_connections_and_records_across_changes_of_network(topology):
+    assert ROBOLECTRIC.exists(), "run `make test`"
+    subprocess.run([ROBOLECTRIC, "org.pingless.android.lab.HandoverLabTest"], check=True, timeout=900)
+
+
 def test_phones_measure_and_upload(pingless, topology, tmp_path):
     assert ROBOLECTRIC.exists(), "run `make test`"
     geoip = write_asn_file(tmp_path / "asn.mmdb", {topology.device.ipv4: "Lab ISP"})

@@ -32,6 +32,20 @@
         <intent>
             <action android:name="android.telephony.ims.ImsService" />
         </intent>
+        <intent>
+            <action android:name="android.telephony.VisualVoicemailService" />
+        </intent>
+        <package android:name="com.google.android.projection.gearhead" />
+        <package android:name="com.google.android.apps.messaging" />
+        <package android:name="com.google.android.ims" />
+        <package android:name="com.att.mobile.android.vvm" />
+        <package android:name="com.comcast.modesto.vvm.client" />
+        <package android:name="com.dish.vvm" />
+        <package android:name="com.metropcs.service.vvm" />
+        <package android:name="com.mizmowireless.vvm" />
+        <package android:name="com.samsung.attvvm" />
+        <package android:name="com.tmobile.vvm.application" />
+        <package android:name="com.vna.service.vvm" />
     </queries>
 
     <!-- Clear text is for a trial study without TLS, of which the volunteer is told before joining. -->

@@ -21,6 +21,17 @@
     <string name="notice_stopped_failed">Pingless failed and stepped aside, so your apps use the network directly. Open it to start again.</string>
     <string name="notice_stopped_blocked">Android did not let Pingless start in the background. Open it to start again.</string>
 
+    <string name="network_unvalidated">Android cannot reach the internet on this network, or it needs a sign-in. Nothing is recorded until that changes.</string>
+    <string name="network_changing">Apps are finishing their connections from the last network. Recording goes on within two minutes.</string>
+
+    <string name="interrupted">Measuring was interrupted</string>
+    <plurals name="interrupted_text">
+        <item quantity="one">Android kept Pingless from running for about %d hour. To prevent that, set its battery use to “Unrestricted”, and allow it to start by itself if your phone has that switch.</item>
+        <item quantity="other">Android kept Pingless from running for about %d hours. To prevent that, set its battery use to “Unrestricted”, and allow it to start by itself if your phone has that switch.</item>
+    </plurals>
+    <string name="interrupted_dismiss">Dismiss</string>
+    <string name="battery_settings">Battery settings</string>
+
     <string name="tile_measuring">Measuring</string>
     <string name="tile_starting">Starting</string>
     <string name="tile_paused">Paused</string>

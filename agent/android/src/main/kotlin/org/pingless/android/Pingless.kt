@@ -30,11 +30,11 @@ internal class Pingless(
 ) {
     val scope = CoroutineScope(SupervisorJob() + Dispatchers.Default)
     val settings: Preferences = Preferences(context, ::follow)
-    val apps = InstalledApps(context, clock)
+    val apps = InstalledApps(context)
     val network = NetworkWatch(networks, scope)
     val records = Records(context, clock)
     val traffic = TrafficMeter(context, records, clock)
-    val measuring = Measuring(context, settings, scope)
+    val measuring = Measuring(context, settings, scope, clock)
     val schedule = Schedule(context)
     val study = Study(this, keys)
 

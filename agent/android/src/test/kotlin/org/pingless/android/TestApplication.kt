@@ -63,10 +63,13 @@ internal class RunningClock : DeviceClock {
     /** On cellular the relay reads this clock for each packet, which gives tests a way into its thread. */
     @Volatile var onRelayThread: () -> Unit = {}
 
+    @Volatile var onStoreThread: () -> Unit = {}
+
     @Volatile var skippedMs = 0L
 
     override fun sinceBootMs(): Long {
         if (Thread.currentThread().name == "pingless-relay") onRelayThread()
+        if (Thread.currentThread().name == "pingless-store") onStoreThread()
         return System.nanoTime() / 1_000_000 + skippedMs
     }
 

@@ -4,6 +4,7 @@ import android.net.Network
 import android.net.ProxyInfo
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
+import java.net.Inet4Address
 import java.net.InetAddress
 
 /** The real network that traffic leaves by, never a VPN. */
@@ -20,6 +21,8 @@ internal data class CurrentNetwork(
     val link: Link = Link(),
     /** For binding sockets to it. */
     val handle: Network? = null,
+    /** The keys of the other networks that are connected, such as the one that was the default until just now. */
+    val otherKeys: Set<String> = emptySet(),
 ) {
     val isCellular get() = session.network == NetworkType.NETWORK_TYPE_CELLULAR
 
@@ -35,6 +38,14 @@ internal data class Link(
     /** Whether it has a default route for IPv6. */
     val routesIpv6: Boolean = false,
     val resolvers: List<InetAddress> = emptyList(),
+    /** Whether automatic Private DNS has found that [resolvers] speak TLS or HTTPS. */
+    val resolversEncrypt: Boolean = false,
     val searchDomains: List<String> = emptyList(),
     val proxy: ProxyInfo? = null,
-)
+    val mtu: Int = ETHERNET_MTU,
+) {
+    /** Without an address of its own, IPv4 goes through 464XLAT or nowhere. */
+    val hasIpv4 get() = addresses.any { it is Inet4Address }
+}
+
+internal const val ETHERNET_MTU = 1500

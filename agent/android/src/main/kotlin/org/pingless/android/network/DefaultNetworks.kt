@@ -18,9 +18,13 @@ import org.pingless.schema.NetworkType
 internal fun defaultNetworks(context: Context): Flow<CurrentNetwork?> = flow {
     val changes = Channel<Unit>(Channel.CONFLATED)
     val callback = Callback { changes.trySend(Unit) }
+    val connected = ConnectedNetworks { changes.trySend(Unit) }
+    val screen = ScreenWatch(context) { changes.trySend(Unit) }
     val connectivity = context.getSystemService(ConnectivityManager::class.java)
     var cell: Pair<Network, CellWatch>? = null
-    register(connectivity, callback)
+    val request = NetworkRequest.Builder().addCapability(NetworkCapabilities.NET_CAPABILITY_INTERNET).build()
+    connectivity.registerNetworkCallback(request, connected)
+    followBest(connectivity, request, callback)
     try {
         for (change in changes) {
             val heard = callback.heard
@@ -29,11 +33,13 @@ internal fun defaultNetworks(context: Context): Flow<CurrentNetwork?> = flow {
                 cell?.second?.close()
                 cell = cellular?.let { it to CellWatch(context, it) { changes.trySend(Unit) } }
             }
-            emit(heard?.let { describe(it.network, it.abilities, it.properties, cell?.second?.read()) })
+            emit(heard?.let { describe(it, cell?.second?.read(), screen.isSignalFresh, connected.networks) })
         }
     } finally {
         cell?.second?.close()
+        screen.close()
         connectivity.unregisterNetworkCallback(callback)
+        connectivity.unregisterNetworkCallback(connected)
     }
 }
 
@@ -42,8 +48,7 @@ internal fun defaultNetworks(context: Context): Flow<CurrentNetwork?> = flow {
  * network with internet that is no VPN is the default one. Android always asks for that itself, so this request
  * keeps no radio on.
  */
-private fun register(connectivity: ConnectivityManager, callback: Callback) {
-    val request = NetworkRequest.Builder().addCapability(NetworkCapabilities.NET_CAPABILITY_INTERNET).build()
+private fun followBest(connectivity: ConnectivityManager, request: NetworkRequest, callback: Callback) {
     when {
         Build.VERSION.SDK_INT >= 31 ->
             connectivity.registerBestMatchingNetworkCallback(request, callback, Handler(Looper.getMainLooper()))
@@ -52,12 +57,27 @@ private fun register(connectivity: ConnectivityManager, callback: Callback) {
     }
 }
 
-private class Heard(val network: Network, val abilities: NetworkCapabilities, val properties: LinkProperties)
+/** A callback for the best network hears nothing more of the one before, not even that it is lost. This one does. */
+private class ConnectedNetworks(private val onChange: () -> Unit) : ConnectivityManager.NetworkCallback() {
+    @Volatile var networks = emptySet<Network>()
+        private set
+
+    override fun onAvailable(network: Network) {
+        networks = networks + network
+        onChange()
+    }
+
+    override fun onLost(network: Network) {
+        networks = networks - network
+        onChange()
+    }
+}
 
 /** Android announces a network, then its capabilities, then its properties. Only a whole account is passed on. */
 private class Callback(private val onChange: () -> Unit) : ConnectivityManager.NetworkCallback() {
     private var abilities: NetworkCapabilities? = null
     private var properties: LinkProperties? = null
+    private var mtu = ETHERNET_MTU
 
     @Volatile var heard: Heard? = null
         private set
@@ -74,6 +94,7 @@ private class Callback(private val onChange: () -> Unit) : ConnectivityManager.N
 
     override fun onLinkPropertiesChanged(network: Network, properties: LinkProperties) {
         this.properties = properties
+        mtu = mtuOf(properties)
         pass(network)
     }
 
@@ -84,7 +105,7 @@ private class Callback(private val onChange: () -> Unit) : ConnectivityManager.N
     }
 
     private fun pass(network: Network) {
-        heard = Heard(network, abilities ?: return, properties ?: return)
+        heard = Heard(network, abilities ?: return, properties ?: return, mtu)
         onChange()
     }
 }

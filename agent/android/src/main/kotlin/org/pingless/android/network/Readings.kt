@@ -3,6 +3,7 @@ package org.pingless.android.network
 import android.net.LinkProperties
 import android.net.Network
 import android.net.NetworkCapabilities
+import android.net.NetworkCapabilities.NET_CAPABILITY_CAPTIVE_PORTAL
 import android.net.NetworkCapabilities.NET_CAPABILITY_NOT_METERED
 import android.net.NetworkCapabilities.NET_CAPABILITY_NOT_ROAMING
 import android.net.NetworkCapabilities.NET_CAPABILITY_VALIDATED
@@ -14,6 +15,7 @@ import org.pingless.schema.PrivateDns
 import org.pingless.schema.Radio
 import org.pingless.schema.Session
 import java.net.Inet6Address
+import java.net.NetworkInterface
 
 /** What the modem says, in Android's own terms. [technology] is one of `TelephonyManager.NETWORK_TYPE_*`. */
 internal data class Cell(
@@ -30,16 +32,38 @@ private val WIFI_DBM = -126..-1
 private val CELLULAR_DBM = -140..-20
 private val CARRIER_CODE = Regex("[0-9]{5,6}")
 
+/** What Android has said of a network. */
+internal class Heard(
+    val network: Network,
+    val abilities: NetworkCapabilities,
+    val properties: LinkProperties,
+    val mtu: Int,
+)
+
+internal val Network.key get() = networkHandle.toString()
+
 /** [cell] is null unless the network is cellular. */
-internal fun describe(network: Network, abilities: NetworkCapabilities, properties: LinkProperties, cell: Cell?) =
-    CurrentNetwork(
-        session = sessionOf(abilities, properties, cell),
-        carrierName = cell?.carrierName?.ifBlank { null },
-        key = network.networkHandle.toString(),
-        isValidated = abilities.hasCapability(NET_CAPABILITY_VALIDATED),
-        link = linkOf(properties, isCellular = cell != null),
-        handle = network,
-    )
+internal fun describe(heard: Heard, cell: Cell?, isSignalFresh: Boolean, connected: Set<Network>) = CurrentNetwork(
+    session = sessionOf(heard.abilities, heard.properties, cell).let {
+        if (isSignalFresh) it else it.copy(signal_dbm = null)
+    },
+    carrierName = cell?.carrierName?.ifBlank { null },
+    key = heard.network.key,
+    isValidated = with(heard.abilities) {
+        hasCapability(NET_CAPABILITY_VALIDATED) && !hasCapability(NET_CAPABILITY_CAPTIVE_PORTAL)
+    },
+    link = linkOf(heard.properties, heard.mtu, isCellular = cell != null),
+    handle = heard.network,
+    otherKeys = (connected - heard.network).map { it.key }.toSet(),
+)
+
+/** Android names an MTU only where the network has set one. Otherwise the interface has its driver's. */
+internal fun mtuOf(properties: LinkProperties): Int = properties.mtu.takeIf { it > 0 } ?: try {
+    properties.interfaceName?.let(NetworkInterface::getByName)?.mtu?.takeIf { it > 0 } ?: ETHERNET_MTU
+} catch (_: Exception) {
+    // The interface has just gone, or this Android hides it from apps.
+    ETHERNET_MTU
+}
 
 internal fun typeOf(abilities: NetworkCapabilities) = when {
     abilities.hasTransport(NetworkCapabilities.TRANSPORT_WIFI) -> NetworkType.NETWORK_TYPE_WIFI
@@ -65,14 +89,16 @@ private fun sessionOf(abilities: NetworkCapabilities, properties: LinkProperties
     },
 )
 
-private fun linkOf(properties: LinkProperties, isCellular: Boolean) = Link(
+private fun linkOf(properties: LinkProperties, mtu: Int, isCellular: Boolean) = Link(
     addresses = properties.linkAddresses.map { it.address }.toSet(),
     neighbours = properties.linkAddresses.filter { !isCellular }
         .map { Prefix.of(it.address, it.prefixLength) }.distinct().sortedBy(Prefix::toString),
     routesIpv6 = properties.routes.any { it.isDefaultRoute && it.destination.address is Inet6Address },
     resolvers = properties.dnsServers.toList(),
+    resolversEncrypt = properties.isPrivateDnsActive && properties.privateDnsServerName == null,
     searchDomains = properties.domains.orEmpty().split(' ', ',').filter(String::isNotEmpty),
     proxy = properties.httpProxy?.let(::withoutScript),
+    mtu = mtu,
 )
 
 /** A VPN cannot have a proxy script. Android runs the network's behind a local proxy, and may say on which port. */

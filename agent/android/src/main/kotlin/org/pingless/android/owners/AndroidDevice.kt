@@ -11,13 +11,13 @@ import java.net.InetAddress
 
 internal class AndroidDevice(
     private val connectivity: ConnectivityManager,
-    private val apps: InstalledApps,
+    private val names: AppNames,
     private val clock: DeviceClock,
     private val link: () -> Link,
 ) : Device {
     /** All UIDs come first: they can be had only while the sockets live, and naming one may take a while. */
     override fun owners(sockets: List<AppSocket>): List<Owner?> =
-        sockets.map(::uidOf).map { uid -> uid?.let(apps::owning)?.let { Owner(it, instance = uid) } }
+        sockets.map(::uidOf).map { uid -> uid?.let(names::owning)?.let { Owner(it, instance = uid) } }
 
     override fun isOnLink(address: InetAddress) = link().neighbours.any { address in it }
 

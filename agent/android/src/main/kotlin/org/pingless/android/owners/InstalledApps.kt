@@ -2,47 +2,65 @@ package org.pingless.android.owners
 
 import android.content.Context
 import android.content.Intent
+import android.content.pm.PackageInfo
 import android.content.pm.PackageManager
 import android.net.ConnectivityManager
 import android.net.Uri
+import android.telephony.VisualVoicemailService
 import org.pingless.schema.App
-import org.pingless.study.DeviceClock
 
-/** What the package manager lets this app see: what the manifest's `<queries>` name, and the system's own. */
-internal class InstalledApps(private val context: Context, private val clock: DeviceClock) {
+/** Apps that are known to fail behind any VPN, and that no intent finds. The manifest's `<queries>` name them too. */
+internal val FAIL_BEHIND_A_VPN = setOf(
+    // Android Auto
+    "com.google.android.projection.gearhead",
+    // RCS
+    "com.google.android.apps.messaging",
+    "com.google.android.ims",
+    // Carriers' voicemail
+    "com.att.mobile.android.vvm",
+    "com.comcast.modesto.vvm.client",
+    "com.dish.vvm",
+    "com.metropcs.service.vvm",
+    "com.mizmowireless.vvm",
+    "com.samsung.attvvm",
+    "com.tmobile.vvm.application",
+    "com.vna.service.vvm",
+)
+
+/**
+ * What the package manager lets this app see: what the manifest's `<queries>` name, and the system's own.
+ * Every method blocks.
+ */
+internal class InstalledApps(private val context: Context) {
     private val packages get() = context.packageManager
-    private val byUid = HashMap<Int, App?>()
-    private var browsers: Set<String>? = null
-    private var knownSinceMs = 0L
 
-    /** The packages that a volunteer may exclude. It blocks. */
+    /** The packages that a volunteer may exclude. */
     fun launchable(): List<String> =
         (activities(Intent(Intent.ACTION_MAIN).addCategory(Intent.CATEGORY_LAUNCHER)) - context.packageName).sorted()
 
-    /** The sign-in page for captive portals, and the carrier's calling and messaging over IP. It blocks. */
+    /** The sign-in page for captive portals, Android Auto, and the carrier's calling, messaging and voicemail. */
     fun neverTunnelled(): Set<String> = activities(Intent(ConnectivityManager.ACTION_CAPTIVE_PORTAL_SIGN_IN)) +
-        packages.queryIntentServices(Intent(IMS_SERVICE), PackageManager.MATCH_SYSTEM_ONLY)
-            .map { it.serviceInfo.packageName }
+        systemServices(IMS_SERVICE) + systemServices(VisualVoicemailService.SERVICE_INTERFACE) +
+        FAIL_BEHIND_A_VPN.filter { infoOf(it) != null }
 
-    /** Answers are kept for a minute, so an update's new version shows within that. It blocks. */
-    @Synchronized
-    fun owning(uid: Int): App? {
-        if (clock.sinceBootMs() - knownSinceMs > KEEP_MS) {
-            byUid.clear()
-            browsers = null
-            knownSinceMs = clock.sinceBootMs()
-        }
-        if (uid !in byUid) byUid[uid] = appOf(uid, packagesOf(uid))
-        return byUid[uid]
+    fun owning(uid: Int): App? = owning(uid, lazy(::browsers))
+
+    /** The resolver, the system and every app with a launcher icon, by UID. */
+    fun likelyOwners(): Map<Int, App?> {
+        val browsers = lazy(::browsers)
+        val uids = launchable().mapNotNull { infoOf(it)?.applicationInfo?.uid } + SYSTEM_UIDS
+        return uids.distinct().associateWith { owning(it, browsers) }
     }
 
-    /** The names under which the traffic of these packages may be recorded: their own, or a shared UID's. It blocks. */
-    fun recordedAs(names: Set<String>): Set<String> = names + names.mapNotNull { name ->
-        try {
-            packages.getPackageInfo(name, 0).sharedUserId
-        } catch (_: PackageManager.NameNotFoundException) {
-            null
+    /** The names under which the traffic of these packages may be recorded: their own, or a shared UID's. */
+    fun recordedAs(names: Set<String>): Set<String> = names + names.mapNotNull { infoOf(it)?.sharedUserId }
+
+    private fun owning(uid: Int, browsers: Lazy<Set<String>>): App? {
+        val installed = namesOf(uid).map { name ->
+            val info = infoOf(name) ?: return appOf(uid, emptyList())
+            Installed(name, info.versionName.orEmpty(), info.sharedUserId, isBrowser = name in browsers.value)
         }
+        return appOf(uid, installed)
     }
 
     private fun namesOf(uid: Int): List<String> = try {
@@ -52,26 +70,27 @@ internal class InstalledApps(private val context: Context, private val clock: De
         emptyList()
     }
 
-    private fun packagesOf(uid: Int): List<Installed> = try {
-        namesOf(uid).map { name ->
-            val info = packages.getPackageInfo(name, 0)
-            Installed(name, info.versionName.orEmpty(), info.sharedUserId, isBrowser = name in browsers())
-        }
+    private fun infoOf(name: String): PackageInfo? = try {
+        packages.getPackageInfo(name, 0)
     } catch (_: PackageManager.NameNotFoundException) {
-        emptyList()
+        null
     }
 
     /** A link without a host matches only the apps that open any page. */
-    private fun browsers() = browsers ?: listOf("http", "https").flatMap { scheme ->
+    private fun browsers() = listOf("http", "https").flatMap { scheme ->
         activities(Intent(Intent.ACTION_VIEW, Uri.fromParts(scheme, "", null)).addCategory(Intent.CATEGORY_BROWSABLE))
-    }.toSet().also { browsers = it }
+    }.toSet()
 
     /** Without MATCH_ALL, a default browser hides the others. */
     private fun activities(intent: Intent) =
         packages.queryIntentActivities(intent, PackageManager.MATCH_ALL).map { it.activityInfo.packageName }.toSet()
 
+    private fun systemServices(action: String) =
+        packages.queryIntentServices(Intent(action), PackageManager.MATCH_SYSTEM_ONLY).map {
+            it.serviceInfo.packageName
+        }
+
     private companion object {
         const val IMS_SERVICE = "android.telephony.ims.ImsService"
-        const val KEEP_MS = 60_000
     }
 }

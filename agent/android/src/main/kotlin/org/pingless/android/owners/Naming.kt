@@ -11,6 +11,9 @@ private const val RESOLVER_UID = 1051
 private const val FIRST_APP_UID = 10_000
 private const val UIDS_PER_USER = 100_000
 
+/** Root, the system server and the resolver, which have sockets on every phone. */
+internal val SYSTEM_UIDS = listOf(0, 1000, RESOLVER_UID)
+
 /** The download manager fetches what a browser was asked for, so it gets a browser's privacy. */
 private const val DOWNLOADS = "com.android.providers.downloads"
 

@@ -13,7 +13,7 @@ import org.pingless.android.network.Prefix
 internal fun VpnService.establish(plan: TunnelPlan): ParcelFileDescriptor? = with(Builder()) {
     setSession(getString(R.string.tunnel_name))
     Notices(this@establish).openApp()?.let(::setConfigureIntent)
-    setMtu(1500)
+    setMtu(plan.mtu)
     plan.addresses.forEach { addAddress(it, Prefix.of(it).length) }
     // A family that the TUN lacks would be blocked outright.
     allowFamily(OsConstants.AF_INET6)

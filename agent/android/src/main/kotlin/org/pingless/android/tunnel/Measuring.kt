@@ -16,12 +16,14 @@ import org.pingless.android.tunnel.MeasuringState.Off
 import org.pingless.android.tunnel.MeasuringState.Paused
 import org.pingless.android.tunnel.MeasuringState.Starting
 import org.pingless.android.tunnel.MeasuringState.Stopped
+import org.pingless.study.DeviceClock
 
 /** Whether the phone is to measure, which outlasts the process, and whether it does. The service follows it. */
 internal class Measuring(
     private val context: Context,
     private val settings: Preferences,
     private val scope: CoroutineScope,
+    clock: DeviceClock,
 ) {
     private val file = context.getSharedPreferences("measuring", Context.MODE_PRIVATE)
     private val notices = Notices(context)
@@ -32,6 +34,7 @@ internal class Measuring(
 
     @Volatile private var holdsTunnel = false
     val state = latest.asStateFlow()
+    val interruptions = Interruptions(context, clock)
 
     val isWanted: Boolean @Synchronized get() = wish == Starting
 
@@ -44,6 +47,8 @@ internal class Measuring(
             if (now != field) file.edit(commit = true) { putBoolean(LOCKDOWN, now) }
             field = now
         }
+
+    val needsService get() = isWanted || isLockedDown
 
     /** A VPN that leaves this app out is still a VPN, so this looks at all networks, a work profile's too. */
     @Suppress("DEPRECATION") // Its replacement answers only later.
@@ -73,7 +78,7 @@ internal class Measuring(
 
     /** Starts the service if the phone is to measure, or needs it. It never takes another VPN's place. */
     fun resume() {
-        if (!isWanted && !isLockedDown) return
+        if (!needsService) return
         try {
             context.startForegroundService(Intent(context, TunnelService::class.java))
         } catch (_: IllegalStateException) {
@@ -117,6 +122,12 @@ internal class Measuring(
         if (isWanted) latest.value = progress
     }
 
+    /** The service calls this at its start, and then at each beat. */
+    @Synchronized
+    fun noteRunning(isStart: Boolean) {
+        if (isWanted) with(interruptions) { if (isStart) onStart() else onStillRunning() }
+    }
+
     @Synchronized
     private fun onSuccessor() {
         if (wish == Stopped(StopReason.PERMISSION_REVOKED)) setWish(Stopped(StopReason.ANOTHER_VPN), tell = true)
@@ -125,6 +136,7 @@ internal class Measuring(
     @Synchronized
     private fun setWish(now: MeasuringState, tell: Boolean = false) {
         wish = now
+        interruptions.onEnd()
         // At once: a pause that died with the process would end against the volunteer's will.
         file.edit(commit = true) { putString(WISH, WISHES.entries.first { it.value == now }.key) }
         if (tell && now is Stopped) notices.showStop(now.reason) else notices.hideStop()

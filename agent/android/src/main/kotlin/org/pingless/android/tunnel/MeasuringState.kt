@@ -6,8 +6,12 @@ internal sealed interface MeasuringState {
 
     data object Starting : MeasuringState
 
-    /** Under [lockdown] Android blocks whatever is outside the tunnel, so all is relayed, also during a pause. */
-    data class On(val lockdown: Boolean, val alwaysOn: Boolean) : MeasuringState
+    /**
+     * Under [lockdown] Android blocks whatever is outside the tunnel, so all is relayed, also during a pause.
+     * While it [isChangingNetwork], apps still have the last network's VPN, and nothing is recorded.
+     */
+    data class On(val lockdown: Boolean, val alwaysOn: Boolean, val isChangingNetwork: Boolean = false) :
+        MeasuringState
 
     /** By the volunteer. */
     data object Paused : MeasuringState

@@ -8,8 +8,10 @@ import org.pingless.android.pingless
 /** Resumes measuring after a reboot or an update. */
 internal class ResumeReceiver : BroadcastReceiver() {
     override fun onReceive(context: Context, intent: Intent) {
+        val measuring = context.pingless.measuring
+        if (intent.action == Intent.ACTION_BOOT_COMPLETED) measuring.interruptions.onBoot()
         if (intent.action == Intent.ACTION_BOOT_COMPLETED || intent.action == Intent.ACTION_MY_PACKAGE_REPLACED) {
-            context.pingless.measuring.resumeAfresh()
+            measuring.resumeAfresh()
         }
     }
 }

@@ -15,11 +15,12 @@ private val PROBE_NAMES = listOf("-dnsotls-ds.metric.gstatic.com", "-dnsohttps-d
 /**
  * Whether a record is kept. The tunnel also carries what is no app's experience of the internet: Android's tries
  * at encrypted DNS, other traffic to a resolver on the LAN and, under lockdown, the LAN and the [exclusions].
+ * An attempt that began before its network could be measured has the flag for a change of network.
  */
 internal fun isRecorded(record: Measurement, resolvers: List<InetAddress>, exclusions: Exclusions): Boolean {
     val app = record.app
     return when {
-        exclusions.mayCover(app) -> false
+        exclusions.mayCover(app) || Flag.FLAG_NETWORK_CHANGED in record.flags -> false
         record.kind == Kind.KIND_DNS -> PROBE_NAMES.none(record.domain.orEmpty()::endsWith)
         app?.kind == OwnerKind.OWNER_KIND_SYSTEM_RESOLVER -> false
         record.address.isLan || Flag.FLAG_ON_LINK in record.flags -> false

@@ -1,51 +1,71 @@
 package org.pingless.android.tunnel
 
 import android.net.ConnectivityManager
+import android.os.Process
 import org.pingless.android.Pingless
 import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.network.Link
 import org.pingless.android.network.endsSession
 import org.pingless.android.network.sessionOn
 import org.pingless.android.owners.AndroidDevice
+import org.pingless.android.owners.AppNames
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
+import java.net.InetAddress
 import java.util.TimeZone
 
 /** The way from a relay's events to the store, for as long as one relay measures. */
-internal class Recording(private val app: Pingless, connectivity: ConnectivityManager, network: CurrentNetwork?) :
+internal class Recording(private val app: Pingless, connectivity: ConnectivityManager, names: AppNames) :
     MeasurementSink,
     AutoCloseable {
-    private var networkKey = network?.key
+    /** Null while nothing is recorded. */
+    @Volatile private var network = app.network.current.value?.takeIf { it.isValidated }
     private var session = sessionOn(network, utcOffsetMin())
-    private val writer = app.records.newWriter(session, networkKey)
+    private val writer = app.records.newWriter(session, network?.key)
 
-    @Volatile private var link = network?.link ?: Link()
+    @Volatile private var resolvers = emptyList<InetAddress>()
 
     @Volatile var exclusions = Exclusions()
 
-    private val device = AndroidDevice(connectivity, app.apps, app.clock) { link }
-    val recorder = Recorder(ExcludingDevice(device) { exclusions }, this)
+    private val device = AndroidDevice(connectivity, names, app.clock) { network?.link ?: Link() }
+
+    /** Apps wait for this thread to name a socket's owner, so it runs ahead of ordinary work, but after the relay. */
+    val recorder = Recorder(
+        ExcludingDevice(device) { exclusions },
+        this,
+        onThreadStart = { Process.setThreadPriority(Process.THREAD_PRIORITY_FOREGROUND) },
+    )
+
+    /** Until [close], each completes only if its thread dies. */
+    val threadEnds get() = listOf(recorder.stopped, writer.stopped)
 
     init {
         recorder.onNetwork(network?.isCellular == true)
     }
 
-    /** Only another network spoils the attempts under way. Other news just begins a session. */
-    fun follow(network: CurrentNetwork?) {
-        val now = sessionOn(network, utcOffsetMin())
-        link = network?.link ?: link
-        when {
-            network?.key != networkKey -> recorder.onNetwork(network?.isCellular == true)
-            !endsSession(session, now) -> return
+    /**
+     * Records are made on [now] only while that is measurable through [vpn]. Each change of the network, or of whether
+     * it is, spoils the attempts under way. Other news just begins a session.
+     */
+    fun follow(now: CurrentNetwork?, vpn: VpnNetwork) {
+        val measured = now.takeIf { isMeasurable(it, vpn) }
+        val isAnother = measured?.key != network?.key
+        val facts = sessionOn(measured, utcOffsetMin())
+        if (isAnother) {
+            network = null
+            recorder.onNetwork(now?.isCellular == true)
         }
-        networkKey = network?.key
-        session = now
-        writer.changeNetwork(now, networkKey)
+        if (isAnother || endsSession(session, facts)) {
+            session = facts
+            writer.changeNetwork(facts, measured?.key)
+        }
+        resolvers = now?.link?.resolvers.orEmpty() + vpn.plan.resolvers
+        network = measured
     }
 
     override fun add(measurement: Measurement) {
-        if (isRecorded(measurement, link.resolvers, exclusions)) writer.submit(measurement)
+        if (network != null && isRecorded(measurement, resolvers, exclusions)) writer.submit(measurement)
     }
 
     override fun dropped(count: Int) = writer.countDropped(count.toLong())

@@ -2,56 +2,81 @@ package org.pingless.android.tunnel
 
 import android.net.ConnectivityManager
 import android.net.VpnService
-import android.os.ParcelFileDescriptor
 import android.os.Process
 import android.util.Log
 import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.async
+import kotlinx.coroutines.cancelChildren
 import kotlinx.coroutines.channels.Channel
 import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.delay
+import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.first
+import kotlinx.coroutines.flow.getAndUpdate
 import kotlinx.coroutines.flow.merge
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withTimeoutOrNull
 import org.pingless.android.Pingless
-import org.pingless.android.network.Link
+import org.pingless.android.owners.AppNames
+import java.util.concurrent.atomic.AtomicInteger
 
-/** Keeps a relay and a TUN in step with the volunteer's wishes and the network, one relay after another. */
-internal class Tunnel(private val app: Pingless, private val service: VpnService) {
+/**
+ * Runs one relay after another, for as long as the volunteer's wishes and the network call for one.
+ *
+ * @param mayBeLockedDown is set to have the tunnel brought up whatever else holds, since only then does Android say.
+ */
+internal class Tunnel(
+    private val app: Pingless,
+    private val service: VpnService,
+    private val mayBeLockedDown: MutableStateFlow<Boolean>,
+) {
     private val measuring = app.measuring
     private val news = Channel<Unit>(Channel.CONFLATED)
 
-    /** While offline the last network's link stands, so that a gap costs no new TUN. */
-    private var link = Link()
-    private var established: TunnelPlan? = null
+    /** Android drops a destroyed service's receivers, and then throws when they are unregistered. */
+    private val names = AppNames(service.applicationContext, app.apps)
+    private val packageChanges = AtomicInteger()
     private var faults = 0
     private var lockdown by measuring::isLockedDown
+    private var alwaysOn = false
 
     private val shouldRecord get() = measuring.isWanted && app.settings.choices.value.disclosureAccepted
 
-    /**
-     * Returns when there is no more need of a tunnel, with the TUN closed and every record stored. It blocks at times.
-     *
-     * @param mayBeLockedDown whether to bring the tunnel up even if nothing is to be recorded, to find that out.
-     */
-    suspend fun run(mayBeLockedDown: Boolean) = coroutineScope {
-        val listener = launch {
-            merge(app.network.current, app.settings.choices, measuring.state).collect { news.trySend(Unit) }
+    /** Returns when there is no more need of a tunnel, with the TUN closed and every record stored. It blocks at times. */
+    suspend fun run() = coroutineScope {
+        launch {
+            merge(app.network.current, app.settings.choices, measuring.state, mayBeLockedDown)
+                .collect { news.trySend(Unit) }
         }
+        launch { names.follow(onPackageChange = { packageChanges.incrementAndGet() }) }
+        if (shouldRecord) claimVpn()
         app.network.await()
-        var mustAsk = mayBeLockedDown
         while (true) {
             if (!app.settings.choices.value.disclosureAccepted) measuring.stop(StopReason.NOT_ACCEPTED)
+            val mustAsk = mayBeLockedDown.getAndUpdate { false }
             if (!shouldRecord && !lockdown && !mustAsk) break
-            mustAsk = false
-            val fault = serveOnce()
-            awaitVpnGone()
-            fault?.let { recover(it) }
+            if (mustAsk || needsVpn(app.network.current.value, lockdown)) {
+                val fault = serveOnce()
+                awaitVpnGone()
+                fault?.let { recover(it) }
+            } else {
+                measuring.report(MeasuringState.On(lockdown = false, alwaysOn), holdsTunnel = false)
+                news.receive()
+            }
         }
-        listener.cancel()
+        coroutineContext.cancelChildren()
+    }
+
+    /**
+     * Android forgets the phone's VPN at a reboot. `prepare` makes it this app again, but would unseat any other. So it
+     * is not repeated when a network comes, by when another VPN may have been chosen and be waiting for that too.
+     */
+    private fun claimVpn() {
+        if (measuring.anotherVpnIsActive()) return
+        // A refusal shows when the TUN is made.
+        runCatching { VpnService.prepare(service) }.onFailure { Log.e(TAG, "The VPN cannot be claimed", it) }
     }
 
     /**
@@ -74,11 +99,13 @@ internal class Tunnel(private val app: Pingless, private val service: VpnService
     /** One relay's life. Returns null if it ended in good order. */
     private suspend fun serveOnce(): Fault? {
         val connectivity = service.getSystemService(ConnectivityManager::class.java)
-        val recording = if (shouldRecord) Recording(app, connectivity, app.network.current.value) else null
+        val recording = if (shouldRecord) Recording(app, connectivity, names) else null
         var relay: WatchedRelay? = null
+        var keeper: VpnKeeper? = null
         try {
-            relay = WatchedRelay(app, recording?.recorder)
-            return serve(relay, recording)
+            relay = WatchedRelay(app, recording)
+            keeper = VpnKeeper(service, relay, app.clock)
+            return keeper.use { serve(relay, it, recording) }
         } catch (cancellation: CancellationException) {
             throw cancellation
         } catch (failure: Exception) {
@@ -88,20 +115,20 @@ internal class Tunnel(private val app: Pingless, private val service: VpnService
             Log.e(TAG, "The relay cannot be loaded", failure)
             return Fault.DIED
         } finally {
-            if (relay?.stop() == false) takeTunAway()
-            established = null
+            if (relay?.stop() == false) keeper?.vpn?.let { takeTunAway(it.plan) }
             measuring.report(MeasuringState.Starting, holdsTunnel = false)
             recording?.close()
         }
     }
 
-    private suspend fun serve(relay: WatchedRelay, recording: Recording?): Fault? = coroutineScope {
+    private suspend fun serve(relay: WatchedRelay, keeper: VpnKeeper, recording: Recording?): Fault? = coroutineScope {
         val fault = async { relay.awaitFault(onBeat = { news.trySend(Unit) }) }
         fault.invokeOnCompletion { news.trySend(Unit) }
         // The naming may be stuck in a call when it is cancelled, and closing the TUN must not wait for that.
         val naming = app.scope.launch(start = CoroutineStart.LAZY) { app.study.nameNetworks() }
         try {
-            if (keepInStep(relay, recording, naming, hasFailed = { fault.isCompleted })) fault.await() else null
+            val hasFailed = keepInStep(relay, keeper, recording, naming, hasFailed = { fault.isCompleted })
+            if (hasFailed) fault.await() else null
         } finally {
             naming.cancel()
             fault.cancel()
@@ -111,32 +138,43 @@ internal class Tunnel(private val app: Pingless, private val service: VpnService
     /** Returns true if the relay has failed, and false if it is no longer the one that is needed. */
     private suspend fun keepInStep(
         relay: WatchedRelay,
+        keeper: VpnKeeper,
         recording: Recording?,
         naming: Job,
         hasFailed: () -> Boolean,
     ): Boolean {
-        val neverTunnelled = app.apps.neverTunnelled()
+        var packagesSeen = -1
+        var neverTunnelled = emptySet<String>()
         var excluded = emptySet<String>()
         var excludedAsRecorded = emptySet<String>()
         while (!hasFailed() && !relay.hasEnded) {
             val network = app.network.current.value
-            link = network?.link ?: link
-            recording?.follow(network)
-            network?.let(relay::follow)
+            // Before the TUN is seen to, which takes a while, and after.
+            keeper.vpn?.let { recording?.follow(network, it) }
+            if (packagesSeen != packageChanges.get()) {
+                packagesSeen = packageChanges.get()
+                neverTunnelled = app.apps.neverTunnelled()
+            }
             if (excluded != app.settings.choices.value.excludedApps) {
                 excluded = app.settings.choices.value.excludedApps
                 excludedAsRecorded = app.apps.recordedAs(excluded)
             }
             recording?.exclusions = Exclusions(excludedAsRecorded, areTunnelled = lockdown)
-            val plan = planTunnel(link, service.packageName, neverTunnelled + excluded, lockdown)
-            if (plan != established) relay.attach(claim(plan) ?: return false, plan)
+            val result = keeper.follow(network, neverTunnelled + excluded, lockdown)
+            if (result == VpnKeeper.Result.REFUSED) giveUp()
+            if (result != VpnKeeper.Result.UP) return false
+            val vpn = checkNotNull(keeper.vpn)
+            recording?.follow(network, vpn)
             if (relay.answeredBeats >= HEALTHY_AFTER_BEATS) faults = 0
 
             // Android announces no change of these, so they are read at each beat.
-            val state = MeasuringState.On(service.isLockdownEnabled, service.isAlwaysOn)
+            mayBeLockedDown.value = false
+            val isChangingNetwork = network?.isValidated == true && !isMeasurable(network, vpn)
+            val state = MeasuringState.On(service.isLockdownEnabled, service.isAlwaysOn, isChangingNetwork)
             if (relay.hasEnded) break
             val isPlanStale = state.lockdown != lockdown
             lockdown = state.lockdown
+            alwaysOn = state.alwaysOn
             if (shouldRecord != (recording != null) || (recording == null && !lockdown)) return false
             if (isPlanStale) continue
             measuring.report(state, holdsTunnel = true)
@@ -147,31 +185,18 @@ internal class Tunnel(private val app: Pingless, private val service: VpnService
         return true
     }
 
-    /** Android forgets the phone's VPN at a reboot. `prepare` makes it this app again, but would unseat any other. */
-    private fun claim(plan: TunnelPlan): ParcelFileDescriptor? {
-        val mayPrepare = established == null && shouldRecord
-        val tun = service.establish(plan) ?: when {
-            mayPrepare && measuring.anotherVpnIsActive() -> return giveUp(StopReason.ANOTHER_VPN)
-            mayPrepare && VpnService.prepare(service) == null -> service.establish(plan)
-            else -> null
-        } ?: return giveUp(StopReason.PERMISSION_REVOKED)
-        established = plan
-        return tun
-    }
-
-    private fun giveUp(reason: StopReason): Nothing? {
+    private fun giveUp() {
         lockdown = false
-        measuring.stop(reason)
-        return null
+        measuring.stop(if (measuring.anotherVpnIsActive()) StopReason.ANOTHER_VPN else StopReason.PERMISSION_REVOKED)
     }
 
     /**
      * A hung relay's descriptor cannot be closed from here: the relay might wake and use its number, by then
      * another file's. But a new TUN takes the old one's place, and closing that one ends the VPN.
      */
-    private fun takeTunAway() {
+    private fun takeTunAway(plan: TunnelPlan) {
         try {
-            established?.let { service.establish(it)?.close() }
+            service.establish(plan)?.close()
         } catch (failure: Exception) {
             Log.e(TAG, "The TUN cannot be replaced, and only the end of the process will close it", failure)
             Process.killProcess(Process.myPid())

@@ -8,21 +8,25 @@ import java.net.Inet4Address
 import java.net.Inet6Address
 import java.net.InetAddress
 
-/** Everything that a TUN is established with. It is established again just when its plan differs. */
+/** Everything that a TUN is established with. */
 internal data class TunnelPlan(
+    /** Counts the VPN networks. Plans of two generations never share one. */
+    val generation: Int,
+    val mtu: Int,
     val addresses: List<InetAddress>,
     /** What goes into the tunnel, but for [holes]. A route inside a hole goes in all the same. */
     val routes: List<Prefix>,
     val holes: List<Prefix>,
+    /** The resolvers that apps are given. Some are stand-ins; see [resolverAliases]. */
     val resolvers: List<InetAddress>,
-    /** Made-up resolvers among [resolvers], each with the real one. */
-    val resolverAliases: Map<InetAddress, InetAddress>,
     val searchDomains: List<String>,
     val proxy: ProxyInfo?,
-    /** Package names, sorted: Android keeps apps' connections across two TUNs only if their lists are equal. */
+    /** Package names, sorted: Android keeps a VPN network across two TUNs only if their lists are equal. */
     val outsiders: List<String>,
     val allowsBypass: Boolean,
 ) {
+    val hasIpv6 get() = addresses.any { it is Inet6Address }
+
     /** The same routing without holes, which Android lacks before API 33. It refuses a route at a loopback address. */
     val routesAroundHoles: List<Prefix>
         get() = routes.flatMap { route -> route.without(holes.filter { it != route && it in route }) }
@@ -30,9 +34,17 @@ internal data class TunnelPlan(
 }
 
 /** From the ranges for benchmarks and for documentation, which no real server or LAN has. */
-private val OWN_IPV4 = InetAddress.getByName("198.19.255.2")
+internal val OWN_IPV4 = (2..5).map { InetAddress.getByName("198.19.255.$it") }
 private val OWN_IPV6 = InetAddress.getByName("3fff:fff:7069:6e67::2")
-private val RESOLVER_ALIAS = InetAddress.getByName("198.19.255.53")
+private val STAND_IN_RESOLVERS = (53..56).map { InetAddress.getByName("198.19.255.$it") }
+
+/** What 464XLAT takes off an IPv4 packet: IPv6's longer header, and a fragment header. */
+private const val TRANSLATION_BYTES = 28
+private const val LEAST_IPV4_MTU = 576
+private const val LEAST_IPV6_MTU = 1280
+
+/** Android accepts no more. */
+private const val GREATEST_MTU = 10_000
 
 private val ALL_IPV4 = Prefix.of("0.0.0.0/0")
 private val ALL_IPV6 = Prefix.of("::/0")
@@ -55,28 +67,55 @@ private val LOCAL = listOf(
  * @param outsiders the other apps that are to stay outside.
  * @param lockdown whether Android blocks all that is outside the tunnel, so that nothing may be left out.
  */
-internal fun planTunnel(link: Link, ownPackage: String, outsiders: Set<String>, lockdown: Boolean): TunnelPlan {
-    // Given an IPv6 address that leads nowhere, apps would try it first.
-    val hasIpv6 = link.routesIpv6 && link.addresses.any { it is Inet6Address && !it.isLan }
-    val everything = listOfNotNull(ALL_IPV4, ALL_IPV6.takeIf { hasIpv6 })
+internal fun planTunnel(
+    link: Link,
+    ownPackage: String,
+    outsiders: Set<String>,
+    lockdown: Boolean,
+    generation: Int = 0,
+): TunnelPlan {
+    val everything = listOfNotNull(ALL_IPV4, ALL_IPV6.takeIf { link.hasIpv6 })
     val holes = (LOCAL + link.neighbours.filter { near -> LOCAL.none { near in it } })
         .filter { hole -> !lockdown && everything.any { it != hole && hole in it } }
-    val resolvers = link.resolvers.filter { canCrossTun(it) && (it is Inet4Address || hasIpv6) }
-    // A TUN without resolvers leaves DNS to the real network, unmeasured. Lockdown would block that.
-    val aliases = link.resolvers.take(1).filter { lockdown && resolvers.isEmpty() }.associateBy { RESOLVER_ALIAS }
-    val resolverRoutes = resolvers.filter { resolver -> holes.any { resolver in it } }.map { Prefix.of(it) }
+    fun isInHole(address: InetAddress) = holes.any { address in it }
+
+    // A route to a resolver on the LAN would draw the router's pages in too. Only encrypted DNS needs its real address.
+    val resolvers = usableResolvers(link, lockdown).zip(STAND_IN_RESOLVERS) { real, standIn ->
+        if (canCrossTun(real, link) && (link.resolversEncrypt || !isInHole(real))) real else standIn
+    }
+    val resolverRoutes = resolvers.filter(::isInHole).map { Prefix.of(it) }
+    // Android has no call for a new VPN network, but makes one for any other list, even of the same apps.
+    val ownPackageAgain = listOf(ownPackage).take(generation % 2)
     return TunnelPlan(
-        addresses = listOfNotNull(OWN_IPV4, OWN_IPV6.takeIf { hasIpv6 }),
+        generation = generation,
+        mtu = tunMtu(link),
+        addresses = listOfNotNull(OWN_IPV4[generation % OWN_IPV4.size], OWN_IPV6.takeIf { link.hasIpv6 }),
         routes = everything + resolverRoutes,
         holes = holes - resolverRoutes.toSet(),
-        resolvers = resolvers + aliases.keys,
-        resolverAliases = aliases,
+        resolvers = resolvers,
         searchDomains = link.searchDomains,
         proxy = link.proxy,
-        outsiders = (outsiders.filter { !lockdown } + ownPackage).distinct().sorted(),
+        outsiders = (outsiders.filter { !lockdown } + ownPackage).distinct().sorted() + ownPackageAgain,
         allowsBypass = !lockdown,
     )
 }
 
-private fun canCrossTun(address: InetAddress) =
+/** Where plain DNS goes that apps send to a stand-in, or to a resolver that [link] no longer has. */
+internal fun resolverAliases(plan: TunnelPlan, link: Link, lockdown: Boolean): Map<InetAddress, InetAddress> {
+    val real = usableResolvers(link, lockdown).ifEmpty { return emptyMap() }
+    return plan.resolvers.withIndex().filter { it.value !in real }.associate { it.value to real[it.index % real.size] }
+}
+
+/** A TUN has one MTU for both families, so it is the smaller. Below 1280 the kernel would switch IPv6 off. */
+private fun tunMtu(link: Link) = (if (link.hasIpv4) link.mtu else link.mtu - TRANSLATION_BYTES)
+    .coerceIn(if (link.hasIpv6) LEAST_IPV6_MTU else LEAST_IPV4_MTU, GREATEST_MTU)
+
+/** Given an IPv6 address that leads nowhere, apps would try it first. */
+private val Link.hasIpv6 get() = routesIpv6 && addresses.any { it is Inet6Address && !it.isLan }
+
+/** A TUN without resolvers leaves DNS to the real network, unmeasured. Lockdown would block that. */
+private fun usableResolvers(link: Link, lockdown: Boolean) =
+    link.resolvers.filter { canCrossTun(it, link) }.ifEmpty { link.resolvers.take(1).filter { lockdown } }
+
+private fun canCrossTun(address: InetAddress, link: Link) = (address is Inet4Address || link.hasIpv6) &&
     !address.isLinkLocalAddress && !address.isLoopbackAddress && !address.isAnyLocalAddress

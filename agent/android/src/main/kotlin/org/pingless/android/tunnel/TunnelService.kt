@@ -7,6 +7,8 @@ import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.MainScope
 import kotlinx.coroutines.cancel
+import kotlinx.coroutines.delay
+import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withContext
 import org.pingless.android.pingless
@@ -17,14 +19,14 @@ internal class TunnelService : VpnService() {
     private val notices = Notices(this)
     private var running: Job? = null
     private var lastStartId = 0
-    private var mayBeLockedDown = false
+    private val mayBeLockedDown = MutableStateFlow(false)
 
     override fun onStartCommand(intent: Intent?, flags: Int, startId: Int): Int {
         val measuring = pingless.measuring
         lastStartId = startId
         // Android starts an always-on VPN with this action, and restarts a killed service with no intent.
         if (intent?.action == SERVICE_INTERFACE) measuring.onAlwaysOn()
-        if (intent == null || intent.action == SERVICE_INTERFACE) mayBeLockedDown = true
+        if (intent == null || intent.action == SERVICE_INTERFACE) mayBeLockedDown.value = true
         showInForeground(measuring.state.value)
         if (running?.isActive != true) running = scope.launch { run() }
         return START_STICKY
@@ -39,14 +41,24 @@ internal class TunnelService : VpnService() {
     private suspend fun run() {
         val app = pingless
         val showing = scope.launch { app.measuring.state.collect(::showInForeground) }
-        // A start that came while the tunnel was closing is seen here, since both are on the main thread.
-        while (app.measuring.isWanted || app.measuring.isLockedDown || mayBeLockedDown) {
-            val mustAsk = mayBeLockedDown.also { mayBeLockedDown = false }
-            withContext(Dispatchers.IO) {
-                app.scope.launch { app.schedule.startRetention() }
-                Tunnel(app, this@TunnelService).run(mustAsk)
+        app.measuring.noteRunning(isStart = true)
+        val marking = scope.launch(Dispatchers.Default) {
+            while (true) {
+                delay(app.watchdog.beatMs)
+                app.measuring.noteRunning(isStart = false)
             }
         }
+        // A start that came while the tunnel was closing is seen here, since both are on the main thread.
+        while (app.measuring.needsService || mayBeLockedDown.value) {
+            withContext(Dispatchers.IO) {
+                app.scope.launch {
+                    RestartWorker.schedule(applicationContext)
+                    app.schedule.startRetention()
+                }
+                Tunnel(app, this@TunnelService, mayBeLockedDown).run()
+            }
+        }
+        marking.cancel()
         showing.cancel()
         stopForeground(STOP_FOREGROUND_REMOVE)
         stopSelf(lastStartId)

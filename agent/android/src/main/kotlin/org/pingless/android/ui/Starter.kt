@@ -5,6 +5,7 @@ import android.app.Activity
 import android.content.ActivityNotFoundException
 import android.content.Context
 import android.content.Intent
+import android.net.Uri
 import android.os.Build
 import android.provider.Settings
 import androidx.activity.compose.rememberLauncherForActivityResult
@@ -57,8 +58,8 @@ internal fun rememberStarter(measuring: Measuring): () -> Unit {
 }
 
 /** Opens one of Android's settings pages, or their front page on a phone that lacks it. */
-internal fun Context.openSettings(action: String) = try {
-    startActivity(Intent(action))
+internal fun Context.openSettings(action: String, subject: Uri? = null) = try {
+    startActivity(Intent(action, subject))
 } catch (_: ActivityNotFoundException) {
     startActivity(Intent(Settings.ACTION_SETTINGS))
 }

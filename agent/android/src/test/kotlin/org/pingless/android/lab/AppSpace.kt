@@ -1,10 +1,21 @@
 package org.pingless.android.lab
 
+import android.net.NetworkCapabilities
 import org.pingless.android.phone.O_CLOEXEC
+import org.pingless.android.phone.TestNetwork
 import org.pingless.android.phone.Tun
 import org.pingless.android.phone.TunRequest
 import org.pingless.android.phone.libc
 import java.io.File
+
+/** The lab's own network, as Android would describe it. */
+internal val LAB_WIFI = TestNetwork(
+    id = 100,
+    transport = NetworkCapabilities.TRANSPORT_WIFI,
+    addresses = listOf("198.51.100.2/24", "2001:db8:1::2/64"),
+    resolvers = listOf("203.0.113.3"),
+    signalDbm = -55,
+)
 
 /** A network namespace for the phone's other apps. Its only way out is a TUN, so the app itself is excluded. */
 internal class AppSpace : AutoCloseable {
@@ -29,11 +40,30 @@ internal class AppSpace : AutoCloseable {
             override val fd = descriptor
 
             override val isOpen get() = name in interfaces()
+
+            override fun deactivate() {
+                if (isOpen) ip(listOf("link set $name down"))
+            }
+
+            override fun destroySockets(address: String) {
+                if (holder.isAlive) run("ss", "--kill", "--tcp", "src", "[$address]")
+            }
         }
     }
 
     /** Returns the command's output, or throws with it. */
     fun run(vararg command: String, input: String = "") = execute(inside + command, input)
+
+    /** As Android has apps ask the resolver that the VPN names. */
+    fun runWithResolver(resolver: String, vararg command: String): String {
+        val file = File.createTempFile("resolv", ".conf").apply { writeText("nameserver $resolver\n") }
+        try {
+            val script = "mount --bind $file /etc/resolv.conf && exec \"$@\""
+            return run("unshare", "--mount", "sh", "-c", script, "sh", *command)
+        } finally {
+            file.delete()
+        }
+    }
 
     fun start(vararg command: String): Process = ProcessBuilder(inside + command).redirectErrorStream(true).start()
 

@@ -1,10 +1,8 @@
 package org.pingless.android.lab
 
-import android.net.NetworkCapabilities
 import kotlinx.coroutines.runBlocking
 import org.junit.Test
 import org.pingless.android.phone.PhoneTest
-import org.pingless.android.phone.TestNetwork
 import org.pingless.android.phone.webLinks
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.measure.Measurement
@@ -20,17 +18,9 @@ import kotlin.test.assertTrue
  * `agent/lab/tests/test_android.py` starts it inside the lab, and checks what the server has stored.
  */
 internal class ServiceLabTest : PhoneTest() {
-    private val wifi = TestNetwork(
-        id = 100,
-        transport = NetworkCapabilities.TRANSPORT_WIFI,
-        addresses = listOf("198.51.100.2/24", "2001:db8:1::2/64"),
-        resolvers = listOf("203.0.113.3"),
-        signalDbm = -55,
-    )
-
     @Test fun `apps are carried, measured and uploaded`(): Unit = AppSpace().use { apps ->
         vpn.newTun = apps::establish
-        phone.network = wifi
+        phone.network = LAB_WIFI
         phone.install("com.example.news", NEWS, version = "7.2")
         phone.install("com.example.browser", BROWSER, opens = webLinks())
         phone.startMeasuring()
@@ -43,12 +33,12 @@ internal class ServiceLabTest : PhoneTest() {
         repeat(3) { fetch(apps, NEWS, "-4", "https://far.example.com/small") }
         fetch(apps, NEWS, "-6", "https://far.example.com/small")
         fetch(apps, BROWSER, "-4", "https://near.example.com/small")
+        fetch(apps, NOBODY, "-4", "http://plain.example.com/small")
 
-        changeNetworkUnderADownload(apps)
         app.measuring.pause()
         phone.awaitEnd(MeasuringState.Paused)
         assertTrue(vpn.tuns.none { it.isOpen })
-        assertTrue(app.traffic.traffic.value.relayedBytes > DOWNLOADED_BYTES)
+        assertTrue(app.traffic.traffic.value.relayedBytes > 0)
 
         val records = ArrayList<Measurement>()
         app.records.openStore().use { it.forEachRecord(records::add) }
@@ -60,24 +50,6 @@ internal class ServiceLabTest : PhoneTest() {
         assertNull(runBlocking { app.study.read { it.nextUpload() } })
     }
 
-    /** A connection outlives a new TUN, and is reset once its outside address is gone. */
-    private fun changeNetworkUnderADownload(apps: AppSpace) {
-        vpn.ownerOf = { _, _, _ -> -1 }
-        val download = apps.start("curl", "-4sS", "-m", "120", "http://plain.example.com/endless?rate=1000000")
-        try {
-            download.inputStream.read()
-            phone.network = wifi.copy(domains = "example.org")
-            phone.await("the next TUN") { vpn.tuns.size == 2 && !vpn.tuns[0].isOpen }
-            repeat(DOWNLOADED_BYTES) { check(download.inputStream.read() >= 0) { "the download ended" } }
-
-            phone.network = wifi.copy(id = 101, addresses = listOf("198.51.100.77/24", "2001:db8:1::77/64"))
-            download.inputStream.readBytes()
-            assertEquals(CURL_RECEIVE_ERROR, download.waitFor())
-        } finally {
-            download.destroy()
-        }
-    }
-
     private fun fetch(apps: AppSpace, uid: Int, vararg arguments: String) {
         vpn.ownerOf = { _, local, _ -> uid.takeIf { local.address.hostAddress in TUN_ADDRESSES } ?: -1 }
         apps.run("curl", "--fail", "-sS", "-m", "60", *arguments)
@@ -86,10 +58,7 @@ internal class ServiceLabTest : PhoneTest() {
     private companion object {
         const val NEWS = 10_001
         const val BROWSER = 10_002
-
-        /** More than the pipe and the socket can have held from before. */
-        const val DOWNLOADED_BYTES = 1_000_000
-        const val CURL_RECEIVE_ERROR = 56
+        const val NOBODY = -1
         val TUN_ADDRESSES = setOf("198.19.255.2", "3fff:fff:7069:6e67:0:0:0:2")
     }
 }

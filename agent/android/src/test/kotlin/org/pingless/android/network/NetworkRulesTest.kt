@@ -8,16 +8,15 @@ import org.pingless.schema.Session
 import java.net.InetAddress
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
-import kotlin.test.assertNull
 import kotlin.test.assertTrue
 
 class NetworkRulesTest {
     private val session = Session(signal_dbm = -60, metered = false, utc_offset_min = 60)
     private val translator = InetAddress.getByName("192.0.0.4")
 
-    @Test fun `a wavering or missing signal ends no session`() {
+    @Test fun `a wavering signal ends no session, but a missing one does`() {
         assertFalse(endsSession(session, session.copy(signal_dbm = -67)))
-        assertFalse(endsSession(session, session.copy(signal_dbm = null)))
+        assertTrue(endsSession(session, session.copy(signal_dbm = null)))
         assertTrue(endsSession(session, session.copy(signal_dbm = -68)))
         assertTrue(endsSession(session.copy(signal_dbm = null), session))
     }
@@ -28,19 +27,31 @@ class NetworkRulesTest {
         assertFalse(endsSession(session, sessionOn(CurrentNetwork(session.copy(isp = Isp(64500))), utcOffsetMin = 60)))
     }
 
-    @Test fun `a further address resets nothing`() {
-        assertNull(survivingAddresses(null, network("a", "2001:db8::1")))
-        assertNull(survivingAddresses(network("a", "2001:db8::1"), network("a", "2001:db8::1", "2001:db8::2")))
+    @Test fun `a former network's connections last for 30 seconds, or until it is lost`() {
+        val cell = network("cell", "100.64.0.2")
+        val wifi = network("wifi", "192.168.1.2").copy(otherKeys = setOf("cell"))
+        val paths = Paths().follow(cell, 0).follow(wifi, 1_000)
+        assertEquals(cell.link.addresses + wifi.link.addresses, paths.follow(wifi, 30_999).addresses)
+        assertEquals(wifi.link.addresses, paths.follow(wifi, 31_000).addresses)
+        assertEquals(wifi.link.addresses, paths.follow(wifi.copy(otherKeys = emptySet()), 1_001).addresses)
+        assertEquals(1_000, paths.follow(wifi, 9_000).networkSinceMs)
+    }
+
+    @Test fun `a network that becomes the default again keeps its connections`() {
+        val cell = network("cell", "100.64.0.2")
+        val wifi = network("wifi", "192.168.1.2").copy(otherKeys = setOf("cell"))
+        val paths = Paths().follow(cell, 0).follow(wifi, 1_000).follow(cell, 2_000)
+        assertEquals(cell.link.addresses, paths.follow(cell, 60_000).addresses)
     }
 
     @Test fun `translated connections outlive an expired address, but not their network`() {
-        val before = network("a", "2001:db8::1", "2001:db8::2")
-        val kept = survivingAddresses(before, network("a", "2001:db8::2"))!!
+        val before = Paths().follow(network("a", "2001:db8::1", "2001:db8::2"), 0)
+        val kept = before.follow(network("a", "2001:db8::2"), 1).addresses
         assertTrue(translator in kept && InetAddress.getByName("2001:db8::2") in kept)
         assertFalse(InetAddress.getByName("2001:db8::1") in kept)
 
-        val next = network("b", "2001:db8:b::1")
-        assertEquals(next.link.addresses, survivingAddresses(before, next))
+        val next = network("b", "192.168.1.2")
+        assertEquals(next.link.addresses, before.follow(next, 1).addresses)
     }
 
     @Test fun `5G counts with or without LTE beside it`() {

@@ -3,6 +3,7 @@ package org.pingless.android.owners
 import android.content.Intent
 import android.content.IntentFilter
 import android.net.ConnectivityManager
+import kotlinx.coroutines.launch
 import org.junit.Test
 import org.pingless.android.network.Link
 import org.pingless.android.phone.PhoneTest
@@ -13,10 +14,14 @@ import org.pingless.schema.App
 import org.pingless.schema.OwnerKind.OWNER_KIND_APP
 import org.pingless.schema.OwnerKind.OWNER_KIND_BROWSER
 import org.pingless.schema.OwnerKind.OWNER_KIND_SYSTEM_RESOLVER
+import java.io.File
 import java.net.InetSocketAddress
+import java.util.concurrent.atomic.AtomicInteger
 import kotlin.test.assertEquals
 
 internal class OwnersTest : PhoneTest() {
+    private val launcher = IntentFilter(Intent.ACTION_MAIN).apply { addCategory(Intent.CATEGORY_LAUNCHER) }
+
     @Test fun `an owner is named only as far as is certain`() {
         phone.install("com.example.news", 10_001, version = "7.2", opens = webLinks("news.example.com"))
         phone.install("com.example.browser", 10_002, sharedName = "com.example.alone", opens = webLinks())
@@ -43,12 +48,28 @@ internal class OwnersTest : PhoneTest() {
         assertEquals(App("shared", "", OWNER_KIND_BROWSER), appOf(1_010_001, packages))
     }
 
-    @Test fun `an update shows within a minute`() {
-        phone.install("com.example.news", 10_001, version = "1")
-        assertEquals("1", app.apps.owning(10_001)?.version)
-        phone.install("com.example.news", 10_001, version = "2")
-        phone.context.clock.skippedMs += 61_000
-        assertEquals("2", app.apps.owning(10_001)?.version)
+    @Test fun `names are ready before they are needed, and change only when Android announces it`() {
+        phone.install("com.example.news", 10_001, version = "1", opens = launcher)
+        val names = AppNames(phone.context, app.apps)
+        val changes = AtomicInteger()
+        app.scope.launch { names.follow(onPackageChange = { changes.incrementAndGet() }) }
+        phone.await("the names") {
+            phone.announcePackage(10_999)
+            changes.get() > 0
+        }
+
+        // A look-up from here on would find the update.
+        phone.install("com.example.news", 10_001, version = "2", opens = webLinks())
+        phone.context.clock.skippedMs += 3_600_000
+        assertEquals(App("com.example.news", "1", OWNER_KIND_APP), names.owning(10_001))
+        phone.announcePackage(10_001)
+        phone.await("the update") { names.owning(10_001) == App("com.example.news", "2", OWNER_KIND_BROWSER) }
+    }
+
+    @Test fun `the manifest lets the app see each package that it must leave outside`() {
+        val manifest = File("src/main/AndroidManifest.xml").readText()
+        val named = Regex("""<package android:name="(.+?)"""").findAll(manifest).map { it.groupValues[1] }
+        assertEquals(FAIL_BEHIND_A_VPN, named.toSet())
     }
 
     @Test fun `a refused or failed look-up spoils no other`() {
@@ -61,12 +82,11 @@ internal class OwnersTest : PhoneTest() {
         val sockets = listOf(1 to true, 2 to true, 3 to false)
             .map { (port, isTcp) -> AppSocket(isTcp, InetSocketAddress("198.19.255.2", port), remote) }
         val connectivity = phone.context.getSystemService(ConnectivityManager::class.java)
-        val owners = AndroidDevice(connectivity, app.apps, app.clock, ::Link).owners(sockets)
+        val owners = AndroidDevice(connectivity, AppNames(phone.context, app.apps), app.clock, ::Link).owners(sockets)
         assertEquals(listOf(null, Owner(App("com.example.news", "1.0", OWNER_KIND_APP), 10_001), null), owners)
     }
 
     @Test fun `the apps to exclude are those with a launcher icon, but for this one`() {
-        val launcher = IntentFilter(Intent.ACTION_MAIN).apply { addCategory(Intent.CATEGORY_LAUNCHER) }
         phone.install("com.example.news", 10_001, opens = launcher)
         phone.install("com.example.hidden", 10_002)
         assertEquals(listOf("com.example.news"), app.apps.launchable())

@@ -8,7 +8,9 @@ import android.content.IntentFilter
 import android.content.pm.ApplicationInfo
 import android.content.pm.PackageInfo
 import android.net.ConnectivityManager
+import android.net.Network
 import android.net.NetworkCapabilities
+import android.net.Uri
 import android.os.Looper
 import android.system.OsConstants
 import androidx.work.WorkInfo
@@ -39,6 +41,7 @@ import org.robolectric.shadows.ShadowLog
 import org.robolectric.shadows.ShadowService
 import org.robolectric.util.ReflectionHelpers.setStaticField
 import java.net.InetAddress
+import java.util.concurrent.CopyOnWriteArrayList
 import java.util.concurrent.atomic.AtomicInteger
 import kotlin.test.assertContains
 import kotlin.test.assertNull
@@ -50,11 +53,12 @@ import kotlin.time.TimeSource
 internal class Phone : ExternalResource() {
     val context get() = RuntimeEnvironment.getApplication() as TestApplication
     val app get() = context.container
-    val vpn = VpnSystem()
+    val vpn = VpnSystem { context.clock.sinceBootMs() }
     private val connectivity
         get() = Shadow.extract<ConnectivityShadow>(context.getSystemService(ConnectivityManager::class.java))
     private var controller: ServiceController<TunnelService>? = null
     private var starts = 0
+    private val crashes = CopyOnWriteArrayList<Throwable>()
     private val storeDriver by lazy { storeDriver(context) }
 
     val service: TunnelService? get() = controller?.get()
@@ -62,17 +66,43 @@ internal class Phone : ExternalResource() {
     val state get() = app.measuring.state.value
     val request get() = checkNotNull(vpn.tun) { "there is no tunnel" }.request
 
-    @Volatile var network: TestNetwork? = HOME
+    private val connected: MutableMap<Int?, Network> by lazy { mutableMapOf(HOME.id to HOME.network) }
+
+    @Volatile private var default: TestNetwork? = HOME
+
+    /** The default network. Setting another loses the one before. */
+    var network: TestNetwork?
+        get() = default
         set(now) = synchronized(this) {
-            val before = field
-            field = now
-            connectivity.callbacks.forEach { announce(it, before, now) }
+            default?.takeIf { it.id != now?.id }?.let(::lose)
+            preferNetwork(now)
         }
 
+    /** Makes [now] the default network, while the one before stays connected. */
+    @Synchronized
+    fun preferNetwork(now: TestNetwork?) {
+        val before = default
+        default = now
+        if (now != null && connected.put(now.id, now.network) == null) {
+            connectivity.listeners.forEach { it.onAvailable(now.network) }
+        }
+        connectivity.callbacks.forEach { announce(it, before, now) }
+    }
+
+    @Synchronized
+    fun lose(network: TestNetwork) {
+        connected.remove(network.id)
+        connectivity.listeners.forEach { it.onLost(network.network) }
+    }
+
     override fun before() {
+        Thread.setDefaultUncaughtExceptionHandler { _, failure -> crashes.add(failure) }
         VpnSystem.current = vpn
         // Robolectric may leave both at zero.
         if (OsConstants.AF_INET6 == OsConstants.AF_INET) setStaticField(OsConstants::class.java, "AF_INET6", 10)
+        connectivity.onListening = { listener ->
+            synchronized(this) { connected.values.forEach(listener::onAvailable) }
+        }
         connectivity.onRegistered = { synchronized(this) { announce(it, null, network) } }
     }
 
@@ -82,6 +112,8 @@ internal class Phone : ExternalResource() {
         app.measuring.pause()
         await("the service's end") { service == null }
         runBlocking { app.scope.coroutineContext.job.cancelAndJoin() }
+        Thread.setDefaultUncaughtExceptionHandler(null)
+        crashes.firstOrNull()?.let { fail("On a phone this would have ended the process", it) }
     }
 
     fun accept() = app.settings.update { it.copy(disclosureAccepted = true) }
@@ -113,10 +145,30 @@ internal class Phone : ExternalResource() {
             if (serviceShadow?.isStoppedBySelf == true) destroyService()
             generateSequence { shadowOf(context).nextStartedService }
                 .filter { it.component?.className == TunnelService::class.java.name }.forEach(::startService)
+            vpn.noticeClosedTuns()
             if (condition()) return
             if (deadline.hasPassedNow()) giveUp(what)
             Thread.sleep(5)
         }
+    }
+
+    /** Waits until a running tunnel has acted on the present network and time. */
+    fun awaitTurn() {
+        val others = synchronized(this) { connected.keys - network?.id }
+        await("the news") {
+            app.network.current.value.let {
+                it?.handle == network?.network && it?.isValidated == network?.isValidated &&
+                    (it == null || it.otherKeys.size == others.size)
+            }
+        }
+        // The tunnel asks about lockdown once a turn. The first turn from here may have begun before the news.
+        val turns = vpn.lockdownQuestions.get()
+        await("the tunnel's turn") { vpn.lockdownQuestions.get() >= turns + 3 }
+    }
+
+    fun skip(ms: Long) {
+        context.clock.skippedMs += ms
+        awaitTurn()
     }
 
     fun awaitEnd(expected: MeasuringState) = await("$expected, with no service") {
@@ -151,6 +203,7 @@ internal class Phone : ExternalResource() {
         version: String = "1.0",
         sharedName: String? = null,
         opens: IntentFilter? = null,
+        systemService: String? = null,
     ) {
         val packages = shadowOf(context.packageManager)
         val info = PackageInfo().also {
@@ -159,13 +212,24 @@ internal class Phone : ExternalResource() {
             it.sharedUserId = sharedName
             it.applicationInfo = ApplicationInfo().apply { packageName = name }.also { app -> app.uid = uid }
         }
+        if (systemService != null) info.applicationInfo?.flags = ApplicationInfo.FLAG_SYSTEM
         val others = context.packageManager.getPackagesForUid(uid).orEmpty()
         packages.installPackage(info)
         packages.setPackagesForUid(uid, *(others.toSet() + name).toTypedArray())
+        if (systemService != null) {
+            val service = ComponentName(name, "$name.Service")
+            packages.addServiceIfNotPresent(service)
+            packages.addIntentFilterForService(service, IntentFilter(systemService))
+        }
         val activity = ComponentName(name, "$name.Main").takeIf { opens != null } ?: return
         packages.addActivityIfNotPresent(activity)
         packages.addIntentFilterForActivity(activity, opens)
     }
+
+    /** As Android does when a package of this UID has been installed or updated. */
+    fun announcePackage(uid: Int) = context.sendBroadcast(
+        Intent(Intent.ACTION_PACKAGE_ADDED, Uri.fromParts("package", "any", null)).putExtra(Intent.EXTRA_UID, uid),
+    )
 
     /** Stores a made-up connection, as if measured. */
     fun record(ageMs: Long = 0) {

@@ -29,6 +29,8 @@ internal data class TestNetwork(
     val proxy: ProxyInfo? = null,
     val usesPrivateDns: Boolean = false,
     val privateDnsName: String? = null,
+    val mtu: Int = 0,
+    val interfaceName: String? = null,
 ) {
     val network: Network get() = ShadowNetwork.newInstance(id).also { setField(it, "netId", id) }
 
@@ -49,6 +51,8 @@ internal data class TestNetwork(
         get() = LinkProperties().also { link ->
             link.setLinkAddresses(addresses.map(::linkAddress))
             link.setDnsServers(resolvers.map(InetAddress::getByName))
+            link.mtu = mtu
+            link.interfaceName = interfaceName
             link.domains = domains
             link.httpProxy = proxy
             setField(link, "mUsePrivateDns", usesPrivateDns)

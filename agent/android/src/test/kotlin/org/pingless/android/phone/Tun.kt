@@ -26,8 +26,14 @@ internal abstract class Tun(val request: TunRequest) {
     /** Whether the app still holds its end, as the kernel sees it. */
     abstract val isOpen: Boolean
 
+    /** The id of the VPN network that it was made for. Android keeps a DNS cache for each. */
+    @Volatile var vpnNetwork = 0
+
     /** Android takes a TUN down when another takes its place. */
     open fun deactivate() {}
+
+    /** Ends apps' TCP connections from [address]. */
+    open fun destroySockets(address: String) {}
 }
 
 /** A pair of sockets that keep packets apart, as a TUN does. It needs no privilege. */
@@ -60,6 +66,8 @@ internal interface Libc : Library {
     fun ioctl(fd: Int, request: Long, argument: ByteArray): Int
 
     fun write(fd: Int, bytes: ByteArray, count: Long): Long
+
+    fun fcntl(fd: Int, command: Int, argument: Long): Int
 
     fun close(fd: Int): Int
 }

@@ -25,8 +25,11 @@ import java.net.InetSocketAddress
 import java.util.concurrent.CopyOnWriteArrayList
 import java.util.concurrent.atomic.AtomicInteger
 
-/** The system's side of a VPN, which Robolectric lacks. It follows `com.android.server.connectivity.Vpn`. */
-internal class VpnSystem {
+/**
+ * The system's side of a VPN, which Robolectric lacks. It follows Android's `Vpn`, `ConnectivityService` and netd's
+ * `NetworkController`. Where those race, the app loses.
+ */
+internal class VpnSystem(private val nowMs: () -> Long = { 0 }) {
     enum class Holder { NOBODY, THIS_APP, ANOTHER_APP }
 
     @Volatile var hasConsent = true
@@ -43,6 +46,9 @@ internal class VpnSystem {
         { _, _, _ -> -1 }
     val lockdownQuestions = AtomicInteger()
     val tuns = CopyOnWriteArrayList<Tun>()
+    private val joinsAtMs = HashMap<Tun, Long>()
+    private val cutOff = ArrayList<String>()
+    private var vpnNetworks = 0
 
     /** The TUN that apps' traffic goes into; null if it goes to the network directly. */
     val tun: Tun? get() = tuns.lastOrNull()?.takeIf { holder == Holder.THIS_APP && it.isOpen }
@@ -54,16 +60,48 @@ internal class VpnSystem {
         return null
     }
 
+    @Synchronized
     fun establish(request: TunRequest): Tun? {
         if (holder != Holder.THIS_APP || !hasConsent) return null
-        val before = tuns.lastOrNull()
-        return newTun(request).also {
-            tuns.add(it)
-            before?.deactivate()
-        }
+        noticeClosedTuns()
+        val before = tun
+        val isInPlace = before != null && before.request.disallowedApps == request.disallowedApps &&
+            before.request.allowsBypass == request.allowsBypass
+        val made = newTun(request)
+        made.vpnNetwork = if (isInPlace) vpnNetworks else ++vpnNetworks
+        joinsAtMs[made] = nowMs() + JOINING_MS
+        tuns.add(made)
+        before?.deactivate()
+        // An interface that goes down loses its IPv6 addresses, and the new one has not joined the network yet.
+        before?.let { cutOff(it) { address -> ':' in address } }
+        // A new VPN network that cannot be bypassed ends all connections of its apps.
+        if (!isInPlace && !request.allowsBypass) joinsAtMs.keys.forEach { if (it != made) cutOff(it) { true } }
+        return made
     }
 
+    /** The addresses whose connections Android has ended so far. */
+    @Synchronized
+    fun addressesCutOff(): List<String> = noticeClosedTuns().let { cutOff.toList() }
+
+    /** A closed TUN's connections end, unless a TUN that has joined the same, living VPN network has its address. */
+    @Synchronized
+    fun noticeClosedTuns() = joinsAtMs.keys.filterNot { it.isOpen }.forEach { closed ->
+        joinsAtMs.remove(closed)
+        val heirs = joinsAtMs.filter { (other, atMs) ->
+            other.vpnNetwork == closed.vpnNetwork && other.vpnNetwork == vpnNetworks && atMs <= nowMs()
+        }.keys
+        cutOff(closed) { address -> ':' !in address && heirs.none { address in it.request.addresses } }
+    }
+
+    private fun cutOff(tun: Tun, which: (String) -> Boolean) =
+        tun.request.addresses.filter(which).map { it.substringBefore('/') }.forEach {
+            cutOff.add(it)
+            tun.destroySockets(it)
+        }
+
     companion object {
+        private const val JOINING_MS = 1_000
+
         @Volatile var current = VpnSystem()
     }
 }
@@ -124,15 +162,21 @@ class VpnBuilderShadow {
             isMetered = getField(config, "isMetered"),
         )
         val tun = VpnSystem.current.establish(request) ?: return null
-        return object : ParcelFileDescriptor(open(File("/dev/null"), MODE_READ_ONLY).apply { close() }) {
-            override fun detachFd() = tun.fd
+        return Descriptor(tun.fd)
+    }
 
-            override fun close() = check(libc.close(tun.fd) == 0)
-        }
+    private class Descriptor(private val number: Int) :
+        ParcelFileDescriptor(open(File("/dev/null"), MODE_READ_ONLY).apply { close() }) {
+        override fun detachFd() = number
+
+        override fun dup() = Descriptor(libc.fcntl(number, F_DUPFD_CLOEXEC, 0).also { check(it >= 0) })
+
+        override fun close() = check(libc.close(number) == 0)
     }
 
     private companion object {
         const val RTN_UNICAST = 1
+        const val F_DUPFD_CLOEXEC = 1030
     }
 }
 
@@ -140,6 +184,11 @@ class VpnBuilderShadow {
 class ConnectivityShadow : ShadowConnectivityManager() {
     /** The callbacks of Robolectric's own shadow are not safe across threads. */
     val callbacks = CopyOnWriteArrayList<ConnectivityManager.NetworkCallback>()
+
+    /** These hear of every network, and not only of the best. */
+    val listeners = CopyOnWriteArrayList<ConnectivityManager.NetworkCallback>()
+
+    @Volatile var onListening: (ConnectivityManager.NetworkCallback) -> Unit = {}
 
     @Volatile var onRegistered: (ConnectivityManager.NetworkCallback) -> Unit = {}
 
@@ -157,6 +206,12 @@ class ConnectivityShadow : ShadowConnectivityManager() {
         onRegistered(callback)
     }
 
+    @Implementation
+    override fun registerNetworkCallback(request: NetworkRequest, callback: ConnectivityManager.NetworkCallback) {
+        listeners.add(callback)
+        onListening(callback)
+    }
+
     @Implementation(minSdk = 31)
     override fun registerBestMatchingNetworkCallback(
         request: NetworkRequest,
@@ -167,6 +222,7 @@ class ConnectivityShadow : ShadowConnectivityManager() {
     @Implementation
     override fun unregisterNetworkCallback(callback: ConnectivityManager.NetworkCallback) {
         callbacks.remove(callback)
+        listeners.remove(callback)
     }
 
     @Implementation

@@ -34,6 +34,19 @@ internal class FaultTest : PhoneTest() {
         assertFalse(first.isOpen)
     }
 
+    @Test fun `a dead writer of records is noticed like a dead relay`() {
+        phone.startMeasuring()
+        val first = checkNotNull(vpn.tun)
+        val clock = phone.context.clock
+        clock.onStoreThread = {
+            clock.onStoreThread = {}
+            throw OutOfMemoryError("a test")
+        }
+        // A new session gives it something to write.
+        phone.network = MOBILE.copy(isRoaming = true)
+        phone.await("a new relay") { !first.isOpen && vpn.tun != null && phone.state is On }
+    }
+
     @Test fun `a hung relay gives the phone its network back`() = withHang { hang ->
         phone.startMeasuring()
         val stuck = strike(hang)
@@ -63,7 +76,7 @@ internal class FaultTest : PhoneTest() {
         phone.await("the lockdown") { phone.state == lockedDown }
         assertEquals(listOf("0.0.0.0/0", "::/0").map(Prefix::of), phone.request.routes.map(Prefix::of))
         assertEquals(emptyList(), phone.request.excludedRoutes)
-        assertEquals(listOf(phone.context.packageName), phone.request.disallowedApps)
+        assertEquals(listOf(phone.context.packageName), phone.request.disallowedApps.distinct())
         assertFalse(phone.request.allowsBypass)
 
         val stuck = strike(hang)
@@ -106,7 +119,7 @@ internal class FaultTest : PhoneTest() {
         phone.await("the paused relay") { vpn.tuns.size > 2 && vpn.tun != null }
         phone.destroyService()
         phone.await("the TUN's end") { vpn.tun == null }
-        assertTrue(Measuring(phone.context, app.settings, app.scope).isLockedDown)
+        assertTrue(Measuring(phone.context, app.settings, app.scope, app.clock).isLockedDown)
 
         var tries = 0
         vpn.newTun = { if (++tries > 5) PairedTun(it) else error("Cannot create interface") }

@@ -1,14 +1,17 @@
 package org.pingless.android.tunnel
 
+import android.content.Intent
 import android.content.IntentFilter
 import android.net.ConnectivityManager
 import android.net.NetworkInfo
 import android.net.ProxyInfo
 import android.os.Build
+import android.os.Looper
 import android.telephony.SubscriptionManager
 import android.telephony.TelephonyManager
 import org.junit.Test
 import org.pingless.android.network.Prefix
+import org.pingless.android.network.mtuOf
 import org.pingless.android.phone.HOME
 import org.pingless.android.phone.MOBILE
 import org.pingless.android.phone.PhoneTest
@@ -22,8 +25,11 @@ import org.robolectric.annotation.Config
 import org.robolectric.shadows.ShadowNetworkInfo
 import org.robolectric.shadows.ShadowTelephonyManager.createTelephonyDisplayInfo
 import java.net.InetAddress
+import java.net.NetworkInterface
+import java.time.Duration
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
+import kotlin.test.assertNull
 import kotlin.test.assertTrue
 
 internal class NetworkChangeTest : PhoneTest() {
@@ -37,45 +43,78 @@ internal class NetworkChangeTest : PhoneTest() {
 
         with(phone.request) {
             assertEquals(listOf("198.19.255.2/32"), addresses)
-            assertEquals(listOf("192.168.1.1"), resolvers)
+            assertEquals(listOf("198.19.255.53"), resolvers)
             assertEquals(listOf("one.example", "two.example"), searchDomains)
             assertEquals(proxy, this.proxy)
             assertEquals(listOf("com.example.bank", "com.example.portal", phone.context.packageName), disallowedApps)
             assertTrue(allowsBypass && allowsIpv6 && !isMetered)
             assertEquals(Build.VERSION.SDK_INT >= 33, excludedRoutes.isNotEmpty())
-            listOf("203.0.113.1", "192.168.1.1").forEach { assertTrue(takes(it), it) }
-            listOf("192.168.1.2", "224.0.0.251", "255.255.255.255", "2001:db8::1").forEach {
+            listOf("203.0.113.1", "198.19.255.53").forEach { assertTrue(takes(it), it) }
+            listOf("192.168.1.1", "224.0.0.251", "255.255.255.255", "2001:db8::1").forEach {
                 assertFalse(takes(it), it)
             }
         }
 
         app.settings.update { it.copy(excludedApps = emptySet()) }
         phone.await("a TUN for the bank") { vpn.tuns.size == 2 && !vpn.tuns[0].isOpen }
-        assertEquals(listOf("com.example.portal", phone.context.packageName), phone.request.disallowedApps)
+        assertEquals(listOf("com.example.portal", phone.context.packageName), phone.request.disallowedApps.distinct())
+        assertEquals(listOf("198.19.255.2"), vpn.addressesCutOff())
     }
 
-    @Test fun `each change begins a session, and only a new configuration makes a new TUN`() {
+    @Test fun `Android Auto, RCS and voicemail stay outside, also when installed later`() {
+        val outsiders = listOf("com.google.android.apps.messaging", "com.tmobile.vvm.application")
+        outsiders.forEachIndexed { index, name -> phone.install(name, 10_100 + index) }
+        phone.install("com.example.dialer", 10_200, systemService = "android.telephony.VisualVoicemailService")
+        phone.startMeasuring()
+        assertEquals(listOf("com.example.dialer") + outsiders + phone.context.packageName, phone.request.disallowedApps)
+
+        phone.install("com.google.android.projection.gearhead", 10_300)
+        phone.await("a TUN without Android Auto") {
+            phone.announcePackage(10_300)
+            "com.google.android.projection.gearhead" in phone.request.disallowedApps
+        }
+    }
+
+    @Test fun `where the network names no MTU, the interface's own counts`() {
+        assertEquals(NetworkInterface.getByName("lo").mtu, mtuOf(HOME.copy(interfaceName = "lo").properties))
+        assertEquals(1400, mtuOf(HOME.copy(interfaceName = "lo", mtu = 1400).properties))
+        assertEquals(1500, mtuOf(HOME.copy(interfaceName = "gone0").properties))
+    }
+
+    @Test fun `a signal strength counts only once the screen has been on for a moment`() {
+        fun signal() = app.network.current.value?.session?.signal_dbm
+        phone.startMeasuring()
+        assertEquals(-50, signal())
+        phone.context.sendBroadcast(Intent(Intent.ACTION_SCREEN_OFF))
+        phone.await("no signal") { signal() == null }
+
+        phone.context.sendBroadcast(Intent(Intent.ACTION_SCREEN_ON))
+        phone.awaitTurn()
+        assertNull(signal())
+        phone.network = HOME.copy(signalDbm = -80)
+        shadowOf(Looper.getMainLooper()).idleFor(Duration.ofSeconds(3))
+        phone.await("the new signal") { signal() == -80 }
+    }
+
+    @Test fun `each change begins a session`() {
         insertSim()
         phone.startMeasuring()
         val steps = listOf(
             HOME.copy(signalDbm = -70),
             HOME.copy(signalDbm = -70, usesPrivateDns = true),
-            null,
+            HOME.copy(isValidated = false, signalDbm = -90),
             HOME.copy(id = 102, usesPrivateDns = true, privateDnsName = "dns.example.com"),
             MOBILE.copy(isRoaming = true),
         )
         for (step in steps) {
-            assertEquals(1, vpn.tuns.size)
             val before = app.network.current.value
             phone.network = step
             phone.await("the news") { app.network.current.value != before }
-            // The tunnel asks about lockdown once a turn. The first turn from here may have begun before the news.
-            val turns = vpn.lockdownQuestions.get()
-            phone.await("the tunnel's turn") { vpn.lockdownQuestions.get() >= turns + 2 }
+            phone.awaitTurn()
             // A session gets its row with its first record or its first second of coverage.
             phone.context.clock.skippedMs += 2_000
         }
-        phone.await("a TUN with IPv6") { vpn.tuns.size == 2 }
+        assertEquals(1472, phone.request.mtu)
         assertEquals(listOf("2001:db8:53::1"), phone.request.resolvers.map { it.replace(":0:0:0:0:", "::") })
         assertTrue(phone.request.takes("64:ff9b::cb00:7101") && phone.request.takes("203.0.113.1"))
         assertEquals("Example Mobile", app.network.current.value?.carrierName)
@@ -101,11 +140,11 @@ internal class NetworkChangeTest : PhoneTest() {
             wifi,
             wifi.copy(signal_dbm = -70),
             wifi.copy(signal_dbm = -70, private_dns = PrivateDns.PRIVATE_DNS_OPPORTUNISTIC),
-            Session(),
             wifi.copy(private_dns = PrivateDns.PRIVATE_DNS_STRICT),
             cellular,
         )
-        assertEquals(expected, phone.sessions().map { it.copy(utc_offset_min = null) })
+        // The time in which nothing is recorded belongs to no network.
+        assertEquals(expected, phone.sessions().map { it.copy(utc_offset_min = null) }.filter { it != Session() })
     }
 
     @Config(sdk = [36])

@@ -41,6 +41,11 @@ class RecordFilterTest {
         assertFalse(query.copy(domain = "a1b2c3-dnsohttps-ds.metric.gstatic.com").isKept)
     }
 
+    @Test fun `nor is an attempt that began before its network could be measured`() {
+        assertFalse(connection.copy(flags = setOf(Flag.FLAG_NETWORK_CHANGED)).isKept)
+        assertFalse(query.copy(flags = setOf(Flag.FLAG_NETWORK_CHANGED)).isKept)
+    }
+
     @Test fun `nor are the router's pages, neighbours or excluded apps`() {
         assertFalse(connection.copy(address = router).isKept)
         assertFalse(connection.copy(flags = setOf(Flag.FLAG_ON_LINK)).isKept)

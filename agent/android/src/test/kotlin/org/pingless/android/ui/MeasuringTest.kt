@@ -92,6 +92,34 @@ internal class MeasuringTest : ScreenTest() {
         see("Tap Start", "your apps have no network")
     }
 
+    @Test fun `it says why nothing is recorded`() {
+        openApp()
+        tap("Start")
+        runService()
+        assertAbsent("Nothing is recorded")
+        context.network.value = CurrentNetwork(WIFI, isValidated = false)
+        see("needs a sign-in", "Nothing is recorded")
+        context.network.value = CurrentNetwork(WIFI)
+        app.measuring.report(MeasuringState.On(false, false, isChangingNetwork = true), holdsTunnel = true)
+        see("connections from the last network")
+    }
+
+    @Test fun `after an interruption a card leads to the battery settings, until it is dismissed`() {
+        openApp()
+        tap("Start")
+        runService()
+        app.measuring.noteRunning(isStart = true)
+        context.clock.skippedMs += 3 * HOUR_MS
+        app.measuring.noteRunning(isStart = true)
+        see("Measuring was interrupted", "about 3 hours")
+        tap("Battery settings")
+        val opened = shadowOf(activity).nextStartedActivity
+        assertEquals(Settings.ACTION_APPLICATION_DETAILS_SETTINGS, opened.action)
+        assertEquals("package:${context.packageName}", opened.dataString)
+        tap("Dismiss")
+        assertAbsent("Measuring was interrupted")
+    }
+
     @Test fun `measuring is paused and resumed`() {
         openApp()
         tap("Start")

@@ -75,7 +75,7 @@ internal fun AppsScreen(pingless: Pingless, model: ResultsModel, onStart: () -> 
         if (query == null) {
             item {
                 val dnsMs = results?.takeIf { it.dnsNetwork == networkType }?.dnsMs
-                StatusPanel(state, network, dnsMs, onStart, pingless.measuring::pause)
+                StatusPanel(state, network, dnsMs, pingless.measuring.interruptions, onStart, pingless.measuring::pause)
             }
         }
         if (failure != null) item { FailureNotice(R.string.store_failed, failure) }

@@ -1,5 +1,6 @@
 package org.pingless.android.ui.results
 
+import android.net.Uri
 import android.provider.Settings
 import androidx.compose.foundation.BorderStroke
 import androidx.compose.foundation.layout.Arrangement
@@ -23,14 +24,17 @@ import androidx.compose.runtime.produceState
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.platform.LocalContext
+import androidx.compose.ui.res.pluralStringResource
 import androidx.compose.ui.res.stringResource
 import androidx.compose.ui.semantics.LiveRegionMode
 import androidx.compose.ui.semantics.liveRegion
 import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.unit.dp
+import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import kotlinx.coroutines.delay
 import org.pingless.android.R
 import org.pingless.android.network.CurrentNetwork
+import org.pingless.android.tunnel.Interruptions
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.tunnel.StopReason
 import org.pingless.android.ui.look.Glyphs
@@ -43,6 +47,7 @@ import org.pingless.android.ui.openSettings
 import org.pingless.schema.NetworkType
 import org.pingless.schema.PrivateDns
 import org.pingless.schema.Radio
+import java.time.Duration
 
 /** Whether the phone is measuring, and on which network. */
 @Composable
@@ -50,13 +55,15 @@ internal fun StatusPanel(
     state: MeasuringState,
     network: CurrentNetwork?,
     dnsMs: Double?,
+    interruptions: Interruptions,
     onStart: () -> Unit,
     onPause: () -> Unit,
 ) = Column {
-    if (state is MeasuringState.Stopped) StoppedNotice(state, onStart)
+    if (state is MeasuringState.Stopped) StoppedNotice(state, onStart) else InterruptionNotice(interruptions)
     Panel(color = if (state is MeasuringState.On) colorScheme.primaryContainer else colorScheme.surfaceContainerHigh) {
         if (state !is MeasuringState.Stopped) Switchboard(state, onStart, onPause)
         if (network == null) Offline() else NetworkFacts(network, dnsMs)
+        if (state is MeasuringState.On && network != null) WhyNotRecording(state, network)
     }
 }
 
@@ -146,6 +153,16 @@ private fun NetworkFacts(network: CurrentNetwork, dnsMs: Double?) {
 }
 
 @Composable
+private fun WhyNotRecording(state: MeasuringState.On, network: CurrentNetwork) {
+    val reason = when {
+        !network.isValidated -> R.string.network_unvalidated
+        state.isChangingNetwork -> R.string.network_changing
+        else -> return
+    }
+    Text(stringResource(reason), style = typography.bodyMedium)
+}
+
+@Composable
 private fun Reading(label: String, value: String, alignment: Alignment.Horizontal) =
     Column(Modifier.semantics(mergeDescendants = true) {}, horizontalAlignment = alignment) {
         Footnote(label)
@@ -170,7 +187,27 @@ private fun StoppedNotice(state: MeasuringState.Stopped, onStart: () -> Unit) {
     val effect = stringResource(if (state.lockdown) R.string.lockdown_stopped else R.string.stopped_harmless)
     Notice(stringResource(title), "${stringResource(text)} $effect") {
         Button(onStart) { Text(stringResource(R.string.action_start)) }
-        VpnSettingsButton()
+        if (state.reason == StopReason.START_BLOCKED) BatterySettingsButton() else VpnSettingsButton()
+    }
+}
+
+@Composable
+private fun InterruptionNotice(interruptions: Interruptions) {
+    val lengthMs by interruptions.lengthMs.collectAsStateWithLifecycle()
+    val hours = Duration.ofMillis(lengthMs ?: return).plusMinutes(30).toHours().toInt()
+    Notice(stringResource(R.string.interrupted), pluralStringResource(R.plurals.interrupted_text, hours, hours)) {
+        BatterySettingsButton()
+        TextButton(interruptions::dismiss) { Text(stringResource(R.string.interrupted_dismiss)) }
+    }
+}
+
+/** Android's page for this app is where makers put their own battery and auto-start switches too. */
+@Composable
+private fun BatterySettingsButton() {
+    val context = LocalContext.current
+    val thisApp = Uri.fromParts("package", context.packageName, null)
+    TextButton({ context.openSettings(Settings.ACTION_APPLICATION_DETAILS_SETTINGS, thisApp) }) {
+        Text(stringResource(R.string.battery_settings))
     }
 }
 
