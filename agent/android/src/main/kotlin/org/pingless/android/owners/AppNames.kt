@@ -28,7 +28,12 @@ internal class AppNames(private val context: Context, private val apps: Installe
                 changedUids.trySend(intent.getIntExtra(Intent.EXTRA_UID, Process.INVALID_UID))
             }
         }
-        context.registerReceiver(receiver, packageChanges())
+        // An update is announced as a removal and an addition.
+        val actions = IntentFilter(Intent.ACTION_PACKAGE_ADDED)
+        actions.addAction(Intent.ACTION_PACKAGE_CHANGED)
+        actions.addAction(Intent.ACTION_PACKAGE_REMOVED)
+        actions.addDataScheme("package")
+        context.registerReceiver(receiver, actions)
         try {
             // If the package manager fails here, the name is looked up when it is needed.
             runCatching { apps.likelyOwners().forEach { (uid, app) -> remember(uid, app) } }
@@ -43,12 +48,4 @@ internal class AppNames(private val context: Context, private val apps: Installe
 
     /** A name that is already there may be from after a change, so it stays. */
     private fun remember(uid: Int, app: App?) = Optional.ofNullable(app).let { byUid.putIfAbsent(uid, it) ?: it }
-
-    /** An update is announced as a removal and an addition. */
-    private fun packageChanges() = IntentFilter().apply {
-        addAction(Intent.ACTION_PACKAGE_ADDED)
-        addAction(Intent.ACTION_PACKAGE_CHANGED)
-        addAction(Intent.ACTION_PACKAGE_REMOVED)
-        addDataScheme("package")
-    }
 }
