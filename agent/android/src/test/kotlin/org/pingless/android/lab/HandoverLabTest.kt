@@ -14,11 +14,14 @@ import org.pingless.schema.Kind
 import java.net.DatagramPacket
 import java.net.InetSocketAddress
 import java.net.MulticastSocket
+import java.util.concurrent.atomic.AtomicLong
+import kotlin.concurrent.thread
 import kotlin.test.assertContains
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertFalse
 import kotlin.test.assertNotEquals
+import kotlin.test.assertTrue
 
 /** Real connections on the kernel's TUNs while networks come and go. `agent/lab/tests/test_android.py` starts it. */
 internal class HandoverLabTest : PhoneTest() {
@@ -45,7 +48,7 @@ internal class HandoverLabTest : PhoneTest() {
     @Test fun `an IPv4 download outlives a new TUN and a new VPN network, until its network is lost`() {
         phone.network = ipv4Only
         phone.startMeasuring()
-        val download = download("-4")
+        val download = Download("-4")
         phone.network = ipv4Only.copy(mtu = 1400)
         phone.await("the old TUN's end") { vpn.tuns.size == 2 && !vpn.tuns[0].isOpen }
         download.assertGoesOn()
@@ -63,7 +66,7 @@ internal class HandoverLabTest : PhoneTest() {
     @Test fun `an IPv6 download gets 30 seconds, and nothing is filed under the next network meanwhile`() {
         phone.network = LAB_WIFI
         phone.startMeasuring()
-        val download = download("-6")
+        val download = Download("-6")
         // The download keeps the relay busy, so the TUN is not replaced for this.
         phone.network = LAB_WIFI.copy(mtu = 1400)
         phone.awaitTurn()
@@ -142,16 +145,30 @@ internal class HandoverLabTest : PhoneTest() {
     private fun fetch(host: String, resolver: String = LAB_WIFI.resolvers.single()) =
         apps.runWithResolver(resolver, "curl", "--fail", "-sS", "-m", "60", "https://$host.example.com/small")
 
-    private fun download(family: String) =
-        apps.start("curl", family, "-sS", "-m", "120", "http://plain.example.com/endless?rate=1000000")
-            .also { downloads += it }.apply { assertGoesOn() }
+    /** It is read as fast as it comes, so that no buffer can pass for a living connection. */
+    private inner class Download(family: String) {
+        private val curl = apps.start("curl", family, "-sS", "http://plain.example.com/endless?rate=1000000")
+        private val bytes = AtomicLong()
 
-    private fun Process.assertGoesOn() =
-        assertEquals(MORE_THAN_IS_BUFFERED, inputStream.readNBytes(MORE_THAN_IS_BUFFERED).size, "the download ended")
+        init {
+            downloads += curl
+            thread(isDaemon = true) {
+                // Ending curl closes the stream.
+                runCatching { while (curl.isAlive) bytes.addAndGet(curl.inputStream.readNBytes(10_000).size.toLong()) }
+            }
+            assertGoesOn()
+        }
 
-    private fun Process.assertIsReset() {
-        inputStream.readBytes()
-        assertEquals(CURL_RECEIVE_ERROR, waitFor())
+        fun assertGoesOn() {
+            val before = bytes.get()
+            phone.await("more of the download") { bytes.get() > before + 1_000_000 || !curl.isAlive }
+            assertTrue(curl.isAlive, "the download ended")
+        }
+
+        fun assertIsReset() {
+            phone.await("the download's end") { !curl.isAlive }
+            assertEquals(CURL_RECEIVE_ERROR, curl.exitValue())
+        }
     }
 
     private fun recordedDomains() = records().map { it.domain }.toSet()
@@ -166,7 +183,6 @@ internal class HandoverLabTest : PhoneTest() {
     private companion object {
         const val NEWS = 10_001
         const val MDNS_PORT = 5353
-        const val MORE_THAN_IS_BUFFERED = 1_000_000
         const val CURL_RECEIVE_ERROR = 56
     }
 }
