@@ -83,7 +83,7 @@ internal fun AppsScreen(
         if (query == null) {
             item {
                 val dnsMs = results?.takeIf { it.dnsNetwork == networkType }?.dnsMs
-                StatusPanel(state, network, dnsMs, onStart, pingless.measuring::pause)
+                StatusPanel(state, network, dnsMs, pingless.measuring.interruptions, onStart, pingless.measuring::pause)
             }
             item { studyNotice() }
         }
