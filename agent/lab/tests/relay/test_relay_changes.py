@@ -147,3 +147,15 @@ def test_resolver_answers_under_the_address_that_was_asked(own_relay, topology, 
         app.send(b"question")
         with pytest.raises(ConnectionRefusedError):
             app.recv(100)
+
+
+def test_other_ports_of_a_made_up_resolver_are_closed_without_asking_the_network(own_relay, topology):
+    host, scene = own_relay(4, resolverAliases={"198.19.255.53": topology["plain"].server.ipv4})
+    assert scene.app().connect_ex(("198.19.255.53", 853)) == errno.ECONNREFUSED
+    app = scene.app(UDP)
+    app.connect(("198.19.255.53", 853))
+    app.send(b"hello")
+    with pytest.raises(ConnectionRefusedError):
+        app.recv(100)
+    assert (host["attempts"], host["datagramFlows"]) == (0, 0)
+    assert scene.app().connect_ex(("198.19.255.53", 53)) == 0

@@ -34,6 +34,10 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     /** Where a packet for [destination] really goes. */
     fun serverFor(destination: Endpoint): Endpoint = resolvers[destination] ?: destination
 
+    /** Whether this is another port of a made-up resolver. Android tries each resolver for encrypted DNS, for one. */
+    fun leadsNowhere(destination: Endpoint) = destination.isForBenchmarks && destination !in resolvers &&
+        resolvers.keys.any { it.low == destination.low }
+
     fun path(app: Endpoint, destination: Endpoint) =
         FlowPath(app.toSocketAddress(), destination.toSocketAddress(), serverFor(destination).toSocketAddress())
 

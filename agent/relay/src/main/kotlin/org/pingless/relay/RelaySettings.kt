@@ -6,7 +6,7 @@ import java.util.concurrent.Executor
 class RelaySettings(
     /**
      * Stand-in addresses for resolvers that apps cannot reach through a TUN, such as one on the host's
-     * loopback, each with the real one. They apply to port 53 alone.
+     * loopback, each with the real one. They apply to port 53 alone. In 198.18.0.0/15, their other ports are closed.
      */
     val resolverAliases: Map<InetAddress, InetAddress> = emptyMap(),
     /** Where `connect()` is called, if not on the relay's thread. Android's first waits for a system daemon. */

@@ -38,7 +38,12 @@ internal class DatagramFlows(private val context: RelayContext) {
         }
         val offset = packet.offset + IpPacket.UDP_HEADER
         val length = packet.length - IpPacket.UDP_HEADER
-        if (!multicastDns.take(packet, offset, length)) forward(packet, offset, length)
+        if (context.leadsNowhere(packet.destination)) {
+            val closed = IcmpError.causing(Errno.ECONNREFUSED, packet.isIpv6)
+            context.tun.rejectDatagram(closed, packet.destination, packet.source, packet.destination, offset, length)
+        } else if (!multicastDns.take(packet, offset, length)) {
+            forward(packet, offset, length)
+        }
     }
 
     fun onIcmp(packet: IpPacket) {

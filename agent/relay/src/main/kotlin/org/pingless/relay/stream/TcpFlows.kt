@@ -105,6 +105,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private fun startAttempt(opening: Opening) {
         val earlierFailure = recentEnds.find(probe, segment.sequence + 1)
         if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
+        if (context.leadsNowhere(probe.destination)) return reject(probe, segment.sequence, Errno.ECONNREFUSED)
         val key = FlowKey(probe.app.copy(), probe.destination.copy())
         if (hasRoom && TcpAttempt(key, opening, this).start()) return
         // A connection that the app ended just before this SYN keeps its place until it is served.
