@@ -57,6 +57,7 @@ def test_flows_wait_while_there_is_no_tun(own_relay, ip_version):
     app, server = scene.connect()
     scene.apps.ip("link del tun0")
     wait_until(lambda: host.descriptors[0] not in host.open_descriptors())
+    assert not host["hasTun"]
     server.sendall(b"push message")
     await_acknowledgement(server)
     scene.apps.route_through("tun1")

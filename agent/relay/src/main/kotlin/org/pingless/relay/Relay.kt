@@ -133,6 +133,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     }
 
     private fun snapshot() = RelayStatus(
+        hasTun = context.tun.fd >= 0,
         tcpFlows = tcp.count,
         datagramFlows = datagrams.count,
         bytesUp = context.bytesUp,

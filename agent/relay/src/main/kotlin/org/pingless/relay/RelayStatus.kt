@@ -2,6 +2,8 @@ package org.pingless.relay
 
 /** The relay at one moment. Counts run from its start. */
 data class RelayStatus(
+    /** False before the first is attached, and after one has failed. */
+    val hasTun: Boolean,
     val tcpFlows: Int,
     val datagramFlows: Int,
     /** Payload that went to servers. */
