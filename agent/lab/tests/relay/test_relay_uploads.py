@@ -98,7 +98,7 @@ def test_acknowledgement_needs_neither_an_answer_nor_a_retransmission(scene):
 def test_user_timeout_ends_connections_on_a_dead_path(scene, topology):
     """After a short request, a long one, and a fast upload. The three share one wait."""
     pairs = [scene.connect() for _ in range(3)]
-    transfer(*pairs[2], noise(8 * MB))
+    transfer(*pairs[2], noise(64 * MB))
     await_acknowledgement(pairs[2][0])
     time.sleep(0.5)
     with scene.server_cut_off(topology.device):

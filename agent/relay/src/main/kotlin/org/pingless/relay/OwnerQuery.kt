@@ -35,7 +35,7 @@ internal class OwnerLookUp(
     val isPending get() = !isAnswered && loop.now < giveUpAt && context.overdueLookUp?.isAnswered != false
 
     override fun answer(owner: Int?) {
-        this.owner = owner
+        if (owner != null) this.owner = owner
         isAnswered = true
         // On most paths the owner is known long before the server answers, and the relay's thread can sleep on.
         if (waiting != null) loop.post(::release)

@@ -48,6 +48,8 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
         if (events and Ready.ERROR != 0) {
             if (events and Ready.HANG_UP != 0) fail(kernel.takeError(fd)) else kernel.emptyErrorQueue(fd)
         }
+        // Before Linux 4.17, emptying the error queue can swallow the error of a reset that arrives at that moment.
+        if (events and Ready.HANG_UP != 0 && !isWritingShut) fail(Errno.ECONNRESET)
         if (events and (Ready.PEER_CLOSED or Ready.HANG_UP or Ready.URGENT) != 0) shortReadDrains = false
         if (events and (Ready.IN or Ready.HANG_UP) != 0) isReadable = !isExhausted
     }
@@ -81,7 +83,8 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
             return count
         }
         isReadable = false
-        if (count != -Errno.EAGAIN) {
+        // An end that no event has announced waits for its event, which says whether it is a clean one.
+        if (count != -Errno.EAGAIN && !(count == 0 && shortReadDrains)) {
             isExhausted = true
             fail(-count)
         }

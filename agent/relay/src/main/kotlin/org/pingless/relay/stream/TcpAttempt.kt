@@ -34,6 +34,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     private var observer: ConnectionObserver? = null
     private var lookUp: OwnerLookUp? = null
     private var phase = Phase.ASKING_FOR_PLACE
+    private var heldResult: Handshake? = null
     private var events = 0
     private var errno = 0
     private var rejectionDelay = FIRST_REJECTION_DELAY
@@ -130,7 +131,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     private fun conclude(error: Int, result: PathResult) {
         phase = Phase.HOLDING_RESULT
         val info = kernel.tcpInfo(fd)
-        val handshake = handshake(result, info)
+        val handshake = handshake(result, info).also { heldResult = it }
         val sizes = SegmentSizes.of(opening, info.payloadSize, info.linkPayloadSize)
         val lookUp = checkNotNull(lookUp)
         lookUp.then {
@@ -182,7 +183,8 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     override fun onSuperseded() {
         if (phase != Phase.REJECTING) {
-            settle(handshake(PathResult.UNANSWERED).copy(abandoned = true, waitNanos = lastSynAt - firstSynAt))
+            val known = heldResult ?: handshake(PathResult.UNANSWERED)
+            settle(known.copy(abandoned = true, waitNanos = lastSynAt - firstSynAt))
         }
         end()
     }

@@ -3,15 +3,14 @@ package org.pingless.relay.stream
 import org.pingless.relay.kernel.TcpInfo
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
-import org.pingless.relay.loop.SECOND
 
 /**
  * Decides when an app's bytes are acknowledged: as the server acknowledges them. The app's kernel then sees the real
  * path. It sizes its send buffer for that path, so the app cannot finish writing long before a slow uplink has
  * finished sending, and its timeouts run when the path is dead.
  *
- * A fast upload is the exception. It empties any buffer within a second, so its bytes are acknowledged as they come,
- * which takes fewer system calls.
+ * A very fast upload to a very near server is the exception. Its bytes are acknowledged as they come, which takes fewer
+ * system calls and looks much the same.
  */
 internal class UploadPacer(private val socket: ServerSocket, private val segmentSize: Int, now: Long) {
     private val firstFlight = INITIAL_SEGMENTS * segmentSize
@@ -32,6 +31,12 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private var isFast = false
     private var spurtBeganAt = now
     private var spurtBeganWith = 0L
+
+    /**
+     * When a fast upload slows down, the app is megabytes ahead. It gets one byte for each two that are delivered, until
+     * [delivered] reaches this place. With none, its writes would time out.
+     */
+    private var backlogEnd = 0L
 
     /** How far the app may be ahead of the server: a little more than the outside socket would send at once. */
     private var flight = firstFlight
@@ -60,10 +65,8 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     fun beforeWrite(now: Long) {
         if (isFast && now - spurtBeganAt > SPURT_TIME) {
             lookAtServer(now)
-            val isStillFast = now - spurtBeganAt < 2 * SPURT_TIME && delivered - spurtBeganWith >= SPURT_BYTES
-            // Behind a backlog of megabytes the app would wait too long for its next acknowledgement.
-            val isDraining = delivered < socket.written && now - movedAt < SECOND
-            isFast = isStillFast || isDraining
+            isFast = now - spurtBeganAt < 2 * SPURT_TIME && delivered - spurtBeganWith >= SPURT_BYTES
+            backlogEnd = delivered + 2 * (confirmed - delivered)
             beginSpurt(now)
         }
         if (delivered == socket.written) movedAt = now
@@ -95,7 +98,7 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         if (now - spurtBeganAt > SPURT_TIME) beginSpurt(now)
         lookAtServer(now)
         confirmed = maxOf(confirmed, delivered)
-        isFast = delivered - spurtBeganWith >= SPURT_BYTES
+        isFast = leastRoundTrip < NEAR_ROUND_TRIP && delivered - spurtBeganWith >= SPURT_BYTES
         if (!isBulk && now - movedAt < LEAST_PROBE_TIME) return
 
         val path = socket.info()
@@ -120,7 +123,7 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         noteRoundTrip(path.rttUs)
         val sending = path.congestionWindow * path.payloadSize + SPARE_SEGMENTS * segmentSize
         val unqueued = maxOf(SHORT_ROUND_TRIP, leastRoundTrip * 3 / 2)
-        flight = sending + beyondLoss
+        flight = sending + beyondLoss + maxOf(0, (backlogEnd - delivered) / 2).toInt()
         // The round trip is an average, which shows a queue only once the first flight has been through it.
         val visible = if (delivered < firstFlight) 0 else sending * unqueued / maxOf(roundTrip, unqueued)
         visibleFlight = maxOf(visible.toInt(), sending / 3, firstFlight)
@@ -157,10 +160,11 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         /** Linux's first flight. */
         const val INITIAL_SEGMENTS = 10
         const val SPARE_SEGMENTS = 2
+        const val NEAR_ROUND_TRIP = 3 * MILLISECOND
         const val SHORT_ROUND_TRIP = 100 * MILLISECOND
 
-        /** About 40 Mb/s, at which the largest send buffer of a default Linux lasts under a second. */
-        const val SPURT_BYTES = 512 * 1024
+        /** About 330 Mb/s. */
+        const val SPURT_BYTES = 4 * 1024 * 1024
         const val SPURT_TIME = 100 * MILLISECOND
 
         /** Linux waits at least this long before it asks after a shut window. */

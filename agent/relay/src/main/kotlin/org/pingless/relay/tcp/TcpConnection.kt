@@ -154,7 +154,10 @@ internal class TcpConnection(
         if (state != State.ESTABLISHED) return
         sender.transmit(ended, now)
         val half = receiver.capacity / 2
-        val reopened = advertisedWindow < half && window >= advertisedWindow + minOf(uploadSegmentSize, half)
+        // A window that is nearly used up is worth an update as soon as a segment fits. One on a long path is used up
+        // too when it has grown by much, since what is in flight counts towards it.
+        val worthwhile = if (advertisedWindow < half) minOf(uploadSegmentSize, half) else half
+        val reopened = window - advertisedWindow >= worthwhile && (advertisedWindow < half || !receiver.isConfirmed)
         // While the server has yet to acknowledge the app's bytes, repeating the last number would say nothing.
         val isAnswerDue = ackIsDue && receiver.isConfirmed
         if (isAnswerDue || receiver.acknowledgement != acknowledged || (reopened && !receiver.finished)) {
@@ -225,7 +228,7 @@ internal class TcpConnection(
     }
 
     private companion object {
-        const val WINDOW_SHIFT = 5
+        const val WINDOW_SHIFT = 7
         const val MAX_WINDOW = 1024 * 1024
         const val LEAST_SHARE = 32 * 1024
 

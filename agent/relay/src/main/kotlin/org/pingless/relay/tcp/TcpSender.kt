@@ -64,8 +64,8 @@ internal class TcpSender(
         val wanted = minOf(window, share, MAX_SEGMENTS_IN_FLIGHT * segmentSize) - queue.size
         // The share can fall below what the queue already has, even through the queue's own growth.
         val space = wanted.coerceIn(0, queue.spare + pool.free * ChunkPool.CHUNK_SIZE)
-        // Whole segments only, unless no acknowledgement is coming that could make room for one.
-        return if (space < segmentSize && isIdle) space else space - space % segmentSize
+        // Whole segments only, unless so little is in flight that the acknowledgement that makes room may be delayed.
+        return if (space < segmentSize && queue.size < segmentSize) space else space - space % segmentSize
     }
 
     /** Sends the bytes that were added to [queue], and after them a FIN if the stream has [ended]. */

@@ -77,7 +77,7 @@ class TcpScriptTest {
     @Test
     fun `SYN-RECEIVED offers scaling and SACK only to an app that offered them`() {
         synReceived { assertEquals(Terms(1460, -1, false), flow.announced) }
-        synReceived(Terms(shift = 0, sack = true)) { assertEquals(Terms(1460, 5, true), flow.announced) }
+        synReceived(Terms(shift = 0, sack = true)) { assertEquals(Terms(1460, 7, true), flow.announced) }
     }
 
     @Test
@@ -242,7 +242,7 @@ class TcpScriptTest {
     @Test
     fun `ESTABLISHED, scaling, applies to both windows`() = established(Terms(shift = 3), window = 250) {
         server(5000)
-        val window = 128 * 1460 shr 5
+        val window = 128 * 1460 shr 7
         expect(Segment(1, 1, 1000, window = window), Segment(1001, 1, 1000, window = window))
     }
 
@@ -276,6 +276,14 @@ class TcpScriptTest {
         serverAcknowledges(1000)
         expect(Segment(11, 1001, window = 5000))
     }
+
+    @Test
+    fun `ESTABLISHED, more in flight than the relay could hold, widens the window without an acknowledgement`() =
+        established(Terms(shift = 7)) {
+            serverAcknowledges(0)
+            app(*Array(100) { Segment(1 + 1000 * it, 1, 1000) })
+            expect(Segment(1, 1, window = (100_000 + 128 * 1460) shr 7))
+        }
 
     @Test
     fun `ESTABLISHED, a gap, has all that is here acknowledged ahead of the server`() =
@@ -317,6 +325,15 @@ class TcpScriptTest {
         expect(Segment(2, 12))
         assertEquals(State.FINISHED, state)
     }
+
+    @Test
+    fun `ESTABLISHED, a window below one segment, takes a second small message without an ACK`() =
+        established(window = 900) {
+            server(100)
+            expect(Segment(1, 1, 100))
+            server(100)
+            expect(Segment(101, 1, 100))
+        }
 
     @Test
     fun `ESTABLISHED, the pool fills during a read, stops reading and loses nothing`() =
