@@ -9,22 +9,19 @@ root=$(cd -P "$(dirname "$0")/../.." && pwd)
 jdk=$(readlink -f "$root/build/tools/jdk")
 jdks=-Dorg.gradle.java.installations.paths=$(readlink -f "$root/build/tools/android")/lib/jvm
 
-install_stand_in() (
-  mkdir -p "$(dirname "$ANDROID_HOME")"
-  exec 9>"$ANDROID_HOME.lock"
-  flock 9
-  [[ -f $ANDROID_HOME/.installed ]] && return
-  echo "ANDROID_HOME is not set: writing a stand-in Android SDK into $ANDROID_HOME" >&2
-  rm -rf "$ANDROID_HOME"
+# shellcheck source=deploy/toolchain/cache.sh
+source "$root/deploy/toolchain/cache.sh"
+
+write_stand_in() {
+  echo "ANDROID_HOME is not set, so a stand-in for the Android SDK is written."
   JAVA_HOME=$jdk/lib/jvm "$jdk/bin/gradle" --quiet --no-daemon --project-dir "$root/agent/android/sdk" "$jdks" \
-    standInSdk -Pinto="$ANDROID_HOME" >&2 9>&-
-  touch "$ANDROID_HOME/.installed"
-)
+    standInSdk -Pinto="$prefix"
+}
 
 if [[ -z ${ANDROID_HOME:-} ]]; then
-  recipe=$(cat "$root"/agent/android/sdk/{build.gradle.kts,src/main/java/*.java} | sha256sum | cut -c1-12)
-  export ANDROID_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/pingless/android-sdk-$recipe
-  install_stand_in
+  recipe=$(cat "$root"/agent/android/sdk/{build.gradle.kts,src/main/java/*.java} | digest)
+  ANDROID_HOME=$(cached "android-sdk-$recipe" write_stand_in)
+  export ANDROID_HOME
   set -- -Pandroid.builder.sdkDownload=false "$@"
 fi
 

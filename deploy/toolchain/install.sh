@@ -8,8 +8,8 @@ set -euo pipefail
 name=$1
 link=$2
 lock=$(dirname "$0")/$name.lock
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/pingless
-prefix=$cache/$name-$(sha256sum <"$lock" | cut -c1-12)
+# shellcheck source=deploy/toolchain/cache.sh
+source "$(dirname "$0")/cache.sh"
 
 # The distribution's list of authorities includes those a company or campus has added for its proxy.
 trust_system_authorities() {
@@ -22,21 +22,15 @@ trust_system_authorities() {
   done
 }
 
-mkdir -p "$cache" "$(dirname "$link")"
-exec 9>"$prefix.lock"
-flock 9
-
-if [[ ! -f $prefix/.installed ]]; then
-  echo "Installing the $name tools into $prefix" >&2
-  rm -rf "$prefix"
+create() {
+  local packages quiet=(--quiet)
   mapfile -t packages < <(grep -v '^#' "$lock")
-  quiet=(--quiet)
   [[ -t 2 ]] && quiet=()
   micromamba create --yes "${quiet[@]}" --no-deps --prefix "$prefix" \
-    --override-channels --channel conda-forge "${packages[@]}" >&2
-  [[ -d $prefix/lib/jvm ]] && trust_system_authorities
-  # Written last, so that an interrupted installation is repeated.
-  touch "$prefix/.installed"
-fi
+    --override-channels --channel conda-forge "${packages[@]}"
+  if [[ -d $prefix/lib/jvm ]]; then trust_system_authorities; fi
+}
 
-ln -sfn "$prefix" "$link"
+tools=$(cached "$name-$(digest <"$lock")" create)
+mkdir -p "$(dirname "$link")"
+ln -sfn "$tools" "$link"
