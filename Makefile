@@ -4,12 +4,14 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .SILENT:
-.PHONY: build demo apk dist test bench notebooks extras screenshots fuzz format release-schema clean basics
+.PHONY: build demo apk dist test test-platforms bench notebooks extras screenshots fuzz format release-schema clean basics \
+	debian
 
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 GRADLE := deploy/toolchain/gradle.sh
 BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
 FUZZ_SECONDS := 60
+PLATFORMS ?= art linux-5.10 arm64 arm64-16k arm32
 LAB := build/bin/pingless-lab --
 WITH_PALETTE := import sys, PIL.Image as I; I.open(sys.argv[1]).quantize(256).save(sys.argv[2], optimize=True)
 AGENT_SOURCES := $(shell find agent schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
@@ -42,12 +44,7 @@ demo: build build/tools/lab
 apk: build/tools/jdk build/tools/android
 	rm -f build/pingless.apk build/pingless.aab
 	deploy/toolchain/android.sh :android-checks:testPackages
-	cp agent/android/build/outputs/apk/release/android-release.apk build/pingless.apk
-	cp agent/android/build/outputs/bundle/release/android-release.aab build/pingless.aab
-	wc --bytes build/pingless.apk build/pingless.aab | head -2
-	if [[ -n $${PINGLESS_KEYSTORE-} ]]; then echo "Signed with the key $$PINGLESS_KEY_ALIAS of $$PINGLESS_KEYSTORE."; \
-	else echo "PINGLESS_KEYSTORE is not set, so both are signed with Android's debug key: fit to try, not to publish."; fi
-	build/tools/jdk/lib/jvm/bin/keytool -printcert -jarfile build/pingless.aab 2>/dev/null | grep -E 'Owner|SHA256:'
+	deploy/toolchain/collect-app.sh
 
 ## Leaves the server's wheel and source package, and the Linux agent's archive, in dist/.
 dist: build
@@ -63,6 +60,19 @@ test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/client
 	pingless setup
 	pingless dashboards --install
 	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
+
+## Runs the engine on ART, ARM and older kernels. Choose parts with PLATFORMS="art arm32"; see docs/platforms.md.
+test-platforms: debian build apk build/tools/lab
+	deploy/toolchain/venv.sh dev
+	pingless setup
+	deploy/toolchain/android.sh --quiet :platforms-host:install
+	platforms/run.sh $(PLATFORMS)
+
+debian:
+	if ! grep -qsx ID=debian /etc/os-release || [[ $$(uname -m) != x86_64 ]]; then \
+		echo "make test-platforms is built from Debian's packages, and needs Debian on x86-64. make test does not." >&2; \
+		exit 1; \
+	fi
 
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 bench: build build/tools/lab build/tools/bench
@@ -109,4 +119,4 @@ release-schema: build/tools/lint
 	build/tools/lint/bin/buf build schema --exclude-source-info --output schema/released.binpb
 
 clean:
-	rm -rf build dist agent/build agent/*/build agent/android/*/build agent/.gradle agent/.kotlin
+	rm -rf build dist agent/build agent/*/build agent/android/*/build platforms/host/build agent/.gradle agent/.kotlin

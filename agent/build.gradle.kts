@@ -39,7 +39,8 @@ fun registerKtlint(name: String, vararg options: String) = tasks.register<JavaEx
     classpath = ktlint
     mainClass = "com.pinterest.ktlint.Main"
     jvmArgs("--add-opens=java.base/java.lang=ALL-UNNAMED", "-XX:TieredStopAtLevel=1")
-    args(*options, "**/*.kt", "**/*.kts", "!**/build/**")
+    workingDir = rootDir.parentFile
+    args(*options, "agent/**/*.kt", "agent/**/*.kts", "platforms/**/*.kt", "platforms/**/*.kts", "!**/build/**")
 }
 
 registerKtlint("ktlint")

@@ -10,6 +10,7 @@ include("schema", "relay", "measure", "study", "linux", "lab")
 
 // deploy/toolchain/android.sh asks for the app. Nothing else needs an Android SDK.
 if (providers.gradleProperty("withAndroid").isPresent) {
-    include("android", "android-checks")
+    include("android", "android-checks", "platforms-host")
+    project(":platforms-host").projectDir = file("../platforms/host")
     project(":android-checks").projectDir = file("android/checks")
 }

@@ -13,6 +13,7 @@ android {
     defaultConfig {
         applicationId = "org.pingless"
         minSdk = libs.versions.minSdk.get().toInt()
+        // From 37 on, the relay needs ACCESS_LOCAL_NETWORK for the LAN traffic that reaches it, such as a router's page.
         targetSdk = 36
         versionName = version.toString()
         // 1.2.3 becomes 1002003, so the code grows with every release, as Play demands.
@@ -33,6 +34,8 @@ android {
         isMinifyEnabled = true
         isShrinkResources = true
         proguardFiles(getDefaultProguardFile("proguard-android-optimize.txt"), "engine-rules.pro")
+        // Keeps what platforms/host calls, so that the tests on ART run the very dex that is published.
+        proguardFile("../../platforms/host/build/keep-rules.pro")
     }
     buildFeatures {
         buildConfig = true
@@ -83,7 +86,9 @@ dependencies {
     androidTestImplementation(libs.kotlin.test)
 }
 
-tasks.named { it == "preReleaseBuild" }.configureEach { dependsOn(":android-checks:checkAndroidApi") }
+tasks.named { it == "preReleaseBuild" }.configureEach {
+    dependsOn(":android-checks:checkAndroidApi", ":platforms-host:keepRules")
+}
 
 // How the app's tests run. Classes named *LabTest need the lab, so `testLauncher` writes a script that starts them
 // without Gradle or a network: build/robolectric [-Dkey=value...] CLASS

@@ -8,10 +8,11 @@ val engine = configurations.create("engine") { isTransitive = false }
 dependencies {
     listOf(":schema", ":relay", ":measure", ":study").forEach { engine(project(it)) }
     implementation(libs.asm)
-    implementation(libs.asm.commons)
     implementation(libs.android.r8) { isTransitive = false }
     testImplementation(libs.android.apksig)
     testImplementation(libs.android.bundletool)
+    // The plugin holds profgen, which reads baseline profiles.
+    testImplementation(libs.android.plugin) { isTransitive = false }
     testImplementation(libs.commons.compress)
     testImplementation(libs.protobuf)
     testCompileOnly(libs.guava)
@@ -41,10 +42,11 @@ tasks.register<Test>("testPackages") {
     testClassesDirs = sourceSets.test.get().output.classesDirs
     classpath = sourceSets.test.get().runtimeClasspath
     filter.includeTestsMatching("*PackagesTest")
-    val packages = mapOf("apk" to "apk/release/android-release.apk", "aab" to "bundle/release/android-release.aab")
-        .mapValues { file("../build/outputs/${it.value}") }
+    val packages = mapOf(
+        "apk" to "apk/release/android-release.apk",
+        "aab" to "bundle/release/android-release.aab",
+        "mapping" to "mapping/release/mapping.txt",
+    ).mapValues { file("../build/outputs/${it.value}") }
     inputs.files(packages.values)
     systemProperties(packages + ("root" to rootDir.parent))
 }
-
-apply(from = "shrunk.gradle.kts")

@@ -5,6 +5,10 @@ import com.android.apksig.internal.apk.AndroidBinXmlParser
 import com.android.bundle.Config.UncompressNativeLibraries.PageAlignment
 import com.android.tools.build.bundletool.commands.ValidateBundleCommand
 import com.android.tools.build.bundletool.model.AppBundle
+import com.android.tools.profgen.Apk
+import com.android.tools.profgen.ArtProfile
+import com.android.tools.profgen.ObfuscationMap
+import com.android.tools.profgen.dumpProfile
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry
 import org.apache.commons.compress.archivers.zip.ZipFile
 import java.io.File
@@ -86,9 +90,12 @@ class PackagesTest {
     }
 
     @Test
-    fun `the names that JNA looks up have survived`() {
-        for (name in listOf("Lcom/sun/jna/Native;", "Lcom/sun/jna/Pointer;", "fromNative", "epoll_wait", "recvmmsg")) {
-            assertTrue(name in code, name)
+    fun `the baseline profile has the relay and the measuring code compiled at installation`() {
+        val bytes = content.filterKeys { it.name == "assets/dexopt/baseline.prof" }.values.single()
+        val names = ObfuscationMap(File(System.getProperty("mapping")))
+        val rules = buildString { dumpProfile(this, ArtProfile(bytes.inputStream())!!, Apk(apk), names) }.lines()
+        for (type in listOf("relay/Relay", "relay/tcp/TcpConnection", "measure/Recorder")) {
+            assertTrue(rules.any { it.startsWith("HSPLorg/pingless/$type;->") }, type)
         }
     }
 

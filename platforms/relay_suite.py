@@ -1,0 +1,51 @@
+"""A pytest plugin that fits the relay's suite, agent/lab/tests/relay, to another platform."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+DALVIKVM = Path(__file__).parent / "art/dalvikvm.sh"
+
+# A case is left out if its name, or one of its parameters, is listed for the platform. The way `direct` uses no relay.
+# The way `run` uses the Linux agent, which is not in the APK.
+LEFT_OUT_ON_ART = {"direct", "run"}
+# User-Mode Linux is too slow for the millions of system calls of this case.
+LEFT_OUT_ON_OLD_KERNELS = {"direct", "test_nothing_is_left_after_100000_connections"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--on", required=True, help="the platform under the relay")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    if config.getoption("on") == "art":
+        importlib.import_module("relay_host").JAVA[:] = [DALVIKVM]
+        labels = LEFT_OUT_ON_ART
+    else:
+        _make_cut_offs_reach_open_sockets(importlib.import_module("scene").Scene)
+        labels = LEFT_OUT_ON_OLD_KERNELS
+    left_out = [case for case in items if _labels(case) & labels]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [case for case in items if case not in left_out]
+
+
+def _labels(case: pytest.Function) -> set[str]:
+    parameters = case.callspec.params.values() if hasattr(case, "callspec") else []
+    return {case.originalname, *map(str, parameters)}
+
+
+def _make_cut_offs_reach_open_sockets(scene_type: Any) -> None:
+    """On Linux 5.10 an IPv6 socket keeps its route despite a new rule. Deleting an address makes it look again."""
+    cut_off = scene_type.server_cut_off
+
+    @contextmanager
+    def cut_off_at_once(scene: Any, *arguments: Any) -> Iterator[None]:
+        with cut_off(scene, *arguments):
+            scene.servers.ip(*(f"address {verb} 2001:db8:dead::1/128 dev lo" for verb in ("add", "del")), version=6)
+            yield
+
+    scene_type.server_cut_off = cut_off_at_once
