@@ -18,7 +18,7 @@ LEFT_OUT_ON_OLD_KERNELS = {"direct", "test_nothing_is_left_after_100000_connecti
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--on", required=True, help="the platform under the relay")
+    parser.addoption("--on", choices=["art", "old-kernel"], required=True, help="the platform under the relay")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
