@@ -1,10 +1,7 @@
 """A pytest plugin that fits the relay's suite, agent/lab/tests/relay, to another platform."""
 
 import importlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -26,7 +23,6 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         importlib.import_module("relay_host").JAVA[:] = [DALVIKVM]
         labels = LEFT_OUT_ON_ART
     else:
-        _make_cut_offs_reach_open_sockets(importlib.import_module("scene").Scene)
         labels = LEFT_OUT_ON_OLD_KERNELS
     left_out = [case for case in items if _labels(case) & labels]
     config.hook.pytest_deselected(items=left_out)
@@ -36,16 +32,3 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
 def _labels(case: pytest.Function) -> set[str]:
     parameters = case.callspec.params.values() if hasattr(case, "callspec") else []
     return {case.originalname, *map(str, parameters)}
-
-
-def _make_cut_offs_reach_open_sockets(scene_type: Any) -> None:
-    """On Linux 5.10 an IPv6 socket keeps its route despite a new rule. Deleting an address makes it look again."""
-    cut_off = scene_type.server_cut_off
-
-    @contextmanager
-    def cut_off_at_once(scene: Any, *arguments: Any) -> Iterator[None]:
-        with cut_off(scene, *arguments):
-            scene.servers.ip(*(f"address {verb} 2001:db8:dead::1/128 dev lo" for verb in ("add", "del")), version=6)
-            yield
-
-    scene_type.server_cut_off = cut_off_at_once

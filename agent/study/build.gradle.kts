@@ -15,6 +15,6 @@ dependencies {
     testImplementation(libs.mockwebserver)
     testImplementation(libs.sqldelight.sqlite)
     // The driver brings this at run time. A test needs its hook for counting SQLite's steps.
-    testCompileOnly("org.xerial:sqlite-jdbc:3.51.3.0")
+    testCompileOnly(libs.sqlite.jdbc)
     testRuntimeOnly(libs.slf4j.nop)
 }

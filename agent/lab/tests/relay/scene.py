@@ -69,6 +69,8 @@ class Scene(ExitStack):
         """The internet sends nothing from the path's spare address."""
         rule = f"priority 1 from {self.address(path)} to {device.address(self.version)} blackhole"
         self.servers.ip(f"rule add {rule}", version=self.version)
+        # On Linux 5.10 an IPv6 socket keeps its route despite a new rule. Deleting an address makes it look again.
+        self.servers.ip(*(f"address {verb} 2001:db8:dead::1/128 dev lo" for verb in ("add", "del")), version=6)
         try:
             yield
         finally:

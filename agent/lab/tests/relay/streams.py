@@ -75,7 +75,7 @@ def converse(one, other):
         expect(receiver, b"hello")
 
 
-def fill(*senders):
+def fill(*senders, quiet_seconds=0.25):
     """Sends the start of `noise(64 * MB)` until no sender's path takes more. Returns how much each sent."""
     data = memoryview(noise(64 * MB))
     sent = {sender.fileno(): 0 for sender in senders}
@@ -83,7 +83,7 @@ def fill(*senders):
     poll = select.poll()
     for sender in senders:
         poll.register(sender, select.POLLOUT)
-    while ready := poll.poll(250):
+    while ready := poll.poll(quiet_seconds * 1000):
         for descriptor, _ in ready:
             assert sent[descriptor] < len(data), "nothing holds the sender back"
             sent[descriptor] += by_descriptor[descriptor].send(data[sent[descriptor] :])

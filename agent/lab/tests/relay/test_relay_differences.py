@@ -48,7 +48,7 @@ def test_segmentation_offload(scene):
         app.send(noise(12000))
     except OSError as failure:
         kernel = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
-        assert (failure.errno, scene.apps.relayed, kernel < (6, 11)) == (errno.EIO, True, True)  # noqa: PT017
+        assert (failure.errno, scene.apps.relayed, kernel < (6, 11)) == (errno.EIO, True, True)
         app.setsockopt(socket.IPPROTO_UDP, segment_size, 0)
         for start in range(0, 12000, 1200):
             app.send(noise(12000)[start : start + 1200])

@@ -169,7 +169,8 @@ def stick_in_the_pool(scene, device, count):
     """With large segments and small outside sockets, the bytes wait in the relay. Returns the ends and the sizes."""
     with device.setting("ipv4/tcp_wmem", "4096 8192 8192"):
         stuck = stuck_connections(scene, count)
-        return stuck, fill(*[app for app, _ in stuck])
+        # Long enough for the relay to learn that the servers' windows are shut, and to take the rest of its share.
+        return stuck, fill(*[app for app, _ in stuck], quiet_seconds=0.7)
 
 
 def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, device, ip_version):

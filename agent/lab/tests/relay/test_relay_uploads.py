@@ -40,7 +40,7 @@ def uplink(scene, router, device, kilobits, congestion_control):
     try:
         yield
     finally:
-        router.run(*"tc qdisc del dev line0 root".split())
+        router.run(*["tc", "qdisc", "del", "dev", "line0", "root"])
         device.ip(f"route del {route}")
 
 

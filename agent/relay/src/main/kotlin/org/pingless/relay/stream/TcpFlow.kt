@@ -110,9 +110,9 @@ internal class TcpFlow(
         if (isClosed) return
         receiver.deliver()
         if (connection.state == State.ESTABLISHED && !isSuperseded) {
-            pacer.update(receiver.ready, loop.now)
-            receiver.confirm(pacer.unconfirmed, pacer.window)
             download()
+            pacer.update(receiver.ready, isDownloadStuck = socket.isReadable, loop.now)
+            receiver.confirm(pacer.unconfirmed, pacer.window)
             connection.flush(ended = socket.isExhausted && socket.endsCleanly, loop.now)
         }
         if (connection.isOpen && !isSuperseded) carryOn() else windUp()

@@ -3,6 +3,7 @@ package org.pingless.relay.stream
 import org.pingless.relay.kernel.TcpInfo
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
+import org.pingless.relay.loop.SECOND
 
 /**
  * Decides when an app's bytes are acknowledged: as the server acknowledges them. The app's kernel then sees the real
@@ -75,7 +76,7 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     }
 
     /** [unwritten] bytes from the app are still waiting for room in the socket. */
-    fun update(unwritten: Int, now: Long) {
+    fun update(unwritten: Int, isDownloadStuck: Boolean, now: Long) {
         val received = socket.written + unwritten
         if (!isFast && delivered < socket.written) followServer(received, now)
         val isUnpaced = isFast || socket.failure != 0
@@ -83,9 +84,18 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         unconfirmed = (received - confirmed).toInt()
         val room = minOf(visibleFlight, flight - (confirmed - delivered).toInt())
         window = if (isUnpaced) Int.MAX_VALUE else maxOf(unconfirmed, room)
-        // The kernel tells only when a whole write has been acknowledged. That is too seldom to keep a path full.
         val pause = maxOf(MILLISECOND, roundTrip / 4, (now - movedAt) / 2)
-        deadline = if (unconfirmed > 0 && isBulk(received)) now + pause else NEVER
+        deadline = when {
+            isUnpaced || delivered == socket.written -> NEVER
+
+            // The kernel drops its reports while a download that the app is not reading fills the socket.
+            isDownloadStuck -> now + minOf(pause, SECOND)
+
+            // It reports only when a whole write has been acknowledged. That is too seldom to keep a path full.
+            unconfirmed > 0 && isBulk(received) -> now + pause
+
+            else -> NEVER
+        }
     }
 
     /** Whether more than a request is on its way. Ordinary traffic sets no timer. */
@@ -106,13 +116,17 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         if (delivered + beyondLoss > arrivedBefore) {
             movedAt = now
             confirmAhead(received, now)
-        } else if (path.isBackingOff && path.silenceMs * MILLISECOND < now - movedAt - LEAST_PROBE_TIME / 2) {
+        } else if (confirmed < received && path.isBackingOff && path.hasAnsweredSince(movedAt, now)) {
             // A server that answers but takes nothing has shut its window. The app may wait for that for ever, but
             // only if its own window is shut too. With bytes unacknowledged, it would give up.
             confirmed = received
             movedAt = now
         }
     }
+
+    /** The acknowledgement that came at [time] itself does not count. */
+    private fun TcpInfo.hasAnsweredSince(time: Long, now: Long) =
+        now - silenceMs * MILLISECOND > time + LEAST_PROBE_TIME / 2
 
     /**
      * The app's kernel meets no loss, so it sizes its buffer for twice the widest window that it was ever given. What
