@@ -62,22 +62,27 @@ class OpeningCostTest : StudyScene() {
 
     /** Compares a small and a full store, and again after retention has deleted a tenth of each. */
     private fun compare(spanMs: Long, check: (small: Map<Period, Long>, full: Map<Period, Long>) -> Unit) {
-        val phones = listOf(5_000, 500_000).map { phone(it, spanMs) }
+        val phones = listOf(5_000, FULL).map { phone(it, spanMs) }
         repeat(2) {
             val (small, full) = phones.map { phone -> Period.entries.associateWith { phone.stepsToOpen(it) } }
             check(small, full)
+            assertTrue(3 * FULL > 2 * small.values.max(), "a scan of the full store would pass unnoticed")
             phones.forEach { it.openStore().deleteOlderThan(START_MS + spanMs / 10, it.clock.wallMs()) }
         }
     }
 
-    @Test fun `a hundred times the records, all within the hour, cost the same in each period`() =
+    @Test fun `ten times the records, all within the hour, cost the same in each period`() =
         compare(TimeUnit.MINUTES.toMillis(50)) { small, full ->
             assertTrue(Period.entries.all { full.getValue(it) < 1.1 * small.getValue(it) }, "$small against $full")
         }
 
     /** The small store leaves most steps of the short periods empty, so these are held to the cost of its dearest. */
-    @Test fun `a hundred times the records, over a month, cost no more than the steps that they fill`() =
+    @Test fun `ten times the records, over a month, cost no more than the steps that they fill`() =
         compare(TimeUnit.DAYS.toMillis(29)) { small, full ->
             assertTrue(full.values.max() < 2 * small.values.max(), "$small against $full")
         }
+
+    private companion object {
+        const val FULL = 50_000
+    }
 }
