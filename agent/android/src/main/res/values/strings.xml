@@ -194,7 +194,7 @@
     <string name="terms_title">Agreed terms</string>
     <string name="terms_text">The study’s consent text</string>
     <string name="terms_sent">What Pingless will send</string>
-    <string name="terms_sent_text">Your phone’s model, Android version and time zone. From joining on, for each connection and DNS look-up: the app, time, speed, server, network and signal strength.\n\nSites and addresses are left out for browsers, but pages opened inside an app count as that app’s.\n\nOn each new network, Pingless asks the server to name your provider.</string>
+    <string name="terms_sent_text">Your phone’s model, Android version and time zone. From joining on, for each connection and DNS look-up: the app, time, speed, server, network and signal strength. The signal is known only while the screen is on, so each record shows whether it was.\n\nSites and addresses are left out for browsers, but pages opened inside an app count as that app’s.\n\nOn each new network, Pingless asks the server to name your provider.</string>
     <string name="terms_domains">Names are sent only under these domains</string>
     <string name="study_server">Server</string>
     <string name="study_institution">Run by</string>

@@ -22,7 +22,7 @@
     <string name="notice_stopped_blocked">Android did not let Pingless start in the background. Open it to start again.</string>
 
     <string name="network_unvalidated">Android cannot reach the internet on this network, or it needs a sign-in. Nothing is recorded until that changes.</string>
-    <string name="network_changing">Apps are finishing their connections from the last network. Recording goes on within two minutes.</string>
+    <string name="network_changing">The network has changed. So as not to cut a call or a download, recording waits until your apps have been quiet for a moment.</string>
 
     <string name="interrupted">Measuring was interrupted</string>
     <plurals name="interrupted_text">

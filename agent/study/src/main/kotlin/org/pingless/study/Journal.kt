@@ -18,6 +18,23 @@ internal fun DeviceClock.now() = Moment(sinceBootMs(), wallMs())
 /** A stay on one network. [id] is its row in the store, once it has one. */
 internal class Stay(val facts: Session, val networkKey: String? = null, var id: Long? = null)
 
+/**
+ * The sessions of one stay, which differ only in their signal. A phone knows that only while its screen is on, so a
+ * signal that comes back gets its earlier session, and coverage always has the one [withoutSignal].
+ */
+internal class SignalSessions(facts: Session, networkKey: String?) {
+    val withoutSignal = Stay(facts.copy(signal_dbm = null), networkKey)
+    private val bySignal = HashMap<Int, Stay>()
+
+    fun at(signalDbm: Int?): Stay = when (signalDbm) {
+        null -> withoutSignal
+
+        else -> bySignal.getOrPut(signalDbm) {
+            Stay(withoutSignal.facts.copy(signal_dbm = signalDbm), withoutSignal.networkKey)
+        }
+    }
+}
+
 /** Something for the store to hold. */
 internal sealed interface Entry {
     class Attempt(val measurement: Measurement, val stay: Stay, val settled: Moment) : Entry {
@@ -48,6 +65,13 @@ internal fun Store.append(bootId: String, entries: List<Entry>) {
     // The entries are stored, so this must not report them as lost. The next trim deletes what it leaves.
     if (isTrimmed) runCatching { deleteUnused() }
 }
+
+internal val Entry.madeSinceBootMs: Long
+    get() = when (this) {
+        is Entry.Attempt -> settled.sinceBootMs
+        is Entry.Covered -> end.sinceBootMs
+        is Entry.Lost -> sinceBootMs
+    }
 
 private val Entry.moment: Moment?
     get() = when (this) {

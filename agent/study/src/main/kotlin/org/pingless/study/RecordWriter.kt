@@ -14,9 +14,10 @@ import kotlin.concurrent.thread
 /**
  * Carries records to the store on a thread of its own. Only [flush] and [close] block, and nothing throws.
  *
- * The time from construction to [close] counts as coverage. Records reach the disk within
- * [delayMs], or as soon as they fill a transaction, so a long delay needs no longer queue. With none
- * in hand the thread sleeps without a deadline.
+ * The time from construction to [close] counts as coverage, except while the network is null. Records reach the disk
+ * within [delayMs], or as soon as they fill a transaction, so a long delay needs no longer queue. With none in hand
+ * the thread sleeps without a deadline. It never wakes a sleeping device: a commit that fell due meanwhile is made at
+ * the next record, or when the rest of the delay has passed awake.
  *
  * @param openStore is called on the writer's thread, at the start and again after a failure.
  * @param onRecord sees each record on the writer's thread, without waiting for the next transaction.
@@ -27,7 +28,7 @@ import kotlin.concurrent.thread
 class RecordWriter(
     private val openStore: () -> Store,
     private val clock: DeviceClock,
-    network: Session = Session(),
+    network: Session? = Session(),
     private var onRecord: ((Measurement) -> Unit)? = null,
     private val onFailure: (Exception) -> Unit,
     private val queueLimit: Int = 50_000,
@@ -42,7 +43,13 @@ class RecordWriter(
     private val unnoticedDrops = AtomicLong()
     private val lost = AtomicLong()
 
-    @Volatile private var stay = Stay(network, networkKey)
+    /** Null while time does not count as coverage. Guarded by this object's monitor. */
+    private var sessions = network?.let { SignalSessions(it, networkKey) }
+
+    @Volatile private var stay = sessions?.at(network?.signal_dbm) ?: Stay(Session())
+
+    /** When [held] must be written, by the clock that runs on during sleep. */
+    @Volatile private var dueSinceBootMs = Long.MAX_VALUE
 
     @Volatile private var wakeOnArrival = false
 
@@ -87,8 +94,10 @@ class RecordWriter(
             queued.decrementAndGet()
             return countDropped(1)
         }
-        queue.add(Entry.Attempt(measurement, stay, clock.now()))
-        if (wakeOnArrival || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
+        val now = clock.now()
+        queue.add(Entry.Attempt(measurement, stay, now))
+        val isOverdue = now.sinceBootMs >= dueSinceBootMs
+        if (wakeOnArrival || isOverdue || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
     }
 
     /** Counts records that were dropped before they got here. */
@@ -98,10 +107,22 @@ class RecordWriter(
         if (wakeOnArrival) LockSupport.unpark(worker)
     }
 
-    /** Begins a new session: records submitted from now on were measured on [network]. */
-    fun changeNetwork(network: Session, networkKey: String? = null) {
-        queue.add(endCoverage(next = Stay(network, networkKey)))
+    /**
+     * Begins a new session: records submitted from now on were measured on [network]. Null means that the host records
+     * nothing for now, so the time until the next change is not coverage.
+     */
+    @Synchronized
+    fun changeNetwork(network: Session?, networkKey: String? = null) {
+        endCoverage()?.let(queue::add)
+        sessions = network?.let { SignalSessions(it, networkKey) }
+        changeSignal(network?.signal_dbm)
         LockSupport.unpark(worker)
+    }
+
+    /** Gives later records this signal, or none. It leaves no trace in coverage, and causes no commit. */
+    @Synchronized
+    fun changeSignal(signalDbm: Int?) {
+        sessions?.let { stay = it.at(signalDbm) }
     }
 
     /** Returns once everything submitted so far is stored, or counted as lost. It makes no empty commit. */
@@ -120,26 +141,23 @@ class RecordWriter(
     }
 
     @Synchronized
-    private fun endCoverage(next: Stay? = null): Entry {
-        val covered = Entry.Covered(stay, coveredUntilMs, clock.now())
-        coveredUntilMs = covered.end.sinceBootMs
-        stay = next ?: stay
+    private fun endCoverage(): Entry? {
+        val now = clock.now()
+        val covered = sessions?.let { Entry.Covered(it.withoutSignal, coveredUntilMs, now) }
+        coveredUntilMs = now.sinceBootMs
         return covered
     }
 
     private fun work() {
         attempt { }
-        var heldSinceNs = 0L
         while (!closed) {
             if (flushes.isNotEmpty()) writeForFlush()
-            if (held.isEmpty()) {
-                awaitArrival { LockSupport.park() }
-                heldSinceNs = System.nanoTime()
-            }
+            if (held.isEmpty()) awaitArrival { LockSupport.park() }
             val arrived = collect()
-            val leftNs = TimeUnit.MILLISECONDS.toNanos(delayMs) - (System.nanoTime() - heldSinceNs)
+            if (held.isEmpty() || closed || flushes.isNotEmpty()) continue
+            dueSinceBootMs = held.first().madeSinceBootMs + delayMs
+            val leftNs = TimeUnit.MILLISECONDS.toNanos(dueSinceBootMs - clock.sinceBootMs())
             when {
-                held.isEmpty() || closed || flushes.isNotEmpty() -> continue
                 leftNs <= 0 || held.size >= TRANSACTION_RECORDS -> write()
                 onRecord == null -> LockSupport.parkNanos(leftNs)
                 arrived -> LockSupport.parkNanos(minOf(leftNs, BUSY_PAUSE_NS))
@@ -203,9 +221,10 @@ class RecordWriter(
     }
 
     private fun write() {
+        dueSinceBootMs = Long.MAX_VALUE
         val records = held.count { it is Entry.Attempt }
         if (untoldLosses > 0) held.add(Entry.Lost(untoldLosses, clock.sinceBootMs()))
-        held.add(endCoverage())
+        endCoverage()?.let(held::add)
         if (attempt { it.append(clock.bootId, held) }) {
             untoldLosses = 0
             failing = false

@@ -42,13 +42,42 @@ class RecordWriterTest {
     @Test fun `records are written unasked, and then the thread sleeps without a deadline`() {
         val threads = LinkedBlockingQueue<Thread>()
         val open = { device.openStore().also { threads.add(Thread.currentThread()) } }
-        RecordWriter(open, device.clock, onFailure = failures::add, delayMs = 20).use { writer ->
+        val running = object : DeviceClock by device.clock {
+            override fun sinceBootMs() = System.nanoTime() / 1_000_000
+        }
+        RecordWriter(open, running, onFailure = failures::add, delayMs = 20).use { writer ->
             val thread = threads.take()
             for (port in 1..2) {
                 writer.submit(port..port)
                 await { device.records().size == port && thread.state == Thread.State.WAITING }
             }
         }
+    }
+
+    @Test fun `a commit that fell due while the device slept is made at the next record`() {
+        val threads = LinkedBlockingQueue<Thread>()
+        val open = { device.openStore().also { threads.add(Thread.currentThread()) } }
+        RecordWriter(open, device.clock, onFailure = failures::add, delayMs = hour).use { writer ->
+            val thread = threads.take()
+            writer.submit(1..1)
+            await { thread.state == Thread.State.TIMED_WAITING }
+            assertEquals(emptyList(), device.records())
+            device.clock.uptimeMs += hour
+            writer.submit(2..2)
+            await { device.records().size == 2 }
+        }
+    }
+
+    @Test fun `time without a network is not covered`() {
+        RecordWriter(device::openStore, device.clock, network = null, onFailure = failures::add).use {
+            for (network in listOf(Session(), null, Session(), null)) {
+                device.clock.uptimeMs += 10_000
+                it.changeNetwork(network)
+            }
+            device.clock.uptimeMs += 10_000
+        }
+        val coverage = device.openStore().read { coverageQueries.touching(device.clock.bootId, 0, 999).executeAsList() }
+        assertEquals(listOf(110L to 120L, 130L to 140L), coverage.map { it.start_s to it.end_s })
     }
 
     @Test fun `a flush writes what waits, and nothing if nothing does`() {
@@ -73,6 +102,7 @@ class RecordWriterTest {
             it.submit(1..1)
             seen.await()
             assertEquals(emptyList(), device.records())
+            device.clock.uptimeMs += 1
             it.delayMs = 1
             await { device.records().size == 1 }
         }

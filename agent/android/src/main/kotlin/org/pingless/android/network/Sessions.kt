@@ -7,12 +7,12 @@ import kotlin.math.abs
 private const val SIGNAL_STEP_DB = 8
 
 /** The session that records made on [network] belong to. The store adds the ISP, by the network's key. */
-internal fun sessionOn(network: CurrentNetwork?, utcOffsetMin: Int): Session =
-    (network?.session ?: Session()).copy(utc_offset_min = utcOffsetMin, isp = null)
+internal fun sessionOn(network: CurrentNetwork, utcOffsetMin: Int): Session =
+    network.session.copy(utc_offset_min = utcOffsetMin, isp = null)
 
-/** Whether the facts on one and the same network have moved so far from [began] that a new session begins. */
-internal fun endsSession(began: Session, now: Session): Boolean {
-    val (then, signal) = began.signal_dbm to now.signal_dbm
-    val onlyWavers = then != null && signal != null && abs(signal - then) < SIGNAL_STEP_DB
-    return (if (onlyWavers) now.copy(signal_dbm = then) else now) != began
-}
+/** Whether the facts on one and the same network have changed. The signal does not count: it follows the screen. */
+internal fun endsSession(began: Session, now: Session) = now.copy(signal_dbm = began.signal_dbm) != began
+
+/** The signal that records get. It stays at [lastDbm] while the reading only wavers, also across a time without one. */
+internal fun steadySignal(lastDbm: Int?, readingDbm: Int?): Int? =
+    if (lastDbm != null && readingDbm != null && abs(readingDbm - lastDbm) < SIGNAL_STEP_DB) lastDbm else readingDbm

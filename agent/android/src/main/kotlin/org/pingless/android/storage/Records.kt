@@ -53,7 +53,7 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     suspend fun <T> read(query: (Store) -> T): T = withContext(Dispatchers.IO) { openStore(::ensureActive).use(query) }
 
     @Synchronized
-    fun newWriter(session: Session, networkKey: String?): RecordWriter {
+    fun newWriter(session: Session?, networkKey: String?): RecordWriter {
         if (!isWatchingShutdown) context.registerReceiver(onShutdown, IntentFilter(Intent.ACTION_SHUTDOWN))
         isWatchingShutdown = true
         val writer = RecordWriter(

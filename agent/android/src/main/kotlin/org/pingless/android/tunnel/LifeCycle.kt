@@ -9,8 +9,8 @@ internal const val OFFLINE_GRACE_MS = 2_000L
 /** After this long on a network, apps have connections there that are worth sparing. */
 internal const val SETTLED_MS = 5_000L
 
-/** The longest that an outdated TUN is kept for the sake of apps' connections. */
-internal const val LONGEST_WAIT_MS = 120_000L
+/** Android's check of the internet can fail for a moment on a network that works. */
+internal const val UNVALIDATED_GRACE_MS = 60_000L
 
 /** The VPN network that Android shows to apps. Its DNS cache lasts as long as it does, across any number of TUNs. */
 internal data class VpnNetwork(
@@ -35,7 +35,10 @@ internal data class Situation(
     val isLingering: Boolean = false,
     /** Whether the relay has carried anything in the last few seconds. */
     val isBusy: Boolean = false,
+    /** Whether that was more than apps' vain retries. */
+    val hasRealTraffic: Boolean = false,
     val onNetworkForMs: Long = 0,
+    val unvalidatedForMs: Long = 0,
     /** For how long the VPN network or its TUN has not suited the real network. */
     val outdatedForMs: Long = 0,
 )
@@ -74,18 +77,20 @@ internal fun nextStep(vpn: VpnNetwork, now: Situation): Step {
         now.wanted.outsiders != vpn.plan.outsiders || now.wanted.allowsBypass != vpn.plan.allowsBypass ->
             Step.START_OVER
 
-        // A network that has lost its validation may still carry connections, so it keeps its own VPN.
         network == null || !(isOwn || needsVpn(network, now.lockdown)) -> when {
             now.lockdown || now.isLingering || now.outdatedForMs < OFFLINE_GRACE_MS -> Step.KEEP
             else -> Step.CLOSE
         }
 
+        // A network that has lost its validation may still carry a call or a download, which closing would end.
+        !now.lockdown && now.unvalidatedForMs >= UNVALIDATED_GRACE_MS && !now.hasRealTraffic -> Step.CLOSE
+
         vpn.lacksPrivateDns && network.isValidated -> Step.HAND_OVER
 
         isOwn && now.wanted == vpn.plan -> Step.KEEP
 
-        now.outdatedForMs < LONGEST_WAIT_MS && wouldCut(vpn, now) && canServe(vpn, now.wanted, network.link) ->
-            Step.KEEP
+        // However long it takes: the volunteer's connections matter more than the records that are missed.
+        wouldCut(vpn, now) && canServe(vpn, now.wanted, network.link) -> Step.KEEP
 
         else -> if (isOwn) Step.REPLACE_TUN else Step.HAND_OVER
     }

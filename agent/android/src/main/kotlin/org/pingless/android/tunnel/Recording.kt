@@ -7,6 +7,7 @@ import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.network.Link
 import org.pingless.android.network.endsSession
 import org.pingless.android.network.sessionOn
+import org.pingless.android.network.steadySignal
 import org.pingless.android.owners.AndroidDevice
 import org.pingless.android.owners.AppNames
 import org.pingless.measure.Measurement
@@ -21,7 +22,8 @@ internal class Recording(private val app: Pingless, connectivity: ConnectivityMa
     AutoCloseable {
     /** Null while nothing is recorded. */
     @Volatile private var network = app.network.current.value?.takeIf { it.isValidated }
-    private var session = sessionOn(network, utcOffsetMin())
+    private var session = network?.let { sessionOn(it, utcOffsetMin()) }
+    private var lastSignalDbm = session?.signal_dbm
     private val writer = app.records.newWriter(session, network?.key)
 
     @Volatile private var resolvers = emptyList<InetAddress>()
@@ -46,19 +48,25 @@ internal class Recording(private val app: Pingless, connectivity: ConnectivityMa
 
     /**
      * Records are made on [now] only while that is measurable through [vpn]. Each change of the network, or of whether
-     * it is, spoils the attempts under way. Other news just begins a session.
+     * it is, spoils the attempts under way. Other news just begins a session. Time without records is not coverage.
      */
     fun follow(now: CurrentNetwork?, vpn: VpnNetwork) {
         val measured = now.takeIf { isMeasurable(it, vpn) }
         val isAnother = measured?.key != network?.key
-        val facts = sessionOn(measured, utcOffsetMin())
+        val facts = measured?.let { sessionOn(it, utcOffsetMin()) }
+        val began = session
         if (isAnother) {
             network = null
             recorder.onNetwork(now?.isCellular == true)
         }
-        if (isAnother || endsSession(session, facts)) {
+        if (isAnother || (began != null && facts != null && endsSession(began, facts))) {
             session = facts
+            lastSignalDbm = facts?.signal_dbm
             writer.changeNetwork(facts, measured?.key)
+        } else {
+            val signalDbm = steadySignal(lastSignalDbm, facts?.signal_dbm)
+            lastSignalDbm = signalDbm ?: lastSignalDbm
+            writer.changeSignal(signalDbm)
         }
         resolvers = now?.link?.resolvers.orEmpty() + vpn.plan.resolvers
         network = measured

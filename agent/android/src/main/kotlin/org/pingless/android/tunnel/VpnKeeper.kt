@@ -16,6 +16,7 @@ internal class VpnKeeper(
     private val tuns = Tuns()
     private var paths = Paths()
     private var outdatedSinceMs: Long? = null
+    private var unvalidatedSinceMs: Long? = null
 
     /** Null until the first TUN is made. */
     var vpn: VpnNetwork? = null
@@ -68,13 +69,18 @@ internal class VpnKeeper(
     ): Situation {
         val isOutdated = !vpn.isFor(network) || wanted != vpn.plan
         outdatedSinceMs = if (isOutdated) outdatedSinceMs ?: nowMs else null
+        val isUnvalidated = network?.isValidated == false
+        unvalidatedSinceMs = if (isUnvalidated) unvalidatedSinceMs ?: nowMs else null
+        if (isOutdated || isUnvalidated) relay.readTraffic()
         return Situation(
             network,
             wanted,
             lockdown,
             isLingering = network != null && paths.lingering.isNotEmpty(),
-            isBusy = isOutdated && relay.isBusy(),
+            isBusy = relay.recentTraffic.isBusy(nowMs),
+            hasRealTraffic = relay.recentTraffic.isReal(),
             onNetworkForMs = nowMs - paths.networkSinceMs,
+            unvalidatedForMs = nowMs - (unvalidatedSinceMs ?: nowMs),
             outdatedForMs = nowMs - (outdatedSinceMs ?: nowMs),
         )
     }

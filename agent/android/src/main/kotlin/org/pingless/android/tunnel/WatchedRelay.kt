@@ -9,6 +9,8 @@ import org.pingless.android.Pingless
 import org.pingless.relay.Relay
 import org.pingless.relay.RelayObserver
 import org.pingless.relay.RelaySettings
+import org.pingless.relay.RelayStatus
+import java.io.IOException
 import java.net.InetAddress
 import java.util.concurrent.CompletableFuture
 import java.util.concurrent.LinkedBlockingQueue
@@ -25,20 +27,29 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
         recording?.recorder ?: object : RelayObserver {},
     )
     private var countedBytes = 0L
-    private var trafficSeenMs: Long? = null
     private var dns: Pair<Map<InetAddress, InetAddress>, Boolean>? = null
 
-    @Volatile private var relayedBytes = 0L
+    /** The host's own descriptor keeps a failed TUN up, so without this apps would send into it unheard. */
+    private val tunLost = CompletableFuture<Unit>()
+
+    @Volatile private var isAttached = false
+
+    @Volatile private var status: RelayStatus? = null
 
     @Volatile private var isHung = false
 
     @Volatile var answeredBeats = 0
         private set
 
+    val recentTraffic = RecentTraffic()
+
     val hasEnded get() = relay.stopped.isDone
 
     /** The relay owns [tun] from now on. */
-    fun attach(tun: ParcelFileDescriptor) = relay.attach(tun.detachFd())
+    fun attach(tun: ParcelFileDescriptor) {
+        relay.attach(tun.detachFd())
+        isAttached = true
+    }
 
     fun setDns(aliases: Map<InetAddress, InetAddress>, multicast: Boolean) {
         if (dns == aliases to multicast) return
@@ -49,26 +60,23 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
 
     fun retainPaths(addresses: Set<InetAddress>) = relay.retainPaths(addresses)
 
-    /** Whether it has carried anything in the last few seconds. */
-    fun isBusy(): Boolean {
+    /** Brings [recentTraffic] up to date, which is otherwise a beat or two behind. */
+    fun readTraffic() {
         // A relay that does not answer is the watchdog's business.
         runCatching { askStatus().get(STATUS_MS, TimeUnit.MILLISECONDS) }
-        return synchronized(this) {
-            count(isLast = false)
-            trafficSeenMs?.let { app.clock.sinceBootMs() - it < QUIET_MS } == true
-        }
+        count(isLast = false)
     }
 
     /** Returns once the relay has failed. Its timer stands still while the phone sleeps, and never wakes it. */
     suspend fun awaitFault(onBeat: () -> Unit): Fault {
         val ended = Channel<Throwable?>(Channel.CONFLATED)
-        val threads = listOf(relay.stopped) + recording?.threadEnds.orEmpty()
-        val anyEnd = CompletableFuture.anyOf(*threads.toTypedArray())
+        val ends = listOf(relay.stopped, tunLost) + recording?.threadEnds.orEmpty()
+        val anyEnd = CompletableFuture.anyOf(*ends.toTypedArray())
         anyEnd.whenComplete { _, failure -> ended.trySend(failure) }
         var missed = 0
         var answer = askStatus()
         while (missed < app.watchdog.hungAfterBeats) {
-            withTimeoutOrNull(app.watchdog.beatMs) { Log.e(TAG, "A thread of the engine has died", ended.receive()) }
+            withTimeoutOrNull(app.watchdog.beatMs) { Log.e(TAG, "The engine has failed", ended.receive()) }
             if (anyEnd.isDone) return Fault.DIED
             if (answer.isDone) {
                 missed = 0
@@ -95,12 +103,20 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
         return hasEnded
     }
 
-    private fun askStatus() = relay.status().thenAccept { relayedBytes = it.bytesUp + it.bytesDown }
+    private fun askStatus(): CompletableFuture<*> {
+        // The relay answers in order, so only a question that follows an attach must find a TUN.
+        val mustHaveTun = isAttached
+        return relay.status().thenAccept {
+            status = it
+            if (mustHaveTun && !it.hasTun) tunLost.completeExceptionally(IOException("the TUN cannot be read"))
+        }
+    }
 
     @Synchronized
     private fun count(isLast: Boolean) {
-        val bytes = relayedBytes
-        if (bytes != countedBytes) trafficSeenMs = app.clock.sinceBootMs()
+        val (up, down) = status?.run { bytesUp to bytesDown } ?: (0L to 0L)
+        val bytes = up + down
+        recentTraffic.add(app.clock.sinceBootMs(), up, down)
         app.traffic.addRelayed(bytes - countedBytes, isLast)
         countedBytes = bytes
     }
@@ -110,9 +126,6 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
         const val CONNECTORS = 4
         const val STOP_MS = 10_000L
         const val STATUS_MS = 1_000L
-
-        /** Longer than most servers take to answer. */
-        const val QUIET_MS = 5_000L
     }
 }
 

@@ -6,9 +6,10 @@ import org.junit.Before
 import org.junit.Test
 import org.pingless.android.network.LINGER_MS
 import org.pingless.android.phone.PhoneTest
-import org.pingless.android.tunnel.LONGEST_WAIT_MS
 import org.pingless.android.tunnel.MeasuringState
+import org.pingless.android.tunnel.QUIET_MS
 import org.pingless.android.tunnel.SETTLED_MS
+import org.pingless.android.tunnel.UNVALIDATED_GRACE_MS
 import org.pingless.measure.Measurement
 import org.pingless.schema.Kind
 import java.net.DatagramPacket
@@ -77,7 +78,7 @@ internal class HandoverLabTest : PhoneTest() {
 
         phone.skip(LINGER_MS)
         download.assertIsReset()
-        phone.skip(LONGEST_WAIT_MS)
+        phone.skip(QUIET_MS)
         phone.await("the handover") { vpn.tuns.size == 2 && phone.state == MeasuringState.On(false, false) }
         fetch("far")
         assertEquals(setOf("plain.example.com", "far.example.com"), recordedDomains())
@@ -108,6 +109,23 @@ internal class HandoverLabTest : PhoneTest() {
         assertEquals(setOf("far.example.com"), recordedDomains())
     }
 
+    @Test fun `a download keeps the VPN of a network that has lost its validation`() {
+        phone.network = LAB_WIFI
+        phone.startMeasuring()
+        val download = Download("-4")
+        phone.network = LAB_WIFI.copy(isValidated = false)
+        phone.awaitTurn()
+        phone.skip(UNVALIDATED_GRACE_MS / 2)
+        repeat(8) { phone.skip(UNVALIDATED_GRACE_MS / 12) }
+        download.assertGoesOn()
+
+        downloads.forEach(Process::destroy)
+        phone.await("the VPN's end") {
+            phone.context.clock.skippedMs += 100
+            vpn.tun == null
+        }
+    }
+
     @Test fun `a resolver on the LAN is asked through a stand-in, and recorded as itself`() {
         phone.network = LAB_WIFI.copy(addresses = LAB_WIFI.addresses + "203.0.113.2/31")
         phone.startMeasuring()
@@ -124,7 +142,7 @@ internal class HandoverLabTest : PhoneTest() {
         phone.startMeasuring()
         assertFailsWith<IllegalStateException> { apps.run("curl", "-4", "-m", "60", "http://first.local") }
         phone.network = LAB_WIFI.copy(id = 101)
-        phone.skip(LONGEST_WAIT_MS)
+        phone.awaitTurn()
         downloads += apps.start("curl", "-4", "-m", "60", "http://second.local")
         val question = DatagramPacket(ByteArray(512), 512).also(lan::receive)
         assertContains(String(question.data, Charsets.ISO_8859_1), "second")

@@ -14,11 +14,12 @@ class NetworkRulesTest {
     private val session = Session(signal_dbm = -60, metered = false, utc_offset_min = 60)
     private val translator = InetAddress.getByName("192.0.0.4")
 
-    @Test fun `a wavering signal ends no session, but a missing one does`() {
+    @Test fun `the signal ends no session, and records do not follow its wavering`() {
         assertFalse(endsSession(session, session.copy(signal_dbm = -67)))
-        assertTrue(endsSession(session, session.copy(signal_dbm = null)))
-        assertTrue(endsSession(session, session.copy(signal_dbm = -68)))
-        assertTrue(endsSession(session.copy(signal_dbm = null), session))
+        assertFalse(endsSession(session, session.copy(signal_dbm = null)))
+        assertFalse(endsSession(session.copy(signal_dbm = null), session))
+        assertEquals(listOf(-60, -68, null), listOf(-67, -68, null).map { steadySignal(-60, it) })
+        assertEquals(-67, steadySignal(null, -67))
     }
 
     @Test fun `any other fact does, but for the ISP's name arriving`() {

@@ -250,6 +250,16 @@ internal class Phone : ExternalResource() {
         QueryResult.Value(buildList { while (rows.next().value) add(Session.ADAPTER.decode(rows.getBytes(0)!!)) })
     }, 0).value
 
+    /** The stretches of coverage in the store, oldest first, with their lengths in seconds. */
+    fun coverage(): List<Pair<Session, Long>> {
+        val sql = "SELECT facts, end_s - start_s FROM coverage JOIN session ON session.id = session ORDER BY start_s"
+        return storeDriver.executeQuery(null, sql, { rows ->
+            val all = ArrayList<Pair<Session, Long>>()
+            while (rows.next().value) all.add(Session.ADAPTER.decode(rows.getBytes(0)!!) to rows.getLong(1)!!)
+            QueryResult.Value(all)
+        }, 0).value
+    }
+
     fun scheduled(name: String): WorkInfo? =
         WorkManager.getInstance(context).getWorkInfosForUniqueWork(name).get().find { !it.state.isFinished }
 

@@ -47,6 +47,9 @@ internal class PairedTun(request: TunRequest) : Tun(request) {
     /** The relay drops it as malformed, so nothing goes to any network. */
     fun sendJunk() = check(libc.write(ends[1], ByteArray(1), 1) == 1L)
 
+    /** The relay's next read finds nothing, which it takes for the end of the TUN, as it does an error. */
+    fun failRead() = check(libc.write(ends[1], ByteArray(1), 0) == 0L)
+
     private companion object {
         const val AF_UNIX = 1
         const val SOCK_SEQPACKET = 5

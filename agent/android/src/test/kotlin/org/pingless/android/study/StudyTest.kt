@@ -34,7 +34,8 @@ internal class StudyTest : PhoneTest() {
         join()
         phone.await("the ISP") { isp() == "ISP 1" }
         assertEquals("Credit", app.network.current.value?.ispAttribution)
-        moveTo(HOME.copy(signalDbm = -80))
+        phone.network = HOME.copy(signalDbm = -80)
+        phone.await("the new signal") { app.network.current.value?.session?.signal_dbm == -80 }
         moveTo(HOME.copy(id = 102, isValidated = false))
         assertNull(isp())
         moveTo(MOBILE)
@@ -134,9 +135,9 @@ internal class StudyTest : PhoneTest() {
 
     private fun isp() = app.network.current.value?.session?.isp?.name
 
+    /** The first news may only be that [network] is connected, while the one before is still the default. */
     private fun moveTo(network: TestNetwork) {
-        val before = app.network.current.value
         phone.network = network
-        phone.await("the new network") { app.network.current.value != before }
+        phone.await("the new network") { app.network.current.value?.handle == network.network }
     }
 }

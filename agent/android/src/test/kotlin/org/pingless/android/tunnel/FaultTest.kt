@@ -34,6 +34,12 @@ internal class FaultTest : PhoneTest() {
         assertFalse(first.isOpen)
     }
 
+    @Test fun `a TUN that cannot be read is not left up without a reader`() {
+        phone.startMeasuring()
+        val first = (vpn.tun as PairedTun).apply { failRead() }
+        phone.await("a new relay") { !first.isOpen && vpn.tun != null && phone.state is On }
+    }
+
     @Test fun `a dead writer of records is noticed like a dead relay`() {
         phone.startMeasuring()
         val first = checkNotNull(vpn.tun)

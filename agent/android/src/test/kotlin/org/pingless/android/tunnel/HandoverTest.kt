@@ -40,6 +40,23 @@ internal class HandoverTest : PhoneTest() {
         assertEquals(listOf(listOf("signed-in.example")), vpn.tuns.map { it.request.searchDomains })
     }
 
+    @Test fun `a network that stays unvalidated for a minute loses its VPN, until it works again`() {
+        phone.startMeasuring()
+        repeat(2) {
+            phone.network = HOME
+            phone.awaitTurn()
+            phone.network = HOME.copy(isValidated = false)
+            phone.awaitTurn()
+            phone.skip(UNVALIDATED_GRACE_MS * 2 / 3)
+        }
+        assertEquals(listOf(true), vpn.tuns.map { it.isOpen })
+        phone.context.clock.skippedMs += UNVALIDATED_GRACE_MS / 3
+        phone.await("the VPN's end") { vpn.tun == null && phone.state == measuring }
+
+        phone.network = HOME
+        phone.await("a VPN") { vpn.tun != null }
+    }
+
     @Test fun `a VPN that was chosen in flight mode is not unseated afterwards`() {
         phone.network = null
         startWithoutVpn()
@@ -60,7 +77,7 @@ internal class HandoverTest : PhoneTest() {
         val tun = vpn.tun
         phone.network = null
         phone.awaitTurn()
-        phone.skip(LONGEST_WAIT_MS)
+        phone.skip(UNVALIDATED_GRACE_MS)
         assertEquals(tun, vpn.tun)
     }
 
@@ -80,7 +97,7 @@ internal class HandoverTest : PhoneTest() {
         phone.startMeasuring()
         phone.preferNetwork(MOBILE)
         phone.await("the next TUN") { vpn.tuns.size == 2 }
-        phone.skip(LONGEST_WAIT_MS)
+        phone.skip(LINGER_MS)
         assertNotEquals(vpn.tuns[0].vpnNetwork, vpn.tuns[1].vpnNetwork)
         assertEquals(emptyList(), vpn.addressesCutOff())
     }

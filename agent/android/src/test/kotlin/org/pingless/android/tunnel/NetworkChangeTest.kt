@@ -96,7 +96,44 @@ internal class NetworkChangeTest : PhoneTest() {
         phone.await("the new signal") { signal() == -80 }
     }
 
-    @Test fun `each change begins a session`() {
+    @Test fun `coverage does not show when the screen was on`() {
+        phone.startMeasuring()
+        for (action in listOf(Intent.ACTION_SCREEN_OFF, Intent.ACTION_SCREEN_ON, Intent.ACTION_SCREEN_OFF)) {
+            phone.skip(100_000)
+            phone.context.sendBroadcast(Intent(action))
+            shadowOf(Looper.getMainLooper()).idleFor(Duration.ofSeconds(3))
+            phone.await("the screen's news") {
+                (app.network.current.value?.session?.signal_dbm != null) == (action == Intent.ACTION_SCREEN_ON)
+            }
+            phone.awaitTurn()
+        }
+        phone.skip(100_000)
+        app.measuring.pause()
+        phone.awaitEnd(MeasuringState.Paused)
+        val (session, seconds) = phone.coverage().single()
+        assertNull(session.signal_dbm)
+        assertTrue(seconds >= 400)
+    }
+
+    @Test fun `time in which nothing is recorded is not coverage`() {
+        vpn.isAlwaysOn = true
+        vpn.isLockdown = true
+        phone.startMeasuring()
+        for (network in listOf(HOME.copy(isValidated = false), null)) {
+            phone.network = network
+            phone.awaitTurn()
+            phone.skip(10_000_000)
+        }
+        phone.network = HOME
+        phone.awaitTurn()
+        phone.skip(1_000_000)
+        vpn.isLockdown = false
+        app.measuring.pause()
+        phone.awaitEnd(MeasuringState.Paused)
+        assertEquals(1, phone.coverage().sumOf { it.second } / 1_000)
+    }
+
+    @Test fun `each change but the signal's begins a session of coverage`() {
         insertSim()
         phone.startMeasuring()
         val steps = listOf(
@@ -123,7 +160,6 @@ internal class NetworkChangeTest : PhoneTest() {
 
         val wifi = Session(
             network = NetworkType.NETWORK_TYPE_WIFI,
-            signal_dbm = -50,
             roaming = false,
             metered = false,
             private_dns = PrivateDns.PRIVATE_DNS_OFF,
@@ -138,13 +174,11 @@ internal class NetworkChangeTest : PhoneTest() {
         )
         val expected = listOf(
             wifi,
-            wifi.copy(signal_dbm = -70),
-            wifi.copy(signal_dbm = -70, private_dns = PrivateDns.PRIVATE_DNS_OPPORTUNISTIC),
+            wifi.copy(private_dns = PrivateDns.PRIVATE_DNS_OPPORTUNISTIC),
             wifi.copy(private_dns = PrivateDns.PRIVATE_DNS_STRICT),
             cellular,
         )
-        // The time in which nothing is recorded belongs to no network.
-        assertEquals(expected, phone.sessions().map { it.copy(utc_offset_min = null) }.filter { it != Session() })
+        assertEquals(expected, phone.sessions().map { it.copy(utc_offset_min = null) })
     }
 
     @Config(sdk = [36])

@@ -32,11 +32,19 @@ internal class NextStepTest : PhoneTest() {
         assertTrue(needsVpn(null, lockdown = true))
     }
 
-    @Test fun `an unvalidated network gets no VPN, but keeps one that it has`() {
+    @Test fun `an unvalidated network gets no VPN, but keeps one that it has for a moment`() {
         assertEquals(CLOSE, step(cell, portal) { copy(outdatedForMs = OFFLINE_GRACE_MS) })
         assertEquals(KEEP, step(cell, portal) { copy(outdatedForMs = OFFLINE_GRACE_MS, isLingering = true) })
         assertEquals(KEEP, step(wifi, portal) { copy(outdatedForMs = OFFLINE_GRACE_MS) })
         assertEquals(HAND_OVER, step(cell, portal, lockdown = true))
+    }
+
+    @Test fun `after a minute without validation only real traffic or a lockdown keeps the VPN`() {
+        val late: Situation.() -> Situation = { copy(unvalidatedForMs = UNVALIDATED_GRACE_MS, isBusy = true) }
+        assertEquals(CLOSE, step(wifi, portal, change = late))
+        assertEquals(KEEP, step(wifi, portal) { copy(unvalidatedForMs = UNVALIDATED_GRACE_MS - 1) })
+        assertEquals(KEEP, step(wifi, portal) { late().copy(hasRealTraffic = true) })
+        assertEquals(KEEP, step(wifi, portal, lockdown = true, change = late))
     }
 
     @Test fun `a VPN that could not reach its Private DNS is made again once the network works`() {
@@ -57,11 +65,12 @@ internal class NextStepTest : PhoneTest() {
         assertEquals(HAND_OVER, step(oldCell, wifi) { copy(isLingering = true, isBusy = true) })
     }
 
-    @Test fun `connections made meanwhile get a quiet moment, for a while`() {
+    @Test fun `connections made meanwhile get a quiet moment, however long that takes`() {
         val busy: Situation.() -> Situation = { copy(isBusy = true, onNetworkForMs = SETTLED_MS) }
         assertEquals(KEEP, step(cell, wifi, change = busy))
         assertEquals(HAND_OVER, step(cell, wifi) { busy().copy(isBusy = false) })
-        assertEquals(HAND_OVER, step(cell, wifi) { busy().copy(outdatedForMs = LONGEST_WAIT_MS) })
+        assertEquals(KEEP, step(cell, wifi) { busy().copy(outdatedForMs = Long.MAX_VALUE) })
+        assertEquals(KEEP, step(oldCell, oldWifi, lockdown = true) { busy().copy(outdatedForMs = Long.MAX_VALUE) })
         assertEquals(HAND_OVER, step(cell, oldWifi, change = busy))
     }
 

@@ -101,7 +101,7 @@ internal class MeasuringTest : ScreenTest() {
         see("needs a sign-in", "Nothing is recorded")
         context.network.value = CurrentNetwork(WIFI)
         app.measuring.report(MeasuringState.On(false, false, isChangingNetwork = true), holdsTunnel = true)
-        see("connections from the last network")
+        see("until your apps have been quiet")
     }
 
     @Test fun `after an interruption a card leads to the battery settings, until it is dismissed`() {
