@@ -115,8 +115,12 @@ internal class HandoverLabTest : PhoneTest() {
         val download = Download("-4")
         phone.network = LAB_WIFI.copy(isValidated = false)
         phone.awaitTurn()
-        phone.skip(UNVALIDATED_GRACE_MS / 2)
-        repeat(8) { phone.skip(UNVALIDATED_GRACE_MS / 12) }
+        phone.skip(UNVALIDATED_GRACE_MS * 3 / 4)
+        // The download comes in bursts, and must not seem to stand still while the clock jumps.
+        repeat(4) {
+            download.assertGoesOn()
+            phone.skip(UNVALIDATED_GRACE_MS / 12)
+        }
         download.assertGoesOn()
 
         downloads.forEach(Process::destroy)
