@@ -53,7 +53,7 @@ def archive(run: Run) -> Iterator[Figure]:
             SELECT name FROM archive_holdings JOIN devices ON id = device_id GROUP BY name ORDER BY count(*)
             OFFSET (SELECT count(*) / 2 FROM devices) LIMIT 1
         """)
-        deleting = command("delete", typical)
+        deleting = command("delete", "--yes", typical)
 
     note = (
         f"{scenario.rows:,} rows from {scenario.devices:,} devices, of which {rows:,.0f} moved to the archive."

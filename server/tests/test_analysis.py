@@ -191,7 +191,7 @@ def test_the_command_names_sources_and_credits(db, url, credit):
     assert result.stdout.split()[-1] == "atlas+synthetic"
     assert [line.split()[0] for line in result.stderr.splitlines()] == ["These", "Synthetic", credit.split()[0]]
     flags = ("--by", "isp", "--without", "source=atlas", "--only", "app=", "--database-url", url)
-    assert [row["sources"] for row in summary(*flags, env={"PINGLESS_ISP": "Net One"})] == ["synthetic"]
+    assert [row["sources"] for row in summary(*flags, "--isp", "Net One")] == ["synthetic"]
 
 
 @pytest.fixture

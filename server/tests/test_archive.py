@@ -211,7 +211,7 @@ def test_a_withdrawal_reaches_the_files_and_the_rollups_cover_the_rest(archived,
     finally:
         db.execute("TRUNCATE rollup_state, rollup_periods")
     assert tables_with(archived.url, "bert") == set()
-    succeed("delete", archived.anna.id.hex(), *archived.at)
+    succeed("delete", "--yes", archived.anna.id.hex(), *archived.at)
     assert [path.name for path in archived.place.iterdir()] == ["_pingless.json"]
 
 
@@ -302,7 +302,7 @@ def test_a_copy_of_a_data_folder_has_an_archive_of_its_own(tmp_path):
     succeed("import", tmp_path / "rows.csv", "--data", original)
     succeed("archive", "--data", original)
     shutil.copytree(original, copy)
-    succeed("delete", "a", "--data", copy)
+    succeed("delete", "--yes", "a", "--data", copy)
     renamed = original.rename(tmp_path / "renamed")
     assert [summary("--by", "day", "--data", each)[0]["devices"] for each in (renamed, copy)] == [2, 1]
     assert pyarrow.dataset.dataset(copy / "archive").count_rows() == 1

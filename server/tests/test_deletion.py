@@ -34,7 +34,7 @@ def test_each_way_out_empties_every_table_of_the_device_and_of_its_imported_copy
     if way == "leave":
         phone.leave()
     else:
-        succeed(way, phone.code if way == "withdraw" else phone.id.hex(), "--database-url", url)
+        succeed(way, *([phone.code] if way == "withdraw" else ["--yes", phone.id.hex()]), "--database-url", url)
     assert status_of(phone.upload, make_batch(number=2)) == grpc.StatusCode.PERMISSION_DENIED
     assert contents(url) == before | {"withdrawals": [f'("\\\\x{phone.id.hex()}")']}
 
@@ -57,9 +57,11 @@ def test_devices_lists_the_names_that_delete_takes(server, db, url, tmp_path):
         ("7", "atlas", None, 1),
         ("7", "import", None, 1),
     ]
-    assert "no device is named 8" in fail("delete", phone.id.hex(), "8", "--database-url", url)
-    assert "give --source" in fail("delete", "7", "--database-url", url)
-    result = succeed("delete", "7", "--source", "atlas", "--ledger", tmp_path / "ledger", "--database-url", url)
+    assert "no device is named 8" in fail("delete", "--yes", phone.id.hex(), "8", "--database-url", url)
+    assert "give --source" in fail("delete", "--yes", "7", "--database-url", url)
+    result = succeed(
+        "delete", "--yes", "7", "--source", "atlas", "--ledger", tmp_path / "ledger", "--database-url", url
+    )
     assert result.stdout == "Deleted 1 device and 1 measurement.\n"
     assert {row["app"] for row in db.execute("SELECT app FROM measurements")} == {"curl", "imported"}
     assert len(ledger.read(tmp_path / "ledger").tombstones) == 1

@@ -43,12 +43,12 @@ def backup(location: Location, output: Path, ledger: Path | None) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @option("--ledger", type=_FILE, metavar="FILE", help="The study's newest ledger of withdrawals.")
-@option(
+@click.option(
     "--without-ledger",
     is_flag=True,
     help="Restore although the ledger is lost or out of date. Devices that have withdrawn may come back.",
 )
-@option("--replace", is_flag=True, help="Delete what the database holds now. Its withdrawals stay in force.")
+@click.option("--replace", is_flag=True, help="Delete what the database holds now. Its withdrawals stay in force.")
 @option("--archive", metavar="PLACE", help="Where archived weeks go, if this database has no archive yet.")
 @common_options
 def restore(

@@ -18,7 +18,6 @@ from pingless.cli.progress import working
     # PINGLESS_HTTP is `serve`'s address, and both often run from one environment.
     envvar="PINGLESS_DASHBOARDS_HTTP",
     show_envvar=True,
-    show_default=True,
     help="Where to listen, without TLS. Port 0 picks a free one.",
 )
 @click.option(

@@ -7,7 +7,7 @@ import click
 
 from pingless.cli.archive import purge
 from pingless.cli.ledger import ledger_option, synchronise
-from pingless.cli.options import Location, common_options, format_option, option
+from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
 
@@ -28,8 +28,8 @@ def devices(location: Location, output_format: str) -> None:
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="DEVICE...")
-@option("--source", metavar="SOURCE", help="Which one is meant, if several sources have a device of this name.")
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--source", metavar="SOURCE", help="Which one is meant, if several sources have a device of this name.")
+@click.option("--yes", is_flag=True, help="Do not ask first. Needed without a terminal.")
 @ledger_option
 @common_options
 def delete(location: Location, names: tuple[str, ...], source: str | None, yes: bool, ledger: Path | None) -> None:
@@ -37,13 +37,16 @@ def delete(location: Location, names: tuple[str, ...], source: str | None, yes: 
 
     No later upload, import or restored backup brings them back.
     """
+    if not yes and not sys.stdin.isatty():
+        raise click.UsageError("there is no terminal on which to ask: give --yes to delete for good")
+
     from pingless.storage import roster
 
     with location.open() as database:
         with database.connect() as connection:
             tombstones = roster.find(connection, names, source)
         which = counted(len(tombstones), "device")
-        if not yes and sys.stdin.isatty():
+        if not yes:
             click.confirm(f"Delete {which} for good?", abort=True, err=True)
         with working("Deleting"):
             deleted = database.run(lambda connection: roster.delete(connection, tombstones))

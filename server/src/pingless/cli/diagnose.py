@@ -30,8 +30,8 @@ _EXAMPLES = 5
 
 
 @click.command()
-@option("--min-excess-ms", type=float, default=25, help="A finding's corrected interval must lie above this.")
-@option("--min-excess-percent", type=float, default=25, help="And above this share of the time expected.")
+@click.option("--min-excess-ms", type=float, default=25, help="A finding's corrected interval must lie above this.")
+@click.option("--min-excess-percent", type=float, default=25, help="And above this share of the time expected.")
 @option(
     "--list-untested", is_flag=True, help=f"Name all that could not be tested, not the largest {_EXAMPLES} of a sort."
 )

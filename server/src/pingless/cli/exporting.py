@@ -15,7 +15,7 @@ from pingless.cli.selection import Origin, filter_options, study_options, write_
 
 @click.command()
 @option("--output", "-o", type=click.Path(path_type=Path), required=True, metavar="FILE", help="A .csv or .parquet.")
-@option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="Cover only this kind of attempt.")
+@click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="Cover only this kind of attempt.")
 @option("--public", is_flag=True, help="Write only what may leave the team: monthly figures over five devices or more.")
 @filter_options
 @study_options

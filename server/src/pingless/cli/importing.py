@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pingless.cli.geoip import geoip_option
-from pingless.cli.options import Location, common_options, option
+from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
 
@@ -32,13 +32,13 @@ def _encoding(name: str) -> str:
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, path_type=Path))
-@option(
+@click.option(
     "--from",
     "file_format",
     type=click.Choice(["csv", "parquet", "atlas"], case_sensitive=False),
     help="The files' format, if their names and first bytes do not tell.",
 )
-@option(
+@click.option(
     "--column",
     "columns",
     multiple=True,
@@ -46,12 +46,16 @@ def _encoding(name: str) -> str:
     metavar="NAME=ITS_NAME",
     help="The file's own name for a column, such as rtt_ms=latency. NAME= leaves a column out.",
 )
-@option("--set", "constants", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="One value for all rows.")
-@option("--timezone", default="UTC", metavar="ZONE", help="The zone of times that give no offset.")
-@option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/05/2026, if the file does not show.")
-@option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file does not show.")
-@option("--missing", metavar="TEXT", help="A cell that stands for unknown in every column, such as R's NA.")
-@option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="A CSV file's encoding.")
+@click.option(
+    "--set", "constants", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="One value for all rows."
+)
+@click.option("--timezone", default="UTC", metavar="ZONE", help="The zone of times that give no offset.")
+@click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/05/2026, if the file does not show."
+)
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file does not show.")
+@click.option("--missing", metavar="TEXT", help="A cell that stands for unknown in every column, such as R's NA.")
+@click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="A CSV file's encoding.")
 @geoip_option
 @common_options
 def import_(

@@ -70,7 +70,7 @@ _INTERRUPTED = 130
         geoip,
         withdraw,
     ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True},
 )
 @version_option
 def pingless() -> None:

@@ -21,9 +21,13 @@ version_option = click.version_option(package_name="pingless", message="pingless
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
-    """A flag with its PINGLESS_* variable."""
+    """A flag with its PINGLESS_* variable, for a place, a secret, a server's setting or the output's shape.
+
+    A flag that chooses records, changes their meaning or destroys something is a plain `click.option`: a variable left
+    in the environment would act unseen.
+    """
     variable = "PINGLESS_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings)
+    return click.option(flag, *names, envvar=variable, show_envvar=True, **settings)
 
 
 format_option = option(

@@ -4,14 +4,16 @@ from datetime import datetime
 
 import click
 
-from pingless.cli.options import Location, common_options, option
+from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
 
 
 @click.command()
 @click.argument("months", nargs=-1, type=click.DateTime(["%Y-%m"]), metavar="[YYYY-MM]...")
-@option("--retract", is_flag=True, help="Take these months down. Publishing one again brings the same figures back.")
+@click.option(
+    "--retract", is_flag=True, help="Take these months down. Publishing one again brings the same figures back."
+)
 @common_options
 def publish(location: Location, months: tuple[datetime, ...], retract: bool) -> None:
     """Release closed UTC months' public tables, to the API and apps.

@@ -12,8 +12,8 @@ from pingless.cli.selection import period_options, spark_options, write_provenan
 
 
 @click.command()
-@option("--isp", metavar="NAME", help="Write for this ISP, as `pingless summary --by isp` names it.")
-@option("--app", metavar="NAME", help="Write for this app's developer.")
+@click.option("--isp", metavar="NAME", help="Write for this ISP, as `pingless summary --by isp` names it.")
+@click.option("--app", metavar="NAME", help="Write for this app's developer.")
 @option("--output", "-o", type=click.Path(path_type=Path), required=True, metavar="FILE", help="A .html, .pdf or .csv.")
 @period_options
 @option(

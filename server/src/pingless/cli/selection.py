@@ -22,11 +22,6 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 _NAMED = ("source", "app", "domain", "hosting", "isp", "country", "network", "radio")
 
 
-class _Name(click.types.StringParamType):
-    # Names have spaces and commas.
-    envvar_list_splitter = "\n"
-
-
 @dataclass(frozen=True)
 class Origin:
     """A snapshot, or else a database."""
@@ -84,8 +79,8 @@ def study_options(command: Command) -> Command:
 
 
 def period_options(command: Command) -> Command:
-    since = option("--since", type=_DAY, metavar="DATE", help="The first UTC day to cover, as YYYY-MM-DD.")
-    until = option("--until", type=_DAY, metavar="DATE", help="The last UTC day to cover.")
+    since = click.option("--since", type=_DAY, metavar="DATE", help="The first UTC day to cover, as YYYY-MM-DD.")
+    until = click.option("--until", type=_DAY, metavar="DATE", help="The last UTC day to cover.")
     return since(until(command))
 
 
@@ -106,7 +101,7 @@ def filter_options(command: Command) -> Command:
             raise click.UsageError(str(error)) from None
         command(where=where, **arguments)
 
-    repeated = functools.partial(option, type=_Name(), multiple=True)
+    repeated = functools.partial(click.option, multiple=True)
     flags = [
         period_options,
         *(repeated(f"--{name}", metavar="NAME", help=f"Cover only this {name}. Repeatable.") for name in _NAMED),

@@ -50,7 +50,7 @@ def _rates(text: str) -> dict[str, Rate | None]:
     metavar="FILE",
     help="The study's settings (see `pingless settings`). Without it: the ones in the database, or a trial.",
 )
-@option("--shorten-retention", is_flag=True, help="Accept settings whose shorter retention deletes records.")
+@click.option("--shorten-retention", is_flag=True, help="Accept settings whose shorter retention deletes records.")
 @option(
     "--grpc",
     type=Address.parse,

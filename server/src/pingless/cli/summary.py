@@ -26,15 +26,15 @@ if TYPE_CHECKING:
     metavar="DIMENSION[,...]",
     help=f"What to group by: {', '.join(DIMENSIONS)}.",
 )
-@option("--kind", type=click.Choice(KINDS), default="tcp", help="Which attempts to cover.")
-@option(
+@click.option("--kind", type=click.Choice(KINDS), default="tcp", help="Which attempts to cover.")
+@click.option(
     "--metric",
     type=click.Choice(list(METRICS)),
     default="rtt",
     help="Which time: the round trip; from the ClientHello until the client has its keys, or a first byte; the connect "
     "and the handshake together; the app's wait for the outcome; or the first byte less the connect.",
 )
-@option("--include-all", is_flag=True, help="Use every time there is, even one that a flag makes unusable.")
+@click.option("--include-all", is_flag=True, help="Use every time there is, even one that a flag makes unusable.")
 @filter_options
 @format_option
 @study_options

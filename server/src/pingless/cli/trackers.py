@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.options import Location, common_options, format_option, option
+from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
 from pingless.errors import PinglessError
@@ -23,8 +23,10 @@ def trackers() -> None:
 
 @trackers.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@option("--category", type=parse_name, metavar="NAME", help="The category of all its domains. Only JSON has its own.")
-@option("--name", type=parse_name, metavar="NAME", help="What to call the list, if not by the file's name.")
+@click.option(
+    "--category", type=parse_name, metavar="NAME", help="The category of all its domains. Only JSON has its own."
+)
+@click.option("--name", type=parse_name, metavar="NAME", help="What to call the list, if not by the file's name.")
 @common_options
 def load(location: Location, file: Path, category: str | None, name: str | None) -> None:
     """Load a list, in place of any with the same name.
