@@ -6,8 +6,8 @@ plugins {
 // The default dialect is SQLite 3.18, so a statement that Android 10 lacks does not compile.
 sqldelight.databases.create("Database") { packageName = "org.pingless.study.sql" }
 
-// The server's cases for the rule of first and third parties.
-sourceSets.test { resources.srcDir("../../server/tests/parties") }
+// The cases that the server's tests run too: first and third parties, and the app's CSV.
+sourceSets.test { resources.srcDirs("../../server/tests/parties", "../../server/tests/app_export") }
 
 dependencies {
     api(project(":measure"))

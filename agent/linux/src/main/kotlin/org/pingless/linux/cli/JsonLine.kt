@@ -21,6 +21,7 @@ internal fun Measurement.toJsonLine(isDisclosed: Boolean = false): String = json
     name("kind").value(kind.word)
     name("app").value(app?.name)
     name("app_version").value(app?.version?.ifEmpty { null })
+    name("owner_kind").value(app?.kind?.wordAfter("OWNER_KIND_"))
     name("domain").value(domain)
     name("domain_source").value(domainSource.wordAfter("DOMAIN_SOURCE_"))
     if (!isDisclosed || !address.isAnyLocalAddress) {
