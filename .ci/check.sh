@@ -40,6 +40,8 @@ await_server_tests() {
 }
 
 rm -rf "$reports" agent/*/build/test-results "$checks"
+# The tests' studies keep their spare ledgers here, and not among the user's.
+export XDG_STATE_HOME=$reports/state
 mapfile -t scripts < <(shell_scripts)
 
 check "buf lint" buf lint schema

@@ -20,8 +20,8 @@ FREE_PORTS = ("--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")
 
 
 def start(*arguments, env=None, wrapper=(), **options):
-    """The environment is empty but for where the private database's programs are."""
-    cache = {name: os.environ[name] for name in ("HOME", "XDG_CACHE_HOME") if name in os.environ}
+    """The environment is empty but for where the private database's programs and the user's state are."""
+    cache = {name: os.environ[name] for name in ("HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME") if name in os.environ}
     return subprocess.Popen(
         [*wrapper, PINGLESS, *arguments],
         env=cache | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {}),

@@ -18,6 +18,11 @@ _numbers = itertools.count()
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_state(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def url(tmp_path_factory):
     """A real PostgreSQL with the tables, as --database-url takes it."""
@@ -29,7 +34,11 @@ def url(tmp_path_factory):
 def db(url):
     """A connection to that database, emptied."""
     with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
-        connection.execute("TRUNCATE devices, withdrawals, measurements, party_corrections, tracker_domains CASCADE")
+        # In one step, or a running server would refill the tombstones from the old study's ledger.
+        connection.execute(
+            "TRUNCATE devices, withdrawals, measurements, party_corrections, tracker_domains CASCADE; "
+            "UPDATE study_identity SET id = gen_random_uuid()"
+        )
         connection.execute("TRUNCATE archive_files, archive_place, archive_leftovers CASCADE")
         connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices CASCADE")
         connection.execute("DELETE FROM lookup_sources")
