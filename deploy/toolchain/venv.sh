@@ -29,7 +29,8 @@ if [[ $1 == lock ]]; then
   pinning=(pip compile --quiet --python "$tools/bin/python" --generate-hashes
     --custom-compile-command "$toolchain/venv.sh lock")
   compile=("${pinning[@]}" server/pyproject.toml "$toolchain/requirements.in")
-  uv "${compile[@]}" --output-file $toolchain/requirements.txt
+  # Users install from the first, on any system and processor.
+  uv "${compile[@]}" --universal --fork-strategy fewest --output-file $toolchain/requirements.txt
   uv "${compile[@]}" $toolchain/requirements-dev.in --constraints $toolchain/requirements.txt \
     --output-file $toolchain/requirements-dev.txt
   uv "${pinning[@]}" $superset.in --output-file $superset.txt

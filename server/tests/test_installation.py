@@ -11,8 +11,8 @@ import pytest
 from commands import fail
 
 from pingless.errors import PinglessError
+from pingless.locks import lock_file
 from pingless.storage.private import timescaledb_source
-from pingless.storage.private.locks import lock_file
 
 SOURCE = {"CMakeLists.txt": b"project(timescaledb)"}
 

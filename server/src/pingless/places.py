@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote, urlsplit
+from urllib.request import url2pathname
 
 import pyarrow as pa
 from pyarrow import fs
@@ -23,7 +25,8 @@ class Place:
         url = urlsplit(given) if isinstance(given, str) and "://" in given else None
         if url is None or (url.scheme == "file" and not url.netloc):
             self.scheme = ""
-            self.url = self.root = str(Path(unquote(url.path) if url else given).expanduser().absolute())
+            # Arrow names files with `/` on every system.
+            self.url = self.root = Path(url2pathname(url.path) if url else given).expanduser().absolute().as_posix()
             self.filesystem = fs.LocalFileSystem()
             return
         if url.password:
@@ -88,7 +91,7 @@ class Place:
                 shutil.copyfileobj(content, file)
             if not self.scheme:
                 for written in (path, *path.parents[: name.count("/") + 1]):
-                    _sync(written)
+                    sync(written)
 
     def remove(self, name: str) -> None:
         """A file that is not there has been removed. A folder goes with its last file."""
@@ -103,8 +106,13 @@ class Place:
             self.filesystem.delete_dir(self.path(name))
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Returns once a file, or a folder's list of names, is on the disk."""
+    # Windows cannot open a folder, and flushes only what is open for writing.
+    on_windows = sys.platform == "win32"
+    if on_windows and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if on_windows else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

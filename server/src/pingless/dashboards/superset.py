@@ -22,9 +22,9 @@ from pingless.dashboards.installation import install
 from pingless.dashboards.views import create_reader, create_views
 from pingless.errors import PinglessError
 from pingless.files import replacing
+from pingless.locks import lock_file, try_exclusive
 from pingless.storage.database import Database
 from pingless.storage.private import programs
-from pingless.storage.private.locks import lock_file, try_exclusive
 
 _INSIDE = Path(__file__).with_name("inside")
 _GUNICORN = ("--preload", "--threads=8", "--timeout=0", "--graceful-timeout=5", "--no-control-socket")

@@ -7,7 +7,6 @@ Three lock files say who is doing what, without trusting a process id:
     server.lock     inherited by the server and its children, so it is free exactly when none of them is left
 """
 
-import fcntl
 import os
 import pwd
 import shutil
@@ -25,9 +24,9 @@ from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
 from pingless.errors import PinglessError
+from pingless.locks import lock, lock_file, try_exclusive, unlock
 from pingless.storage.private import programs
 from pingless.storage.private.installation import install
-from pingless.storage.private.locks import lock_file, try_exclusive
 
 _MARKER = "pingless.lock"
 _NOBODY = 65534
@@ -99,20 +98,20 @@ class Cluster:
 
     def join(self, users: int) -> None:
         with self._control():
-            fcntl.flock(users, fcntl.LOCK_SH)
+            lock(users, shared=True)
 
     def leave(self, users: int) -> None:
         # A folder that was deleted meanwhile has taken its server with it.
         with suppress(FileNotFoundError), self._control():
-            fcntl.flock(users, fcntl.LOCK_UN)
+            unlock(users)
             if try_exclusive(users):
                 self._stop()
-                fcntl.flock(users, fcntl.LOCK_UN)
+                unlock(users)
 
     @contextmanager
     def _control(self) -> Iterator[int]:
         with lock_file(self._folder / _MARKER) as control:
-            fcntl.flock(control, fcntl.LOCK_EX)
+            lock(control)
             yield control
 
     def _create(self, control: int) -> None:

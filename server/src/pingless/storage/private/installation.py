@@ -1,6 +1,5 @@
 """Installs PostgreSQL and TimescaleDB into the user's cache, once."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -12,9 +11,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from pingless import locks
 from pingless.errors import PinglessError
 from pingless.storage.private import programs, timescaledb_source
-from pingless.storage.private.locks import lock_file, try_exclusive
 
 _PACKAGES = Path(__file__).with_name("postgres.lock")
 _CMAKE_OPTIONS = (
@@ -42,10 +41,10 @@ def installed_once(folder: str, name: str, install_afresh: Callable[[Path, Path,
     if done.exists():
         return prefix
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with lock_file(prefix.with_suffix(".lock")) as lock:
-        if not try_exclusive(lock):
+    with locks.lock_file(prefix.with_suffix(".lock")) as lock:
+        if not locks.try_exclusive(lock):
             report(f"Waiting for another command that is installing {name}")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            locks.lock(lock)
         if not done.exists():
             log = prefix.with_suffix(".log")
             log.write_text("")
