@@ -5,6 +5,7 @@ import secrets
 import time
 
 import grpc
+import psycopg
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -56,6 +57,13 @@ class Phone:
         }
         payload = pb.Enrolment(**usual | facts).SerializeToString()
         self.stub.Enrol(pb.EnrolRequest(enrolment=self.sign("enrol", payload)))
+        return self
+
+    def joined_days_ago(self, days, url):
+        """Only a member of that age can have records of that age."""
+        with psycopg.connect(url) as connection:
+            aged = "UPDATE enrolments SET enrolled_at = enrolled_at - make_interval(days => %s) WHERE key_hash = %s"
+            assert connection.execute(aged, [days, self.id]).rowcount == 1
         return self
 
     def upload_request(self, batch, **sending):
