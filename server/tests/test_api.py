@@ -5,6 +5,7 @@ import csv
 import json
 import subprocess
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import httpx
 import psycopg
@@ -13,6 +14,7 @@ from commands import PINGLESS, fail, serving, succeed, summary
 from psycopg_pool import AsyncConnectionPool
 from traces import tables_with
 
+from pingless.ingest.published import for_agents
 from pingless.storage.pool import Lane
 from pingless.v1.study_pb2 import GetPublishedRequest
 
@@ -85,11 +87,11 @@ def test_only_a_token_that_has_not_been_revoked_opens_the_figures(server, pingle
 
 
 def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingless, simulated, tmp_path):
-    def for_agents():
+    def for_phones():
         return server.stub.GetPublished(GetPublishedRequest())
 
     assert (get(server, "published").json(), get(server, f"published/{MONTH}").status_code) == ([], 404)
-    assert for_agents().ByteSize() == 0
+    assert for_phones().ByteSize() == 0
     assert "have ended" in fail("publish", f"{TODAY:%Y-%m}", "--database-url", simulated)
     assert "nothing to publish" in fail("publish", "2001-01", "--database-url", simulated)
 
@@ -105,13 +107,13 @@ def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingles
     assert min(row["devices"] for row in tables["rows"]) == 5 and "Synthetic" in tables["notes"][0]
     assert get(server, f"published/{MONTH}", isp="Jorvani Mobile").json() == tables
     by_isp = [row for row in tables["rows"] if (row["table"], row["kind"]) == ("apps_by_isp", "tcp")]
-    assert {(group.app, group.isp, group.median_ms) for group in for_agents().groups} == {
+    assert {(group.app, group.isp, group.median_ms) for group in for_phones().groups} == {
         (row["app"], row["isp"], row["device_median_ms"]) for row in by_isp if row["app"] and row["isp"]
     }
-    assert for_agents().synthetic
+    assert for_phones().synthetic
 
     pingless("publish", "--retract", MONTH)
-    assert (get(server, f"published/{MONTH}").status_code, for_agents().month) == (404, "")
+    assert (get(server, f"published/{MONTH}").status_code, for_phones().month) == (404, "")
     with psycopg.connect(simulated) as connection:
         connection.execute("UPDATE measurements SET rtt_ms = rtt_ms + 50")
     assert "as the first time" in pingless("publish", MONTH)
@@ -170,3 +172,10 @@ def test_the_api_keeps_to_its_own_schema(january, tmp_path):
         result = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
     assert "Tested: 4" in result.stdout
+
+
+def test_agents_find_an_isp_under_each_of_its_names():
+    row = {"table": "apps_by_isp", "kind": "tcp", "source": "agent", "app": "a", "country": None, "device_median_ms": 9}
+    figures = [row | {"isp": "Small", "devices": 5}, row | {"isp": "Large", "devices": 10, "other_names": ["Old"]}]
+    answer = for_agents(SimpleNamespace(month=MONTH), SimpleNamespace(figures=figures, credit=None))
+    assert [(group.isp, group.devices) for group in answer.groups] == [("Large", 10), ("Small", 5), ("Old", 10)]

@@ -50,11 +50,14 @@ def for_agents(edition: Edition, publication: Publication) -> pb.GetPublishedRes
         month=edition.month, synthetic=source == "synthetic", attribution=publication.credit or ""
     )
     room = _MOST_BYTES - answer.ByteSize()
-    for row in sorted(rows, key=lambda row: -row["devices"]):
-        if row["source"] == source and row["app"] and row["isp"]:
-            names = {name: row[name] or "" for name in ("app", "isp", "country")}
-            group = pb.PublishedGroup(**names, devices=row["devices"], median_ms=int(row["device_median_ms"]))
-            if (room := room - group.ByteSize() - 3) < 0:
-                break
-            answer.groups.append(group)
+    rows = [row for row in rows if row["source"] == source and row["app"] and row["isp"]]
+    rows.sort(key=lambda row: -row["devices"])
+    # A device looks for the name that `IdentifyNetwork` gave it, which need not be the published one.
+    named = [(row, row["isp"]) for row in rows] + [(row, name) for row in rows for name in row.get("other_names", [])]
+    for row, isp in named:
+        figures = {"devices": row["devices"], "median_ms": int(row["device_median_ms"])}
+        group = pb.PublishedGroup(app=row["app"], isp=isp, country=row["country"] or "", **figures)
+        if (room := room - group.ByteSize() - 3) < 0:
+            break
+        answer.groups.append(group)
     return answer
