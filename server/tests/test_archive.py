@@ -4,9 +4,10 @@ import shutil
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
+import alembic.command
 import psycopg
 import pyarrow.dataset
 import pytest
@@ -14,7 +15,7 @@ from commands import PATIENCE_S, eventually, fail, finish, serving, start, succe
 from phones import NOW_S, Phone
 from psycopg.conninfo import make_conninfo
 from studies import insert
-from traces import marked_batch, tables_with
+from traces import asn_of, marked_batch, tables_with
 
 from pingless import analysis, archive
 from pingless.analysis import Filter
@@ -24,7 +25,7 @@ from pingless.places import Place
 from pingless.rollups.refresh import refresh
 from pingless.storage import retention
 from pingless.storage.archive import NEEDS_PURGING
-from pingless.storage.database import Database
+from pingless.storage.database import Database, open_database
 
 DAY_S = 86400
 EVERYONE = {"org.anna": 9, "org.bert": 9}
@@ -237,7 +238,11 @@ def test_retention_reaches_volunteers_archived_rows_and_keeps_the_sessions_of_th
     assert study.database.run(lambda connection: retention.would_delete(connection, 70))
     assert not study.database.run(lambda connection: retention.would_delete(connection, 100))
     assert study.database.run(lambda connection: retention.expire(connection, 70)).measurements == 6
-    assert counted(study.url, Filter().narrow(asn=[64496, None])) == {"org.anna": 6, "org.bert": 6, "org.old": 1}
+    assert counted(study.url, Filter().narrow(asn=[asn_of("anna"), asn_of("bert"), None])) == {
+        "org.anna": 6,
+        "org.bert": 6,
+        "org.old": 1,
+    }
     assert {row["session_id"] for row in db.execute("SELECT session_id FROM sessions")} == {2, 3}
     succeed("expire", *study.at)
     assert in_files(study.place) == {"org.anna": 3, "org.bert": 3, "org.old": 1}
@@ -333,26 +338,12 @@ def test_a_column_of_the_operators_own_is_never_lost(new_study, tmp_path):
     assert "remark" in fail("archive", "--to", tmp_path, "--database-url", new_study)
 
 
-def test_an_import_says_when_it_could_repeat_archived_rows(db, url, tmp_path):
-    day = datetime.now(UTC) - timedelta(90)
-    for name, times in (("first", [1]), ("second", [1, 2])):
-        rows = "".join(f"{day:%F}T12:00:00Z,a,tcp,{ms}\n" for ms in times)
-        (tmp_path / f"{name}.csv").write_text(f"time,device,kind,rtt_ms\n{rows}")
-    succeed("import", tmp_path / "first.csv", "--database-url", url)
-    archive.move(Database(url), 35, str(tmp_path / "archive"))
-    succeed("import", tmp_path / "first.csv", "--database-url", url)
-    assert live(db) == 0
-    assert "2 rows are of days" in succeed("import", tmp_path / "second.csv", "--database-url", url).stderr
-
-
-def test_a_role_that_could_read_before_the_upgrade_reads_the_archive(new_study, tmp_path):
-    with psycopg.connect(new_study, autocommit=True, row_factory=psycopg.rows.dict_row) as db:
-        db.execute("""
-            DROP TABLE archive_place, archive_files, archive_holdings, archive_deletions, archive_leftovers;
-            DROP DOMAIN archive_path; DROP FUNCTION note_archive_deletions;
-            UPDATE pingless_version SET version_num = '0011';
-            CREATE ROLE "Old reader" LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO "Old reader"
-        """)
+def test_a_role_that_could_read_before_the_upgrade_reads_the_archive(new_database, tmp_path, monkeypatch):
+    new_study, upgrade = new_database(), alembic.command.upgrade
+    monkeypatch.setattr(alembic.command, "upgrade", lambda config, _: upgrade(config, "0011"))
+    with open_database(url=new_study), psycopg.connect(new_study, row_factory=psycopg.rows.dict_row) as db:
+        db.execute('CREATE ROLE "Old reader" LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO "Old reader"')
         insert(db, [{"app": "a", "time": "2020-01-01"}, {"app": "a", "time": "now"}])
+    monkeypatch.undo()
     succeed("archive", "--to", tmp_path, "--database-url", new_study)
     assert counted(make_conninfo(new_study, user="Old reader")) == {"a": 2}

@@ -42,6 +42,7 @@ def test_every_column_and_name_comes_back_as_it_went(db, url, tmp_path, suffix):
     simulate(database, Scenario(rows=3000, devices=40, days=7, start=date(2026, 1, 5)))
     for name in NAMES:
         add(db, name, ["2026-01-06 01:02:03.456789+00"], 0.1 + 0.2, name)
+    db.execute("UPDATE devices SET source = 'synthetic'")
     db.execute("UPDATE measurements SET resolver = NULL WHERE resolver = 'local'")
     study = Study.of(database)
     export_file(study, tmp_path / "before.parquet")
@@ -86,7 +87,7 @@ def test_an_export_neither_doubles_its_own_study_nor_brings_back_who_left(server
     with pytest.raises(PinglessError, match="exported from this study"):
         import_file(Database(url), tmp_path / "out.csv")
     db.execute("TRUNCATE devices, measurements CASCADE")
-    assert import_file(Database(url), tmp_path / "out.csv") == (3, 1, 3, False, ())
+    assert import_file(Database(url), tmp_path / "out.csv")[:5] == (3, 1, 3, False, ())
     assert stays.enrol().upload(marked_batch("stayer", 2)) == (2, 3, 0)
     assert db.execute(
         "SELECT app, count(DISTINCT device_id), count(*) AS n FROM measurements GROUP BY 1"

@@ -1,5 +1,7 @@
 """Looks for a device in every table, whichever tables there are."""
 
+import zlib
+
 import psycopg
 from phones import NOW_S, make_batch
 from psycopg import sql
@@ -7,6 +9,10 @@ from psycopg import sql
 from pingless.v1.batch_pb2 import App, Coverage
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import NETWORK_TYPE_WIFI, Isp, Session
+
+
+def asn_of(mark):
+    return 4_200_000_000 + zlib.crc32(mark.encode()) % 90_000_000
 
 
 def marked_batch(mark, number=1, count=3, time_s=NOW_S, session=1):
@@ -17,7 +23,7 @@ def marked_batch(mark, number=1, count=3, time_s=NOW_S, session=1):
         {"time_delta_s": [time_s] + [0] * (count - 1), "session": [1] * count, "domain": [1] * count},
         apps=[App(name=f"org.{mark}", version=mark, kind=OWNER_KIND_APP)],
         strings=[f"{mark}.example.org"],
-        sessions=[Session(id=session, network=NETWORK_TYPE_WIFI, isp=Isp(asn=64496, name=mark, country="SG"))],
+        sessions=[Session(id=session, network=NETWORK_TYPE_WIFI, isp=Isp(asn=asn_of(mark), name=mark, country="SG"))],
         coverage=[Coverage(session=1, start_s=time_s, duration_s=60)],
         agent_version=mark,
     )

@@ -17,6 +17,8 @@ TABLES = (
     "lookup_sources",
     "devices",
     "imports",
+    "import_files",
+    "import_attempts",
     "enrolments",
     "batches",
     "sessions",
