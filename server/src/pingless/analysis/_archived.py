@@ -172,6 +172,9 @@ class Archived(Engine):
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:
         return self._files.percentiles(value, fractions)
 
+    def live(self) -> Postgres:
+        return self._database
+
     def credits(self) -> list[str]:
         return self._database.credits()
 

@@ -92,7 +92,8 @@ async def _delete(connection: Connection, before: datetime, whose: str, *values:
         (await connection.execute(f"DELETE FROM {table} WHERE {time} < %s AND {whose}", [before, *values])).rowcount
         for table, time in (("measurements", "time"), ("coverage", "start"), ("batches", "received_at"))
     ]
-    await connection.execute(f"DELETE FROM import_attempts WHERE day < %s AND {whose}", [before.date(), *values])
+    for table, day in (("import_attempts", "day"), ("network_names", "last_day")):
+        await connection.execute(f"DELETE FROM {table} WHERE {day} < %s AND {whose}", [before.date(), *values])
     archived = await connection.execute(
         f"WITH gone AS (DELETE FROM archive_holdings WHERE {_ARCHIVED_BEFORE} AND {whose} RETURNING rows) "
         "SELECT coalesce(sum(rows), 0) FROM gone",

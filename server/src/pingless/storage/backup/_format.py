@@ -24,6 +24,9 @@ TABLES = (
     "sessions",
     "coverage",
     "measurements",
+    "network_names",
+    "network_surveys",
+    "network_corrections",
     "party_corrections",
     "tracker_domains",
     "publications",
@@ -31,7 +34,7 @@ TABLES = (
     "archive_holdings",
     "archive_deletions",
 )
-ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_periods")
+ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_names", "rollup_periods")
 # These are made again from the installed release or from the measurements.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
