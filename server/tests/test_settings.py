@@ -16,7 +16,9 @@ from phones import NOW_S, Phone, make_batch, status_of
 from pingless.errors import PinglessError
 from pingless.ingest.study import Study, trial_study
 from pingless.settings import example_settings, read_settings
+from pingless.storage import devices
 from pingless.storage.database import open_database
+from pingless.storage.rows import EnrolmentRow
 from pingless.storage.studies import adopt, current_study
 from pingless.v1 import study_pb2 as pb
 
@@ -32,6 +34,7 @@ I agree.
 Really.
 '''
 retention_days = 30
+backup_days = 7
 end_date = 2999-06-30
 invitation_codes = ["First-Code", "second-code"]
 domains = ["Example.ORG.", "*.bücher.example", "example.org"]
@@ -46,6 +49,7 @@ STUDY = Study(
     end_date=date(2999, 6, 30),
     invitation_codes=("First-Code", "second-code"),
     domains=("example.org", "xn--bcher-kva.example"),
+    backup_days=7,
 )
 
 
@@ -96,6 +100,7 @@ def test_the_example_works_as_it_is_and_with_every_setting_on(file):
         (LEAST + "consent_version = 1.10", "consent_version: it must be text"),
         (LEAST + "retention_days = -1", "retention_days: it must be a whole number"),
         (LEAST + "retention_days = true", "retention_days: it must be a whole number"),
+        (LEAST + "backup_days = 0", "backup_days: it must be a whole number of days from 1"),
         (LEAST + 'end_date = "01/02/2030"', "end_date: it must be a day"),
         (LEAST + 'end_date = "2030-02-30"', "end_date: day"),
         (LEAST + "end_date = 9999-12-31", "end_date: it must be a day"),
@@ -113,6 +118,30 @@ def test_a_mistake_is_named(file, text, cause):
     with pytest.raises(PinglessError, match=r"study\.toml: ") as error:
         read_settings(file(text))
     assert cause in str(error.value)
+
+
+def test_the_example_takes_values_as_they_are_typed(file):
+    name = 'A "naïve" \\1 study = 😀'
+    given = [f"name={name}", "backup_days=3", "end_date=2030-01-02", "domains=a.example, b.example"]
+    study = read_settings(file(succeed("settings", "example", *(f"--set={each}" for each in given)).stdout))
+    assert (study.name, study.backup_days, study.end_date) == (name, 3, date(2030, 1, 2))
+    assert study.domains == ("a.example", "b.example")
+    assert "did you mean backup_days?" in fail("settings", "example", "--set", "backups=3")
+    with pytest.raises(PinglessError, match="name: it must be one line"):
+        example_settings(name='a"\nretention_days = 1')
+
+
+def test_volunteers_read_the_periods_in_force_and_are_asked_again_only_for_longer_ones(new_study):
+    assert "deleted after 30 days" in STUDY.shown_text and "backups for up to 7 days" in STUDY.shown_text
+    shorter = replace(STUDY, retention_days=20, backup_days=1)
+    assert "deleted after 20 days" in shorter.shown_text and "backups for up to 1 day." in shorter.shown_text
+    assert shorter.consent_version == STUDY.consent_version
+    with open_database(url=new_study) as database:
+        database.run(lambda connection: adopt(connection, shorter))
+        enrolment = EnrolmentRow(STUDY.consent_version, "linux", None, None, None, None, bytes(32))
+        database.run(lambda connection: devices.enrol(connection, bytes(16), enrolment))
+        with pytest.raises(PinglessError, match="backup_days: volunteers were told 1 days"):
+            database.run(lambda connection: adopt(connection, replace(shorter, backup_days=2)))
 
 
 def test_a_damaged_file_is_read_or_refused(file):
@@ -194,7 +223,7 @@ def test_a_study_from_its_first_day_to_its_last(new_study, file):
 def test_a_study_keeps_its_terms_without_its_file_and_guards_its_retention(new_study, file):
     url = new_study
     with open_database(url=url) as database:
-        database.run(lambda connection: adopt(connection, STUDY))
+        succeed("settings", "apply", file(WHOLE), "--database-url", url)
         with serving("--database-url", url) as server:
             assert server.join_line.endswith("&invite=First-Code\n")
             assert server.stub.GetStudy(pb.GetStudyRequest()).retention_days == 30
@@ -203,6 +232,7 @@ def test_a_study_keeps_its_terms_without_its_file_and_guards_its_retention(new_s
 
         shorter = file(WHOLE.replace("= 30", "= 3"))
         assert "--shorten-retention" in fail("serve", *FREE_PORTS, "--database-url", url, "--settings", shorter)
+        assert "--shorten-retention" in fail("settings", "apply", shorter, "--database-url", url)
         for days in (31, None):
             with pytest.raises(PinglessError, match="volunteers were told 30 days"):
                 database.run(lambda connection, days=days: adopt(connection, replace(STUDY, retention_days=days)))

@@ -1,14 +1,21 @@
-"""Looks for a device in every table, whichever tables there are."""
+"""Looks for a device in every table and every file, whichever there are."""
 
+import io
+import zipfile
 import zlib
+from contextlib import suppress
 
 import psycopg
 from phones import NOW_S, make_batch
 from psycopg import sql
+from pyarrow import ArrowException, parquet
 
 from pingless.v1.batch_pb2 import App, Coverage
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import NETWORK_TYPE_WIFI, Isp, Session
+
+# These have nothing of a study in them, and outlast a test.
+HOUSEKEEPING = {"disk_ballast", "backup_folders", "erasures", "withdrawn_codes"}
 
 
 def asn_of(mark):
@@ -34,7 +41,32 @@ def contents(url):
     with psycopg.connect(url) as connection:
         names = [name for (name,) in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
         query = sql.SQL("SELECT t::text FROM {} AS t ORDER BY 1")
+        names = sorted(set(names) - HOUSEKEEPING)
         return {name: [row for (row,) in connection.execute(query.format(sql.Identifier(name)))] for name in names}
+
+
+def files_with(folder, *marks):
+    """The files under a folder, hidden ones too, that hold a mark as it is or within Parquet or ZIP."""
+    found = set()
+    for path in folder.rglob("*"):
+        # A running PostgreSQL removes files.
+        with suppress(FileNotFoundError):
+            if path.is_file() and _holds(path.read_bytes(), [mark.encode() for mark in marks]):
+                found.add(path)
+    return found
+
+
+def _holds(content, marks):
+    """A half-written ZIP or Parquet file cannot be read, so it counts as holding anything."""
+    try:
+        if content.startswith(b"PK\3\4"):
+            with zipfile.ZipFile(io.BytesIO(content)) as zipped:
+                return any(_holds(zipped.read(name), marks) for name in zipped.namelist())
+        if content.startswith(b"PAR1"):
+            content = str(parquet.ParquetFile(io.BytesIO(content)).read().to_pydict()).encode()
+    except (zipfile.BadZipFile, ArrowException):
+        return True
+    return any(mark in content for mark in marks)
 
 
 def tables_with(url, *marks):

@@ -1,6 +1,7 @@
 """Reads a study's settings file."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
+from pingless.errors import PinglessError
 from pingless.ingest.study import INVITATION_CODE, Study
 from pingless.parties import files
 from pingless.parties.names import parse_domain, quote
@@ -20,6 +22,7 @@ _LINE_CHARACTERS = 255
 _CONSENT_CHARACTERS = 50_000
 _DOMAINS_CHARACTERS = 500_000
 _RETENTION_DAYS = 36_500
+_BACKUP_DAYS = 365
 
 
 def read_settings(path: Path) -> Study:
@@ -27,27 +30,45 @@ def read_settings(path: Path) -> Study:
     return files.read(path, _parse)
 
 
-def example_settings() -> str:
-    return Path(__file__).with_name("settings-example.toml").read_text(encoding="utf-8")
+def example_settings(**values: str | int | list[str]) -> str:
+    """A commented settings file, with these keys set. Raises `PinglessError` for a value that no file may have."""
+    text = Path(__file__).with_name("settings-example.toml").read_text(encoding="utf-8")
+    try:
+        for key, value in values.items():
+            _read_setting(key, value)
+            if key == "consent_text":
+                raise ValueError("consent_text: edit it in the file")
+            start, end = next(re.finditer(f"^(# )?{key} = .*$", text, re.MULTILINE)).span()
+            # Without control characters, JSON spells these values as TOML does.
+            text = f"{text[:start]}{key} = {json.dumps(value, ensure_ascii=False)}{text[end:]}"
+        _parse(text)
+    except ValueError as error:
+        raise PinglessError(str(error)) from None
+    return text
 
 
 def _parse(text: str) -> Study:
     if len(text) > _FILE_CHARACTERS:
         raise ValueError("it is larger than 1 MiB")
-    fields = {}
-    for key, value in _table(text).items():
-        if key not in _READERS:
-            close = difflib.get_close_matches(key[:80].lower(), _READERS, n=1, cutoff=0.5)
-            hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(_READERS)}, in no [table]"
-            raise ValueError(f"{quote(key)} is not a setting: {hint}")
-        try:
-            fields["consent_label" if key == "consent_version" else key] = _READERS[key](value)
-        except ValueError as error:
-            raise ValueError(f"{key}: {error}") from None
+    fields = {
+        "consent_label" if key == "consent_version" else key: _read_setting(key, value)
+        for key, value in _table(text).items()
+    }
     for key in ("name", "consent_text"):
         if not fields.get(key):
             raise ValueError(f"{key}: it is missing or empty (`pingless settings example` prints a whole file)")
     return Study(**fields)
+
+
+def _read_setting(key: str, value: object) -> Any:
+    if key not in _READERS:
+        close = difflib.get_close_matches(key[:80].lower(), _READERS, n=1, cutoff=0.5)
+        hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(_READERS)}, in no [table]"
+        raise ValueError(f"{quote(key)} is not a setting: {hint}")
+    try:
+        return _READERS[key](value)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
 
 
 def _table(text: str) -> dict[str, Any]:
@@ -93,11 +114,19 @@ def _consent_label(value: object) -> str:
 
 
 def _retention_days(value: object) -> int | None:
+    return _days(value, 0, _RETENTION_DAYS, f"up to {_RETENTION_DAYS}, or 0 for no limit") or None
+
+
+def _backup_days(value: object) -> int:
+    return _days(value, 1, _BACKUP_DAYS, f"from 1 to {_BACKUP_DAYS}")
+
+
+def _days(value: object, least: int, most: int, wanted: str) -> int:
     if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value):
         value = int(value)
-    if type(value) is not int or not 0 <= value <= _RETENTION_DAYS:
-        raise ValueError(f"it must be a whole number of days up to {_RETENTION_DAYS}, or 0 for no limit")
-    return value or None
+    if type(value) is not int or not least <= value <= most:
+        raise ValueError(f"it must be a whole number of days {wanted}")
+    return value
 
 
 def _end_date(value: object) -> date:
@@ -139,6 +168,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "consent_text": _consent_text,
     "consent_version": _consent_label,
     "retention_days": _retention_days,
+    "backup_days": _backup_days,
     "end_date": _end_date,
     "invitation_codes": _invitation_codes,
     "domains": _domains,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 import structlog
@@ -13,7 +13,7 @@ from pingless.defaults import ARCHIVE_AFTER_DAYS
 from pingless.errors import PinglessError, database_failure, first_line
 from pingless.processes import run_module
 from pingless.rollups import keeper
-from pingless.storage import archive, ledger, retention, studies
+from pingless.storage import archive, backup, ledger, retention, studies
 from pingless.storage.database import Database
 from pingless.storage.pool import Pool, open_pool
 
@@ -22,8 +22,11 @@ _RETENTION_EVERY_S = 3600
 _ROLLUPS_EVERY_S = 5
 _PURGE_EVERY_S = 5
 _ARCHIVE_EVERY_S = 3600
+_BACKUPS_EVERY_S = 3600
+_EXPIRE_BACKUPS_EVERY_S = 60
 _RETRY_S = 30
 _log = structlog.get_logger()
+_T = TypeVar("_T")
 
 
 class Maintenance(NamedTuple):
@@ -32,6 +35,8 @@ class Maintenance(NamedTuple):
     # Without a place, nothing moves to the archive by itself.
     archive: str | None = None
     archive_older_than_days: int = ARCHIVE_AFTER_DAYS
+    # Without a folder, no backup is taken.
+    backups: Path | None = None
 
 
 _USUAL = Maintenance()
@@ -52,21 +57,27 @@ async def keeping_up(
 ) -> AsyncIterator[None]:
     """The ledger is applied before this begins, so a database that was put back never serves a withdrawn device."""
     tasks = []
-    if ledger_path:
-        level = _LedgerWatch(pool, ledger_path).level
+    backups = maintenance and maintenance.backups
+    if backups:
+        await asyncio.to_thread(_connected, database, lambda connection: backup.adopt_folder(connection, backups))
+    for path in filter(None, (ledger_path, backups and backups / ledger.NAME)):
+        level = _LedgerWatch(pool, path).level
         try:
             await level()
         except psycopg.Error as error:
             raise database_failure(error) from error
         except OSError as error:
-            raise PinglessError(f"cannot keep the ledger {ledger_path}: {error.strerror}") from error
+            raise PinglessError(f"cannot keep the ledger {path}: {error.strerror}") from error
         tasks.append(asyncio.create_task(_repeat(level, _LEDGER_EVERY_S, "keep the ledger of withdrawals")))
     if maintenance is not None:
         jobs = [
             _repeat(lambda: _apply_retention(database), _RETENTION_EVERY_S, "apply retention"),
             keep_rollups(database, pool),
             _repeat(lambda: _purge(database, pool), _PURGE_EVERY_S, "take deleted rows out of the archive"),
+            _repeat(lambda: _expire_backups(database), _EXPIRE_BACKUPS_EVERY_S, "delete expired backups"),
         ]
+        if backups:
+            jobs.append(_repeat(lambda: _back_up(database, backups), _BACKUPS_EVERY_S, "back up"))
         if maintenance.archive:
             jobs.append(_repeat(lambda: _archive(database, maintenance), _ARCHIVE_EVERY_S, "archive"))
         tasks += map(asyncio.create_task, jobs)
@@ -107,6 +118,21 @@ async def _archive(database: Database, maintenance: Maintenance) -> None:
     flags = f"--to={maintenance.archive}", f"--older-than={maintenance.archive_older_than_days}"
     said = (await run_module(database, "pingless", "archive", *flags)).decode(errors="replace").strip()
     _log.info("Archiving", outcome=said)
+
+
+async def _back_up(database: Database, folder: Path) -> None:
+    said = await run_module(database, "pingless", "backup", f"--backups={folder}", "--if-due")
+    _log.info("Backing up", outcome=" ".join(said.decode(errors="replace").split()))
+
+
+async def _expire_backups(database: Database) -> None:
+    if expired := await asyncio.to_thread(_connected, database, backup.expire_daily):
+        _log.info("Deleted expired backups", backups=expired)
+
+
+def _connected(database: Database, work: Callable[[psycopg.Connection[Any]], _T]) -> _T:
+    with database.connect() as connection:
+        return work(connection)
 
 
 class _LedgerWatch:

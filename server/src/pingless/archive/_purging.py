@@ -4,10 +4,8 @@ import time
 from typing import Any
 
 import psycopg
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from pingless.archive._writing import decoded, only_writer, write
+from pingless.archive._writing import only_writer, without_devices, write
 from pingless.errors import PinglessError
 from pingless.places import Place
 from pingless.storage import archive
@@ -47,9 +45,7 @@ def purge(database: Database) -> int:
 def _rewrite(connection: _Connection, place: Place, file: archive.File) -> None:
     written = None
     if connection.execute("SELECT FROM archive_holdings WHERE file_id = %s LIMIT 1", [file.id]).rowcount:
-        table = decoded(file.read(place))
-        kept = table.filter(pc.invert(pc.is_in(table["device_id"], pa.array(file.deleted, pa.int32()))))
-        written = write(connection, place, file.day, kept)
+        written = write(connection, place, file.day, without_devices(file.read(place), file.deleted))
     with connection.transaction():
         archive.note_leftovers(connection, [file.path])
         if written is None:

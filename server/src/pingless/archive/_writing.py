@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import psycopg
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from pingless.errors import PinglessError
@@ -38,16 +39,29 @@ def only_writer(database: Database) -> Iterator[psycopg.Connection[Any]]:
 
 def write(connection: psycopg.Connection[Any], place: Place, day: date, table: pa.Table) -> Written:
     """The file is a leftover until the caller lists it."""
-    path = f"day={day}/{uuid4().hex}.parquet"
+    path, content = new_path(day), encoded(table)
     archive.note_leftovers(connection, [path])
-    encoded = io.BytesIO()
-    parquet.write_table(table, encoded, row_group_size=_GROUP_ROWS, compression="zstd", write_page_checksum=True)
-    encoded.seek(0)
-    place.write(path, encoded)
+    place.write(path, io.BytesIO(content))
     stored = place.read(path)
-    if stored != encoded.getvalue() or not decoded(stored).equals(table):
+    if stored != content or not decoded(stored).equals(table):
         raise PinglessError(f"{path} in {place} does not read back as it was written, so its rows stay where they are")
     return Written(path, table.num_rows, len(stored), hashlib.sha256(stored).hexdigest())
+
+
+def new_path(day: date) -> str:
+    """A name never stands for other rows than it first did."""
+    return f"day={day}/{uuid4().hex}.parquet"
+
+
+def encoded(table: pa.Table) -> bytes:
+    content = io.BytesIO()
+    parquet.write_table(table, content, row_group_size=_GROUP_ROWS, compression="zstd", write_page_checksum=True)
+    return content.getvalue()
+
+
+def without_devices(content: bytes, device_ids: list[int]) -> pa.Table:
+    table = decoded(content)
+    return table.filter(pc.invert(pc.is_in(table["device_id"], pa.array(device_ids, pa.int32()))))
 
 
 def decoded(content: bytes) -> pa.Table:

@@ -13,13 +13,13 @@ from pingless.errors import PinglessError
 if TYPE_CHECKING:
     from pingless.storage.database import Database
 
-_AGE = click.IntRange(0, 36_500)
+AGE = click.IntRange(0, 36_500)
 
 
 def archiving_options(command: Command) -> Command:
     place = option("--archive", metavar="PLACE", help="Run `pingless archive --to PLACE` every hour.")
     age = option(
-        "--archive-older-than", type=_AGE, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
+        "--archive-older-than", type=AGE, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
     )
     return place(age(command))
 
@@ -32,7 +32,7 @@ def archiving_options(command: Command) -> Command:
 )
 @option(
     "--older-than",
-    type=_AGE,
+    type=AGE,
     default=ARCHIVE_AFTER_DAYS,
     metavar="DAYS",
     help="Move the weeks that ended this long ago.",

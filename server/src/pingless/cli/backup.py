@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from pingless.cli.archive import purge
 from pingless.cli.ledger import ledger_option, synchronise
 from pingless.cli.options import Location, common_options, option
-from pingless.cli.output import counted
+from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
 from pingless.errors import PinglessError
 
@@ -16,14 +17,50 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@option("--output", "-o", type=_FILE, required=True, metavar="FILE", help="Where to write the backup.")
+@option("--output", "-o", type=_FILE, metavar="FILE", help="Where to write the backup.")
+@option(
+    "--backups",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Or else add it to the daily backups in this folder, where it expires as they do.",
+)
+@click.option(
+    "--if-due", is_flag=True, help="With --backups: take none if the folder has today's. A server runs this hourly."
+)
 @ledger_option
 @common_options
-def backup(location: Location, output: Path, ledger: Path | None) -> None:
+def backup(location: Location, output: Path | None, folder: Path | None, if_due: bool, ledger: Path | None) -> None:
     """Copy the study, as it is at one instant, into a file. The server can go on running.
 
-    The file has every volunteer's records and is not encrypted.
+    The file has every volunteer's records and is not encrypted. One that you name with -o is yours to delete: neither
+    a later withdrawal nor retention reaches it.
     """
+    source_of = click.get_current_context().get_parameter_source
+    if output and folder and source_of("output") != source_of("folder"):
+        output, folder = (output, None) if source_of("output") == ParameterSource.COMMANDLINE else (None, folder)
+    if output and not folder and not if_due:
+        _back_up(location, output, ledger)
+    elif folder and not output:
+        _keep_daily(location, folder.expanduser(), if_due, ledger)
+    else:
+        raise click.UsageError("give either -o FILE or --backups FOLDER")
+
+
+def _keep_daily(location: Location, folder: Path, if_due: bool, ledger: Path | None) -> None:
+    from pingless.storage import backup as backups
+    from pingless.storage.ledger import NAME
+
+    with location.open() as database, working("Backing up"):
+        synchronise(database, ledger)
+        done = backups.keep_daily(database, folder, only_if_due=if_due)
+        synchronise(database, folder / NAME)
+    click.echo(visible(f"Wrote {done.taken}.") if done.taken else "Today's backup has been taken already.")
+    if done.redacted:
+        click.echo(f"Took deleted rows out of {counted(done.redacted, 'backup')}.")
+
+
+def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
     from pingless.storage import backup as backups
 
     with location.open() as database:
@@ -33,9 +70,9 @@ def backup(location: Location, output: Path, ledger: Path | None) -> None:
         purge(database)
         with database.connect() as connection, working("Copying"):
             manifest = backups.write(connection, output)
-    click.echo(f"Wrote {_contents(manifest.tables['devices'].rows, manifest.measurements)} to {output}.")
+    click.echo(f"Wrote {_contents(manifest.tables['devices'].rows, manifest.measurements)} to {visible(str(output))}.")
     if kept:
-        click.echo(f"Restoring it will need the ledger of withdrawals as it is by then: {kept}", err=True)
+        click.echo(f"Restoring it will need the ledger of withdrawals as it is by then: {visible(str(kept))}", err=True)
     else:
         click.echo("Restoring it will need a ledger of withdrawals: give the server --ledger FILE.", err=True)
 

@@ -12,14 +12,17 @@ from pingless.errors import PinglessError
 @click.command()
 @common_options
 def expire(location: Location) -> None:
-    """Delete the records that are past the study's retention.
+    """Delete the records that are past the study's retention, and its expired daily backups.
 
     A running server does this every hour. Run it daily once the server has been shut down.
     """
     from pingless.rollups import keeper
-    from pingless.storage import retention, studies
+    from pingless.storage import backup, retention, studies
 
     with location.open() as database:
+        with database.connect() as connection:
+            if backups := backup.expire_daily(connection):
+                click.echo(f"Deleted {counted(backups, 'expired backup')}.")
         days = database.run(studies.current_study).retention_days
         with working("Deleting"):
             expired = database.run(lambda connection: retention.expire(connection, days))

@@ -7,7 +7,7 @@ import click
 
 from pingless.cli.archive import purge
 from pingless.cli.options import Location, common_options, option
-from pingless.cli.output import counted
+from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def ledger(location: Location, file: Path) -> None:
         with working("Comparing"):
             done = database.run(lambda connection: reconcile(connection, file))
         purge(database)
-    click.echo(f"{file} lists {counted(done.tombstones, 'withdrawal')}, {done.restored:,} of them new to the database.")
+    listed = counted(done.tombstones, "withdrawal")
+    click.echo(f"{visible(str(file))} lists {listed}, {done.restored:,} of them new to the database.")
 
 
 def synchronise(database: "Database", given: Path | None) -> Path | None:

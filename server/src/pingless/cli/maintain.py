@@ -1,26 +1,59 @@
 """`pingless maintain`."""
 
+import functools
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from pingless.cli.archive import archiving_options
+from pingless.cli.archive import AGE
 from pingless.cli.ledger import ledger_option
-from pingless.cli.options import Location, common_options, log_format_option
+from pingless.cli.options import Command, Location, common_options, log_format_option, option
+from pingless.defaults import ARCHIVE_AFTER_DAYS
+
+if TYPE_CHECKING:
+    from pingless.upkeep import Maintenance
+
+
+def maintenance_options(command: Command) -> Command:
+    """Adds the flags of the upkeep. The command gets them as `maintenance`."""
+
+    @option(
+        "--backups",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="FOLDER",
+        help="Take a backup here every day, and delete each within the settings' backup_days. Best on another disk.",
+    )
+    @option("--archive", metavar="PLACE", help="Run `pingless archive --to PLACE` every hour.")
+    @option(
+        "--archive-older-than", type=AGE, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
+    )
+    @functools.wraps(command)
+    def maintained(backups: Path | None, archive: str | None, archive_older_than: int, **arguments: Any) -> None:
+        # A variable may be there for `maintain`, in an environment that it shares with the servers.
+        source_of = click.get_current_context().get_parameter_source
+        for flag in ("archive", "backups"):
+            if arguments.get("no_maintenance") and source_of(flag) == ParameterSource.COMMANDLINE:
+                raise click.UsageError(f"with --no-maintenance, give --{flag} to `pingless maintain`")
+
+        from pingless.upkeep import Maintenance
+
+        command(maintenance=Maintenance(archive, archive_older_than, backups and backups.expanduser()), **arguments)
+
+    return maintained
 
 
 @click.command()
 @ledger_option
-@archiving_options
+@maintenance_options
 @log_format_option
 @common_options
-def maintain(
-    location: Location, ledger: Path | None, archive: str | None, archive_older_than: int, log_format: str
-) -> None:
+def maintain(location: Location, ledger: Path | None, maintenance: "Maintenance", log_format: str) -> None:
     """Do the upkeep for servers that run with --no-maintenance.
 
-    That is the ledger, retention, rollups and the archive. Ctrl-C or SIGTERM stops it.
+    That is the ledger, retention, rollups, backups and the archive. Ctrl-C or SIGTERM stops it.
     """
     import asyncio
 
@@ -30,6 +63,4 @@ def maintain(
 
     logs.configure(log_format)
     with location.open() as database, suppress(KeyboardInterrupt):
-        asyncio.run(
-            upkeep.maintain(database, locate(database, ledger), upkeep.Maintenance(archive, archive_older_than))
-        )
+        asyncio.run(upkeep.maintain(database, locate(database, ledger), maintenance))

@@ -1,26 +1,37 @@
 """`pingless settings`."""
 
+import re
 from datetime import date
 from pathlib import Path
 
 import click
 
-from pingless.cli.options import version_option
+from pingless.cli.options import Location, common_options, version_option
 from pingless.cli.output import counted, visible
 
 
 @click.group()
 @version_option
 def settings() -> None:
-    """Write and check a study's settings file, for `serve`."""
+    """Write, check and apply a study's settings file, for `serve`."""
 
 
 @settings.command()
-def example() -> None:
+@click.option(
+    "--set", "given", multiple=True, metavar="KEY=VALUE", help="Fill this setting in. A list has commas. Repeatable."
+)
+def example(given: tuple[str, ...]) -> None:
     """Print a commented file to start from."""
     from pingless.settings import example_settings
 
-    click.echo(example_settings(), nl=False)
+    values = {key: _typed(key, value) for key, _, value in (each.partition("=") for each in given)}
+    click.echo(example_settings(**values).encode(), nl=False)
+
+
+def _typed(key: str, value: str) -> str | int | list[str]:
+    if key in ("invitation_codes", "domains"):
+        return value.split(",")
+    return int(value) if key.endswith("_days") and re.fullmatch("[0-9]{1,9}", value) else value
 
 
 @settings.command()
@@ -36,6 +47,7 @@ def check(file: Path) -> None:
         "Contact": study.contact or "none",
         "Consent version": study.consent_version,
         **lifetime_in_words(study.retention_days, study.end_date, study.has_ended),
+        "Backups stay": f"for {counted(study.backup_days, 'day')}",
         "Joining": f"by {counted(len(study.invitation_codes), 'invitation code')}"
         if study.invitation_codes
         else "open",
@@ -43,6 +55,21 @@ def check(file: Path) -> None:
     }
     for label, value in meaning.items():
         click.echo(f"{label + ':':<17}{visible(value)}")
+
+
+@settings.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--shorten-retention", is_flag=True, help="Accept settings whose shorter retention deletes records.")
+@common_options
+def apply(location: Location, file: Path, shorten_retention: bool) -> None:
+    """Put FILE in force. Running servers follow within seconds."""
+    from pingless.settings import read_settings
+    from pingless.storage.studies import adopt
+
+    study = read_settings(file)
+    with location.open() as database:
+        database.run(lambda connection: adopt(connection, study, shorten_retention))
+    click.echo(f"{visible(study.name)} now runs on these settings.")
 
 
 def lifetime_in_words(retention_days: int | None, end_date: date | None, has_ended: bool) -> dict[str, str]:

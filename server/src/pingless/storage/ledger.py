@@ -20,7 +20,8 @@ from pingless.storage.pool import Connection
 
 MISSING = "No ledger of withdrawals is kept, so a restored backup could bring devices back: see --ledger"
 
-_DEFAULT_NAME = "withdrawals.ledger"
+NAME = "withdrawals.ledger"
+
 _HEADING = "# Pingless: hashes of the devices that have withdrawn. `pingless restore` needs this file."
 _LINE = re.compile(r"(?P<tombstone>[0-9a-f]{32})|study (?P<study>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})|(#.*)?")
 # Ten million tombstones take a third of this.
@@ -37,7 +38,7 @@ NONE = Entries(frozenset(), frozenset())
 
 def locate(database: Database, given: Path | None) -> Path | None:
     """A private database has a ledger in its folder unless given another. Any other has only the one given."""
-    return given or (database.folder and database.folder / _DEFAULT_NAME)
+    return given or (database.folder and database.folder / NAME)
 
 
 def read(path: Path) -> Entries:

@@ -11,13 +11,13 @@ from pingless.storage.pool import Connection
 async def current_study(connection: Connection) -> Study:
     """The terms in force: a trial's, unless a server has been given settings."""
     found = await connection.execute(
-        "SELECT name, text, institution, contact, label, retention_days, end_date, invitation_codes, domains "
-        "FROM study_settings JOIN consents ON version = consent_version ORDER BY id DESC LIMIT 1"
+        "SELECT name, text, institution, contact, label, retention_days, end_date, invitation_codes, domains, "
+        "backup_days FROM study_settings JOIN consents ON version = consent_version ORDER BY id DESC LIMIT 1"
     )
     if (row := await found.fetchone()) is None:
         return trial_study()
-    name, text, institution, contact, label, retention_days, end_date, codes, domains = row
-    return Study(name, text, institution, contact, label, retention_days, end_date, tuple(codes), tuple(domains))
+    name, text, institution, contact, label, days, end_date, codes, domains, backup_days = row
+    return Study(name, text, institution, contact, label, days, end_date, tuple(codes), tuple(domains), backup_days)
 
 
 async def adopt(connection: Connection, study: Study, shorten_retention: bool = False) -> Study:
@@ -38,8 +38,8 @@ async def adopt(connection: Connection, study: Study, shorten_retention: bool = 
             await _refuse_deleting(connection, study)
         await connection.execute(
             "INSERT INTO study_settings "
-            "(name, institution, contact, consent_version, retention_days, end_date, invitation_codes) "
-            "VALUES (%s, %s, %s, %s, %s, %s, %s)",
+            "(name, institution, contact, consent_version, retention_days, end_date, invitation_codes, backup_days) "
+            "VALUES (%s, %s, %s, %s, %s, %s, %s, %s)",
             [
                 study.name,
                 study.institution,
@@ -48,6 +48,7 @@ async def adopt(connection: Connection, study: Study, shorten_retention: bool = 
                 study.retention_days,
                 study.end_date,
                 list(study.invitation_codes),
+                study.backup_days,
             ],
         )
         return study
@@ -60,16 +61,20 @@ def _days(study: Study) -> float:
 async def _refuse_longer_than_agreed(connection: Connection, study: Study) -> None:
     # What was last said under this version is the least that any of its volunteers was told.
     found = await connection.execute(
-        "SELECT retention_days FROM study_settings WHERE consent_version = %(version)s "
+        "SELECT retention_days, backup_days FROM study_settings WHERE consent_version = %(version)s "
         "AND EXISTS (SELECT FROM enrolments WHERE consent_version = %(version)s) ORDER BY id DESC LIMIT 1",
         {"version": study.consent_version},
     )
-    (agreed,) = await found.fetchone() or (None,)
-    if agreed and _days(study) > agreed:
-        raise PinglessError(
-            f"retention_days: volunteers were told {agreed} days. "
-            "To keep records for longer, change consent_version, so that they are asked again"
-        )
+    records, backups = await found.fetchone() or (None, None)
+    for key, kept, agreed, wanted in (
+        ("retention_days", "records", records, _days(study)),
+        ("backup_days", "backups", backups, study.backup_days),
+    ):
+        if agreed and wanted > agreed:
+            raise PinglessError(
+                f"{key}: volunteers were told {agreed} days. "
+                f"To keep {kept} for longer, change consent_version, so that they are asked again"
+            )
 
 
 async def _refuse_deleting(connection: Connection, study: Study) -> None:

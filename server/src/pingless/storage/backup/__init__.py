@@ -5,8 +5,21 @@ of a hypertable, it needs no particular version of PostgreSQL or TimescaleDB. Ta
 backup from an earlier release fits for as long as migrations only add; one that moves data must do the same here.
 """
 
+from pingless.storage.backup._daily import adopt_folder, expire_daily, keep_daily
 from pingless.storage.backup._format import DERIVED_TABLES, LOCAL_TABLES, TABLES, Manifest, Table
 from pingless.storage.backup._restoring import Restored, restore
 from pingless.storage.backup._writing import write
 
-__all__ = ["DERIVED_TABLES", "LOCAL_TABLES", "TABLES", "Manifest", "Restored", "Table", "restore", "write"]
+__all__ = [
+    "DERIVED_TABLES",
+    "LOCAL_TABLES",
+    "TABLES",
+    "Manifest",
+    "Restored",
+    "Table",
+    "adopt_folder",
+    "expire_daily",
+    "keep_daily",
+    "restore",
+    "write",
+]

@@ -1,12 +1,19 @@
 """What a backup holds."""
 
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 from uuid import UUID
 
 import psycopg
 from psycopg import sql
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
+
+from pingless.errors import PinglessError, first_line
 
 # A table comes after those that it refers to.
 TABLES = (
@@ -41,7 +48,15 @@ DERIVED_TABLES = (
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
 )
 # A restore leaves these as they are, so that it cannot bring a revoked token back, or reach another's archive.
-LOCAL_TABLES = ("api_tokens", "archive_place", "archive_leftovers")
+LOCAL_TABLES = (
+    "api_tokens",
+    "archive_place",
+    "archive_leftovers",
+    "backup_folders",
+    "erasures",
+    "withdrawn_codes",
+    "disk_ballast",
+)
 
 # Every upload begins with `enrolments`, so none is half done once that is taken.
 LOCK_ORDER = ("enrolments", *TABLES)
@@ -51,6 +66,8 @@ MANIFEST = "manifest.json"
 BLOCK_BYTES = 1 << 20
 # The server's settings must not decide how times and numbers are spelt.
 SPELLING = "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 3"
+_MANIFEST_BYTES = 1 << 20
+_ENCRYPTED = 1
 
 Connection = psycopg.Connection[Any]
 
@@ -72,6 +89,37 @@ class Manifest(BaseModel):
     @property
     def measurements(self) -> int:
         return self.tables["measurements"].rows + self.archived_rows
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            if any(member.flag_bits & _ENCRYPTED for member in zipped.infolist()):
+                raise zipfile.BadZipFile("it is encrypted with a password")
+            with zipped.open(MANIFEST) as member:
+                manifest = Manifest.model_validate_json(member.read(_MANIFEST_BYTES))
+            yield zipped, manifest
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError) as error:
+        raise PinglessError(f"{path} is not a Pingless backup, or is damaged: {first_line(error)}") from error
+
+
+def new_zip(file: BinaryIO) -> zipfile.ZipFile:
+    return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def write_table(zipped: zipfile.ZipFile, name: str, lines: Iterable[bytes | bytearray | memoryview]) -> int:
+    """Returns how many rows it has."""
+    rows, block = 0, bytearray()
+    with zipped.open(f"{name}.tsv", "w", force_zip64=True) as member:
+        for line in lines:
+            rows += 1
+            block += line
+            if len(block) >= BLOCK_BYTES:
+                member.write(block)
+                block.clear()
+        member.write(block)
+    return rows
 
 
 def identifiers(names: tuple[str, ...] | list[str]) -> sql.Composed:

@@ -1,7 +1,6 @@
 """Loads a backup."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -10,16 +9,14 @@ from typing import NamedTuple
 
 import psycopg
 from psycopg import sql
-from pydantic import ValidationError
 
-from pingless.errors import PinglessError, first_line
+from pingless.errors import PinglessError
 from pingless.storage import advisory, archive, devices, ledger
 from pingless.storage.backup._format import (
     BLOCK_BYTES,
     FILES,
     FORMAT,
     LOCK_ORDER,
-    MANIFEST,
     ROLLUPS,
     SPELLING,
     TABLES,
@@ -27,6 +24,7 @@ from pingless.storage.backup._format import (
     Manifest,
     Table,
     identifiers,
+    opened,
 )
 
 # What this study has published or retracted since the backup stands.
@@ -38,8 +36,6 @@ _PUT_PUBLICATIONS_BACK = """
     DELETE FROM publications WHERE month IN (SELECT month FROM standing);
     INSERT INTO publications SELECT * FROM standing
 """
-_MANIFEST_BYTES = 1 << 20
-_ENCRYPTED = 1
 
 
 class Restored(NamedTuple):
@@ -63,7 +59,7 @@ def restore(
     Unless `trust_ledger`, the ledger must show that it was kept for this study until the backup at least.
     Archived rows go to this database's archive, or a new one at `archive_url`. Purge it afterwards, whatever happened.
     """
-    with _opened(path) as (zipped, manifest), _holding(connection, advisory.ARCHIVE):
+    with opened(path) as (zipped, manifest), _holding(connection, advisory.ARCHIVE):
         _check_fit(connection, manifest)
         if not trust_ledger and manifest.study not in withdrawals.studies:
             raise PinglessError("the ledger was not kept for the study in this backup: give that study's own")
@@ -146,19 +142,6 @@ def _lock_everything(connection: Connection) -> None:
         with suppress(psycopg.errors.DeadlockDetected), connection.transaction():
             connection.execute(sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS])))
             return
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    try:
-        with zipfile.ZipFile(path) as zipped:
-            if any(member.flag_bits & _ENCRYPTED for member in zipped.infolist()):
-                raise zipfile.BadZipFile("it is encrypted with a password")
-            with zipped.open(MANIFEST) as member:
-                manifest = Manifest.model_validate_json(member.read(_MANIFEST_BYTES))
-            yield zipped, manifest
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError) as error:
-        raise PinglessError(f"{path} is not a Pingless backup, or is damaged: {first_line(error)}") from error
 
 
 def _check_fit(connection: Connection, manifest: Manifest) -> None:

@@ -3,13 +3,13 @@
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 from psycopg import sql
 
 from pingless.files import replacing
 from pingless.storage import archive
 from pingless.storage.backup._format import (
-    BLOCK_BYTES,
     FILES,
     FORMAT,
     LOCK_ORDER,
@@ -20,12 +20,19 @@ from pingless.storage.backup._format import (
     Manifest,
     Table,
     identifiers,
+    new_zip,
+    write_table,
 )
 
 
 def write(connection: Connection, path: Path) -> Manifest:
     """Copies one instant while uploads go on. A file that is there stays until the new one is whole."""
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+    with replacing(path) as file:
+        return write_instant(connection, file)
+
+
+def write_instant(connection: Connection, file: BinaryIO) -> Manifest:
+    with new_zip(file) as zipped:
         with connection.transaction():
             connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             # Before the snapshot, which would not see the rows of a table that a restore has emptied and filled since.
@@ -65,13 +72,5 @@ def _copy_out(connection: Connection, name: str, zipped: zipfile.ZipFile) -> Tab
     )
     columns = [column for (column,) in found]
     statement = sql.SQL("COPY (SELECT {} FROM {}) TO STDOUT").format(identifiers(columns), sql.Identifier(name))
-    with zipped.open(f"{name}.tsv", "w", force_zip64=True) as member, connection.cursor() as cursor:
-        block = bytearray()
-        with cursor.copy(statement) as copy:
-            for row in copy:
-                block += row
-                if len(block) >= BLOCK_BYTES:
-                    member.write(block)
-                    block.clear()
-        member.write(block)
-        return Table(columns=columns, rows=cursor.rowcount)
+    with connection.cursor().copy(statement) as copy:
+        return Table(columns=columns, rows=write_table(zipped, name, copy))
