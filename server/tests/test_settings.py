@@ -184,7 +184,7 @@ def test_a_study_from_its_first_day_to_its_last(new_study, file):
             name="Étude",
             institution="Example University",
             contact="study@example.org",
-            consent_text=STUDY.consent_text,
+            consent_text=STUDY.shown_text,
             consent_version=STUDY.consent_version,
             retention_days=30,
             ends_at_s=int(datetime(2999, 7, 1, tzinfo=UTC).timestamp()),

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pingless.cli.options import Command, Location, common_options, option
+from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
 from pingless.defaults import ARCHIVE_AFTER_DAYS
@@ -14,14 +14,6 @@ if TYPE_CHECKING:
     from pingless.storage.database import Database
 
 AGE = click.IntRange(0, 36_500)
-
-
-def archiving_options(command: Command) -> Command:
-    place = option("--archive", metavar="PLACE", help="Run `pingless archive --to PLACE` every hour.")
-    age = option(
-        "--archive-older-than", type=AGE, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
-    )
-    return place(age(command))
 
 
 @click.command()

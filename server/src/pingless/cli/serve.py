@@ -4,18 +4,20 @@ import os
 import re
 from ipaddress import ip_network
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from pingless.addresses import Address, parse_public_url
-from pingless.cli.archive import archiving_options
 from pingless.cli.geoip import geoip_option
 from pingless.cli.ledger import ledger_option
+from pingless.cli.maintain import maintenance_options
 from pingless.cli.options import Location, common_options, log_format_option, option
-from pingless.defaults import ARCHIVE_AFTER_DAYS
 from pingless.ingest.callers import IpNetwork
 from pingless.ingest.rates import DEFAULT_RATES, Rate, parse_rate
+
+if TYPE_CHECKING:
+    from pingless.upkeep import Maintenance
 
 
 def _proxies(text: str) -> list[IpNetwork]:
@@ -94,8 +96,10 @@ def _rates(text: str) -> dict[str, Rate | None]:
     help=f"Change a limit, as in enrol=100/hour or enrol=off. May be repeated. Names: {', '.join(DEFAULT_RATES)}.",
 )
 @option("--metrics", type=Address.parse, metavar="HOST:PORT", help="Serve Prometheus metrics here, at /metrics.")
-@archiving_options
-@option("--no-maintenance", is_flag=True, help="Leave retention, rollups and the archive to `pingless maintain`.")
+@maintenance_options
+@option(
+    "--no-maintenance", is_flag=True, help="Leave retention, rollups, backups and the archive to `pingless maintain`."
+)
 @log_format_option
 @common_options
 def serve(
@@ -116,8 +120,7 @@ def serve(
     ledger: Path | None = None,
     rate: tuple[dict[str, Rate | None], ...] = (),
     metrics: Address | None = None,
-    archive: str | None = None,
-    archive_older_than: int = ARCHIVE_AFTER_DAYS,
+    maintenance: "Maintenance",
     no_maintenance: bool = False,
     log_format: str = "text",
 ) -> None:
@@ -129,9 +132,6 @@ def serve(
         raise click.UsageError("--tls-cert and --tls-key go together")
     if public_url and public_host:
         raise click.UsageError("give --public-url for a proxy or --public-host without one, not both")
-    # The variable may be there for `maintain`, in an environment that both share.
-    if no_maintenance and click.get_current_context().get_parameter_source("archive") == ParameterSource.COMMANDLINE:
-        raise click.UsageError("with --no-maintenance, give --archive to `pingless maintain`")
 
     from pingless.monitoring import logs
 
@@ -143,7 +143,6 @@ def serve(
     from pingless.geoip import Lookup
     from pingless.settings import read_settings
     from pingless.tls import Certificate
-    from pingless.upkeep import Maintenance
 
     terms = read_settings(settings) if settings else None
     options = server.Options(
@@ -152,7 +151,7 @@ def serve(
         proxies=[network for networks in trusted_proxy for network in networks],
         rates={name: limit for rates in rate for name, limit in rates.items()},
         ledger=ledger,
-        maintenance=None if no_maintenance else Maintenance(archive, archive_older_than),
+        maintenance=None if no_maintenance else maintenance,
     )
     addresses = startup.Addresses(grpc, http, metrics, public_url, public_host, install_url, apk)
     startup.run(location.open(), terms, shorten_retention, addresses, options, lambda link: click.echo(f"Join: {link}"))

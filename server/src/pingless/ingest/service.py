@@ -62,7 +62,7 @@ class _StudyService:
             name=study.name,
             institution=study.institution,
             contact=study.contact,
-            consent_text=study.consent_text,
+            consent_text=study.shown_text,
             consent_version=study.consent_version,
             retention_days=study.retention_days or 0,
             ends_at_s=int(study.ends_at.timestamp()) if study.ends_at else 0,
