@@ -12,6 +12,9 @@ from phones import Phone, make_batch
 from psycopg.conninfo import make_conninfo
 from publicsuffixlist import PublicSuffixList
 
+from pingless.parties import trackers
+from pingless.parties.tracker_files import parse_trackers
+from pingless.storage.database import Database
 from pingless.v1.batch_pb2 import App
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 
@@ -109,6 +112,20 @@ def test_corrections_apply_to_stored_and_later_rows(server, url, tmp_path):
     file.write_text("app,domain,party\na,b.com,first\na,c.com,second\n")
     assert "line 3: 'second' is not first or third" in fail("parties", "load", file, env=env)
     assert succeed("parties", "clear", env=env).stdout == "Removed 1 correction.\n"
+
+
+def test_a_trackers_purpose_comes_before_its_technique(db, url):
+    listed = {
+        "Social": ["social.example"],
+        "Content": ["cdn.example"],
+        "Email": ["social.example"],
+        "FingerprintingGeneral": ["social.example", "js.social.example", "spy.cdn.example", "only.example"],
+    }
+    text = json.dumps({"categories": {name: [{"Owner": {"site": domains}}] for name, domains in listed.items()}})
+    trackers.store(Database(url), "list", parse_trackers(text, None).entries)
+    asked = ["graph.social.example", "js.social.example", "spy.cdn.example", "only.example"]
+    found = [row["category_of"] for row in db.execute("SELECT category_of(unnest(%s::text[]))", [asked])]
+    assert found == ["Social", "Social", "FingerprintingGeneral", "FingerprintingGeneral"]
 
 
 def test_tracker_lists_apply_to_stored_and_later_rows(server, db, url, tmp_path):

@@ -23,10 +23,19 @@ EXODUS = json.dumps(
     {
         "trackers": {
             "1": {"network_signature": r"\.a\.example|^b\.example$|c\.d\.|e[0-9]\.example", "categories": ["Z", "Y"]},
-            "2": {"network_signature": "f.example", "categories": []},
+            "2": {"network_signature": r"f.example|k\-1\.example", "categories": []},
             "3": {"network_signature": r"(g|h\.i|j)\.example"},
             "4": {"network_signature": ""},
         }
+    }
+)
+DUCKDUCKGO = json.dumps(
+    {
+        "trackers": {
+            "a.example": {"owner": {"name": "A"}, "default": "block"},
+            "b.example": {"domain": "b.example", "categories": ["Z", "Y"], "default": "ignore", "rules": []},
+        },
+        "cnames": {"f.example": "site.b.example", "g.example": "unlisted.example"},
     }
 )
 HOSTS = (
@@ -81,7 +90,8 @@ def test_bad_corrections_are_named(text, cause):
     [
         (DISCONNECT, None, {"a": "Advertising", "b": "Social"}, 1),
         (DISCONNECT, "X", {"a": "X", "b": "X"}, 1),
-        (EXODUS, None, {"a": "Y", "b": "Y", "f": "Tracker"}, 3),
+        (EXODUS, None, {"a": "Y", "b": "Y", "f": "Tracker", "k-1": "Tracker"}, 3),
+        (DUCKDUCKGO, None, {"a": "Tracker", "b": "Y", "f": "Y"}, 0),
         (HOSTS, "X", {"a": "X", "b": "X"}, 0),
         (ADBLOCK, "X", {"a": "X", "b": "X"}, 5),
         (" a.example \n\n*.b.example\n||f.example^\nc.example##.ad\n192.0.2.1", "X", dict.fromkeys("abf", "X"), 2),
@@ -110,7 +120,7 @@ def test_bad_tracker_lists_are_named(text, cause):
         parse_trackers(text, None)
 
 
-@pytest.mark.parametrize("sample", [CORRECTIONS, DISCONNECT, EXODUS, HOSTS, ADBLOCK], ids=range(5))
+@pytest.mark.parametrize("sample", [CORRECTIONS, DISCONNECT, DUCKDUCKGO, EXODUS, HOSTS, ADBLOCK], ids=range(6))
 def test_a_damaged_file_gives_domains_or_a_refusal(sample):
     draw = random.Random(1)
     pieces = ["", "null", "7", "[]", "{}", "\\ud800", *'"\n\0\\,;.*|^# ü\u2028']

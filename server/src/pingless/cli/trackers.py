@@ -31,7 +31,8 @@ def trackers() -> None:
 def load(location: Location, file: Path, category: str | None, name: str | None) -> None:
     """Load a list, in place of any with the same name.
 
-    FILE is Disconnect's services.json, Exodus's trackers JSON, a hosts file, one domain a line, or Adblock rules.
+    FILE is Disconnect's services.json, DuckDuckGo's list for apps or the web, Exodus's trackers JSON, a hosts file,
+    one domain a line, or Adblock rules.
     """
     from pingless.parties import trackers as lists
 

@@ -7,7 +7,7 @@ import idna
 
 from pingless.ingest.limits import TEXT_CHARACTERS
 
-_DOMAIN_CHARACTERS = 253
+DOMAIN_CHARACTERS = 253
 # The last label has a letter, which an IPv4 address does not.
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{0,62}")
 
@@ -19,12 +19,12 @@ quote = _brief.repr
 def parse_domain(text: str) -> str:
     """Every domain here covers its subdomains, so a leading `*.` or `.` adds nothing."""
     name = text.strip().lower().removeprefix("*.").removeprefix(".").removesuffix(".")
-    if not name.isascii() and len(name) <= _DOMAIN_CHARACTERS:
+    if not name.isascii() and len(name) <= DOMAIN_CHARACTERS:
         try:
             name = idna.encode(name, uts46=True).decode()
         except UnicodeError:
             name = ""
-    if len(name) > _DOMAIN_CHARACTERS or not _DOMAIN.fullmatch(name):
+    if len(name) > DOMAIN_CHARACTERS or not _DOMAIN.fullmatch(name):
         raise ValueError(f"{quote(text)} is not a domain such as example.com")
     return name
 

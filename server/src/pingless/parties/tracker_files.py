@@ -1,4 +1,4 @@
-"""Parses tracker lists: Disconnect's and Exodus's JSON, hosts files, plain domains and Adblock rules.
+"""Parses tracker lists: the JSON of Disconnect, DuckDuckGo and Exodus, hosts files, domains and Adblock rules.
 
 These lists are written for other programs, so an entry that names no whole domain is skipped and counted. A file that
 is no such list raises `ValueError`.
@@ -7,11 +7,12 @@ is no such list raises `ValueError`.
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pingless.parties.names import parse_domain, parse_name, quote
+from pingless.parties.names import DOMAIN_CHARACTERS, parse_domain, parse_name, quote
 
 _T = TypeVar("_T")
 
@@ -24,6 +25,9 @@ _ADBLOCK_RULE = re.compile(rf"\|\|([^^]+)\^\|?(?:\${_OPTION}(?:,{_OPTION})*)?")
 _COMMENT = re.compile(r"^[!#].*|\s#.*")
 _ADDRESS = re.compile(r"[0-9.]+|[0-9a-fA-F]*:[0-9a-fA-F:.]*(%\w+)?")
 _OWN_HOST = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")
+_ESCAPE = re.compile(r"\\(?=[._-])")
+# Disconnect's categories for how a domain tracks, and not why. The database's `category_of` ranks them last.
+_TECHNIQUES = ("Fingerprinting", "Email")
 
 
 @dataclass
@@ -54,7 +58,7 @@ def parse_trackers(text: str, category: str | None) -> TrackerList:
     elif category:
         _add_lines(found, text, category)
     else:
-        raise ValueError("it is not Disconnect's or Exodus's JSON, so name its domains' category with --category")
+        raise ValueError("it is not a list in JSON, so name its domains' category with --category")
     if not found.entries:
         raise ValueError(
             "it lists no domain" + (f"; its first entry is {found.first_skipped}" if found.skipped else "")
@@ -90,11 +94,13 @@ def _add_json(found: TrackerList, text: str, category: str | None) -> None:
     except RecursionError:
         raise ValueError("its JSON is nested too deeply") from None
     if isinstance(document, dict) and "categories" in document:
-        entries = _disconnect_entries(document["categories"])
+        entries = _with_purposes(list(_disconnect_entries(document["categories"])))
+    elif isinstance(document, dict) and _is_duckduckgos(document.get("trackers")):
+        entries = _duckduckgo_entries(document["trackers"], document.get("cnames") or {})
     elif isinstance(document, dict) and "trackers" in document:
         entries = _exodus_entries(document["trackers"])
     else:
-        raise ValueError("its JSON has neither Disconnect's `categories` nor Exodus's `trackers`")
+        raise ValueError("its JSON has neither Disconnect's `categories` nor DuckDuckGo's or Exodus's `trackers`")
     for domain, own_category in entries:
         found.add(domain, category or parse_name(own_category))
 
@@ -109,15 +115,57 @@ def _disconnect_entries(categories: object) -> Iterator[tuple[str, str]]:
                         yield from ((_expect(str, domain), category) for domain in domains)
 
 
+def _with_purposes(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """A host that is listed only for a technique would otherwise hide the purpose of the domain that it is under."""
+    purposes = defaultdict(list)
+    for domain, category in entries:
+        if not category.startswith(_TECHNIQUES):
+            purposes[domain].append(category)
+    for domain, category in entries:
+        yield domain, category
+        above = _covering(domain, purposes)
+        # Anyone can have a host under a CDN's domain.
+        if above and above != domain and "/" not in domain:
+            yield from ((domain, purpose) for purpose in purposes[above] if purpose != "Content")
+
+
+def _is_duckduckgos(trackers: object) -> bool:
+    """Its trackers are keyed by domain, and Exodus's by number."""
+    return isinstance(trackers, dict) and not any(
+        key.isdigit() or (isinstance(each, dict) and "network_signature" in each) for key, each in trackers.items()
+    )
+
+
+def _duckduckgo_entries(trackers: dict[str, Any], cnames: object) -> Iterator[tuple[str, str]]:
+    category_of = {domain: _category(tracker) for domain, tracker in trackers.items()}
+    yield from category_of.items()
+    # These are sites' own names for a tracker's servers.
+    for alias, target in _expect(dict, cnames).items():
+        if above := _covering(_expect(str, target), category_of):
+            yield alias, category_of[above]
+
+
+def _covering(name: str, domains: Container[str]) -> str:
+    """The longest of the domains that the name is or is under, or an empty text."""
+    name = name[-DOMAIN_CHARACTERS:]
+    while name and name not in domains:
+        name = name.partition(".")[2]
+    return name
+
+
+def _category(tracker: object) -> str:
+    categories = _expect(list, _expect(dict, tracker).get("categories") or ["Tracker"])
+    return min(_expect(str, category) for category in categories)
+
+
 def _exodus_entries(trackers: Any) -> Iterator[tuple[str, str]]:
     for tracker in trackers.values() if isinstance(trackers, dict) else _expect(list, trackers):
         signature = _expect(str, _expect(dict, tracker).get("network_signature") or "")
-        categories = [_expect(str, category) for category in _expect(list, tracker.get("categories") or ["Tracker"])]
         # A signature is a regular expression. Splitting it inside a group would give parts of names.
         for choice in [signature] if "(" in signature else signature.split("|"):
-            if domain := choice.strip().removeprefix("^").removeprefix(".*").removesuffix("$").replace("\\.", "."):
+            if domain := _ESCAPE.sub("", choice.strip().removeprefix("^").removeprefix(".*").removesuffix("$")):
                 # With a final dot it is the beginning of many names, not one domain.
-                yield domain + "*" if domain.endswith(".") else domain, min(categories)
+                yield domain + "*" if domain.endswith(".") else domain, _category(tracker)
 
 
 def _expect(kind: type[_T], value: object) -> _T:
