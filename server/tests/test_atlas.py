@@ -18,6 +18,7 @@ from pingless.exchange.atlas import AtlasFile
 from pingless.exchange.checking import checked_rows
 from pingless.geoip import Lookup
 from pingless.storage.database import Database
+from pingless.v1.record_pb2 import FLAG_DNS_OVER_TCP
 
 
 def answer(rcode):
@@ -98,6 +99,45 @@ def test_a_bad_result_is_named_and_nothing_is_loaded(db, url, tmp_path, text, ca
     with pytest.raises(PinglessError, match=cause):
         import_file(Database(url), tmp_path / "bad.json")
     assert db.execute("SELECT FROM measurements").rowcount == 0
+
+
+def test_a_query_over_tcp_is_timed_without_its_handshake_and_a_timeout_has_its_name(db, url, tmp_path):
+    asked = base64.b64encode(dns.message.make_query("Slow.example", "A").to_wire()).decode()
+    query = PROBE | {"type": "dns", "dst_addr": "192.0.2.53"}
+    results = [
+        query | {"proto": "TCP", "result": {"rt": 60, "qt": 20, "abuf": answer(dns.rcode.NOERROR)}},
+        query | {"proto": "TCP", "result": {"rt": 61}, "qbuf": asked},
+        query | {"proto": "UDP", "error": {"timeout": 5000}, "qbuf": asked},
+        query | {"resultset": [{"proto": "TCP", "error": {"TUCONNECT": "refused"}, "qbuf": "?"}]},
+    ]
+    (tmp_path / "dns.json").write_text(
+        json.dumps([each | {"timestamp": 1700000000 + n} for n, each in enumerate(results)])
+    )
+    import_file(Database(url), tmp_path / "dns.json")
+    rows = db.execute("SELECT domain, outcome, rtt_ms, wait_ms, flags FROM measurements ORDER BY time")
+    assert [tuple(row.values()) for row in rows] == [
+        ("www.example.org", "ok", 20, 60, FLAG_DNS_OVER_TCP),
+        ("slow.example", "ok", None, 61, FLAG_DNS_OVER_TCP),
+        ("slow.example", "timeout", None, None, 0),
+        (None, "unreachable", None, None, FLAG_DNS_OVER_TCP),
+    ]
+
+
+def test_other_results_and_broken_lines_can_be_skipped(db, url, tmp_path):
+    others = (json.dumps(PROBE | {"type": "traceroute"}) + "\n") * 2
+    (tmp_path / "mixed.json").write_text(others + '{"type": \n' + LINES + '{"type"')
+    imported = import_file(Database(url), tmp_path / "mixed.json", skip_bad_rows=True)
+    assert (imported.measurements, imported.skipped_rows) == (8, 4)
+    assert imported.notes[0].startswith("skipped 2 for this cause: line 1: it is a traceroute")
+    assert imported.notes[1].startswith("skipped 2 for this cause: line 3 is not JSON")
+
+
+def test_look_up_files_name_an_earlier_import_and_forgetting_them_loses_nothing(db, url, tmp_path):
+    (tmp_path / "results.json").write_text(LINES)
+    lookup = Lookup([write_asn(tmp_path / "asn.mmdb", {"198.51.100.0/24": (64500, "Home")})])
+    results = [import_file(Database(url), tmp_path / "results.json", lookup=each) for each in (None, lookup, None)]
+    assert [(each.replaced_measurements, each.is_repeat) for each in results] == [(0, False), (8, False), (0, True)]
+    assert db.execute("SELECT isp, count(*) FROM measurements GROUP BY isp").fetchall() == [{"isp": "Home", "count": 8}]
 
 
 def test_any_value_in_any_place_is_read_or_refused(tmp_path):

@@ -12,11 +12,15 @@ import pytest
 from commands import fail, succeed, summary
 from geoip_files import write_asn
 
+from pingless.analysis import Study
 from pingless.errors import PinglessError
-from pingless.exchange import Layout, csv_files, import_file
+from pingless.exchange import Layout, csv_files, export_file, import_file
+from pingless.exchange.bad_rows import Skipped
 from pingless.exchange.checking import checked_rows
 from pingless.exchange.csv_files import CsvFile
+from pingless.exchange.spreadsheets import from_cell, to_cell
 from pingless.geoip import Lookup
+from pingless.simulation import Scenario, simulate
 from pingless.storage.database import Database
 
 CLEAN = """\
@@ -32,10 +36,10 @@ ROW = "2016-05-16T01:02:03Z,d1,tcp,12\n"
 
 @pytest.fixture
 def read(tmp_path):
-    def rows(text, **layout):
+    def rows(text, skipped=None, **layout):
         path = tmp_path / "table.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        batches = checked_rows(CsvFile(path, Layout(**layout)), Layout(**layout))
+        batches = checked_rows(CsvFile(path, Layout(**layout)), Layout(**layout), skipped)
         return [
             dict(zip(batch, row, strict=True))
             for batch in batches
@@ -75,7 +79,7 @@ def test_the_command_loads_a_file_once_and_summary_reads_it(db, url, tmp_path):
     assert stored(db, "name, source, hosting, hosting_asn, ip_version, isp, country, outcome, resolver, rtt_ms")[
         :3
     ] == [
-        ("d2", "import", "Found", 64500, 6, "Null", "IN", "ok", "isp", 1234.25),
+        ("d2", "import", "Found", 64500, 6, "Null", "IN", "ok", None, 1234.25),
         ("d1", "import", "Soft, Layer", None, 4, "Télécom Sud", "NA", "ok", None, 261.5),
         ("d2", "import", "Cloud", None, 4, "Null", "IN", "timeout", None, None),
     ]
@@ -99,21 +103,14 @@ def test_the_same_rows_in_another_order_and_spelling_add_nothing_but_other_rows_
     assert load(CLEAN)[:4] == (4, 2, 0, False)
     header, *rows = CLEAN.splitlines()
     assert load("\r\n".join([header.upper(), *reversed(rows)]).replace("261.5", "261.50")).is_repeat
-    for change in (("261.5", "261.6"), ("Cloud", "Fog"), (":03Z", ":04Z"), ("d1", "d3")):
+    for change in (("261.5", "261.6"), ("e1.chat", "e2.chat"), (":03Z", ":04Z"), ("d1", "d3")):
         assert not load(CLEAN.replace(*change)).is_repeat
-    assert len(stored(db, "time")) == 20
+    assert len(stored(db, "time")) == 4 + 1 + 2 + 1 + 1
 
 
 def test_names_that_differ_only_in_case_are_pointed_out(db, url, tmp_path):
-    (tmp_path / "t.csv").write_text(CLEAN.replace("Cloud", "CLOUD", 1))
-    assert 'hosting "CLOUD" and "Cloud"' in succeed("import", tmp_path / "t.csv", "--database-url", url).stderr
-
-
-def test_a_part_of_what_the_study_holds_adds_nothing_and_an_overlap_is_pointed_out(load, db):
-    load(CLEAN)
-    assert load("\n".join(CLEAN.splitlines()[:3])).is_repeat
-    assert "already had 4 of these rows" in load(CLEAN + CLEAN.splitlines()[-1]).notes[-1]
-    assert len(stored(db, "time")) == 9
+    (tmp_path / "t.csv").write_text(CLEAN.replace("org.x", "ORG.X", 1))
+    assert 'app "ORG.X" and "org.x"' in succeed("import", tmp_path / "t.csv", "--database-url", url).stderr
 
 
 def test_a_mark_for_unknown_is_a_name_with_a_note_unless_it_is_declared(load, db):
@@ -312,3 +309,137 @@ def test_a_damaged_table_is_read_or_refused_and_never_crashes(read):
         except ValueError:
             refused += 1
     assert 100 < refused < 400
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [
+        *((title, "14520") for title in ("RTT (us)", "rtt_us", "RTT [\xb5s]", "latencyMicros", "delay in uSec")),
+        *((title, "0.01452") for title in ("RTT (s)", "rtt_sec", "Latency, seconds", "time_s", "ping (p95, s)")),
+        *((title, "14520000") for title in ("duration_ns", "rttns", "Nanoseconds elapsed", "rtt nano-seconds")),
+        *((title, "14.52") for title in ("latency", "US latency (ms)", "us_east_ms", "rtt_min", "Phone's pings")),
+        ("RTT (us)", "14 520 us"),
+    ],
+)
+def test_a_title_gives_the_unit_of_any_duration(read, title, cell):
+    assert (
+        read(f'time,device,kind,"{title}"\n2016-05-16,d,tcp,{cell}\n', columns={"rtt_ms": title})[0]["rtt_ms"] == 14.52
+    )
+    text = f'time,device,kind,rtt_ms,"{title}"\n2016-05-16,d,tcp,1,{cell}\n'
+    for name in ("wait_ms", "tls_first_byte_ms", "tls_handshake_ms"):
+        (row,) = read(text, columns={name: title})
+        assert (row["rtt_ms"], row[name]) == (1, 14.52)
+
+
+@pytest.mark.parametrize("title", ["rtt_us_avg", "RTT (0.1 ms)", "RTT (100us)", "RTT (ticks)", "msec or usec"])
+def test_a_unit_that_is_not_plain_is_refused_until_it_is_given(read, title):
+    text = f"time,device,kind,{title}\n2016-05-16,d,tcp,14520\n"
+    with pytest.raises(ValueError, match=r"another unit .* give --unit rtt_ms="):
+        read(text, columns={"rtt_ms": title})
+    assert read(text, columns={"rtt_ms": title}, units={"rtt_ms": "us"})[0]["rtt_ms"] == 14.52
+
+
+def test_a_column_in_another_unit_is_found_by_itself_and_pointed_out(load, read, db, url, tmp_path):
+    text = "time,device,kind,RTT (us),wait_s\n2016-05-16,d,tcp,14520,2\n"
+    assert '"RTT (us)" was read as microseconds' in load(text).notes[0]
+    assert stored(db, "rtt_ms, wait_ms") == [(14.52, 2000)]
+    row = {"time": ["2016-05-16"], "device": ["d"], "kind": ["tcp"], "rtt_ns": [14_520_000], "wait_us": [2e6]}
+    pq.write_table(pa.table(row), tmp_path / "t.parquet")
+    assert import_file(Database(url), tmp_path / "t.parquet").is_repeat
+    with pytest.raises(ValueError, match="not a number of microseconds"):
+        read(text.replace("14520", "14 ms"))
+
+
+def test_any_title_gives_a_unit_or_a_refusal():
+    chance, units = random.Random(5), set()
+    pieces = ["rtt", "us", "s", "ms", "Micro", "seconds", "10", "ticks", *"()[]_ /'\xb5"]
+    for _ in range(3000):
+        try:
+            units.add(Layout().unit("rtt_ms", {"rtt_ms": "".join(chance.choices(pieces, k=chance.randrange(7)))}).name)
+        except ValueError as error:
+            units.add(str(error).rpartition(": ")[2])
+    assert units == {"seconds", "milliseconds", "microseconds", "give --unit rtt_ms=s, ms, us or ns"}
+
+
+def test_a_resolver_is_unknown_unless_the_file_or_its_scope_tells(load, db):
+    load(
+        "time,device,kind,rtt_ms,network,resolver,resolver_scope,asn,hosting_asn\n"
+        "2016-05-01,d,dns,1,wifi,,,,\n2016-05-02,d,dns,1,wifi,isp,,,\n2016-05-03,d,dns,1,wifi,unknown,link,,\n"
+        "2016-05-04,d,dns,1,wifi,,private,,\n2016-05-05,d,dns,1,cellular,,private,,\n"
+        "2016-05-06,d,dns,1,wifi,,public,64500,64501\n2016-05-07,d,dns,1,wifi,,public,64500,64500\n"
+        "2016-05-08,d,tcp,1,wifi,isp,,,\n"
+    )
+    assert [each for (each,) in stored(db, "resolver")] == [None, "isp", None, "local", "isp", "public", "isp", None]
+
+
+def test_a_refusal_names_the_ways_on_and_each_of_them_works(db, url, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(table(rtts=["5", "-1", "-1"]) + "soon,d,udp,1\n2016-05-17,d")
+    command = ("import", path, "--database-url", url)
+    refusal = fail(*command)
+    assert 'line 3: rtt_ms "-1" is negative. If it stands for unknown, give --missing=-1. Or --skip-bad-rows' in refusal
+    result = succeed(*command, "--skip-bad-rows")
+    assert result.stdout == f"{path}: imported 1 measurement of 1 device, and skipped 4 bad rows.\n"
+    assert result.stderr.splitlines() == [
+        'Note: skipped 2 for this cause: line 3: rtt_ms "-1" is negative.',
+        'Note: skipped 1 for this cause: line 5: time "soon" is not a time such as 2026-05-16T13:02:03Z.',
+        "Note: skipped 1 for this cause: line 6 has 2 cells where the header has 4.",
+    ]
+    assert import_file(Database(url), path, layout=Layout(missing="-1"), skip_bad_rows=True).skipped_rows == 2
+    assert sorted(stored(db, "rtt_ms"), key=str) == [(5,), (None,), (None,)]
+
+
+def test_skipping_leaves_exactly_the_good_rows(read, monkeypatch):
+    monkeypatch.setattr(csv_files, "_BLOCK_BYTES", 256)
+    monkeypatch.setattr(csv_files, "_CAREFUL_ROWS", 7)
+    wrong = [["never", "1970-01-01", ""], ["", "d\0"], ["udp", ""], ["-1", "slow", "1e12", "1,2,3"]]
+    for seed in range(30):
+        chance, lines, good = random.Random(seed), [], []
+        for number in range(40):
+            cells = ["2016-05-16", f"d{number % 3}", "tcp", str(number)]
+            for place in (spoilt := chance.sample(range(4), chance.choice([0, 0, 1, 2]))):
+                cells[place] = chance.choice(wrong[place])
+            lines.append(",".join(cells) + "\n")
+            good += [] if spoilt else lines[-1:]
+        skipped = Skipped()
+        assert read(HEADER + "".join(lines), skipped) == read(HEADER + "".join(good)), seed
+        assert skipped.rows == len(lines) - len(good), seed
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "cause"),
+    [
+        (table(["2016-05-16", "03/05/2016"]), Layout(), "--date-order"),
+        (table(rtts=["1", "1,234"]), Layout(), "--decimal"),
+        (table(), Layout(constants={"kind": "udp"}), "--set: kind"),
+        (table(rtts=["-1", "-2"]), Layout(), "all of its rows are bad"),
+    ],
+)
+def test_skipping_does_not_cover_a_wrong_command(load, text, layout, cause):
+    with pytest.raises(PinglessError, match=cause):
+        load(text, layout=layout, skip_bad_rows=True)
+
+
+def test_simulated_and_real_devices_are_never_pooled(load, db, url, tmp_path):
+    database = Database(url)
+    simulate(database, Scenario(rows=300, devices=40, days=7))
+    with pytest.raises(PinglessError, match="this study is a simulation"):
+        load(CLEAN)
+    export_file(Study.of(database), tmp_path / "simulated.csv")
+    db.execute("TRUNCATE devices, measurements CASCADE")
+    with pytest.raises(PinglessError, match="both simulated and real"):
+        load("time,device,kind,rtt_ms,source\n2016-05-16,a,tcp,1,synthetic\n2016-05-16,b,tcp,1,\n")
+    load(CLEAN)
+    with pytest.raises(PinglessError, match="this study has real devices"):
+        import_file(database, tmp_path / "simulated.csv")
+    assert len(stored(db, "time")) == 4
+
+
+def test_no_cell_holds_a_control_character_and_every_name_comes_back():
+    chance = random.Random(6)
+    for _ in range(5000):
+        name = "".join(
+            chance.choices([*"\x1b\x9b\u202e\r\\=' a", "\\u{1b}", "u{5c}", "\\u{41}"], k=chance.randint(1, 6))
+        )
+        assert to_cell(name).isprintable()
+        assert from_cell(to_cell(name)) == name

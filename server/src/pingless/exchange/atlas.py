@@ -1,101 +1,47 @@
 """Reads RIPE Atlas's ping and DNS results as rows of the flat table."""
 
 import base64
-import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import dns.exception
 import dns.message
 import dns.rcode
-import numpy as np
-import pyarrow as pa
 
-from pingless.exchange.cells import Rows
-from pingless.exchange.json_values import read_values
+from pingless.exchange.json_files import JsonFile, Row
 from pingless.geoip import Lookup, Network
 from pingless.geoip.addresses import is_lan
+from pingless.v1.record_pb2 import FLAG_DNS_OVER_TCP
 
-_BATCH_ROWS = 20_000
-_NAMES = (
-    "time",
-    "device",
-    "kind",
-    "domain",
-    "ip",
-    "outcome",
-    "rtt_ms",
-    "resolver",
-    "dns_type",
-    "isp",
-    "asn",
-    "country",
-)
 _OUTCOMES = {dns.rcode.NOERROR: "ok", dns.rcode.NXDOMAIN: "nxdomain", dns.rcode.REFUSED: "refused"}
 
-_Row = dict[str, Any]
 
-
-class AtlasFile:
+class AtlasFile(JsonFile):
     """A probe's own address names its ISP, and is not kept."""
 
-    is_text = False
+    expected = "a RIPE Atlas result"
 
     def __init__(self, path: Path, lookup: Lookup) -> None:
-        self._path = path
+        super().__init__(path)
         self._network = lru_cache(1 << 16)(lookup.network)
 
-    def read(self) -> Iterator[Rows]:
-        rows = self._rows()
-        while stretch := list(islice(rows, _BATCH_ROWS)):
-            columns = {name: pa.array([_text(row.get(name)) for _, row in stretch], pa.string()) for name in _NAMES}
-            columns["source"] = pa.repeat("atlas", len(stretch))
-            yield Rows(columns, np.array([position for position, _ in stretch]))
-
-    def place(self, position: int) -> str:
-        line = next(islice(self._results(), position, None))[0]
-        return f"line {line}" if line == position + 1 else f"line {line}, result {position + 1}"
-
-    def _results(self) -> Iterator[tuple[int, Any]]:
-        with io.TextIOWrapper(pa.input_stream(self._path), "utf-8-sig") as file:
-            try:
-                yield from read_values(file)
-            except UnicodeError:
-                raise ValueError("it is not UTF-8 text") from None
-
-    def _rows(self) -> Iterator[tuple[int, _Row]]:
-        for position, (_, result) in enumerate(self._results()):
-            try:
-                probe = self._network(result.get("from") or "")
-                shared = {"device": result["prb_id"], "isp": probe.name, "asn": probe.asn, "country": probe.country}
-                for row in self._attempts(result, probe):
-                    yield position, shared | row
-            except KeyError as error:
-                raise ValueError(f"{self.place(position)} is not a RIPE Atlas result: it has no {error}") from error
-            except (AttributeError, TypeError) as error:
-                raise ValueError(f"{self.place(position)} does not have the form of a RIPE Atlas result") from error
-            except ValueError as error:
-                raise ValueError(f"{self.place(position)}: {error}") from error
-
-    def _attempts(self, result: _Row, probe: Network) -> Iterator[_Row]:
+    def attempts(self, result: Row) -> Iterator[Row]:
+        probe = self._network(result.get("from") or "")
+        shared = {"source": "atlas", "device": result["prb_id"]}
+        shared |= {"isp": probe.name, "asn": probe.asn, "country": probe.country}
         kind = result["type"]
         if kind == "ping":
-            yield from _pings(result)
+            yield from (shared | ping for ping in _pings(result))
         elif kind == "dns":
             # A result set has an entry for each of the probe's own resolvers. Any other target was a choice.
             for query in result.get("resultset", [result]):
                 server = query.get("dst_addr") or query.get("addr")
                 resolver = self._whose(server, probe) if "resultset" in result else "public"
-                yield _answer(query) | {
-                    "time": query.get("time", result["timestamp"]),
-                    "ip": server,
-                    "resolver": resolver,
-                }
+                asked = {"time": query.get("time", result["timestamp"]), "ip": server, "resolver": resolver}
+                yield shared | asked | _query(query, query.get("proto") or result.get("proto"))
         else:
             raise ValueError(f"it is a {str(kind)[:20]} result, and only ping and dns can be imported")
 
@@ -107,7 +53,7 @@ class AtlasFile:
         return "isp" if self._network(server).asn == probe.asn else "public"
 
 
-def _pings(result: _Row) -> Iterator[_Row]:
+def _pings(result: Row) -> Iterator[Row]:
     name = result.get("dst_name") or result.get("name")
     target = {
         "time": result["timestamp"],
@@ -121,17 +67,37 @@ def _pings(result: _Row) -> Iterator[_Row]:
             yield target | {"outcome": outcome, "rtt_ms": reply.get("rtt")}
 
 
-def _answer(query: _Row) -> _Row:
-    if "result" not in query:
-        return {"kind": "dns", "outcome": "timeout" if "timeout" in query["error"] else "unreachable"}
-    row = {"kind": "dns", "rtt_ms": query["result"].get("rt")}
+def _query(query: Row, protocol: object) -> Row:
+    answer = query.get("result")
+    # A probe says TCP for TLS and HTTPS too.
+    is_over_tcp = str(protocol).upper() == "TCP" or "qt" in (answer or ())
+    row: Row = {"kind": "dns", "flags": FLAG_DNS_OVER_TCP if is_over_tcp else None}
+    if answer is None:
+        row["outcome"] = "timeout" if "timeout" in query["error"] else "unreachable"
+    elif is_over_tcp:
+        # Here `rt` includes connecting and any handshake. Older firmware gives nothing else, and so no round trip.
+        row |= {"rtt_ms": answer.get("qt"), "wait_ms": answer.get("rt")}
+    else:
+        row["rtt_ms"] = answer.get("rt")
+    if answer is not None and (reply := _message(answer.get("abuf"))):
+        row["outcome"] = _OUTCOMES.get(reply.rcode(), "servfail")
+        row |= _question(reply)
+    if "domain" not in row and (sent := _message(query.get("qbuf"))):
+        row |= _question(sent)
+    return row
+
+
+def _message(encoded: str | None) -> dns.message.Message | None:
     # Probes meet servers that answer with rubbish. The answer's time still stands.
     with suppress(dns.exception.DNSException, ValueError):
-        message = dns.message.from_wire(base64.b64decode(query["result"].get("abuf", "")), question_only=True)
-        row["outcome"] = _OUTCOMES.get(message.rcode(), "servfail")
-        for question in message.question[:1]:
-            row |= {"domain": question.name.to_text(omit_final_dot=True).lower(), "dns_type": int(question.rdtype)}
-    return row
+        return dns.message.from_wire(base64.b64decode(encoded), question_only=True) if encoded else None
+    return None
+
+
+def _question(message: dns.message.Message) -> Row:
+    for question in message.question:
+        return {"domain": question.name.to_text(omit_final_dot=True).lower(), "dns_type": int(question.rdtype)}
+    return {}
 
 
 @lru_cache(1 << 12)
@@ -141,10 +107,3 @@ def _is_address(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _text(value: object) -> str | None:
-    # Some tools write every number with a point, a probe's id too.
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return None if value is None else str(value).encode(errors="replace").decode()

@@ -1,16 +1,18 @@
-"""Turns a file's cells into typed columns, or names the first one that is wrong."""
+"""Turns a file's cells into typed columns. The first bad row is named, or all are left out and counted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pingless.errors import PinglessError, first_line
-from pingless.exchange.cells import BadCellError, File, read_each, refuse_any
-from pingless.exchange.columns import COLUMNS, UNKNOWN_RESOLVER, Column
+from pingless.exchange.bad_rows import Skipped, refusal
+from pingless.exchange.cells import BadCellsError, Columns, Fault, File, read_each, refuse_any
+from pingless.exchange.columns import COLUMNS, Column
 from pingless.exchange.durations import Durations
 from pingless.exchange.layout import Layout
 from pingless.exchange.spreadsheets import from_cell
@@ -18,39 +20,59 @@ from pingless.exchange.times import Times
 
 _REMEMBERED_CELLS = 1 << 16
 _DEFAULTS = {"outcome": "ok", "source": "import"}
+_NEVER_EMPTY = ("time", "device", "kind")
 
-Columns = dict[str, pa.Array]
+_Reader = Callable[[pa.Array], pa.Array]
 
 
-def checked_rows(file: File, layout: Layout) -> Iterator[Columns]:
-    """Raises `ValueError` with the row's place and the cause. All but times and durations come as dictionary arrays."""
+def checked_rows(file: File, layout: Layout, skipped: Skipped | None = None) -> Iterator[Columns]:
+    """Raises `ValueError` with a bad row's place and cause, unless there is a `skipped` in which to count it."""
     readers = {name: _reader(name, column, file, layout) for name, column in COLUMNS.items()}
-    for rows in file.read():
-        if not len(rows.positions):
+    constants = dict.fromkeys(_DEFAULTS, "") | dict(layout.constants)
+    for given, positions, unsplit in file.read():
+        cells = {name: pa.repeat(text, len(positions)) for name, text in constants.items()}
+        cells |= {name: column for name, column in given.items() if name not in layout.constants}
+        faults = list(unsplit)
+        columns, errors = _read(cells, readers)
+        while errors:
+            is_good = np.ones(len(positions), bool)
+            for name, error in errors.items():
+                position, title = int(positions[error.rows[0]]), layout.columns.get(name) or file.titles.get(name, name)
+                if name in layout.constants:
+                    raise ValueError(f"--set: {name} {error}")
+                if error.is_ambiguous:
+                    raise ValueError(f"{file.place(position)}: {title} {error}")
+                # A row with two bad cells counts once.
+                rows, cell = int(is_good[error.rows].sum()), None if name in _NEVER_EMPTY else error.cell
+                faults.append(Fault(position, f": {title} {error}", f"{name} {error.complaint}", rows, cell))
+                is_good[error.rows] = False
+            cells, positions = {name: column.filter(is_good) for name, column in cells.items()}, positions[is_good]
+            columns, errors = _read(cells, readers)
+        if skipped is not None:
+            skipped.add(faults)
+        elif faults:
+            raise ValueError(refusal(file, min(faults, key=lambda fault: fault.position)))
+        if len(positions):
+            yield columns
+
+
+def _read(cells: Mapping[str, pa.Array], readers: Mapping[str, _Reader]) -> tuple[Columns, dict[str, BadCellsError]]:
+    columns, errors = {}, {}
+    for name, column in cells.items():
+        if not len(column):
             continue
-        constants = dict.fromkeys((*_DEFAULTS, "resolver"), "") | dict(layout.constants)
-        cells = {name: pa.repeat(text, len(rows.positions)) for name, text in constants.items()} | {
-            name: column for name, column in rows.columns.items() if name not in layout.constants
-        }
-        columns, faults = {}, []
-        for name, column in cells.items():
-            try:
-                columns[name] = readers[name](column)
-                if name in ("device", "kind"):
-                    refuse_any(columns[name].dictionary_decode().is_null(), column, "is needed in every row")
-            except BadCellError as error:
-                faults.append((error.row, name, error))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise ValueError(f"its column {name} cannot be read: {first_line(error)}") from error
-        if faults:
-            row, name, fault = min(faults, key=lambda each: each[0])
-            place = "--set" if name in layout.constants else file.place(int(rows.positions[row]))
-            raise ValueError(f"{place}: {layout.columns.get(name) or name} {fault}")
-        columns["resolver"] = _resolvers(columns["kind"], columns["resolver"])
-        yield columns
+        try:
+            columns[name] = readers[name](column)
+            if name in ("device", "kind"):
+                refuse_any(columns[name].dictionary_decode().is_null(), column, "is needed in every row")
+        except BadCellsError as error:
+            errors[name] = error
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise ValueError(f"its column {name} cannot be read: {first_line(error)}") from error
+    return columns, errors
 
 
-def _reader(name: str, column: Column | None, file: File, layout: Layout) -> Callable[[pa.Array], pa.Array]:
+def _reader(name: str, column: Column | None, file: File, layout: Layout) -> _Reader:
     def all_cells() -> Iterator[str]:
         for rows in file.read():
             if name in rows.columns:
@@ -59,7 +81,7 @@ def _reader(name: str, column: Column | None, file: File, layout: Layout) -> Cal
     if name == "time":
         return Times(_zone(layout.timezone), layout.date_order, all_cells).read
     if column is None:
-        return Durations(layout.decimal, all_cells, layout.missing).read
+        return Durations(layout.unit(name, file.titles), layout.decimal, all_cells, layout.missing).read
 
     @lru_cache(_REMEMBERED_CELLS)
     def read(cell: str) -> Any:
@@ -75,9 +97,3 @@ def _zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise PinglessError(f"{name} is not a time zone such as UTC or Asia/Singapore") from None
-
-
-def _resolvers(kinds: pa.DictionaryArray, given: pa.DictionaryArray) -> pa.DictionaryArray:
-    resolvers = given.dictionary_decode().fill_null("isp")
-    applies = pc.and_(pc.equal(kinds.dictionary_decode(), "dns"), pc.not_equal(resolvers, UNKNOWN_RESOLVER))
-    return pc.if_else(applies, resolvers, None).dictionary_encode(null_encoding="encode")

@@ -10,13 +10,15 @@ import pyarrow as pa
 
 from pingless.analysis._columns import CHOICES, SESSION_COLUMNS
 from pingless.exchange.cells import is_missing
+from pingless.v1.record_pb2 import Flag
 
 REQUIRED = ("time", "device", "kind", "rtt_ms")
-# Only for other programs, as it is released.
 DURATIONS = ("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms")
 # These are stored once for each stay on a network, and not with each attempt.
 SESSION_FACTS = SESSION_COLUMNS
 UNKNOWN_RESOLVER = "unknown"
+# The app and the agent write each flag as a word.
+FLAGS = {name.removeprefix("FLAG_").lower(): bit for name, bit in Flag.items() if bit}
 
 _NAME_CHARACTERS = 1000
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)+\.?", re.ASCII)
@@ -99,6 +101,18 @@ def _whole(lowest: int, highest: int) -> Column:
     return Column(pa.int64(), read)
 
 
+def _flags(text: str) -> int | None:
+    words = set(re.findall(r"[^\s,;|]+", text.lower()))
+    if words and words <= FLAGS.keys():
+        return sum(FLAGS[word] for word in words)
+    try:
+        number: int | None = _FLAG_SUM.read(text)
+    except ValueError:
+        raise ValueError("is neither flags such as retransmitted nor the sum of their numbers") from None
+    return number
+
+
+_FLAG_SUM = _whole(0, 2**31 - 1)
 _NAME = Column(pa.string(), _name, is_name=True)
 _UNSIGNED_32 = _whole(0, 2**32 - 1)
 _TRUTH = _choice(
@@ -127,7 +141,7 @@ COLUMNS: dict[str, Column | None] = {
     "rtt_ms": None,
     "resolver": _label("isp", "public", "local", UNKNOWN_RESOLVER),
     "source": Column(pa.string(), _source),
-    "flags": _whole(0, 2**31 - 1),
+    "flags": Column(pa.int64(), _flags),
     "timing": _label("kernel_tcp", "kernel_receive", "event_loop"),
     "clock_checked": _TRUTH,
     "wait_ms": None,

@@ -3,7 +3,7 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
-from pingless.exchange.cells import Rows
+from pingless.exchange.cells import Fault, Rows
 from pingless.exchange.columns import COLUMNS
 from pingless.exchange.layout import Layout
 
@@ -23,6 +24,9 @@ _LINES_ABOVE_HEADER = 100
 _LINE_CHARACTERS = 1 << 20
 _BLOCK_BYTES = 1 << 22
 _CAREFUL_ROWS = 20_000
+# The app's export has all of the first three, and a study's has the other two as well.
+_APP_COLUMNS = {"domain_source", "resolver_scope", "flags"}
+_STUDY_COLUMNS = {"source", "hosting"}
 
 
 class CsvFile:
@@ -49,18 +53,21 @@ class CsvFile:
 
         self._header_line, self._separator, self._header = max(candidates, key=lambda each: likeness(each[2]))
         self._places = layout.require(self._header)
+        self.titles: Mapping[str, str] = {name: self._header[place].strip() for name, place in self._places.items()}
+        is_apps = Layout().find(self._header).keys() & (_APP_COLUMNS | _STUDY_COLUMNS) == _APP_COLUMNS
+        self.own_device = "phone" if is_apps else None
 
     def read(self) -> Iterator[Rows]:
         done = 0
         with suppress(pa.ArrowInvalid, UnicodeError):
             for batch in self._regular_batches():
-                yield self._rows([batch.column(str(place)) for place in self._places.values()], done)
+                cells = [batch.column(str(place)) for place in self._places.values()]
+                yield self._rows(cells, np.arange(done, done + batch.num_rows))
                 done += batch.num_rows
             return
-        records = (cells for _, cells in islice(self._records(), done, None))
+        records = enumerate((cells for _, cells in islice(self._records(), done, None)), done)
         while stretch := list(islice(records, _CAREFUL_ROWS)):
-            yield self._rows([pa.array([cells[place] for cells in stretch]) for place in self._places.values()], done)
-            done += len(stretch)
+            yield self._careful_rows(stretch)
 
     def place(self, position: int) -> str:
         line, _ = next(islice(self._records(), position, None))
@@ -95,20 +102,28 @@ class CsvFile:
                     raise pa.ArrowInvalid
                 yield batch
 
+    def _careful_rows(self, records: list[tuple[int, list[str]]]) -> Rows:
+        width = len(self._header)
+        named = max(place for place, title in enumerate(self._header) if title.strip()) + 1
+        rows, faults = {}, []
+        for position, cells in records:
+            if len(cells) != width and any(map(str.strip, cells[width:] if len(cells) >= named else cells)):
+                count = f"{len(cells)} cells" if len(cells) > 1 else "one cell"
+                faults.append(Fault(position, f" has {count} where the header has {width}", "cells"))
+            else:
+                rows[position] = cells + [""] * (width - len(cells))
+        columns = [pa.array([cells[place] for cells in rows.values()], pa.string()) for place in self._places.values()]
+        return self._rows(columns, np.array(list(rows), np.int64))._replace(faults=faults)
+
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each with its first line. Like Arrow, this passes over a line that has nothing at all."""
         lines = islice(self._lines(), self._header_line, None)
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
-        width = len(self._header)
-        named = max(place for place, title in enumerate(self._header) if title.strip()) + 1
         line = self._header_line + 1
         try:
             for cells in reader:
-                if len(cells) != width and any(map(str.strip, cells[width:] if len(cells) >= named else cells)):
-                    count = f"{len(cells)} cells" if len(cells) > 1 else "one cell"
-                    raise ValueError(f"line {line} has {count} where the header has {width}")
                 if cells:
-                    yield line, cells + [""] * (width - len(cells))
+                    yield line, cells
                 line = self._header_line + reader.line_num + 1
         except csv.Error as error:
             raise ValueError(f"line {line} has a quote that is not closed, or text after one: {error}") from error
@@ -126,9 +141,8 @@ class CsvFile:
                     f"it is not {name} text: save it as CSV UTF-8, or give its --encoding, such as cp1252"
                 ) from None
 
-    def _rows(self, cells: list[pa.Array], first: int) -> Rows:
+    def _rows(self, cells: list[pa.Array], positions: NDArray[np.int64]) -> Rows:
         """Without empty rows, and without the header where files were joined end to end."""
-        positions = np.arange(first, first + len(cells[0]))
         void = None
         for place, column in zip(self._places.values(), cells, strict=True):
             bare = pc.utf8_trim(column.cast(pa.string()), " \t\xa0\ufeff")

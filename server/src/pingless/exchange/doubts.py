@@ -1,12 +1,11 @@
-"""Notices what a file's author may have meant otherwise, such as Cloud beside CLOUD. All is stored as it is."""
+"""Notices what a file's author may have meant otherwise, such as Mail beside MAIL. All is stored as it is."""
 
 import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pingless.exchange.cells import is_missing
-from pingless.exchange.checking import Columns
+from pingless.exchange.cells import Columns, is_missing
 
 _NAMES = ("app", "hosting", "isp")
 _MOST_NAMES = 100_000
@@ -43,7 +42,8 @@ class Doubts:
     def _watch_name(self, column: str, name: str) -> None:
         folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
         first = self._spelling_of.setdefault((column, folded), name)
-        if first != name:
+        # ISPs and hosting networks count as one however they are spelt.
+        if first != name and column == "app":
             self._about_names.append(f'{column} "{first}" and "{name}" are spelt differently, so they count as two.')
         elif is_missing(name):
             self._about_names.append(f'{column} "{name}" counts as a name. --missing {name} would read it as unknown.')

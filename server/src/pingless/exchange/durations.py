@@ -1,4 +1,4 @@
-"""Reads milliseconds, with a decimal point or a decimal comma."""
+"""Reads durations as milliseconds, with a decimal point or a decimal comma."""
 
 import re
 import unicodedata
@@ -8,7 +8,8 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pingless.exchange.cells import is_missing, read_each, refuse_any
+from pingless.exchange.cells import AmbiguousError, is_missing, read_each, refuse_any
+from pingless.exchange.units import MILLISECONDS, Unit
 
 _LONGEST_MS = 86_400_000
 _EXPONENT = r"(e[+-]?\d+)?"
@@ -21,7 +22,10 @@ _WITH_MARK = {
 class Durations:
     """One file's. 1,234 is read as the file's other numbers show, and refused if none does."""
 
-    def __init__(self, mark: str | None, all_cells: Callable[[], Iterable[str]], missing: str | None) -> None:
+    def __init__(
+        self, unit: Unit, mark: str | None, all_cells: Callable[[], Iterable[str]], missing: str | None
+    ) -> None:
+        self._unit = unit
         self._mark = mark
         self._all_cells = all_cells
         self._missing = missing
@@ -29,8 +33,12 @@ class Durations:
     def read(self, cells: pa.Array) -> pa.Array:
         numbers = self._numbers(cells)
         numbers = pc.if_else(pc.is_nan(numbers), None, numbers)
-        refuse_any(pc.less(numbers, 0), cells, "is negative: leave the cell empty where there is no time")
-        refuse_any(pc.greater(numbers, _LONGEST_MS), cells, "is more milliseconds than a day has")
+        refuse_any(pc.less(numbers, 0), cells, "is negative")
+        if self._unit != MILLISECONDS:
+            # By way of whole nanoseconds, 0.01452 s is the same number as 14.52 ms.
+            nanoseconds = pc.round(pc.multiply(numbers, float(self._unit.nanoseconds)))
+            numbers = pc.divide(nanoseconds, float(MILLISECONDS.nanoseconds))
+        refuse_any(pc.greater(numbers, _LONGEST_MS), cells, f"is more {self._unit.name} than a day has")
         return numbers
 
     def _numbers(self, cells: pa.Array) -> pa.Array:
@@ -54,34 +62,30 @@ class Durations:
     def _number(self, cell: str) -> float | None:
         if is_missing(cell):
             return None
-        text = _bare(cell)
+        text = self._bare(cell)
         marks = _marks(text)
         if not marks:
-            raise ValueError("is not a number of milliseconds")
+            raise ValueError(f"is not a number of {self._unit.name}")
         if "," in text or "." in text:
             self._mark = self._mark or self._find_mark()
             if self._mark is None:
-                raise ValueError("can be read in two ways: give --decimal . or --decimal ,")
+                raise AmbiguousError("can be read in two ways: give --decimal . or --decimal ,")
             if self._mark not in marks:
                 raise ValueError(f"does not have the decimal mark {self._mark} that the file has elsewhere")
         return float(text.replace(".", "").replace(",", ".") if self._mark == "," else text.replace(",", ""))
 
     def _find_mark(self) -> str | None:
         has_commas = False
-        for text in map(_bare, self._all_cells()):
+        for text in map(self._bare, self._all_cells()):
             if len(marks := _marks(text)) == 1:
                 return marks[0]
             has_commas = has_commas or "," in text
         return None if has_commas else "."
 
-
-def _bare(cell: str) -> str:
-    return (
-        re.sub(r"(?<=\d)[ '\u2019](?=\d{3})", "", unicodedata.normalize("NFKC", cell).lower())
-        .strip()
-        .removesuffix("ms")
-        .strip()
-    )
+    def _bare(self, cell: str) -> str:
+        text = re.sub(r"(?<=\d)[ '\u2019](?=\d{3})", "", unicodedata.normalize("NFKC", cell).lower()).strip()
+        number = re.sub(r"[^\W\d]+$", "", text)
+        return number.strip() if text[len(number) :] in self._unit.spellings else text
 
 
 def _marks(text: str) -> list[str]:

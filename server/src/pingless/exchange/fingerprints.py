@@ -5,6 +5,8 @@ The results are stored, so the arithmetic must never change.
 
 import zlib
 from collections.abc import Mapping
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +14,52 @@ from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
 
+# What tells a device's attempts apart: when, to where, and with what result. The other columns are its details, in
+# which two files may disagree about one attempt.
+_ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "domain", "ip", "port", "dns_type")
+
+
+class Hashed(NamedTuple):
+    """A stretch of a file."""
+
+    # Each row's, whatever its device and details.
+    attempts: Hashes
+    # Sums over the rows, with their devices: without the details, and with them.
+    attempts_total: int
+    rows_total: int
+
 
 def hash_rows(columns: Mapping[str, pa.Array]) -> Hashes:
     """A column of nulls counts as no column."""
-    return _scramble(np.sum([_hash_cells(name, cells) for name, cells in columns.items()], axis=0, dtype=np.uint64))
+    return _mix([_hash_cells(name, cells) for name, cells in columns.items()])
+
+
+def hash_attempts(columns: Mapping[str, pa.Array]) -> Hashed:
+    hashes = {name: _hash_cells(name, cells) for name, cells in columns.items()}
+    parts = [hashes[name] for name in _ATTEMPT if name in hashes]
+    if "hosting" in hashes:
+        # Beside an address it may have been looked up. Without one it may be all that tells the destination.
+        has_address = "ip" in hashes and hashes["ip"] != 0
+        parts.append(np.where(has_address, np.uint64(0), hashes["hosting"]))
+    attempts = _mix(parts)
+    with_devices = _mix([attempts, *(hashes[name] for name in ("source", "device") if name in hashes)])
+    return Hashed(attempts, int(with_devices.sum()), int(_mix(list(hashes.values())).sum()))
+
+
+def of_devices(attempts: Hashes, device_ids: NDArray[np.integer[Any]]) -> Hashes:
+    return _scramble(attempts + _scramble(device_ids.astype(np.uint64)))
+
+
+def numbered(hashes: Hashes) -> Hashes:
+    """Tells the first of equal hashes from the second and so on, so that comparing sets compares their counts too."""
+    order = np.argsort(hashes, kind="stable")
+    ordered, ranks = hashes[order], np.empty(len(hashes), np.uint64)
+    ranks[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
+    return hashes + _scramble(ranks)
+
+
+def _mix(parts: list[Hashes]) -> Hashes:
+    return _scramble(reduce(np.add, parts))
 
 
 def _hash_cells(name: str, cells: pa.Array) -> Hashes:

@@ -1,9 +1,7 @@
-"""Loads a file whole, or not at all, and only once."""
+"""Loads a file whole, or not at all, and each of its attempts only once."""
 
-import hashlib
 import stat
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,34 +10,40 @@ import psycopg
 import pyarrow as pa
 
 from pingless.errors import PinglessError, first_line
+from pingless.exchange import catalogue
+from pingless.exchange.agent_lines import AgentLines
 from pingless.exchange.atlas import AtlasFile
 from pingless.exchange.cells import File
-from pingless.exchange.checking import Columns, checked_rows
+from pingless.exchange.contents import Contents
 from pingless.exchange.csv_files import CsvFile
-from pingless.exchange.doubts import Doubts
-from pingless.exchange.fingerprints import hash_rows
 from pingless.exchange.formats import format_of
 from pingless.exchange.layout import Layout
 from pingless.exchange.loading import Loader
-from pingless.exchange.overlaps import count_archived, count_held
+from pingless.exchange.overlaps import settle
 from pingless.exchange.parquet_files import ParquetFile
+from pingless.exchange.recognition import Recognition
+from pingless.exchange.undoing import purge_removed
 from pingless.geoip import Lookup
-from pingless.storage import advisory, devices, lookup_sources
+from pingless.storage import devices, lookup_sources
 from pingless.storage.database import Database
 
-# The look-up of an Atlas probe's address gives these, and other look-up files must not make the same results new.
-_LOOKED_UP = ("isp", "asn", "country", "resolver")
+_READ_BEFORE_UPGRADE = "an earlier release read this file. --replace reads it again, in place of those rows."
 
 
 class Imported(NamedTuple):
-    """With `is_repeat`, the same rows were loaded before, and nothing was added."""
+    """With `is_repeat`, the study had all of the file's rows, and no figure has changed."""
 
     measurements: int
     devices: int
     withdrawn_measurements: int = 0
     is_repeat: bool = False
-    # Sentences on what was stored as the file has it, and may have been meant otherwise.
+    # Sentences on what was skipped, or stored as the file has it and may have been meant otherwise.
     notes: tuple[str, ...] = ()
+    # The file's rows that the study had already.
+    held_measurements: int = 0
+    # The rows that went because this file came in their place.
+    replaced_measurements: int = 0
+    skipped_rows: int = 0
 
 
 def import_file(
@@ -49,21 +53,31 @@ def import_file(
     layout: Layout | None = None,
     lookup: Lookup | None = None,
     progress: Callable[[int], None] = lambda _: None,
+    *,
+    skip_bad_rows: bool = False,
+    replace: bool = False,
 ) -> Imported:
-    """`file_format` is csv, parquet or atlas, and by default found out. `progress` is told the rows."""
+    """`file_format` is csv, parquet, atlas or agent, and by default found out. `progress` is told the rows.
+
+    With `replace`, attempts that the study has from elsewhere take this file's details.
+    """
     path, layout, lookup = Path(path), layout or Layout(), lookup or Lookup([])
     if not stat.S_ISREG(path.stat().st_mode):
         raise PinglessError(f"{path} is not a file: a folder or a pipe cannot be imported")
     try:
-        file = _open(path, file_format, layout, lookup)
-        with database.connect() as connection:
-            with connection.transaction():
-                imported = _load(connection, file, _hash_bytes(path, layout), layout, lookup, progress)
-                if imported.is_repeat:
-                    raise psycopg.Rollback
-            return imported
+        contents = Contents(_open(path, file_format, layout, lookup), layout, skip_bad_rows=skip_bad_rows)
+        with database.connect() as connection, connection.transaction():
+            catalogue.begin(connection)
+            known = Recognition(connection, path, contents.file, layout, lookup)
+            if known.repeated and not replace:
+                return Imported(0, 0, is_repeat=True, notes=() if known.repeated.reading else (_READ_BEFORE_UPGRADE,))
+            known.refuse_a_part()
+            imported = _load(connection, contents, known, lookup, progress, replace=replace)
     except (ValueError, OSError, pa.ArrowException) as error:
         raise PinglessError(f"{path}: {first_line(error).rstrip('.')}. Nothing of it was imported") from error
+    if imported.replaced_measurements:
+        purge_removed(database)
+    return imported
 
 
 def _open(path: Path, file_format: str | None, layout: Layout, lookup: Lookup) -> File:
@@ -74,70 +88,65 @@ def _open(path: Path, file_format: str | None, layout: Layout, lookup: Lookup) -
             return ParquetFile(path, layout)
         case "atlas":
             return AtlasFile(path, lookup)
-    raise ValueError(f"its format must be csv, parquet or atlas, not {file_format}")
-
-
-def _hash_bytes(path: Path, layout: Layout) -> bytes:
-    """Read in another way, the same bytes can be other rows."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha256(repr(layout).encode())).digest()
+        case "agent":
+            return AgentLines(path, layout)
+    raise ValueError(f"its format must be csv, parquet, atlas or agent, not {file_format}")
 
 
 def _load(
     connection: psycopg.Connection[Any],
-    file: File,
-    bytes_hash: bytes,
-    layout: Layout,
+    contents: Contents,
+    known: Recognition,
     lookup: Lookup,
     progress: Callable[[int], None],
+    *,
+    replace: bool,
 ) -> Imported:
-    connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-    connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", advisory.IMPORT)
-    if _is_loaded(connection, bytes_hash):
-        return Imported(0, 0, is_repeat=True)
-    loader, doubts = Loader(connection, lookup), Doubts()
-    count = total = 0
-    with closing(_read_ahead(_hashed(file, layout))) as batches:
-        for columns, batch_total in batches:
-            loader.load(columns)
-            doubts.watch(columns)
-            count += len(columns["time"])
-            total += batch_total
+    contents.name_device(connection)
+    number = catalogue.add(connection, known.name, known.reading)
+    loader = Loader(connection, lookup, number)
+    count = attempts_total = rows_total = 0
+    with closing(contents.batches()) as batches:
+        for columns, hashed in batches:
+            loader.load(columns, hashed.attempts)
+            count += len(hashed.attempts)
+            attempts_total += hashed.attempts_total
+            rows_total += hashed.rows_total
             progress(count)
-    rows_hash = count.to_bytes(8) + (total % 2**64).to_bytes(8)
-    if _is_loaded(connection, rows_hash):
-        return Imported(0, 0, is_repeat=True)
-    connection.execute(
-        "INSERT INTO imports (device_id, digest) SELECT * FROM unnest(%s::integer[]) AS d, unnest(%s::bytea[]) AS h",
-        [list(loader.device_ids.values()), [bytes_hash, rows_hash]],
-    )
+    notes = contents.notes()
+    if (original := known.add_rows(count, attempts_total, rows_total)) and not replace:
+        # This is far quicker than finding each of the rows again.
+        connection.execute("ROLLBACK AND CHAIN")
+        catalogue.add_digests(connection, original.id, known.digests)
+        return Imported(0, 0, is_repeat=True, skipped_rows=contents.skipped.rows)
+
+    loader.note_attempts()
+    catalogue.add_digests(connection, number, [*known.digests, *known.inherited_digests()])
     lookup_sources.record(connection, lookup.sources)
+    # From here on withdrawals wait, so none can miss a row on its way back from the archive.
     withdrawn = devices.delete_withdrawn(connection)
-    count -= withdrawn.measurements
-    notes = doubts.notes()
-    if held := count_held(connection, loader.device_ids.values(), loader.sample):
-        if held == count:
-            return Imported(0, 0, is_repeat=True)
-        notes.append(f"the study already had {held:,} of these rows, and now counts them twice.")
-    if archived := count_archived(connection, loader.device_ids.values()):
-        notes.append(f"{archived:,} rows are of days that their devices have in the archive, and were not compared.")
-    return Imported(count, len(loader.device_ids) - withdrawn.devices, withdrawn.measurements, notes=tuple(notes))
-
-
-def _is_loaded(connection: psycopg.Connection[Any], digest: bytes) -> bool:
-    return bool(connection.execute("SELECT FROM imports WHERE digest = %s LIMIT 1", [digest]).rowcount)
-
-
-def _hashed(file: File, layout: Layout) -> Iterator[tuple[Columns, int]]:
-    ignored = _LOOKED_UP if isinstance(file, AtlasFile) else ()
-    for columns in checked_rows(file, layout):
-        yield columns, int(hash_rows({name: cells for name, cells in columns.items() if name not in ignored}).sum())
-
-
-def _read_ahead(batches: Iterator[tuple[Columns, int]]) -> Generator[tuple[Columns, int], None, None]:
-    """Reads the next batch while PostgreSQL stores this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while batch := coming.result():
-            coming = reader.submit(next, batches, None)
-            yield batch
+    settled = settle(
+        connection,
+        catalogue.rows_by_day(connection, known.earlier, number, loader.known_devices),
+        known.earlier,
+        number,
+        period=None if known.earlier else loader.period,
+        new_details_win=replace or bool(known.earlier),
+    )
+    catalogue.finish(connection, known.earlier, loader.device_ids.values(), settled.sessions)
+    if settled.differing:
+        notes.append(
+            f"the study has {settled.differing:,} of these attempts with other details, such as the ISP, and keeps "
+            "those. --replace takes this file's."
+        )
+    added = count - withdrawn.measurements - settled.held
+    return Imported(
+        measurements=added,
+        devices=len(loader.device_ids) - withdrawn.devices if added else 0,
+        withdrawn_measurements=withdrawn.measurements,
+        is_repeat=settled.held > 0 and not added and not settled.removed,
+        notes=tuple(notes),
+        held_measurements=settled.held,
+        replaced_measurements=settled.removed,
+        skipped_rows=contents.skipped.rows,
+    )

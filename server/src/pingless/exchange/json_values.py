@@ -3,16 +3,24 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 _VALUE_CHARACTERS = 1 << 20
 _BETWEEN = re.compile(r"[\s,]*")
+# The decoder reads its whole text again for each error.
+_MOST_BROKEN_LINES = 1000
+
+
+class Broken(NamedTuple):
+    """Stands for a line that is not JSON, such as the last of a program that was killed."""
+
+    cause: str
 
 
 def read_values(file: TextIO) -> Iterator[tuple[int, Any]]:
     """Each with the line on which it begins. Raises `ValueError` with the line and the cause."""
     decoder = json.JSONDecoder()
-    text, at, line, in_array = "", 0, 1, False
+    text, at, line, in_array, broken = "", 0, 1, False, 0
     while True:
         if len(text) - at < _VALUE_CHARACTERS and (more := file.read(2 * _VALUE_CHARACTERS)):
             text, at = text[at:] + more, 0
@@ -28,9 +36,13 @@ def read_values(file: TextIO) -> Iterator[tuple[int, Any]]:
                 value, at = decoder.raw_decode(text, at)
             except (ValueError, RecursionError) as error:
                 cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deep or too large"
-                raise ValueError(
-                    f"line {line} is not JSON, is cut short, or has a result over 1 MB: {cause}"
-                ) from error
+                value = Broken(f"is not JSON, is cut short, or has a result over 1 MB: {cause}")
+                at = text.find("\n", start) if "\n" in text[start : start + _VALUE_CHARACTERS] else len(text)
+                broken += 1
+                if in_array or at - start >= _VALUE_CHARACTERS:
+                    raise ValueError(f"line {line} {value.cause}") from error
+                if broken > _MOST_BROKEN_LINES:
+                    raise ValueError(f"more than {_MOST_BROKEN_LINES:,} of its lines are not JSON") from error
             yield line, value
         line += text.count("\n", start, at)
     if in_array:

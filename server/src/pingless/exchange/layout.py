@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from pingless.errors import PinglessError
-from pingless.exchange.columns import COLUMNS, REQUIRED
+from pingless.exchange.columns import COLUMNS, DURATIONS, REQUIRED
+from pingless.exchange.units import MILLISECONDS, UNITS, Unit, unit_in
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Layout:
     encoding: str = "utf-8-sig"
     # A cell that stands for unknown even where it could be a name or a country.
     missing: str | None = None
+    # The unit of a column of durations, such as {"rtt_ms": "us"}, whatever its title says.
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in (*self.columns, *self.constants):
@@ -33,6 +36,17 @@ class Layout:
                 nearest = get_close_matches(name, COLUMNS, 1)
                 hint = f"did you mean {nearest[0]}?" if nearest else "its own names go before the ="
                 raise PinglessError(f"the flat table has no column {name}: {hint}")
+        for name, unit in self.units.items():
+            if name not in DURATIONS or unit.strip().lower() not in UNITS:
+                raise PinglessError(f"--unit takes one of {', '.join(DURATIONS)}, and then =s, =ms, =us or =ns")
+
+    def unit(self, name: str, titles: Mapping[str, str]) -> Unit:
+        if name in self.units:
+            return UNITS[self.units[name].strip().lower()]
+        try:
+            return unit_in(titles.get(name, name)) or MILLISECONDS
+        except ValueError as error:
+            raise ValueError(f"{error}: give --unit {name}=s, ms, us or ns") from None
 
     def find(self, header: Sequence[str]) -> dict[str, int]:
         """The place in `header` of each column that it has."""
@@ -42,7 +56,7 @@ class Layout:
         taken = {_plain(title) for title in self.columns.values()}
         found = {}
         for name in COLUMNS:
-            title = _plain(self.columns.get(name, name))
+            title = self._title(name, places)
             if (
                 title
                 and title in places
@@ -68,7 +82,18 @@ class Layout:
         return found
 
     def _is_header(self, places: Mapping[str, list[int]]) -> bool:
-        return _plain(self.columns.get("rtt_ms", "rtt_ms")) in places
+        return self._title("rtt_ms", places) in places
+
+    def _title(self, name: str, places: Mapping[str, list[int]]) -> str:
+        if name in DURATIONS and name not in self.columns:
+            return next((title for title in _in_any_unit(name) if title in places), "")
+        return _plain(self.columns.get(name, name))
+
+
+@cache
+def _in_any_unit(name: str) -> list[str]:
+    """Milliseconds come first."""
+    return [_plain(name.removesuffix("ms") + spelling) for spelling in UNITS]
 
 
 @lru_cache(256)

@@ -1,6 +1,5 @@
 """Writes checked rows, with their devices and sessions, inside the caller's transaction."""
 
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -10,38 +9,54 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from psycopg.types.json import Json
 
-from pingless.exchange.checking import Columns
+from pingless.exchange import catalogue, derived
+from pingless.exchange.cells import Columns
 from pingless.exchange.columns import SESSION_FACTS
-from pingless.exchange.fingerprints import hash_rows
+from pingless.exchange.fingerprints import Hashes, hash_rows
+from pingless.exchange.stored_rows import DeviceDays, Period, device_days
 from pingless.geoip import Lookup
 from pingless.storage.bulk import write_measurements
 
 _REMEMBERED_ADDRESSES = 1 << 16
-_IPV4_BYTES = 4
-_SAMPLED_ROWS = 8
+# The more attempts are noted together, the fewer rows that takes.
+_UNNOTED_ROWS = 2_000_000
 
 
 class Loader:
-    def __init__(self, connection: psycopg.Connection[Any], lookup: Lookup) -> None:
-        self._connection = connection
+    def __init__(self, connection: psycopg.Connection[Any], lookup: Lookup, import_id: int) -> None:
+        self._connection, self._import_id = connection, import_id
         self._hosting = lru_cache(_REMEMBERED_ADDRESSES)(lookup.hosting) if lookup.sources else None
+        self._unnoted: list[tuple[DeviceDays, Hashes]] = []
         self.device_ids: dict[tuple[str, str], int] = {}
-        # The device and time of a few of the first rows.
-        self.sample: list[tuple[int, datetime]] = []
+        # The devices that the study had before. Only their rows can repeat any.
+        self.known_devices: list[int] = []
+        self.period: Period | None = None
 
-    def load(self, given: Columns) -> None:
-        columns = {name: cells for name, cells in given.items() if name not in ("device", "source", *SESSION_FACTS)}
-        columns["device_id"] = self._devices(given["source"], given["device"])
-        if not self.sample:
-            rows = np.linspace(0, len(given["time"]) - 1, _SAMPLED_ROWS, dtype=int)
-            self.sample = [(columns["device_id"][row].as_py(), given["time"][row].as_py()) for row in rows]
+    def load(self, given: Columns, attempts: Hashes) -> None:
+        columns = given | {"device_id": self._devices(given["source"], given["device"])}
         if "flags" in columns:
             columns["flags"] = columns["flags"].dictionary_decode().fill_null(0)
         if "ip" in columns:
-            self._describe_addresses(columns)
+            columns |= derived.of_addresses(columns, self._hosting)
+        if columns.keys() & {"resolver", "resolver_scope"}:
+            columns["resolver"] = derived.resolvers(columns)
         if given.keys() & SESSION_FACTS:
             columns["session_id"] = self._sessions(given, columns["device_id"])
-        write_measurements(self._connection, columns)
+        stored = {name: cells for name, cells in columns.items() if name not in ("device", "source", *SESSION_FACTS)}
+        write_measurements(self._connection, stored)
+
+        times = [*pc.min_max(given["time"]).as_py().values(), *(self.period or ())]
+        self.period = min(times), max(times)
+        self._unnoted.append((device_days(columns["device_id"], given["time"]), attempts))
+        if sum(len(keys) for keys, _ in self._unnoted) >= _UNNOTED_ROWS:
+            self.note_attempts()
+
+    def note_attempts(self) -> None:
+        """Call this after the last rows."""
+        if self._unnoted:
+            keys, hashes = map(np.concatenate, zip(*self._unnoted, strict=True))
+            self._unnoted = []
+            catalogue.note_attempts(self._connection, self._import_id, keys, hashes)
 
     def _devices(self, sources: pa.DictionaryArray, names: pa.DictionaryArray) -> pa.Array:
         width = len(names.dictionary)
@@ -55,9 +70,20 @@ class Loader:
     def _add_devices(self, keys: list[tuple[str, str]]) -> None:
         wanted = "unnest(%s::text[], %s::text[]) AS wanted (source, name)"
         lists = [list(part) for part in zip(*keys, strict=True)]
-        self._connection.execute(
-            f"INSERT INTO devices (source, name) SELECT * FROM {wanted} ON CONFLICT DO NOTHING", lists
+        is_simulated = {source == "synthetic" for source, _ in [*keys, *list(self.device_ids)[:1]]}
+        if len(is_simulated) > 1:
+            raise ValueError("it has both simulated and real devices, which no figure may pool")
+        if True in is_simulated:
+            # Asked before the lock too, so that a mistaken command never holds up a real study's uploads.
+            self._refuse_pooling(is_simulated=True)
+            # Or a phone could enrol unseen.
+            self._connection.execute("LOCK devices IN SHARE ROW EXCLUSIVE MODE")
+        added = self._connection.execute(
+            f"INSERT INTO devices (source, name) SELECT * FROM {wanted} ON CONFLICT DO NOTHING RETURNING id", lists
         )
+        new_ids = {device_id for (device_id,) in added}
+        if not self.device_ids:
+            self._refuse_pooling(is_simulated=True in is_simulated)
         found = self._connection.execute(
             f"SELECT source, name, id, key_hash IS NOT NULL FROM {wanted} "
             "JOIN devices USING (source, name) LEFT JOIN enrolments ON device_id = id",
@@ -67,22 +93,18 @@ class Loader:
             if is_enrolled:
                 raise ValueError(f"it was exported from this study, which has the device {name} already")
             self.device_ids[source, name] = device_id
+            if device_id not in new_ids:
+                self.known_devices.append(device_id)
 
-    def _describe_addresses(self, columns: Columns) -> None:
-        """Fills in what an address tells, where the file does not say."""
-        coded = columns["ip"]
-        addresses = coded.dictionary.to_pylist()
-        told = {"ip_version": pa.array([a and (4 if len(a) == _IPV4_BYTES else 6) for a in addresses], pa.int64())}
-        if self._hosting:
-            found = [self._hosting(address) if address else (None, None) for address in addresses]
-            told["hosting_asn"] = pa.array([asn for asn, _ in found], pa.int64())
-            told["hosting"] = pa.array([name for _, name in found], pa.string())
-        for name, values in told.items():
-            filled = values.take(coded.indices)
-            # The number of the network that was looked up does not belong beside a name that the file gives.
-            if name == "hosting_asn" and "hosting" in columns:
-                filled = pc.if_else(columns["hosting"].dictionary_decode().is_null(), filled, None)
-            columns[name] = pc.coalesce(columns[name].dictionary_decode(), filled) if name in columns else filled
+    def _refuse_pooling(self, *, is_simulated: bool) -> None:
+        others = "SELECT FROM devices WHERE (source = 'synthetic') <> %s LIMIT 1"
+        if self._connection.execute(others, [is_simulated]).rowcount:
+            raise ValueError(
+                "it is from a simulation, and this study has real devices: give --data another folder"
+                if is_simulated
+                else "it has real devices, and this study is a simulation: give --data another folder, "
+                "or run `pingless simulate --remove` first"
+            )
 
     def _sessions(self, given: Columns, device_ids: pa.Array) -> pa.Array:
         """A session's number is a hash of its facts, so rows that share them share it, in any file."""

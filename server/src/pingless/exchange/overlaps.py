@@ -1,46 +1,143 @@
-"""Counts the rows that this transaction has loaded and that the study held already."""
+"""Leaves each attempt in the study as often as the one file that has it most often.
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
-from pathlib import Path
-from typing import Any
-
-import psycopg
-
-from pingless.analysis._columns import MEASUREMENT_COLUMNS
-
-# A session is numbered anew on import.
-_FACTS = ", ".join(name for name in MEASUREMENT_COLUMNS if name != "session_id")
-_QUERY = Path(__file__).with_suffix(".sql").read_text().format(facts=_FACTS)
-_ON_ARCHIVED_DAYS = """
-    SELECT count(*) FROM measurements
-    WHERE device_id = ANY(%(devices)s) AND xmin = pg_current_xact_id()::xid
-      AND (device_id, (time AT TIME ZONE 'UTC')::date) IN (
-        SELECT device_id, day FROM archive_holdings JOIN archive_files ON id = file_id
-        WHERE device_id = ANY(%(devices)s)
-      )
+A new file's rows are stored first, and then held against the older rows of the same devices and days. Undoing an
+import is the same work without a new file.
 """
 
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-def count_archived(connection: psycopg.Connection[Any], device_ids: Iterable[int]) -> int:
-    """The loaded rows that could repeat archived ones."""
-    held = connection.execute(
-        "SELECT DISTINCT device_id FROM archive_holdings WHERE device_id = ANY(%s)", [list(device_ids)]
-    )
-    devices = [device for (device,) in held]
-    return int(connection.execute(_ON_ARCHIVED_DAYS, {"devices": devices}).fetchall()[0][0]) if devices else 0
+import numpy as np
+import psycopg
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pingless.exchange import catalogue, stored_rows
+from pingless.exchange.fingerprints import Hashes, hash_attempts, hash_rows, numbered, of_devices
+from pingless.exchange.stored_rows import DeviceDays, Period
+
+_ROWS_AT_ONCE = 200_000
+_CHUNK_DAYS = 7
+_SETTINGS = (
+    # Without these, a server may print two different times alike, or dates in its own way.
+    "extra_float_digits = 3",
+    "DateStyle = ISO",
+    "TimeZone = UTC",
+    # Fresh chunks have no statistics, and reading whole ones would make the cost grow with the study.
+    "enable_seqscan = off",
+    "jit = off",
+)
+
+_Mask = NDArray[np.bool_]
 
 
-def count_held(
-    connection: psycopg.Connection[Any], device_ids: Iterable[int], sample: Sequence[tuple[int, datetime]]
-) -> int:
-    """Reading all of the devices' rows for every file would be quadratic, so this is 0 unless a sampled row is held."""
+@dataclass
+class Settled:
+    # New rows that went again, since the study has them, and how many of those had other details.
+    held: int = 0
+    differing: int = 0
+    # Older rows that went, and those of the leaving imports that stay for another's sake.
+    removed: int = 0
+    shared: int = 0
+    # Pairs of a device and a session, which may have lost their last row.
+    sessions: set[tuple[int, int]] = field(default_factory=set)
 
-    def count(devices: Iterable[int], times: list[datetime] | None) -> int:
-        ((held,),) = connection.execute(_QUERY, {"devices": list(devices), "times": times})
-        return int(held)
 
-    # Without this, a server may print two different times alike.
-    connection.execute("SET LOCAL extra_float_digits = 3")
-    is_suspect = sample and count((device for device, _ in sample), [time for _, time in sample])
-    return count(device_ids, None) if is_suspect else 0
+def settle(
+    connection: psycopg.Connection[Any],
+    rows_by_day: Mapping[int, int],
+    leaving: Collection[catalogue.Import],
+    new: int | None = None,
+    *,
+    period: Period | None = None,
+    new_details_win: bool = False,
+) -> Settled:
+    """Looks at the `DeviceDays` in `rows_by_day`. `new` is the import whose rows this transaction has stored."""
+    connection.execute("; ".join(f"SET LOCAL {setting}" for setting in _SETTINGS))
+    settled, used_sessions = Settled(), set()
+    for keys in _portions(rows_by_day):
+        stored = stored_rows.in_database(connection, keys, period, are_new=False)
+        old = pa.concat_tables([stored_rows.in_archive(connection, keys), stored])
+        if not len(old):
+            continue
+        shared_days = np.unique(stored_rows.device_days(old["device_id"], old["time"]))
+        fresh = stored_rows.in_database(connection, shared_days, period, are_new=True) if new else old[:0]
+        rows = pa.concat_tables([old, fresh])
+        claims = catalogue.claims(connection, shared_days, leaving, new)
+        is_removed = _choose(connection, rows, len(old), claims, settled, new_details_win)
+        stored_rows.remove(connection, rows, is_removed)
+        settled.sessions |= _sessions(rows, is_removed)
+        used_sessions |= _sessions(rows, ~is_removed)
+    settled.sessions -= used_sessions
+    return settled
+
+
+def _portions(rows_by_day: Mapping[int, int]) -> Iterator[DeviceDays]:
+    """Each within one chunk."""
+    portion: list[int] = []
+    rows = 0
+    for key in sorted(rows_by_day):
+        if portion and (rows > _ROWS_AT_ONCE or (key >> 32) // _CHUNK_DAYS != (portion[0] >> 32) // _CHUNK_DAYS):
+            yield np.array(portion)
+            portion, rows = [], 0
+        portion.append(key)
+        rows += rows_by_day[key]
+    if portion:
+        yield np.array(portion)
+
+
+def _choose(
+    connection: psycopg.Connection[Any],
+    rows: pa.Table,
+    old_count: int,
+    claims: catalogue.Claims,
+    settled: Settled,
+    new_details_win: bool,
+) -> _Mask:
+    """Which rows go. The old ones come first."""
+    columns = stored_rows.as_checked(rows)
+    devices = rows["device_id"].to_numpy()
+    hashes = hash_attempts(columns).attempts
+    attempts = of_devices(hashes, devices)
+    is_old = np.arange(len(rows)) < old_count
+    # An upload numbers its sessions in another way than an import does.
+    details = hash_rows({name: cells for name, cells in columns.items() if new_details_win or name != "session_id"})
+    is_same = _paired(details, is_old, np.ones(len(rows), bool))
+    is_alike = _paired(attempts, is_old, ~is_same)
+    is_paired = is_same | is_alike
+
+    # Of equal attempts, those that the new file has too are the last to go.
+    order = np.argsort(~is_paired[:old_count], kind="stable")
+    keys = np.zeros(len(rows), np.uint64)
+    keys[order] = numbered(attempts[order])
+    is_leaving = is_old & (np.isin(keys, claims.leaving) | np.isin(devices, claims.leaving_devices))
+    is_staying = is_old & np.isin(keys, claims.staying)
+    is_removed: _Mask = is_leaving & ~is_staying & ~is_paired
+    is_removed |= (is_same & ~is_old) | (is_alike & (is_old if new_details_win else ~is_old))
+
+    # Undoing the new import must not take along what no file that is noted had brought.
+    is_nobodys = is_old & is_paired & ~is_leaving & ~is_staying
+    days = stored_rows.device_days(rows["device_id"], rows["time"])
+    catalogue.note_attempts(connection, None, days[is_nobodys], hashes[is_nobodys])
+
+    settled.held += int((is_removed & ~is_old).sum())
+    settled.differing += int((is_removed & ~is_old & is_alike).sum())
+    settled.removed += int((is_removed & is_old).sum())
+    settled.shared += int((is_leaving & is_staying & ~is_paired).sum())
+    return is_removed
+
+
+def _paired(hashes: Hashes, is_old: _Mask, is_free: _Mask) -> _Mask:
+    """The free rows that have an equal on the other side, each row being used once."""
+    old, new = np.flatnonzero(is_free & is_old), np.flatnonzero(is_free & ~is_old)
+    _, in_old, in_new = np.intersect1d(numbered(hashes[old]), numbered(hashes[new]), True, return_indices=True)
+    is_paired = np.zeros(len(hashes), bool)
+    is_paired[old[in_old]] = is_paired[new[in_new]] = True
+    return is_paired
+
+
+def _sessions(rows: pa.Table, wanted: _Mask) -> set[tuple[int, int]]:
+    names = ["device_id", "session_id"]
+    pairs = rows.select(names).filter(wanted).drop_null().group_by(names).aggregate([])
+    return set(zip(*(pairs[name].to_pylist() for name in names), strict=True))

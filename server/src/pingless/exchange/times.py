@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pingless.exchange.cells import read_each, refuse_any
+from pingless.exchange.cells import AmbiguousError, read_each, refuse_any
 
 INSTANT = pa.timestamp("us", "UTC")
 
@@ -133,7 +133,7 @@ class Times:
             dates = filter(None, (_YEAR_LAST.match(cell.strip()) for cell in self._all_cells()))
             self._order = next(filter(None, map(_order_shown, dates)), None)
         if self._order is None:
-            raise ValueError("can begin with the day or the month: give --date-order dmy or --date-order mdy")
+            raise AmbiguousError("can begin with the day or the month: give --date-order dmy or --date-order mdy")
         return self._order
 
 

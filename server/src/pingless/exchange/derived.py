@@ -1,0 +1,68 @@
+"""Fills in what a file's other columns tell, where it does not say."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pingless.exchange.cells import Columns, coded, plain
+from pingless.exchange.columns import UNKNOWN_RESOLVER
+from pingless.ingest import labels, networks
+from pingless.ingest.columns import Numbers
+from pingless.storage.rows import SessionRow
+
+_IPV4_BYTES = 4
+_SESSIONS = [
+    SessionRow._make([None] * len(SessionRow._fields))._replace(network=labels.NETWORK.get(number))
+    for number in range(1, max(labels.NETWORK) + 1)
+]
+
+Hosting = Callable[[bytes], tuple[int | None, str | None]]
+
+
+def of_addresses(given: Columns, hosting: Hosting | None) -> Columns:
+    told = {"ip_version": ip_versions(given["ip"])}
+    if hosting:
+        found = [hosting(address) if address else (None, None) for address in given["ip"].dictionary.to_pylist()]
+        told["hosting"] = pa.array([name for _, name in found], pa.string()).take(given["ip"].indices)
+        told["hosting_asn"] = pa.array([asn for asn, _ in found], pa.int64()).take(given["ip"].indices)
+        # The number of the network that was looked up does not belong beside a name that the file gives.
+        if "hosting" in given:
+            told["hosting_asn"] = pc.if_else(plain(given["hosting"]).is_null(), told["hosting_asn"], None)
+    return {name: pc.coalesce(plain(given[name]), cells) if name in given else cells for name, cells in told.items()}
+
+
+def ip_versions(addresses: pa.DictionaryArray) -> pa.Array:
+    is_ipv4 = pc.equal(pc.binary_length(addresses.dictionary), _IPV4_BYTES)
+    return pc.if_else(is_ipv4, 4, 6).take(addresses.indices)
+
+
+def resolvers(given: Columns) -> pa.Array:
+    """What the file states, or else what the same query would get in an upload. Without a scope that is unknown."""
+    count = len(given["time"])
+    stated = plain(given.get("resolver", pa.nulls(count, pa.string())))
+    if "resolver_scope" in given:
+        zeros = np.zeros(count, np.int64)
+        records = {
+            "kind": numbers_of(given["kind"], labels.KIND),
+            "resolver_scope": numbers_of(given["resolver_scope"], labels.RESOLVER_SCOPE),
+            "session": numbers_of(given["network"], labels.NETWORK) if "network" in given else zeros,
+        }
+        own, theirs = (plain(given[n]).fill_null(0).to_numpy() if n in given else zeros for n in ("asn", "hosting_asn"))
+        found = networks.resolvers(records, _SESSIONS, own, theirs)
+        stated = pc.coalesce(stated, plain(labels_of(found, networks.RESOLVER)))
+    return pc.if_else(
+        pc.and_(pc.equal(plain(given["kind"]), "dns"), pc.not_equal(stated, UNKNOWN_RESOLVER)), stated, None
+    )
+
+
+def numbers_of(cells: pa.DictionaryArray, label_of: Mapping[int, str]) -> Numbers:
+    """As on the wire, where 0 is unknown."""
+    number_of = {label: number for number, label in label_of.items()}
+    numbers = np.array([number_of.get(label, 0) for label in cells.dictionary.to_pylist()], np.int64)
+    return numbers[np.asarray(cells.indices, np.intp)]
+
+
+def labels_of(numbers: Numbers, label_of: Mapping[int, str]) -> pa.DictionaryArray:
+    return coded(pa.array([label_of.get(number) for number in range(max(label_of) + 1)]).take(numbers))

@@ -1,0 +1,50 @@
+"""Lists a study's imports, and takes one out again."""
+
+from typing import NamedTuple
+
+from pingless.archive import purge
+from pingless.errors import PinglessError
+from pingless.exchange import catalogue
+from pingless.exchange.catalogue import Listed
+from pingless.exchange.overlaps import settle
+from pingless.storage import archive, devices
+from pingless.storage.database import Database
+
+
+class Undone(NamedTuple):
+    measurements: int
+    # Those that stay, since another file has them too, or the study had them before.
+    shared_measurements: int
+
+
+def list_imports(database: Database) -> list[Listed]:
+    """Oldest first. It waits for an import that is running."""
+    with database.connect() as connection, connection.transaction():
+        catalogue.begin(connection)
+        return catalogue.listed(connection)
+
+
+def undo_import(database: Database, number: int) -> Undone:
+    """Leaves the study as if the file had never been imported, or else changes nothing."""
+    with database.connect() as connection, connection.transaction():
+        catalogue.begin(connection)
+        # From here on withdrawals wait, so none can miss a row on its way back from the archive.
+        devices.delete_withdrawn(connection)
+        if not (leaving := catalogue.numbered_import(connection, number)):
+            raise PinglessError(f"there is no import {number}: see `pingless imports`")
+        settled = settle(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
+        catalogue.finish(connection, [leaving], (), settled.sessions)
+    purge_removed(database)
+    return Undone(settled.removed, settled.shared)
+
+
+def purge_removed(database: Database) -> None:
+    with database.connect() as connection:
+        if not connection.execute(archive.NEEDS_PURGING).rowcount:
+            return
+    try:
+        purge(database)
+    except PinglessError as error:
+        raise PinglessError(
+            f"it is done, but the removed rows remain in the archive's files until `archive --purge`: {error}"
+        ) from error

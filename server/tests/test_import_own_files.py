@@ -1,0 +1,147 @@
+"""`import` of the app's CSV and the agent's JSON lines."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from traces import tables_with
+
+from pingless.errors import PinglessError
+from pingless.exchange import Layout, import_file
+from pingless.exchange.agent_lines import AgentLines
+from pingless.exchange.contents import Contents
+from pingless.storage.database import Database
+from pingless.v1 import record_pb2 as record
+
+# The app's own test holds its writer to the same file.
+HEADER, *ROWS = (Path(__file__).parent / "app_export/export.csv").read_text().splitlines()
+CONNECT = {
+    "time": "2027-01-15T08:00:00.123Z",
+    "kind": "tcp",
+    "app": "curl",
+    "owner_kind": "app",
+    "domain": "api.example.com",
+    "ip": "198.51.100.7",
+    "port": 443,
+    "outcome": "ok",
+    "rtt_ms": 20.25,
+}
+LINES = [
+    CONNECT | {"tls_version": "1.0", "tls_resumed": False, "alpn": "h2", "retransmitted": True, "slept": True},
+    CONNECT | {"app": "firefox", "owner_kind": "browser", "domain": "private.example.com", "alpn": "h2"},
+    {"time": "2027-01-15T08:00:01Z", "kind": "dns", "outcome": "timeout", "resolver_scope": "link", "wait_ms": 5000},
+    CONNECT | {"ip": "2a00::1", "on_link": True},
+]
+
+
+@pytest.fixture
+def load(db, url, tmp_path):
+    def loaded(text, name, **options):
+        (tmp_path / name).write_bytes(text.encode())
+        return import_file(Database(url), tmp_path / name, **options)
+
+    return loaded
+
+
+def exported(rows, header=HEADER):
+    return "\ufeff" + "".join(f"{line}\r\n" for line in (header, *rows))
+
+
+def as_lines(values):
+    return "".join(json.dumps(value) + "\n" for value in values)
+
+
+def stored(db, columns):
+    return [tuple(row.values()) for row in db.execute(f"SELECT {columns} FROM measurements ORDER BY time, app")]
+
+
+def rows_by_device(db):
+    return sorted(row["count"] for row in db.execute("SELECT count(*) FROM measurements GROUP BY device_id"))
+
+
+def test_the_apps_file_is_stored_as_its_upload_would_be(load, db, url):
+    assert "left out 3 that no device uploads" in load(exported(ROWS), "pingless.csv").notes[0]
+    assert stored(db, "app, app_version, domain, host(ip), port, ip_version, rtt_ms, flags, resolver") == [
+        ("mail", "1.2", "api.example.com", "198.51.100.7", 443, 4, 20, record.FLAG_RADIO_WAKE_UP, None),
+        (
+            "mail",
+            "1.2",
+            "api.example.com",
+            "2001:db8::1",
+            443,
+            6,
+            None,
+            record.FLAG_RETRANSMITTED | record.FLAG_SLEPT,
+            None,
+        ),
+        ("browser", "1.2", None, None, None, 4, 20, 0, None),
+        ("=1;-2", "'@3", "api.example.com", "198.51.100.7", 443, 4, 20, 0, None),
+        ("mail", "1.2", "api.example.com", "192.0.2.53", 53, 4, 20, 0, "public"),
+        ("mail", "1.2", "api.example.com", None, None, 4, 20, 0, "isp"),
+        ("mail", "1.2", None, None, None, 4, 20, 0, "local"),
+    ]
+    assert stored(db, "isp, tls_first_byte_ms, tls_handshake_ms")[0] == ('Télé, "Nord"', 21.5, 25)
+    assert db.execute("SELECT asn FROM sessions").fetchall() == [{"asn": 64500}]
+    assert tables_with(url, "private.example", "typo.example", "printer", "192.168.") == set()
+
+
+def test_the_first_releases_file_keeps_its_names_and_says_so(load, db):
+    header, *rows = (line.rsplit(",", 3)[0] for line in (HEADER, *ROWS))
+    assert "does not say which apps are browsers" in load(exported(rows, header), "old.csv").notes[1]
+    assert stored(db, "domain")[0] == ("api.example.com",)
+    load(exported(rows, header), "old.csv", layout=Layout(constants={"owner_kind": "browser"}))
+    assert stored(db, "domain") == [(None,)] * 7
+
+
+def test_two_phones_stay_two_devices_and_one_phones_overlapping_files_one(load, db):
+    load(exported(ROWS[2:]), "pingless.csv")
+    load(exported(row.replace("20.000", "31.000") for row in ROWS), "pingless.csv")
+    assert rows_by_device(db) == [5, 7]
+    assert load(exported(ROWS[:4]), "pingless.csv").held_measurements == 2
+    assert rows_by_device(db) == [7, 7]
+
+
+def test_a_table_that_is_not_the_apps_keeps_its_device_and_its_rows(load, db):
+    load("time,device,kind,ip,rtt_ms,flags\n2027-01-15,phone,tcp,192.168.0.9,1,Slept\n", "theirs.csv")
+    assert db.execute("SELECT name FROM devices").fetchall() == [{"name": "phone"}]
+    assert stored(db, "host(ip), flags") == [("192.168.0.9", record.FLAG_SLEPT)]
+
+
+def test_the_agents_lines_are_stored_as_their_upload_would_be(load, db):
+    assert "it is called computer-" in load(as_lines(LINES), "run.jsonl").notes[-1]
+    assert stored(db, "app, domain, alpn, tls_version, tls_resumed, flags, rtt_ms, wait_ms, resolver") == [
+        (
+            "curl",
+            "api.example.com",
+            "h2",
+            "1.0",
+            False,
+            record.FLAG_RETRANSMITTED | record.FLAG_SLEPT,
+            20.25,
+            None,
+            None,
+        ),
+        ("firefox", None, None, None, None, 0, 20.25, None, None),
+        (None, None, None, None, None, 0, None, 5000, "local"),
+    ]
+    load(as_lines(LINES), "run.jsonl", layout=Layout(constants={"device": "laptop"}))
+    assert db.execute("SELECT name FROM devices").fetchall() == [{"name": "laptop"}]
+    assert load(as_lines(LINES[:2]), "part.txt").is_repeat
+    with pytest.raises(PinglessError, match=r"line 4 is not JSON.* --skip-bad-rows"):
+        load(as_lines(LINES)[:-9], "killed.jsonl")
+
+
+def test_any_value_in_any_field_is_read_or_refused(tmp_path):
+    chance, path, refused = random.Random(7), tmp_path / "odd.jsonl", 0
+    for _ in range(200):
+        lines = [dict(line) for line in LINES]
+        line = chance.choice(lines)
+        line[chance.choice(list(line))] = chance.choice([None, True, -1, 1e300, "", "\0", "\ud800", [], {}, "x" * 300])
+        path.write_text(as_lines([*lines, *chance.choice([[], [], [], [7], [{}]])]))
+        try:
+            rows = Contents(AgentLines(path, Layout()), Layout(), skip_bad_rows=False).batches()
+            assert sum(len(columns["time"]) for columns, _ in rows) <= len(LINES)
+        except ValueError:
+            refused += 1
+    assert 50 < refused < 190
