@@ -14,7 +14,7 @@ from pingless.cli.diagnose import diagnose
 from pingless.cli.expire import expire
 from pingless.cli.exporting import export
 from pingless.cli.geoip import geoip
-from pingless.cli.importing import import_
+from pingless.cli.importing import import_, imports
 from pingless.cli.ledger import ledger
 from pingless.cli.maintain import maintain
 from pingless.cli.notebooks import notebooks
@@ -49,7 +49,9 @@ _INTERRUPTED = 130
         diagnose,
         expire,
         export,
+        geoip,
         import_,
+        imports,
         ledger,
         maintain,
         notebooks,
@@ -67,7 +69,6 @@ _INTERRUPTED = 130
         summary,
         token,
         trackers,
-        geoip,
         withdraw,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True},
