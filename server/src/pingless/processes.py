@@ -5,10 +5,12 @@ import os
 import sys
 from contextlib import suppress
 
+from pingless import scratch
 from pingless.errors import PinglessError
 from pingless.storage.database import Database
 
 _NICENESS = 10
+_GRACE_S = 5
 
 
 async def run_module(database: Database, module: str, *arguments: str, given: bytes = b"") -> bytes:
@@ -28,10 +30,24 @@ async def run_module(database: Database, module: str, *arguments: str, given: by
         output, complaint = await process.communicate(given)
     finally:
         if process.returncode is None:
-            process.kill()
-            await process.wait()
+            await _stop(process)
     if process.returncode:
         # Any other line is part of a traceback, which could quote a record.
         causes = [line for line in complaint.decode(errors="replace").splitlines() if line.startswith("pingless: ")]
         raise PinglessError(causes[-1] if causes else f"{module} ended with status {process.returncode}")
     return output
+
+
+async def _stop(process: asyncio.subprocess.Process) -> None:
+    """It gets the time to cancel its query and remove its scratch files."""
+    try:
+        with suppress(ProcessLookupError, TimeoutError):
+            process.terminate()
+            await asyncio.wait_for(process.wait(), _GRACE_S)
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+        # A container ends with its server, perhaps before the shell that would remove them has run.
+        await asyncio.to_thread(scratch.sweep)

@@ -6,6 +6,7 @@ first, and is copied again only when it has changed.
 
 import re
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -28,6 +29,8 @@ from pingless.storage.database import Database
 
 _SMALL_TABLES = ("devices", "sessions", "coverage")
 _NAMES_AT_ONCE = 100_000
+# A notebook stays open for weeks, and no withdrawal reaches its copies.
+_COPIES_LAST_S = 600
 
 
 class _Copy(NamedTuple):
@@ -46,6 +49,8 @@ class Archived(Engine):
         self._derived: dict[str, tuple[str, str]] = {}
         # By table and condition.
         self._copies: dict[tuple[str, str], _Copy] = {}
+        self._in_use = threading.Lock()
+        self._expiry: threading.Timer | None = None
         # These last for one instant.
         self._entered = 0
         self._now = ExitStack()
@@ -57,7 +62,10 @@ class Archived(Engine):
     def instant(self) -> Iterator[None]:
         # Counted, since a stream may end before an instant that began while it was open.
         if not self._entered:
-            self._connection = self._now.enter_context(self._database.instant())
+            with ExitStack() as now:
+                now.enter_context(self._in_use)
+                self._connection = now.enter_context(self._database.instant())
+                self._now = now.pop_all()
             self._fresh, self._defined = set(), {}
         self._entered += 1
         try:
@@ -68,6 +76,12 @@ class Archived(Engine):
             self._entered -= 1
             if not self._entered:
                 self._now.close()
+
+    def _expire_copies(self) -> None:
+        with self._in_use:
+            copies, self._copies, self._expiry = self._copies, {}, None
+            for copy in copies.values():
+                self._files.scratch.remove(copy.name)
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         with self.instant():
@@ -136,6 +150,10 @@ class Archived(Engine):
                 columns = copy.columns if {*columns} <= {*copy.columns} else TABLES[table]
             query = f"SELECT {', '.join(map(self._database.expression, columns))} {rows}"
             copy = self._copies[key] = _Copy(self._stored([query], columns), columns, fingerprint)
+        if not self._expiry:
+            self._expiry = threading.Timer(_COPIES_LAST_S, self._expire_copies)
+            self._expiry.daemon = True
+            self._expiry.start()
         self._fresh.add(key)
         return Part(self._files.scratch, [copy.name])
 

@@ -1,10 +1,8 @@
 """DuckDB as the engine for files."""
 
 import re
-import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
@@ -15,6 +13,7 @@ from pingless.analysis._files import FileEngine, Part
 from pingless.analysis.dimensions import UTC_TIME
 from pingless.errors import PinglessError, first_line
 from pingless.places import Place
+from pingless.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,15 +27,17 @@ _T = TypeVar("_T")
 
 class DuckDB(FileEngine):
     def __init__(self) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="pingless-")
-        self.scratch = Place(Path(self._scratch.name))
+        self._resources = ExitStack()
+        folder = self._resources.enter_context(scratch_folder())
+        self.scratch = Place(folder)
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
-                "temp_directory": self._scratch.name,
+                "temp_directory": str(folder),
                 "preserve_insertion_order": False,
             }
         )
+        self._resources.callback(self._connection.close)
         with _translated():
             ((self._own_limit,),) = self._connection.execute("SELECT current_setting('memory_limit')").fetchall()
             self._connection.execute(f"SET memory_limit = '{_MEMORY_LIMIT}'")
@@ -58,8 +59,7 @@ class DuckDB(FileEngine):
         return f"read_parquet([{', '.join(patterns)}], hive_partitioning = false)"
 
     def close(self) -> None:
-        self._connection.close()
-        self._scratch.cleanup()
+        self._resources.close()
 
     def _cursor(self) -> duckdb.DuckDBPyConnection:
         return self._connection.cursor().execute("SET enable_progress_bar = false")

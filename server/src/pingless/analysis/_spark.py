@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
@@ -28,6 +28,7 @@ from pingless.analysis._files import FileEngine, Part
 from pingless.analysis.dimensions import UTC_TIME
 from pingless.errors import PinglessError, first_line
 from pingless.places import Place
+from pingless.scratch import scratch_folder, scratch_in_store
 
 _SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
@@ -47,9 +48,13 @@ class Spark(FileEngine):
 
     def __init__(self, cluster: str | SparkSession, scratch: str | None) -> None:
         with ExitStack() as resources, _translated():
-            shared, name = Place(scratch or tempfile.gettempdir()), f"pingless-{uuid4().hex}"
-            self.scratch = shared.inside(name)
-            resources.callback(shared.remove_folder, name)
+            shared = Place(scratch) if scratch else None
+            if shared and shared.scheme:
+                self.scratch = shared.inside(resources.enter_context(scratch_in_store(shared.url)))
+            else:
+                if shared:
+                    shared.make()
+                self.scratch = Place(resources.enter_context(scratch_folder(Path(shared.root) if shared else None)))
             if isinstance(cluster, str):
                 cluster = _start(cluster, resources)
             # Its tables and settings are apart from the caller's.
@@ -127,7 +132,10 @@ def _start(master: str, resources: ExitStack) -> SparkSession:
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     builder = SparkSession.builder.master(master).appName("pingless")
     # Its web page would show the queries, with their names, to the whole network.
-    session = builder.config(map={"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}).getOrCreate()
+    settings: dict[str, Any] = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
+    # What this machine shuffles is rows too. SPARK_LOCAL_DIRS, by which an operator names another disk, comes first.
+    settings["spark.local.dir"] = str(resources.enter_context(scratch_folder()))
+    session = builder.config(map=settings).getOrCreate()
     resources.callback(session.stop)
     # A failure comes back as an exception, and its trace in the log could quote a record.
     session.sparkContext.setLogLevel("OFF")

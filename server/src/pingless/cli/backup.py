@@ -67,9 +67,8 @@ def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
         kept = synchronise(database, ledger)
         if kept and output.exists() and output.samefile(kept):
             raise click.UsageError(f"{output} is the ledger of withdrawals: write the backup to another file")
-        purge(database)
         with database.connect() as connection, working("Copying"):
-            manifest = backups.write(connection, output)
+            manifest = backups.write(connection, output, lambda: purge(database))
     click.echo(f"Wrote {_contents(manifest.tables['devices'].rows, manifest.measurements)} to {visible(str(output))}.")
     if kept:
         click.echo(f"Restoring it will need the ledger of withdrawals as it is by then: {visible(str(kept))}", err=True)

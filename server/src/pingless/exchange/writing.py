@@ -23,7 +23,12 @@ def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
     """Returns how many rows were written."""
     check_name(path)
     with replacing(path) as file:
-        return (_write_csv if path.suffix.lower() == ".csv" else write_parquet)(file, schema, batches)
+        return write_as(path, file, schema, batches)
+
+
+def write_as(path: Path, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
+    """Writes to `file`, which is to become `path`."""
+    return (_write_csv if path.suffix.lower() == ".csv" else write_parquet)(file, schema, batches)
 
 
 def _write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:

@@ -1,6 +1,5 @@
 """Brings the rollups level with the measurements."""
 
-import tempfile
 from contextlib import ExitStack
 from datetime import date
 from typing import Any
@@ -12,6 +11,7 @@ from pingless.analysis import Study
 from pingless.analysis.intervals import interval_rank
 from pingless.errors import PinglessError, first_line
 from pingless.rollups import findings, medians
+from pingless.scratch import scratch_folder
 from pingless.storage import advisory, archive
 from pingless.storage.database import Database
 
@@ -58,9 +58,9 @@ def _fill_ranks(connection: psycopg.Connection[Any]) -> None:
 def _reduce(
     connection: psycopg.Connection[Any], study: Study, backlog: list[tuple[int, int, int]], today: date
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix="pingless-") as folder, study.instant():
+    with scratch_folder() as folder, study.instant():
         try:
-            with duckdb.connect(config={"temp_directory": folder, "memory_limit": "1GB"}) as scratch:
+            with duckdb.connect(config={"temp_directory": str(folder), "memory_limit": "1GB"}) as scratch:
                 scratch.execute("SET enable_progress_bar = false")
                 for deliveries in _portions(backlog):
                     medians.reduce(study._engine, scratch, list(deliveries), today)

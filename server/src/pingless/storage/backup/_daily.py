@@ -17,7 +17,7 @@ from pingless.ingest.study import BACKUP_DAYS
 from pingless.locks import lock, lock_file
 from pingless.storage.backup._format import Connection
 from pingless.storage.backup._redacting import redact
-from pingless.storage.backup._writing import write_instant
+from pingless.storage.backup._writing import instant, write_zip
 from pingless.storage.database import Database
 
 _LOCK = "backups.lock"
@@ -106,8 +106,9 @@ def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
     if earlier and shutil.disk_usage(folder).free < 2 * earlier[-1].path.stat().st_size:
         raise PinglessError(f"{folder} has no room for another backup: free some, or lower backup_days")
     path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study}.backup"
-    with replacing(path) as file:
-        write_instant(connection, file)
+    # Starting again for each device that leaves meanwhile could go on for ever, so the caller redacts it instead.
+    with replacing(path) as file, instant(connection):
+        write_zip(connection, file)
     return path
 
 

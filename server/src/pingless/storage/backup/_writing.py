@@ -1,6 +1,8 @@
 """Writes a backup."""
 
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
@@ -23,36 +25,54 @@ from pingless.storage.backup._format import (
     new_zip,
     write_table,
 )
+from pingless.storage.leavers import OutdatedError, copy_without_leavers
 
 
-def write(connection: Connection, path: Path) -> Manifest:
-    """Copies one instant while uploads go on. A file that is there stays until the new one is whole."""
-    with replacing(path) as file:
-        return write_instant(connection, file)
+def write(connection: Connection, path: Path, purge: Callable[[], object] = lambda: None) -> Manifest:
+    """Copies one instant while uploads go on, and no device that withdraws before the file is there.
+
+    A file that is there stays until the new one is whole. `purge` takes deleted rows out of the archive's files.
+    """
+
+    def purged_instant() -> AbstractContextManager[None]:
+        purge()
+        return instant(connection)
+
+    def write_purged(file: BinaryIO) -> Manifest:
+        if connection.execute("SELECT FROM archive_deletions LIMIT 1").rowcount:
+            raise OutdatedError
+        return write_zip(connection, file)
+
+    return copy_without_leavers(path, replacing, write_purged, instant=purged_instant, fetch=connection.execute)
 
 
-def write_instant(connection: Connection, file: BinaryIO) -> Manifest:
+@contextmanager
+def instant(connection: Connection) -> Iterator[None]:
+    with connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        # Before the snapshot, which would not see the rows of a table that a restore has emptied and filled since.
+        connection.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(identifiers(LOCK_ORDER)))
+        connection.execute(SPELLING)
+        yield
+
+
+def write_zip(connection: Connection, file: BinaryIO) -> Manifest:
+    """Within an `instant`."""
+    ((study, database_version, now),) = connection.execute(
+        "SELECT id, version_num, now() FROM study_identity, pingless_version"
+    )
+    ((archived_rows,),) = connection.execute(archive.COUNT_ROWS)
     with new_zip(file) as zipped:
-        with connection.transaction():
-            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            # Before the snapshot, which would not see the rows of a table that a restore has emptied and filled since.
-            connection.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(identifiers(LOCK_ORDER)))
-            connection.execute(SPELLING)
-            ((study, database_version, now),) = connection.execute(
-                "SELECT id, version_num, now() FROM study_identity, pingless_version"
-            )
-            tables = {name: _copy_out(connection, name, zipped) for name in TABLES}
-            ((archived_rows,),) = connection.execute(archive.COUNT_ROWS)
-            _copy_files_out(connection, zipped)
         manifest = Manifest(
             format=FORMAT,
             pingless=version("pingless"),
             database_version=database_version,
             study=study,
             taken_at=now,
-            tables=tables,
+            tables={name: _copy_out(connection, name, zipped) for name in TABLES},
             archived_rows=archived_rows,
         )
+        _copy_files_out(connection, zipped)
         zipped.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
 
