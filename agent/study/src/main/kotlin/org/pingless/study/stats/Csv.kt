@@ -12,8 +12,9 @@ import org.pingless.study.wordAfter
 import java.math.BigDecimal
 
 /**
- * Writes every record, unfiltered and oldest first, as CSV with the columns that `pingless import` reads and some
- * more. A time that is no sample is left empty, and `flags` says why. Returns the number of records.
+ * Writes every record, unfiltered and oldest first, as CSV that `pingless import` reads. The file names no device,
+ * and that command tells phones apart by their records. A time that is no sample is left empty, and `flags` says why.
+ * Returns the number of records.
  */
 fun Store.writeCsv(out: Appendable): Long {
     // Without the byte order mark, Excel does not read the file as UTF-8.
@@ -50,6 +51,10 @@ private val COLUMNS = mapOf<String, Measurement.(Session) -> String?>(
     "domain_source" to { domainSource.wordAfter("DOMAIN_SOURCE_") },
     "resolver_scope" to { resolverScope.wordAfter("RESOLVER_SCOPE_") },
     "flags" to { flags.sorted().mapNotNull { it.wordAfter("FLAG_") }.joinToString(" ") },
+    // With these, `pingless import` can withhold a browser's sites, know the ISP under any name, and notice a proxy.
+    "owner_kind" to { app?.kind?.wordAfter("OWNER_KIND_") },
+    "asn" to { it.isp?.asn?.takeIf { asn -> asn != 0 }?.let(Integer::toUnsignedString) },
+    "tls_first_byte_ms" to { sample(tlsFirstByteUs) },
 )
 
 private fun milliseconds(timeUs: Long?) = timeUs?.let { BigDecimal.valueOf(it, 3).toPlainString() }
@@ -57,7 +62,7 @@ private fun milliseconds(timeUs: Long?) = timeUs?.let { BigDecimal.valueOf(it, 3
 private fun Measurement.sample(timeUs: Long?) = milliseconds(timeUs?.takeIf { isUsable(flags.sumOf { it.value }) })
 
 /** Where a formula could begin: at the start, and where a spreadsheet with another separator would cut the cell. */
-private val FORMULA = Regex("""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
+private val FORMULA = Regex("""(^|[;\t\r\n])(?=[\s"']*[=+\-@])""")
 
 /** Any app chooses its own names, so an apostrophe keeps them from being read as formulas. */
 private fun text(value: String?): String? {

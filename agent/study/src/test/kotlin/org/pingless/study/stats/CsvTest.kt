@@ -4,11 +4,18 @@ import org.junit.Rule
 import org.junit.Test
 import org.junit.rules.TemporaryFolder
 import org.pingless.measure.Measurement
+import org.pingless.schema.App
+import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Isp
+import org.pingless.schema.Kind
 import org.pingless.schema.NetworkType
+import org.pingless.schema.Outcome
+import org.pingless.schema.OwnerKind
 import org.pingless.schema.Radio
+import org.pingless.schema.ResolverScope
 import org.pingless.schema.Session
+import org.pingless.schema.TlsVersion
 import org.pingless.study.CONNECT
 import org.pingless.study.Stay
 import org.pingless.study.TestDevice
@@ -26,21 +33,37 @@ class CsvTest {
         return text.removeSuffix("\r\n").split("\r\n")
     }
 
-    @Test fun `a record is a row, and an unusable time is left out`() {
-        val isp = Isp(64500, "Télé, \"Nord\"", "FR")
-        val slept = CONNECT.copy(address = ip("2001:db8::1"), flags = setOf(Flag.FLAG_SLEPT, Flag.FLAG_RETRANSMITTED))
-        val network = "cellular,4g,\"Télé, \"\"Nord\"\"\",FR"
-        assertEquals(
-            listOf(
-                "\uFEFFtime,device,kind,app,domain,ip,port,network,radio,isp,country,outcome,rtt_ms,wait_ms," +
-                    "tls_version,tls_handshake_ms,app_version,domain_source,resolver_scope,flags",
-                "2027-01-15T08:00:00.000Z,phone,tcp,mail,api.example.com,198.51.100.7,443,$network,ok,20.000,20.300," +
-                    ",,1.2,sni,,",
-                "2027-01-15T08:00:00.000Z,phone,tcp,mail,api.example.com,2001:db8::1,443,$network,ok,,20.300," +
-                    ",,1.2,sni,,retransmitted slept",
+    /** The server's tests import the same file. */
+    @Test fun `each record is a row, and an unusable time is left out`() {
+        val query = CONNECT.copy(kind = Kind.KIND_DNS, port = 53, domainSource = DomainSource.DOMAIN_SOURCE_QUESTION)
+        val records = listOf(
+            CONNECT.copy(
+                tlsVersion = TlsVersion.TLS_VERSION_1_3,
+                tlsFirstByteUs = 21_500,
+                tlsHandshakeUs = 25_000,
+                flags = setOf(Flag.FLAG_RADIO_WAKE_UP),
             ),
+            CONNECT.copy(address = ip("2001:db8::1"), flags = setOf(Flag.FLAG_SLEPT, Flag.FLAG_RETRANSMITTED)),
+            CONNECT.copy(app = App("browser", "1.2", OwnerKind.OWNER_KIND_BROWSER), domain = "private.example.com"),
+            CONNECT.copy(app = App("=1;-2", "'@3", OwnerKind.OWNER_KIND_APP)),
+            query.copy(address = ip("192.0.2.53"), resolverScope = ResolverScope.RESOLVER_SCOPE_PUBLIC),
+            query.copy(address = ip("10.0.0.53"), resolverScope = ResolverScope.RESOLVER_SCOPE_PRIVATE),
+            query.copy(
+                address = ip("192.168.0.1"),
+                resolverScope = ResolverScope.RESOLVER_SCOPE_LINK,
+                domain = "typo.example.com",
+                outcome = Outcome.OUTCOME_NXDOMAIN,
+            ),
+            CONNECT.copy(address = ip("192.168.0.9")),
+            CONNECT.copy(domain = "printer.local"),
+            CONNECT.copy(outcome = Outcome.OUTCOME_UNREACHABLE, rttUs = null, flags = setOf(Flag.FLAG_NO_ROUTE)),
+        )
+        val isp = Isp(64500, "Télé, \"Nord\"", "FR")
+        val expected = checkNotNull(javaClass.getResource("/export.csv")).readText()
+        assertEquals(
+            "\uFEFF$expected".trimEnd().lines(),
             csv(
-                listOf(CONNECT, slept),
+                records.mapIndexed { index, record -> record.copy(timeMs = record.timeMs + index) },
                 Session(network = NetworkType.NETWORK_TYPE_CELLULAR, radio = Radio.RADIO_4G, isp = isp),
             ),
         )
