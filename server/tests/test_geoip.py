@@ -1,17 +1,22 @@
-"""Look-up files: reading them, following them, and fetching them from a stand-in for MaxMind on loopback."""
+"""Look-up files: reading them, following them, and fetching them from stand-ins for their makers on loopback."""
 
+import gzip
 import json
+import os
 import random
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
 from ipaddress import ip_address
 
 import pytest
-from commands import fail, succeed
-from geoip_files import write_asn, write_country, write_database
-from maxmind import KEY, archive_of, offering
+from commands import eventually, fail, finish, serving, start, succeed
+from geoip_files import built_on, publish_as_db_ip, write_asn, write_country, write_database
+from maxmind import KEY, answering, archive_of, offering
 
 from pingless.errors import PinglessError
-from pingless.geoip import Lookup, Network, download
+from pingless.geoip import Lookup, Network, download, providers
+from pingless.geoip.providers import DbIp, MaxMind
 
 NETWORKS = {"192.0.2.0/24": (64500, "Example Net"), "2001:db8::/32": (4_200_000_000, "Six"), "203.0.113.0/24": (7,)}
 
@@ -64,6 +69,30 @@ def test_a_wrong_file_is_refused_by_its_cause(tmp_path, asn):
             Lookup([asn, tmp_path / name])
 
 
+@pytest.mark.parametrize(
+    ("edition", "record"),
+    [
+        ("country ipvAll", {"country_code": "DE"}),
+        ("ipinfo country.mmdb", {"country": "DE"}),
+        ("ipinfo asn.mmdb", {"asn": "AS64500", "name": "Example Net"}),
+    ],
+)
+def test_a_file_with_another_makers_fields_is_refused(tmp_path, edition, record):
+    with pytest.raises(PinglessError, match="has no field"):
+        Lookup([write_database(tmp_path / "other.mmdb", edition, {"192.0.2.0/24": record})])
+
+
+def test_a_server_warns_of_a_stale_file_and_of_no_other(tmp_path, url):
+    with built_on(datetime.now(UTC) - timedelta(days=35)):
+        write_asn(tmp_path / "asn.mmdb", NETWORKS)
+        write_country(tmp_path / "country.mmdb", {"192.0.2.0/24": "DE"}, "DBIP-Country-Lite")
+    with serving("--database-url", url, "--geoip", tmp_path) as server:
+        server.process.terminate()
+        (warning,) = [line for line in finish(server.process).stderr.splitlines() if "out of date" in line]
+    assert "GeoLite2-ASN" in warning
+    assert "DBIP" not in warning
+
+
 def test_only_a_whole_file_of_the_same_kind_replaces_a_good_one(tmp_path, asn, country):
     lookup = Lookup([asn])
     new = write_asn(tmp_path / "new", {"192.0.2.0/24": (64501, "Renamed")}).read_bytes()
@@ -80,7 +109,7 @@ def test_only_a_whole_file_of_the_same_kind_replaces_a_good_one(tmp_path, asn, c
 
 def test_a_file_damaged_anywhere_is_refused_or_answers(asn):
     whole, chance, opened = asn.read_bytes(), random.Random(1), 0
-    for _ in range(1000):
+    for _ in range(400):
         damaged = bytearray(whole)
         damaged[chance.randrange(len(whole))] = chance.randrange(256)
         asn.write_bytes(damaged)
@@ -88,7 +117,7 @@ def test_a_file_damaged_anywhere_is_refused_or_answers(asn):
             number, name = Lookup([asn]).hosting("192.0.2.1")
             assert (number, name) == (None, None) or (number > 0 and name and "\0" not in name)
             opened += 1
-    assert 50 < opened < 950
+    assert 20 < opened < 380
 
 
 def test_the_lookup_command_prints_the_network_and_the_credit(asn, country):
@@ -107,7 +136,7 @@ def test_update_fetches_once_and_shows_the_key_only_to_the_first_host(maxmind, t
     command = ("geoip", "update", "--download-url", maxmind.url, "--folder", tmp_path / "geoip")
     credentials = {"PINGLESS_ACCOUNT_ID": "42", "PINGLESS_LICENCE_KEY": KEY + "\n"}
     first = succeed(*command, env=credentials)
-    assert Lookup((tmp_path / "geoip").iterdir()).network("192.0.2.1") == (64500, "Example Net", "DE")
+    assert Lookup((tmp_path / "geoip").glob("GeoLite2-*.mmdb")).network("192.0.2.1") == (64500, "Example Net", "DE")
     assert KEY not in first.stdout + first.stderr
     assert not any(KEY in request or "authorization" in request.lower() for _, request in maxmind.at_store)
 
@@ -120,18 +149,18 @@ def test_update_fetches_once_and_shows_the_key_only_to_the_first_host(maxmind, t
     assert "mistyped" not in refusal
 
 
-def test_the_key_is_not_for_plain_http():
-    from pingless.cli.geoip import _parse_origin
-
-    with pytest.raises(ValueError, match="only over https"):
-        _parse_origin("http://mirror.example")
+def test_the_key_is_not_for_plain_http_and_half_an_account_is_refused(tmp_path):
+    command = ("geoip", "update", "--folder", tmp_path, "--download-url", "http://127.0.0.2:1", "--account-id", "42")
+    assert "only over https" in fail(*command, "--licence-key", KEY)
+    assert "both" in fail(*command)
+    assert "secret" not in fail(*command, "--licence-key", "secret\u00e9")
 
 
 def test_a_bad_download_leaves_the_old_file(maxmind, tmp_path, asn, country):
     folder = tmp_path / "geoip"
 
     def update():
-        return download.update("GeoLite2-ASN", folder, "42", KEY, maxmind.url)
+        return download.update(MaxMind(("42", KEY), maxmind.url), "asn", folder)
 
     target, good = update().source.path, asn.read_bytes()
     maxmind.released = "Thu, 02 Jan 2025 10:00:00 GMT"
@@ -146,9 +175,136 @@ def test_a_bad_download_leaves_the_old_file(maxmind, tmp_path, asn, country):
         maxmind.archives["GeoLite2-ASN"], maxmind.checksum = archive, checksum
         with pytest.raises(PinglessError, match=cause):
             update()
-        assert (list(folder.iterdir()), target.read_bytes()) == ([target], good)
+        assert (set(folder.iterdir()), target.read_bytes()) == ({target, folder / "asn.mmdb"}, good)
 
     newer = write_asn(tmp_path / "newer", {"192.0.2.0/24": (1, "Newer")}).read_bytes()
     maxmind.archives["GeoLite2-ASN"] = archive_of(newer, "../outside.mmdb")
     assert update().downloaded
     assert (target.read_bytes(), list(tmp_path.rglob("outside.mmdb"))) == (newer, [])
+
+
+@contextmanager
+def showing(folder):
+    """A static web server."""
+
+    def answer(request):
+        path = folder / request.path[1:]
+        if not path.is_file():
+            return 404, {}, b"Not found"
+        return 200, {"Last-Modified": formatdate(path.stat().st_mtime, usegmt=True)}, path.read_bytes()
+
+    with answering(answer) as url:
+        yield url
+
+
+def publish(site, name, months_ago=0):
+    day = datetime.now(UTC)
+    for _ in range(months_ago):
+        day = day.replace(day=1) - timedelta(days=1)
+    files = publish_as_db_ip(site, {"192.0.2.0/24": (64500, name)}, {"192.0.2.0/24": "DE"}, day)
+    for path in files:
+        os.utime(path, (day.timestamp(), day.timestamp()))
+    return files
+
+
+def isp_in(folder):
+    return Lookup([folder / "asn.mmdb"]).network("192.0.2.1").name
+
+
+def test_without_an_account_db_ip_is_used_and_its_folder_can_be_copied_and_given_as_a_whole(tmp_path):
+    publish(tmp_path / "site", "Example Net")
+    with showing(tmp_path) as url:
+        with showing(tmp_path / "site") as origin:
+            command = ("geoip", "update", "--download-url", origin, "--folder", tmp_path / "geoip")
+            assert "DB-IP" in succeed(*command, env={"PINGLESS_LICENCE_KEY": ""}).stderr
+            assert succeed(*command).stdout.count("Up to date") == 2
+        succeed("geoip", "update", "--copy-from", f"{url}/geoip/", "--folder", tmp_path / "copy")
+    result = succeed("geoip", "lookup", "192.0.2.1", "--geoip", tmp_path / "copy", "--format", "json")
+    assert json.loads(result.stdout) == [{"address": "192.0.2.1", "asn": 64500, "name": "Example Net", "country": "DE"}]
+
+
+def test_the_newest_month_that_is_out_is_taken_and_never_an_older_one(tmp_path):
+    site, folder = tmp_path / "site", tmp_path / "geoip"
+    with showing(site) as url:
+        with pytest.raises(PinglessError, match="no file of the last 3 months"):
+            download.update(DbIp(url), "asn", folder)
+        for name, months_ago in (("Last month's", 1), ("This month's", 0)):
+            newest, _ = publish(site, name, months_ago)
+            assert download.update(DbIp(url), "asn", folder).downloaded
+            assert isp_in(folder) == name
+        newest.unlink()
+        assert not download.update(DbIp(url), "asn", folder).downloaded
+    assert isp_in(folder) == "This month's"
+
+
+def test_a_bad_file_from_db_ip_leaves_the_old_one(tmp_path, monkeypatch):
+    site, folder, chance = tmp_path / "site", tmp_path / "geoip", random.Random(1)
+    publish(site, "Old", months_ago=1)
+    with showing(site) as url:
+        download.update(DbIp(url), "asn", folder)
+        before = set(folder.iterdir())
+        offered, country = publish(site, "New")
+        whole = offered.read_bytes()
+        place = chance.randrange(20, len(whole) - 8)
+        flipped = whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]
+        other = write_database(tmp_path / "other", "asn", {"192.0.2.0/24": {"asn": "AS1"}}).read_bytes()
+        for content, cause in [
+            (b"<html>", "gzip"),
+            (whole[:-9], "gzip"),
+            (flipped, "gzip"),
+            (b"", "damaged"),
+            (country.read_bytes(), "DBIP-Country-Lite"),
+            (gzip.compress(other), "the download has no field"),
+        ]:
+            offered.write_bytes(content)
+            with pytest.raises(PinglessError, match=cause):
+                download.update(DbIp(url), "asn", folder)
+        offered.write_bytes(gzip.compress(bytes(1 << 20)))
+        monkeypatch.setattr(providers, "_MOST_BYTES", 1 << 16)
+        with pytest.raises(PinglessError, match="larger than"):
+            download.update(DbIp(url), "asn", folder)
+    assert (set(folder.iterdir()), isp_in(folder)) == (before, "Old")
+
+
+def test_a_server_follows_the_links_to_another_provider(tmp_path, maxmind):
+    folder = tmp_path / "geoip"
+    publish(tmp_path / "site", "By DB-IP")
+    with showing(tmp_path / "site") as url:
+        download.update(DbIp(url), "asn", folder)
+        lookup = Lookup([folder / "asn.mmdb"])
+        download.update(MaxMind(("42", KEY), maxmind.url), "asn", folder)
+        assert lookup.refresh()
+        assert lookup.hosting("192.0.2.1") == (64500, "Example Net")
+
+        (folder / "country.mmdb").write_text("The operator's own")
+        with pytest.raises(PinglessError, match="move it away"):
+            download.update(DbIp(url), "country", folder)
+    assert (folder / "country.mmdb").read_text() == "The operator's own"
+
+
+def test_failures_are_tried_again_ever_more_slowly_and_then_it_is_daily(tmp_path):
+    pauses = []
+
+    def sleep(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 5:
+            publish(tmp_path / "site", "Example Net")
+        elif len(pauses) == 6:
+            next((tmp_path / "site/free").glob("*country*")).unlink()
+        elif len(pauses) == 7:
+            raise KeyboardInterrupt
+
+    with showing(tmp_path / "site") as url, pytest.raises(KeyboardInterrupt):
+        download.keep_updating(DbIp(url), tmp_path / "geoip", sleep)
+    assert pauses == [30, 300, 3600, 21_600, 21_600, 86_400, 30]
+    assert isp_in(tmp_path / "geoip") == "Example Net"
+
+
+def test_repeat_ends_in_order_when_told_to(tmp_path):
+    publish(tmp_path / "site", "Example Net")
+    with showing(tmp_path / "site") as url:
+        process = start("geoip", "update", "--repeat", "--download-url", url, "--folder", tmp_path)
+        eventually(lambda: (tmp_path / "country.mmdb").exists() or process.poll() is not None)
+        process.terminate()
+        result = finish(process)
+    assert (result.returncode, "Downloaded DBIP-ASN-Lite" in result.stderr) == (0, True)

@@ -1,30 +1,68 @@
 """`pingless geoip`, and the flag that names look-up files."""
 
+import re
+import time
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
 
 from pingless.addresses import parse_public_url
-from pingless.cli.options import Location, common_options, format_option, option
-from pingless.cli.output import write
+from pingless.cli.options import Command, Location, common_options, format_option, option
+from pingless.cli.output import visible, write
 from pingless.cli.progress import working
+
+if TYPE_CHECKING:
+    from pingless.geoip.providers import Provider
+
+
+def _files(_context: click.Context, _flag: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    if not paths:
+        return ()
+    from pingless.geoip.files import KINDS, link_name
+
+    return tuple(
+        file for path in paths for file in ([path / link_name(kind) for kind in KINDS] if path.is_dir() else [path])
+    )
+
 
 geoip_option = option(
     "--geoip",
     multiple=True,
-    metavar="FILE",
+    metavar="PATH",
     type=click.Path(path_type=Path),
-    help="An ASN or a country database (.mmdb) from MaxMind or DB-IP. Give one of each.",
+    callback=_files,
+    help="The folder of `pingless geoip update`. Or an ASN and a country file (.mmdb): give the flag for each.",
 )
 
 
-def _parse_origin(text: str) -> str:
-    origin = parse_public_url(text)
-    url = urlsplit(origin)
-    if url.scheme != "https" and url.hostname not in ("127.0.0.1", "::1", "localhost"):
-        raise ValueError("the licence key is sent only over https")
-    return origin
+def _credential(text: str) -> str:
+    if not re.fullmatch(r"[\w-]*", text.strip(), re.ASCII):
+        # For a ValueError, click may quote the value.
+        raise click.BadParameter("it must be letters, digits and underscores, as MaxMind shows it")
+    return text.strip()
+
+
+def maxmind_options(command: Command) -> Command:
+    account = option(
+        "--account-id", type=_credential, metavar="NUMBER", help="Your MaxMind account's id, to use GeoLite2."
+    )
+    key = option(
+        "--licence-key",
+        "--license-key",
+        "licence_key",
+        type=_credential,
+        metavar="KEY",
+        help="Its licence key. Prefer the variable: other users can read a command line.",
+    )
+    return account(key(command))
+
+
+def _folder_url(text: str) -> str:
+    parse_public_url(urlsplit(text)._replace(path="").geturl())
+    return text
 
 
 @click.group()
@@ -33,49 +71,67 @@ def geoip() -> None:
 
 
 @geoip.command()
-@option("--account-id", required=True, metavar="NUMBER", help="Your MaxMind account's id.")
-@option(
-    "--licence-key",
-    "--license-key",
-    "licence_key",
-    required=True,
-    metavar="KEY",
-    help="Its licence key. Prefer the variable: other users can read a command line.",
-)
+@maxmind_options
 @option(
     "--folder",
     type=click.Path(path_type=Path, file_okay=False),
     metavar="DIR",
     help="Where the files go (by default ~/.local/share/pingless-geoip).",
 )
-@option(
-    "--download-url",
-    type=_parse_origin,
-    default="https://download.maxmind.com",
-    metavar="URL",
-    help="MaxMind's server, or your mirror of it.",
+@option("--download-url", type=parse_public_url, metavar="URL", help="Your mirror of DB-IP's or MaxMind's server.")
+@click.option(
+    "--copy-from", type=_folder_url, metavar="URL", help="Copy a folder that this command keeps on another machine."
 )
+@click.option("--repeat", is_flag=True, help="Go on daily, and sooner after a failure, until Ctrl-C or SIGTERM.")
 @common_options
-def update(location: Location, account_id: str, licence_key: str, folder: Path | None, download_url: str) -> None:
-    """Download GeoLite2 ASN and Country, if MaxMind has newer ones.
+def update(
+    location: Location,
+    account_id: str | None,
+    licence_key: str | None,
+    folder: Path | None,
+    download_url: str | None,
+    copy_from: str | None = None,
+    repeat: bool = False,
+) -> None:
+    """Download an ASN and a country file, if there are newer ones.
 
-    It needs a free account from https://www.maxmind.com/en/geolite2/signup. Run it daily: a server that was given
-    the files with --geoip loads the new ones by itself.
+    They are DB-IP's Lite files, which need no account. With a free account from
+    https://www.maxmind.com/en/geolite2/signup they are GeoLite2. A server that was given the folder with --geoip loads
+    new files by itself.
     """
     from platformdirs import user_data_path
 
     from pingless.geoip import download
+    from pingless.geoip.files import KINDS
+    from pingless.monitoring import logs
 
-    credentials = account_id.strip(), licence_key.strip()
-    if not all(text and text.isascii() and text.isprintable() for text in credentials):
-        raise click.UsageError("the account id and the licence key must be plain text, as MaxMind shows them")
+    provider = _provider(account_id, licence_key, download_url, copy_from)
     folder = folder or user_data_path("pingless-geoip")
-    for edition in download.EDITIONS:
-        with working(f"Fetching {edition}"):
-            source, downloaded = download.update(edition, folder, *credentials, download_url)
-        state = "Downloaded" if downloaded else "Up to date:"
-        click.echo(f"{state} {source.edition} of {source.built_at.date()} in {source.path}")
-    click.echo(source.attribution, err=True)
+    if repeat:
+        logs.configure("text")
+        with suppress(KeyboardInterrupt):
+            download.keep_updating(provider, folder, time.sleep)
+        return
+    for kind in KINDS:
+        with working(f"Fetching {provider.name(kind)}"):
+            done = download.update(provider, kind, folder)
+        click.echo(visible(str(done)))
+    click.echo(done.source.attribution, err=True)
+
+
+def _provider(account_id: str | None, licence_key: str | None, origin: str | None, copy_from: str | None) -> "Provider":
+    from pingless.geoip.providers import Copy, DbIp, MaxMind
+
+    if copy_from:
+        return Copy(copy_from)
+    if not account_id and not licence_key:
+        return DbIp(origin or DbIp.origin)
+    if not account_id or not licence_key:
+        raise click.UsageError("give both --account-id and --licence-key for GeoLite2, or neither for DB-IP")
+    url = urlsplit(origin or MaxMind.origin)
+    if url.scheme != "https" and url.hostname not in ("127.0.0.1", "::1", "localhost"):
+        raise click.UsageError("the licence key is sent only over https")
+    return MaxMind((account_id, licence_key), url.geturl())
 
 
 @geoip.command("lookup")

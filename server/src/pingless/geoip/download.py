@@ -1,127 +1,98 @@
-"""Fetches GeoLite2 by MaxMind's direct download: https://dev.maxmind.com/geoip/updating-databases."""
+"""Keeps a folder of look-up files up to date."""
 
-import hashlib
+import logging
 import os
-import shutil
-import tarfile
-import tempfile
-import zlib
-from email.utils import parsedate_to_datetime
+from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import httpx
 
 from pingless.errors import PinglessError, first_line
-from pingless.geoip.files import Source, open_file
+from pingless.geoip.files import KINDS, Kind, Source, link_name, open_file
+from pingless.geoip.providers import Provider
+from pingless.scratch import scratch_folder
 
-EDITIONS = ("GeoLite2-ASN", "GeoLite2-Country")
-
-# Each of the two is about 10 MB.
-_MOST_BYTES = 256 << 20
-_MOST_CHECKSUM_BYTES = 4096
 _TIMEOUT_S = 60
-_REFUSALS = {
-    401: "the account id or the licence key is wrong",
-    403: "this account may not download it",
-    429: "the account's daily download limit is reached",
-}
+_DAY_S = 86_400
+# Even if every try downloads both files, a day's tries stay within MaxMind's limit of 30 downloads.
+_RETRIES_S = (30, 300, 3600, 6 * 3600)
+_log = logging.getLogger(__name__)
 
 
 class Update(NamedTuple):
     source: Source
     downloaded: bool
 
+    def __str__(self) -> str:
+        state = "Downloaded" if self.downloaded else "Up to date:"
+        return f"{state} {self.source.edition} of {self.source.built_at.date()} in {self.source.path}"
 
-def update(edition: str, folder: Path, account_id: str, licence_key: str, origin: str) -> Update:
-    """Replaces EDITION.mmdb in the folder in one step, and only with a newer file that is whole."""
-    target = folder / f"{edition}.mmdb"
-    url = f"{origin}/geoip/databases/{edition}/download?suffix=tar.gz"
+
+def update(provider: Provider, kind: Kind, folder: Path) -> Update:
+    """Replaces the provider's file in one step, and only with one that is whole and no older.
+
+    A link, such as asn.mmdb, then leads to it. A server that was given the link follows a change of provider.
+    """
+    target, link = folder / f"{provider.name(kind)}.mmdb", folder / link_name(kind)
     folder.mkdir(parents=True, exist_ok=True)
-    # httpx drops the credentials when a redirect leaves the origin, as MaxMind's do.
-    client = httpx.Client(auth=(account_id, licence_key), follow_redirects=True, timeout=_TIMEOUT_S)
+    headers = {"User-Agent": f"pingless/{version('pingless')}"}
     try:
-        with client, tempfile.TemporaryDirectory(prefix=".update-", dir=folder) as scratch:
-            # Asking for the date does not count against the daily limit.
-            released_s = _released_s(_accepted(client.head(url)))
-            if released_s and (current := _current(target, released_s)):
-                return Update(current, downloaded=False)
-            archive, checksum, unpacked = (Path(scratch, name) for name in ("archive", "checksum", target.name))
-            _fetch(client, f"{url}.sha256", checksum, _MOST_CHECKSUM_BYTES)
-            _fetch(client, url, archive, _MOST_BYTES)
-            _verify(archive, checksum)
-            _unpack(archive, unpacked)
-            source = _checked(unpacked, edition)
-            if released_s:
-                os.utime(unpacked, (released_s, released_s))
-            unpacked.replace(target)
+        with (
+            httpx.Client(headers=headers, follow_redirects=True, timeout=_TIMEOUT_S) as client,
+            scratch_folder(folder) as scratch,
+        ):
+            done = _replace(provider, client, kind, target, scratch / "database")
+            if link.exists() and not link.is_symlink():
+                raise PinglessError(f"{link} is not the link that this command keeps there: move it away")
+            (scratch / "link").symlink_to(target.name)
+            (scratch / "link").replace(link)
     except (PinglessError, httpx.HTTPError) as error:
-        raise PinglessError(f"cannot update {edition}: {first_line(error)}") from None
+        raise PinglessError(f"cannot update {target.stem}: {first_line(error)}") from None
+    return done
+
+
+def keep_updating(provider: Provider, folder: Path, sleep: Callable[[float], None]) -> NoReturn:
+    """Daily, and sooner after a failure."""
+    retries = iter(_RETRIES_S)
+    while True:
+        pause_s = _DAY_S
+        for kind in KINDS:
+            try:
+                _log.info("%s", update(provider, kind, folder))
+            except (PinglessError, OSError) as error:
+                _log.warning(f"Will try again: {first_line(error)}")
+                pause_s = 0
+        if pause_s:
+            retries = iter(_RETRIES_S)
+        sleep(pause_s or next(retries, _RETRIES_S[-1]))
+
+
+def _replace(provider: Provider, client: httpx.Client, kind: Kind, target: Path, fetched: Path) -> Update:
+    release, current = provider.newest(client, kind), _if_whole(target)
+    # A file that was fetched here has its release as its time of change.
+    if current and target.stat().st_mtime == release.time_s:
+        return Update(current, downloaded=False)
+    provider.fetch(client, release, fetched)
+    try:
+        source = open_file(fetched, in_full=True).source
+    except PinglessError as error:
+        raise PinglessError(str(error).replace(str(fetched), "the download")) from error
+    if source.kind != kind:
+        raise PinglessError(f"the download is {source.edition!r} instead")
+    if current and current.edition == source.edition and current.built_at > source.built_at:
+        return Update(current, downloaded=False)
+    if release.time_s:
+        os.utime(fetched, (release.time_s, release.time_s))
+    with fetched.open("rb+") as file:
+        os.fsync(file.fileno())
+    fetched.replace(target)
     return Update(source._replace(path=target), downloaded=True)
 
 
-def _accepted(response: httpx.Response) -> httpx.Response:
-    """Quotes neither the body nor the URL, which after a redirect is a credential itself."""
-    status = response.status_code
-    if status != httpx.codes.OK:
-        reason = None if response.history else _REFUSALS.get(status)
-        raise PinglessError(reason or f"{response.url.host} answered with HTTP status {status}")
-    return response
-
-
-def _released_s(response: httpx.Response) -> float | None:
+def _if_whole(path: Path) -> Source | None:
     try:
-        return parsedate_to_datetime(response.headers.get("last-modified", "")).timestamp()
-    except ValueError:
+        return open_file(path, in_full=True).source
+    except PinglessError:
         return None
-
-
-def _current(target: Path, released_s: float) -> Source | None:
-    """A file that was fetched here has its release as its time of change."""
-    try:
-        return open_file(target, in_full=True).source if target.stat().st_mtime == released_s else None
-    except (PinglessError, FileNotFoundError):
-        return None
-
-
-def _fetch(client: httpx.Client, url: str, path: Path, most_bytes: int) -> None:
-    with client.stream("GET", url) as response, path.open("wb") as file:
-        for piece in _accepted(response).iter_bytes():
-            file.write(piece)
-            if file.tell() > most_bytes:
-                raise PinglessError(f"the {path.name} is larger than {most_bytes:,} bytes")
-
-
-def _verify(archive: Path, checksum: Path) -> None:
-    with archive.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if checksum.read_bytes().lower().split()[:1] != [digest.encode()]:
-        raise PinglessError("the download does not match its SHA-256 checksum: try again")
-
-
-def _unpack(archive: Path, unpacked: Path) -> None:
-    """Takes only the database's bytes, so no name in the archive says where anything is written."""
-    try:
-        with tarfile.open(archive, "r|gz") as members:
-            for member in members:
-                if member.size > _MOST_BYTES:
-                    raise PinglessError(f"the archive holds a file larger than {_MOST_BYTES:,} bytes")
-                if member.isfile() and member.name.endswith(".mmdb") and (content := members.extractfile(member)):
-                    with unpacked.open("wb") as file:
-                        shutil.copyfileobj(content, file)
-                        file.flush()
-                        os.fsync(file.fileno())
-                    return
-    except (tarfile.TarError, zlib.error, EOFError) as error:
-        raise PinglessError("the download is not a tar.gz archive") from error
-    raise PinglessError("the archive holds no .mmdb file")
-
-
-def _checked(unpacked: Path, edition: str) -> Source:
-    try:
-        source = open_file(unpacked, in_full=True).source
-    except PinglessError as error:
-        raise PinglessError(str(error).replace(str(unpacked), "the download")) from error
-    if source.edition != edition:
-        raise PinglessError(f"the download is {source.edition!r} instead")
-    return source

@@ -3,22 +3,30 @@
 import shutil
 import subprocess
 import sys
-import tempfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import maxminddb
 
 from pingless.errors import PinglessError
+from pingless.scratch import scratch_folder
 
 Kind = Literal["asn", "country"]
+KINDS: tuple[Kind, ...] = ("asn", "country")
 
 # A word in the metadata's database type, as in "GeoLite2-ASN" and "DBIP-Country-Lite".
 _KIND_OF_WORD: dict[str, Kind] = {"asn": "asn", "isp": "asn", "country": "country", "city": "country"}
+# Other makers use the same file format and types, with fields of their own.
+_FIELDS: dict[Kind, tuple[tuple[str, ...], ...]] = {
+    "asn": (("autonomous_system_number",),),
+    "country": (("country", "iso_code"), ("registered_country", "iso_code")),
+}
 _GLANCE_NETWORKS = 20_000
 _FULL_CHECK_S = 600
+# Windows cannot delete a file that is mapped.
+_MODE = maxminddb.MODE_MEMORY if sys.platform == "win32" else maxminddb.MODE_AUTO
 # What the reader raises for a damaged tree, record or metadata.
 DAMAGE = (maxminddb.InvalidDatabaseError, ValueError, TypeError, OverflowError)
 
@@ -32,21 +40,32 @@ class Source(NamedTuple):
     built_at: datetime
     attribution: str
 
+    @property
+    def is_stale(self) -> bool:
+        """GeoLite2's licence allows a file for 30 days after the next. DB-IP's come out monthly, at times late."""
+        days = 30 if self.edition.lower().startswith("geolite") else 45
+        return datetime.now(UTC) - self.built_at > timedelta(days=days)
+
 
 class Opened(NamedTuple):
     source: Source
     reader: maxminddb.Reader
 
 
+def link_name(kind: Kind) -> str:
+    """What `pingless geoip update` calls the newest file of this kind in its folder, whoever made it."""
+    return f"{kind}.mmdb"
+
+
 def open_file(path: Path, *, in_full: bool = False) -> Opened:
     """Checks the first networks or, with `in_full`, all of them, which takes seconds."""
     try:
         # The reader maps its file, and the process would be killed if someone then overwrote it in place.
-        with tempfile.NamedTemporaryFile(prefix="pingless-", suffix=".mmdb") as copy:
-            shutil.copyfile(path, copy.name)
+        with scratch_folder() as scratch:
+            copy = shutil.copyfile(path, scratch / "copy.mmdb")
             if in_full:
-                _check_in_another_process(copy.name)
-            reader = maxminddb.open_database(copy.name)
+                _check_in_another_process(copy)
+            reader = maxminddb.open_database(copy, _MODE)
     except OSError as error:
         raise PinglessError(f"cannot read the look-up file {path}: {error.strerror or error}") from error
     except DAMAGE as error:
@@ -54,6 +73,7 @@ def open_file(path: Path, *, in_full: bool = False) -> Opened:
     try:
         source = _describe(path, reader)
         _check(reader, _GLANCE_NETWORKS)
+        _check_fields(reader, source)
     except (*DAMAGE, OSError) as error:
         raise _damaged(path) from error
     return Opened(source, reader)
@@ -89,7 +109,19 @@ def _check(reader: maxminddb.Reader, networks: int | None) -> None:
         raise ValueError("there is no record, or an empty one")
 
 
-def _check_in_another_process(path: str) -> None:
+def _check_fields(reader: maxminddb.Reader, source: Source) -> None:
+    fields = _FIELDS[source.kind]
+    if not any(_has(record, field) for _, record in islice(reader, _GLANCE_NETWORKS) for field in fields):
+        raise PinglessError(
+            f"{source.path} has no field {'.'.join(fields[0])}, so it would name nothing: use MaxMind's or DB-IP's file"
+        )
+
+
+def _has(record: Any, field: tuple[str, ...]) -> bool:
+    return not field or (isinstance(record, dict) and field[0] in record and _has(record[field[0]], field[1:]))
+
+
+def _check_in_another_process(path: Path) -> None:
     """A thread would compete with the server for the interpreter all the while."""
     program = "import sys, maxminddb, pingless.geoip.files as f; f._check(maxminddb.open_database(sys.argv[1]), None)"
     try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -13,6 +14,7 @@ from pingless.storage import lookup_sources
 from pingless.storage.pool import Pool
 
 _EVERY_S = 2
+_WARN_EVERY_S = 86_400
 _log = logging.getLogger(__name__)
 
 
@@ -32,7 +34,11 @@ async def kept_fresh(lookup: Lookup, pool: Pool) -> AsyncIterator[None]:
             _log.warning("The look-up files are not recorded yet: %s", first_line(error))
 
     async def follow() -> None:
+        warn_at = time.monotonic()
         while lookup.sources:
+            if time.monotonic() >= warn_at:
+                _warn_of_stale_files(lookup)
+                warn_at += _WARN_EVERY_S
             await asyncio.sleep(_EVERY_S)
             await asyncio.to_thread(lookup.refresh)
             await record()
@@ -45,3 +51,9 @@ async def kept_fresh(lookup: Lookup, pool: Pool) -> AsyncIterator[None]:
         following.cancel()
         with suppress(asyncio.CancelledError):
             await following
+
+
+def _warn_of_stale_files(lookup: Lookup) -> None:
+    """They stay in use: an old name is seldom wrong, and a Wi-Fi record that is stored without one never gets it."""
+    if stale := [f"{each.edition} is of {each.built_at.date()}" for each in lookup.sources if each.is_stale]:
+        _log.warning("The look-up data is out of date, as %s: see `pingless geoip update`", " and ".join(stale))
