@@ -1,9 +1,14 @@
+CREATE OR REPLACE VIEW dashboards.left_out AS
+SELECT id AS device_id FROM devices
+WHERE source = 'synthetic' AND EXISTS (SELECT FROM devices WHERE source <> 'synthetic');
+COMMENT ON VIEW dashboards.left_out IS 'Simulated devices in a study that has real ones. No figure counts them.';
+
 -- The figures of any breakdown, from its devices' medians. A condition on the filters reaches inside the grouping.
 CREATE OR REPLACE VIEW dashboards.figures AS
-SELECT period, country, network, radio, breakdown, key1, key2, key3, attempts, devices_seen, devices,
-    (medians[(devices + 1) / 2] + medians[devices / 2 + 1]) / 2 AS device_median_ms,
+SELECT period, country, network, radio, breakdown, key1, key2, key3, attempts, devices_seen, timed.devices,
+    (medians[(timed.devices + 1) / 2] + medians[timed.devices / 2 + 1]) / 2 AS device_median_ms,
     medians[rank] AS low_ms,
-    medians[devices + 1 - rank] AS high_ms,
+    medians[timed.devices + 1 - rank] AS high_ms,
     failure_rate
 FROM (
     SELECT period, country, network, radio, breakdown, key1, key2, key3,
@@ -18,7 +23,17 @@ FROM (
         SELECT unnest(keys1) AS key1, unnest(keys2) AS key2, unnest(keys3) AS key3, unnest(stored.attempts) AS attempts,
             unnest(medians_ms) AS median_ms, unnest(failure_rates) AS failure_rate
     ) AS own
+    WHERE device_id NOT IN (SELECT device_id FROM dashboards.left_out)
     GROUP BY period, country, network, radio, breakdown, key1, key2, key3
 ) AS grouped
-LEFT JOIN rollup_ranks USING (devices);
+LEFT JOIN rollup_periods USING (period)
+-- As in every figure about an ISP, connect times do not count where a proxy answers the SYN.
+CROSS JOIN LATERAL (
+    SELECT CASE
+        WHEN starts_with(breakdown, 'tcp_by_isp') AND key1 = ANY (proxied_isps) THEN 0
+        WHEN breakdown = 'tcp_by_app_isp' AND key2 = ANY (proxied_isps) THEN 0
+        ELSE grouped.devices
+    END AS devices
+) AS timed
+LEFT JOIN rollup_ranks AS ranks ON ranks.devices = timed.devices;
 COMMENT ON VIEW dashboards.figures IS 'Every breakdown at once, with its keys as text. Each also has a view of its own.';

@@ -1,15 +1,27 @@
 -- What the dashboards and SQL Lab read, beside the breakdowns' views. A later release may add columns at the end.
 
 CREATE OR REPLACE VIEW dashboards.attempts AS
-SELECT m.*, source, asn, signal_dbm, roaming, metered, utc_offset_min, private_dns
+SELECT time, rtt_ms, m.device_id, flags, kind, outcome, m.network, m.radio, app, domain,
+    coalesce(host.shown_as, hosting) AS hosting, coalesce(by_number.shown_as, by_name.shown_as, m.isp) AS isp, m.country,
+    app_version, alpn, ip, ip_version, clock_checked, tls_resumed, port, owner_kind, domain_source, timing, dns_type,
+    resolver_scope, tls_version, m.session_id, wait_ms, tls_first_byte_ms, tls_handshake_ms, quic_version, hosting_asn,
+    resolver, source, s.asn, signal_dbm, roaming, metered, utc_offset_min, private_dns
 FROM measurements AS m
-JOIN devices ON id = device_id
-LEFT JOIN sessions USING (device_id, session_id);
+JOIN devices ON id = m.device_id
+LEFT JOIN sessions AS s ON (s.device_id, s.session_id) = (m.device_id, m.session_id)
+-- Each join is on a whole key, so PostgreSQL leaves it out of a query that does not read its name.
+LEFT JOIN rollup_names AS host ON (host.device_id, host.dimension, host.asn, host.name, host.country)
+    = (m.device_id, 'hosting', coalesce(hosting_asn, 0), coalesce(hosting, ''), '')
+LEFT JOIN rollup_names AS by_number ON (by_number.device_id, by_number.dimension, by_number.asn, by_number.name, by_number.country)
+    = (m.device_id, 'isp', s.asn, coalesce(m.isp, ''), coalesce(m.country, ''))
+LEFT JOIN rollup_names AS by_name ON (by_name.device_id, by_name.dimension, by_name.asn, by_name.name, by_name.country)
+    = (m.device_id, 'isp', 0, m.isp, coalesce(m.country, ''));
 COMMENT ON VIEW dashboards.attempts IS
     'One row for each attempt that is not yet archived, with its session. Volunteers'' records stay within the team.';
 
 CREATE OR REPLACE VIEW dashboards.choices AS
-SELECT period, country, network, radio FROM rollup_choices;
+SELECT period, country, network, radio FROM rollup_choices
+WHERE device_id NOT IN (SELECT device_id FROM dashboards.left_out);
 COMMENT ON VIEW dashboards.choices IS 'The values that the four filters can take, once for each device that has data.';
 
 CREATE OR REPLACE VIEW dashboards.findings AS
@@ -29,12 +41,12 @@ COMMENT ON VIEW dashboards.tests IS 'How many subjects each test of a period cov
 
 CREATE OR REPLACE VIEW dashboards.proxies AS
 SELECT period, unnest(proxied_isps) COLLATE "C" AS isp FROM rollup_periods;
-COMMENT ON VIEW dashboards.proxies IS 'The ISPs on which a proxy answers the SYN, so that connect times flatter them.';
+COMMENT ON VIEW dashboards.proxies IS 'The ISPs on which a proxy answers the SYN, whose connect times no figure by ISP uses.';
 
 CREATE OR REPLACE VIEW dashboards.about AS
 SELECT period, since, until,
     coalesce((SELECT name FROM study_settings ORDER BY id DESC LIMIT 1), 'Pingless trial') AS study,
-    (SELECT array_agg(DISTINCT source) FROM devices) AS sources,
+    (SELECT array_agg(DISTINCT source) FROM devices WHERE id NOT IN (SELECT device_id FROM dashboards.left_out)) AS sources,
     (SELECT string_agg(DISTINCT attribution, ' ') FROM lookup_sources WHERE attribution <> '') AS credits,
     (SELECT refreshed_at FROM rollup_state) AS refreshed_at,
     (SELECT count(*) FROM rollup_backlog) AS devices_behind

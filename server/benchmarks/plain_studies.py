@@ -75,6 +75,7 @@ def plain_study(
             "radio": pd.Series(np.array(list(_RADIO_MS))[link]).mask(link == 0),
             "isp": isp_names[isp],
             "country": "DE",
+            "resolver": pd.Series("isp", range(size)).where(is_dns),
         }
     )
     for delay in delays:

@@ -185,9 +185,21 @@ def test_probes_are_never_pooled_unawares(study_of):
     assert sorted(analysis.per_device(study, (), dns)["sources"]) == ["agent", "atlas"]
 
 
+def test_a_simulation_is_left_out_beside_real_devices_but_not_lost(study_of):
+    study = study_of([{"rtt_ms": 10}, {"source": "synthetic", "rtt_ms": 2}])
+    for figure in (analysis.latency, analysis.failure_rates, analysis.census):
+        assert only_row(figure(study))["devices"] == 1
+    assert only_row(analysis.latency(study))["median_ms"] == 10
+    assert list(analysis.latency(study, "source")["median_ms"]) == [10, 2]
+    assert sum(map(len, study.rows(["rtt_ms"]))) == 2
+
+
 def test_the_command_names_sources_and_credits(db, url, credit):
     insert(db, [{"source": "synthetic", "isp": "Net One"}, {"source": "atlas", "isp": "Net One"}], time=MONDAY)
-    result = finish(start("summary", "--by", "isp", "--isp", "Net One", "--database-url", url))
+    result = finish(start("summary", "--by", "isp", "--database-url", url))
+    assert result.stdout.split()[-1] == "atlas"
+    assert result.stderr.startswith("Left out: simulated devices") and "Synthetic" not in result.stderr
+    result = finish(start("summary", "--by", "isp", "--source=atlas", "--source=synthetic", "--database-url", url))
     assert result.stdout.split()[-1] == "atlas+synthetic"
     assert [line.split()[0] for line in result.stderr.splitlines()] == ["These", "Synthetic", credit.split()[0]]
     flags = ("--by", "isp", "--without", "source=atlas", "--only", "app=", "--database-url", url)

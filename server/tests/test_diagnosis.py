@@ -8,7 +8,7 @@ import pytest
 from benchmarks.plain_studies import DAYS, START, Delay, plain_study
 from benchmarks.scratch_studies import imported, simulated
 
-from pingless.analysis import Filter, diagnose, syn_proxies
+from pingless.analysis import Filter, diagnose, latency, syn_proxies
 from pingless.errors import PinglessError
 from pingless.simulation import FAULTS, Scenario
 
@@ -132,6 +132,8 @@ def test_each_fault_is_found_once_under_its_name(case):
         (["hosting"], ["domain d0.h1.test", "domain d1.h1.test", "isp_core I0"]),
         (["hosting", "domain"], ["isp_core I0"]),
         (["isp"], ["hosting H1"]),
+        (["resolver"], ["hosting H1", "isp I0"]),
+        (["app", "domain", "hosting"], []),
         (["app", "domain", "hosting", "network", "radio", "isp", "country"], []),
     ],
 )
@@ -140,12 +142,32 @@ def test_a_missing_column_costs_only_the_findings_that_name_it(missing, expected
     assert found(diagnosed(rows.drop(columns=missing))) == expected
 
 
+def test_isps_are_not_compared_on_unknown_destinations():
+    diagnosis = diagnosed(plain_study(2, delays=[core("I0", ms=300)]).drop(columns=["app", "domain", "hosting"]))
+    untested = {each.isp: each.reason for each in diagnosis.untested if each.test == "isp"}
+    assert untested == dict.fromkeys(["I0", "I1", "I2", "I3"], "nothing_to_compare")
+    assert (diagnosis.without_destinations, diagnosis.tested["isp"]) == (set(untested), 0)
+
+
+def test_an_isp_that_is_stored_under_two_names_is_tested_as_one():
+    rows = plain_study(2, (16, 30, 30), [core("I0", ms=150)])
+    assert found(diagnosed(rows.assign(isp=rows.isp.mask(rows.device < 7, "i-0")))) == ["isp_core I0"]
+
+
+def test_a_simulation_is_diagnosed_apart_from_real_devices():
+    real, invented = plain_study(12).assign(source="agent"), plain_study(13, (90, 30, 30), [core("I0", ms=150)])
+    with imported(pd.concat([real, invented.assign(device=invented.device + 1000, source="synthetic")])) as study:
+        together, alone = diagnose(study), diagnose(study, Filter(only={"source": "synthetic"}))
+    assert (found(together), together.sources, together.sources_left_out) == ([], ["agent"], ["synthetic"])
+    assert found(alone) == ["isp_core I0"]
+
+
 def test_a_hosting_missing_from_some_rows_is_still_one_fault():
     rows = plain_study(2, delays=[hosting("H1", ms=150)])
     assert found(diagnosed(rows.assign(hosting=rows.hosting.mask(rows.device % 2 == 0)))) == ["hosting H1"]
 
 
-@pytest.mark.parametrize("whose", ["public", "local"])
+@pytest.mark.parametrize("whose", ["public", "local", None])
 def test_only_an_isps_own_resolver_is_evidence(whose):
     rows = plain_study(3, delays=[resolver("I0", ms=200), resolver("I1", ms=200), core("I1", ms=100)])
     diagnosis = diagnosed(rows.assign(resolver=np.where(rows.isp.isin(["I0", "I1"]), whose, "isp")))
@@ -175,6 +197,8 @@ def test_a_heavy_slow_device_and_a_far_country_accuse_nobody():
 def test_an_isp_that_is_slow_in_one_country_is_named_with_it():
     home, abroad = plain_study(4, (70, 30, 30)), plain_study(5, (30, 30, 30), [core("I0", ms=120)])
     rows = pd.concat([home, abroad.assign(device=abroad.device + 1000, country="FR")])
+    assert found(diagnosed(rows)) == ["isp_core I0 (FR)"]
+    rows = rows.assign(session_id=1, asn=rows.isp.str[1:].astype(int) + 1)
     (finding,) = diagnosed(rows).findings
     assert (finding.cause, finding.isp, finding.evidence.country) == ("isp_core", "I0", "FR")
     assert "I0 in FR" in finding.sentence
@@ -226,6 +250,10 @@ def test_a_syn_proxy_is_named_and_makes_nobody_look_slow(evidence):
     with imported(rows) as study:
         assert found(diagnose(study)) == ["hosting H0"]
         assert syn_proxies(study).to_numpy().tolist() == [["I0", "cellular", 60, evidence]]
+        summary = latency(study, "isp", counts=True).set_index("isp")
+        assert list(summary["devices"].sort_index()) == [0, 30, 30]
+        assert summary["excluded_proxy"]["I0"] == summary["attempts"]["I0"]
+        assert latency(study, where=Filter().narrow(isp="I0"), include_all=True)["devices"][0] == 60
 
 
 def test_a_syn_proxy_is_named_among_equally_far_servers_by_its_resolver():

@@ -1,13 +1,15 @@
 """ISP, hosting, resolver and the privacy rules, from a real server's port to its tables."""
 
+from datetime import UTC, datetime
 from ipaddress import ip_address
 
 import psycopg
 import pytest
 from commands import eventually, serving
 from geoip_files import write_asn, write_country
-from phones import Phone, make_batch
+from phones import NOW_S, Phone, make_batch
 
+from pingless.analysis import Filter, latency, open_study
 from pingless.geoip.carriers import carrier
 from pingless.ingest.batches import decode_batch
 from pingless.storage import lookup_sources
@@ -98,26 +100,49 @@ def test_carrier_codes_give_brands():
     assert carrier("00000") == (None, "Carrier 000-00", None)
 
 
-def test_a_carrier_keeps_the_name_that_calls_gave_it(naming_server, db):
-    def name_without_a_call(phone, number):
-        phone.upload(one_record(cellular(number), number=number))
-        return stored(db, "isp")[-1], stored(db, "isp", "sessions")[-1]
-
-    *others, last = [Phone(naming_server).enrol() for _ in range(4)]
-    for phone in others[:2]:
-        phone.upload(one_record(cellular(isp=MOBILE)))
-    others[2].upload(one_record(cellular(isp=MOBILE, roaming=True)))
-    assert name_without_a_call(last, 1) == (("Telekom",),) * 2
-    others[2].upload(one_record(cellular(2, isp=MOBILE), number=2))
-    assert name_without_a_call(last, 2) == (("Mobile AS",),) * 2
-    last.upload(one_record(cellular(3, isp=Isp(asn=9, name="Reseller")), number=3))
-    assert name_without_a_call(last, 4) == (("Reseller",),) * 2
+def isps(url):
+    with open_study(url=url) as study:
+        return dict(latency(study, "isp", Filter().excluding(isp=None))[["isp", "attempts"]].to_numpy().tolist())
 
 
-def test_one_batch_does_not_split_a_carrier(phone, db):
-    sessions = [cellular(1), cellular(2, isp=MOBILE), cellular(3, "26202")]
-    phone.upload(make_batch(4, columns={"session": [1, 2, 3, 0]}, sessions=sessions))
-    assert stored(db, "isp") == [("Mobile AS",), ("Mobile AS",), ("Vodafone",), (None,)]
+def test_a_carriers_brand_and_the_name_that_calls_give_it_are_one_isp(naming_server, db, url):
+    phones = [Phone(naming_server).enrol() for _ in range(4)]
+    for phone in phones:
+        phone.upload(one_record(cellular()))
+    for phone in phones[:2]:
+        phone.upload(one_record(cellular(2, isp=MOBILE), number=2))
+    phones[2].upload(one_record(cellular(2, isp=MOBILE, roaming=True), number=2))
+    assert isps(url) == {"Telekom": 4, "Mobile AS": 3}
+    phones[2].upload(one_record(cellular(3, isp=MOBILE), number=3))
+    assert isps(url) == {"Telekom": 8}
+    phones[3].upload(one_record(cellular(2, isp=Isp(asn=MOBILE.asn, name="A lie", country="DE")), number=2))
+    assert isps(url) == {"Telekom": 9}
+
+
+def test_one_batch_does_not_split_a_carrier(phone, url):
+    sessions = [cellular(1), cellular(2, isp=MOBILE), cellular(3, "26202"), cellular(4, "22210")]
+    phone.upload(make_batch(5, columns={"session": [1, 2, 3, 4, 0]}, sessions=sessions))
+    assert isps(url) == {"Mobile AS": 2, "Vodafone (DE)": 1, "Vodafone (IT)": 1}
+
+
+def test_uploads_list_their_names_so_that_no_query_has_to_look_for_them(phone, db):
+    phone.upload(one_record(cellular(isp=MOBILE), "192.0.2.1"))
+    db.execute("UPDATE network_names SET last_day = last_day - 1")
+    phone.upload(one_record(cellular(isp=MOBILE), "192.0.2.1", number=2))
+    listed = db.execute("SELECT asn, name, country, carrier_code, last_day FROM network_names ORDER BY asn")
+    today = datetime.fromtimestamp(NOW_S, UTC).date()
+    assert [tuple(row.values()) for row in listed] == [
+        (64500, "Cloud", "", "", today),
+        (64501, "Mobile AS", "DE", "26201", today),
+    ]
+    assert db.execute("SELECT imports FROM network_surveys").fetchall() == [{"imports": 0}]
+
+
+def test_one_device_can_list_only_so_many_isps(phone, db):
+    for number in range(1, 8):
+        sessions = [wifi(asn, isp=Isp(asn=asn)) for asn in range(number * 200, number * 200 + 150)]
+        phone.upload(make_batch(0, number, sessions=sessions))
+    assert db.execute("SELECT count(*) FROM network_names").fetchone() == {"count": 500}
 
 
 def test_an_answer_that_comes_late_names_the_whole_session(phone, db):

@@ -17,6 +17,7 @@ from psycopg.rows import dict_row
 from studies import insert
 
 from pingless import analysis, reports
+from pingless.errors import PinglessError
 from pingless.ingest.study import Study as Terms
 
 TERMS = Terms("Example study", "Consent.", "Example Institute", "team@study.example")
@@ -226,6 +227,39 @@ def test_a_developer_is_not_told_of_a_fault_in_a_part_of_an_isp_that_its_users_a
     (fault,) = made(new_study, reports.app_report, "com.example").others_findings
     assert fault.names == {"isp": "A", "country": "IN", "network": "wifi"}
     assert made(new_study, reports.app_report, "com.mobile").others_findings == []
+
+
+def test_two_periods_cannot_be_subtracted_to_leave_a_few_devices(new_study):
+    def report(since=None, until=None):
+        days = (day and START.date() + timedelta(day) for day in (since, until))
+        with analysis.open_study(url=new_study) as study:
+            made = reports.isp_report(study, "A", *days)
+        tables = {each.name: each.figures.to_csv() for each in made.sections if each.figures is not None}
+        return (made.first_day.day, made.last_day.day), made.facts, tables
+
+    usual = [{"device": device, "rtt_ms": 20} for device in range(6)]
+    newcomer = {"device": "new", "rtt_ms": 900}
+    on_day = {1: usual[:1], 2: usual, 3: [newcomer], 5: [*usual, newcomer], 6: [newcomer]}
+    rows = [row | {"time": START + timedelta(day)} for day, some in on_day.items() for row in some]
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, rows, isp="A", app="app", domain="a.example", hosting="Host")
+        insert(db, [newcomer], isp="A", time=START + timedelta(5), kind="dns", resolver="isp", outcome="timeout")
+        insert(db, usual, isp="A", time=START + timedelta(2), kind="dns", resolver="isp")
+    before, after = report(until=4), report()
+    assert before == report(until=2)
+    assert (before[0], after[0], report(since=2)[0]) == ((2, 3), (2, 6), (4, 6))
+    # The newcomer is in the longer one, and moves no count, bound or rate.
+    assert (before[1], before[2] | {"trend": None}) == (after[1], after[2] | {"trend": None})
+    with pytest.raises(PinglessError, match="give a longer one"):
+        report(since=2, until=3)
+
+
+def test_no_format_passes_a_terminals_escapes(new_study, tmp_path):
+    name = "A\x1b]0;title\x07\x9b2J\r\u202e"
+    report = made(imported(new_study, [(name, 6, 40, {"hosting": name})]), reports.isp_report, name)
+    written(report, tmp_path)
+    for suffix in ("csv", "html"):
+        assert not set("\x1b\x07\x9b\r\u202e") & set((tmp_path / f"report.{suffix}").read_bytes().decode())
 
 
 def test_a_study_of_pings_reports_those(new_study, tmp_path):

@@ -131,6 +131,16 @@ def test_the_reader_sees_the_views_and_can_change_nothing(rolled_up):
                 reader.execute(refused)
 
 
+def test_no_view_gives_a_proxys_connect_times_or_pools_a_simulation(rolled_up):
+    for view in (name for name, each in BREAKDOWNS.items() if "isp" in each.keys and each.kinds == ("tcp",)):
+        proxied = [row for row in rows_of(rolled_up, view) if row["isp"] == "Tessomar Mobile"]
+        assert {(row["devices"], row["device_median_ms"], row["low_ms"]) for row in proxied} == {(0, None, None)}
+    with psycopg.connect(rolled_up) as connection, connection.transaction(force_rollback=True):
+        connection.execute("UPDATE devices SET source = 'agent' WHERE id = (SELECT min(id) FROM devices)")
+        assert connection.execute("SELECT max(devices_seen) FROM dashboards.activity").fetchone() == (1,)
+        assert connection.execute("SELECT DISTINCT sources FROM dashboards.about").fetchall() == [(["agent"],)]
+
+
 def attempts(url, **filters):
     return {row["app"]: row["attempts"] for row in rows_of(url, "tcp_by_app", **filters)}
 

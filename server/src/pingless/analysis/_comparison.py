@@ -12,10 +12,12 @@ from pingless.analysis._columns import checked
 from pingless.analysis._filter import TCP, Filter, fair_to_isps
 from pingless.analysis._inference import Contrast, between_devices, within_devices
 from pingless.analysis._marks import marked, sources_of
-from pingless.analysis._ranking import noted, proxied_isps
+from pingless.analysis._proxies import proxied_isps
+from pingless.analysis._ranking import noted
 from pingless.analysis._reduction import per_device
 from pingless.analysis._study import Study
 from pingless.errors import PinglessError
+from pingless.isps.claims import naming
 
 _ACCESS = ("network", "radio", "country")
 _DESTINATION = ("domain", "hosting", "ip")
@@ -89,7 +91,9 @@ def compare_isps(
     ISPs where a proxy answers the SYN. The columns are those of `compare`, with `isp_` and `other_` for its two sides.
     """
     with study.instant():
-        proxied = proxied_isps(study, where, metric)
+        known = naming(study._engine, "isp")
+        a, b = known.the_one(a), b and known.the_one(b)
+        proxied = proxied_isps(study._engine, where, metric)
         if named := [isp for isp in (a, b) if isp in proxied]:
             raise PinglessError(f"a proxy answers the SYN on {named[0]}, so compare it with metric='first-byte'")
         return noted(against_other_isps(study, a, b, where, by, metric, proxied), proxied if b is None else [])

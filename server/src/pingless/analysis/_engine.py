@@ -1,15 +1,20 @@
 """What the library needs of a query engine. All SQL outside an engine's own module is common to the engines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date, datetime
-from typing import IO, TYPE_CHECKING, Any
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
 from pingless.analysis._columns import Value
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from pingless.analysis._postgres import Postgres
+
+_T = TypeVar("_T")
 
 # Each column's name, and Arrow's name for its type.
 Columns = Mapping[str, str]
@@ -51,6 +56,27 @@ class Engine(ABC):
 
     @abstractmethod
     def has_trackers(self) -> bool: ...
+
+    def live(self) -> "Postgres | None":
+        """The study's database at the same instant, unless the study is frozen in files."""
+        return None
+
+    def remembered(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        """Computes a fact about the study once for as long as the data cannot change."""
+        with self.instant():
+            facts = (self.live() or self)._facts
+            if key not in facts:
+                facts[key] = compute()
+            return cast("_T", facts[key])
+
+    @cached_property
+    def _facts(self) -> dict[Hashable, object]:
+        return {}
+
+    def sources(self) -> dict[str, int]:
+        """How many devices there are from each source."""
+        query = "SELECT source, count(*) FROM devices GROUP BY source"
+        return self.remembered("sources", lambda: dict(sorted((self.live() or self).fetch(query))))
 
     def measurements(self, since: date | None, until: date | None) -> str:
         """The name of a table with the attempts of at least these days."""

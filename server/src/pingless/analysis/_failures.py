@@ -34,7 +34,8 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
 
     An attempt is `judged` unless its app `aborted` it or a sleep or a network change `interrupted` it unanswered.
     `rate` is `failed` over `judged`, pooled. `device_rate` is the mean of each device's own rate, and `low` to
-    `high` is its 95% interval, which needs six devices. The `failed_*` columns split `failed` by outcome.
+    `high` is its 95% interval, which needs six devices. The `failed_*` columns split `failed` by outcome, and
+    `devices_failing` counts the devices that had a failure.
     """
     by = checked(by)
     aggregates = {name: f"count(*) FILTER (WHERE {test})" for name, test in TESTS.items()}
@@ -49,12 +50,12 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
         judged = group[counts["judged"][group] > 0]
         failed, tried = counts["failed"][judged], counts["judged"][judged]
         row: dict[str, float | None] = {name: column[group].sum() for name, column in counts.items()}
-        row["devices"] = len(judged)
+        row["devices"], row["devices_failing"] = len(judged), (failed > 0).sum()
         if len(judged):
             row["rate"], row["device_rate"] = failed.sum() / tried.sum(), (failed / tried).mean()
             row["low"], row["high"] = rate_interval(failed, tried) or (None, None)
         rows.append(row)
-    names = [*list(TESTS)[:5], "devices", *_RATES, *list(TESTS)[5:]]
+    names = [*list(TESTS)[:5], "devices", *_RATES, *list(TESTS)[5:], "devices_failing"]
     columns = {name: "double" if name in _RATES else "int64" for name in names}
     frame = keys.join(_frames.from_rows([[row.get(name) for name in names] for row in rows], columns))
     frame = marked(frame, study, [sources_of(device_ids[group], source_of) for group in members])

@@ -52,7 +52,7 @@ class Postgres(Engine):
     summary_file = "summary.postgres.sql"
 
     def __init__(self, database: Database, *, is_whole: bool = True) -> None:
-        self._database = database
+        self.database = database
         self._is_whole = is_whole
         self._connection: psycopg.Connection[Any] | None = None
         self._streams: WeakSet[Generator[pa.RecordBatch]] = WeakSet()
@@ -67,6 +67,7 @@ class Postgres(Engine):
                 yield self._connection
             finally:
                 self._connection = None
+                self._facts.clear()
                 # An unfinished one holds the connection's lock, which ending the transaction needs.
                 for batches in list(self._streams):
                     batches.close()
@@ -79,7 +80,7 @@ class Postgres(Engine):
                 raise PinglessError("rows are still streaming at this instant: finish or close them first")
             yield self._connection
             return
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             connection.read_only = True
             with connection.transaction():
@@ -110,6 +111,9 @@ class Postgres(Engine):
                     lines = io.BytesIO()
             if lines.tell():
                 yield from _parsed(lines, columns)
+
+    def live(self) -> "Postgres":
+        return self
 
     def expression(self, name: str) -> str:
         return "host(ip)" if name == "ip" else DIMENSIONS.get(name, name)

@@ -7,6 +7,7 @@ import pandas as pd
 from pingless.analysis._columns import checked
 from pingless.analysis._filter import TCP, Filter
 from pingless.analysis._latency import latency
+from pingless.analysis._proxies import proxied_isps
 from pingless.analysis._study import Study
 
 
@@ -19,20 +20,11 @@ def ranking(
     """
     by = checked(by)
     with study.instant():
-        proxied = proxied_isps(study, where, metric)
+        proxied = proxied_isps(study._engine, where, metric)
         frame = latency(study, by, where.excluding(isp=proxied), metric=metric)
     known = frame[frame[list(by[:1])].notna().all(axis="columns") & (frame["devices"] > 0)]
     largest = known.sort_values("devices", ascending=False, kind="stable").iloc[:top]
     return noted(largest.sort_values("device_median_ms", kind="stable", ignore_index=True), proxied)
-
-
-def proxied_isps(study: Study, where: Filter, metric: str) -> list[str]:
-    """Judged on all of the period's traffic, since a narrow filter may leave too little to tell."""
-    from pingless.diagnosis import syn_proxies
-
-    if where.kind not in ("tcp", None) or metric != "rtt":
-        return []
-    return sorted(set(syn_proxies(study, Filter(None, where.since, where.until))["isp"]))
 
 
 def noted(frame: pd.DataFrame, proxied: Sequence[str]) -> pd.DataFrame:

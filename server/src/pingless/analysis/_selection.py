@@ -1,12 +1,14 @@
 """Turns a filter into SQL, and says which of an attempt's times is a sample."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
+from pingless.analysis import _names, _provenance
 from pingless.analysis._columns import SESSION_COLUMNS, Value
 from pingless.analysis._engine import Engine
 from pingless.analysis._filter import Filter, Values, listed
-from pingless.analysis.counts import EXCLUDING
+from pingless.analysis.counts import EXCLUDING, PROXIED
 from pingless.analysis.dimensions import DERIVED, KINDS, METRICS, check_metric
 from pingless.errors import PinglessError
 
@@ -20,16 +22,48 @@ _SESSIONS = f"""LEFT JOIN (
 _DEVICES = "LEFT JOIN (SELECT id AS device_id, source, name AS device FROM devices) AS devices USING (device_id)"
 
 
-def rows(engine: Engine, names: Sequence[str], where: Filter, computed: Mapping[str, str] | None = None) -> str:
-    """A query for these dimensions or columns, and then the computed ones, of each selected attempt."""
-    columns = {name: engine.expression(name) for name in names} | dict(computed or {})
-    selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
-    return f"SELECT {selected} FROM {_source(engine, names, where)}"
+def rows(
+    engine: Engine,
+    names: Sequence[str],
+    where: Filter,
+    computed: Mapping[str, str] | None = None,
+    *,
+    every_source: bool = False,
+) -> str:
+    """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
+
+    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart.
+    """
+    with engine.instant():
+        if not every_source and "source" not in names and _provenance.hides_simulation(engine.sources(), where):
+            where = where.excluding(source="synthetic")
+        columns = {name: _names.expression(engine, name) for name in names} | dict(computed or {})
+        selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
+        return f"SELECT {selected} FROM {_source(engine, names, where)}"
 
 
 def samples(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
     """A query for each attempt's dimensions, device_id, sample_ms (null if it has none) and what summaries count."""
-    return rows(engine, [*by, "device_id", "outcome", "flags"], where, sample_columns(where.kind, metric, include_all))
+    names, computed = [*by, "device_id", "outcome", "flags"], sample_columns(where.kind, metric, include_all)
+    with engine.instant():
+        if proxied := withheld_isps(engine, by, where, metric, include_all):
+            ends_at_proxy = f"kind = 'tcp' AND {_is_among(engine, 'isp', proxied)}"
+            sample, excluded_by = computed["sample_ms"], computed["excluded_by"]
+            is_lost = f"{ends_at_proxy} AND ({sample}) IS NOT NULL"
+            names.append("isp")
+            computed = {
+                "sample_ms": f"CASE WHEN {ends_at_proxy} THEN NULL ELSE {sample} END",
+                "excluded_by": f"CASE WHEN {is_lost} THEN {PROXIED} ELSE {excluded_by} END",
+            }
+        return rows(engine, names, where, computed)
+
+
+def withheld_isps(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[str]:
+    """The ISPs whose times a figure does without: it is about ISPs, and would flatter these."""
+    from pingless.analysis._proxies import proxied_isps
+
+    is_about_isps = not {"isp", "asn"}.isdisjoint([*by, *where.only])
+    return proxied_isps(engine, where, metric) if is_about_isps and not include_all else []
 
 
 def sample_columns(kind: str | None, metric: str, include_all: bool = False) -> dict[str, str]:
@@ -80,13 +114,14 @@ def _source(engine: Engine, names: Iterable[str], where: Filter) -> str:
     """What follows FROM. A table is joined only if one of its columns is needed."""
     needed = {*names, *where.only, *where.without}
     tables = [engine.measurements(where.since, where.until)]
-    if needed & _FROM_SESSION:
+    if needed & _FROM_SESSION or ("isp" in needed and _names.needs_asn(engine, "isp")):
         tables.append(_SESSIONS)
+    tables += [join for name in _names.NAMED if name in needed for join in _names.joins(engine, name)]
     if needed & {"source", "device"}:
         tables.append(_DEVICES)
     for name, (inputs, _) in DERIVED.items():
         if name in needed:
-            plain = Filter(where.kind, where.since, where.until, _stored(where.only), _stored(where.without))
+            plain = replace(where, only=_stored(where.only), without=_stored(where.without))
             values = engine.derived(name, _source(engine, (), plain))
             tables.append(f"LEFT JOIN ({values}) AS {name}_values USING ({', '.join(inputs)})")
     return f"{' '.join(tables)} WHERE {' AND '.join(_conditions(engine, where)) or 'true'}"
@@ -112,8 +147,8 @@ def period(engine: Engine, column: str, where: Filter) -> list[str]:
 
 
 def _is_among(engine: Engine, name: str, values: Sequence[Value]) -> str:
-    expression = engine.expression(name)
-    known = ", ".join(engine.literal(value) for value in values if value is not None)
+    expression = _names.expression(engine, name)
+    known = ", ".join(map(engine.literal, _names.meant_by(engine, name, [each for each in values if each is not None])))
     tests = [f"{expression} IN ({known})"] if known else []
     if None in values:
         tests.append(f"{expression} IS NULL")

@@ -5,16 +5,17 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from pingless.analysis import _selection
+from pingless.analysis import _names, _selection
 from pingless.analysis._columns import MEASUREMENT_COLUMNS, TABLES, type_of
 from pingless.analysis._duckdb import DuckDB
 from pingless.analysis._engine import Engine, arrow_schema, write_parquet
@@ -23,11 +24,15 @@ from pingless.analysis._filter import EVERYTHING, Filter, listed
 from pingless.analysis._study import Study
 from pingless.analysis.dimensions import DERIVED
 from pingless.errors import PinglessError
+from pingless.isps import claims
 from pingless.places import Place
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
 _COLUMNS = TABLES | {f"{name}_values": (*inputs, name) for name, (inputs, _) in DERIVED.items()}
+# The other names by which a filter finds a network. A snapshot without this table has the names as they were stored.
+_ALIASES = "network_aliases"
+_ALIAS_COLUMNS = ("dimension", "spelling", "name")
 
 
 class _Table(BaseModel):
@@ -77,12 +82,14 @@ def check_unused(folder: Path) -> None:
 def _freeze(engine: Engine, folder: Path, where: Filter) -> _Manifest:
     taken_at = datetime.now(UTC).replace(microsecond=0)
     tables = {
-        name: _write(engine, query, _COLUMNS[name], folder / f"{name}.parquet")
+        name: _write(engine.stream(query, _typed(_COLUMNS[name])), _COLUMNS[name], folder / f"{name}.parquet")
         for name, query in _queries(engine, where).items()
     }
     with closing(DuckDB()) as written:
         _define(written, folder, "devices")
         devices = Study(written).sources()
+        _define(written, folder, "measurements")
+        tables[_ALIASES] = _write(_aliases(engine, written), _ALIAS_COLUMNS, folder / f"{_ALIASES}.parquet")
     versions = {name: version(name) for name in ("pingless", "pyarrow", "duckdb")} | engine.versions()
     return _Manifest(
         format=_FORMAT,
@@ -97,20 +104,31 @@ def _freeze(engine: Engine, folder: Path, where: Filter) -> _Manifest:
     )
 
 
+def _aliases(engine: Engine, written: Engine) -> Generator[pa.RecordBatch]:
+    """Of the networks that the written rows have."""
+    for dimension in _names.NAMED:
+        present = {name for (name,) in written.fetch(f"SELECT DISTINCT {dimension} FROM measurements")}
+        aliases = sorted(alias for alias in claims.naming(engine, dimension).aliases if alias[1] in present)
+        rows = [dict(zip(_ALIAS_COLUMNS, (dimension, *alias), strict=True)) for alias in aliases]
+        yield pa.RecordBatch.from_pylist(rows, arrow_schema(_typed(_ALIAS_COLUMNS)))
+
+
 def _queries(engine: Engine, where: Filter) -> dict[str, str]:
     """Nothing is kept of a device, a session or a name that no selected attempt has."""
 
     def chosen(*columns: str) -> str:
-        return f"({_selection.rows(engine, columns, where)}) AS chosen"
+        return f"({_selection.rows(engine, columns, where, every_source=True)}) AS chosen"
 
     def table(name: str, *conditions: str) -> str:
-        return f"SELECT {', '.join(_COLUMNS[name])} FROM {name} WHERE {' AND '.join(conditions)}"
+        columns = ", ".join(_names.expression(engine, column) for column in _COLUMNS[name])
+        joins = _names.joins(engine, "isp") if "isp" in _COLUMNS[name] else []
+        return f"SELECT {columns} FROM {' '.join([name, *joins])} WHERE {' AND '.join(conditions)}"
 
     devices = f"(SELECT DISTINCT device_id FROM {chosen('device_id')})"
     sessions = f"(SELECT DISTINCT device_id, session_id FROM {chosen('device_id', 'session_id')}) AS used"
     is_used = "used.device_id = sessions.device_id AND used.session_id = sessions.session_id"
     return {
-        "measurements": _selection.rows(engine, MEASUREMENT_COLUMNS, where),
+        "measurements": _selection.rows(engine, MEASUREMENT_COLUMNS, where, every_source=True),
         "devices": table("devices", f"id IN {devices}"),
         "sessions": table("sessions", f"EXISTS (SELECT 1 FROM {sessions} WHERE {is_used})"),
         "coverage": table("coverage", f"device_id IN {devices}", *_selection.period(engine, "start", where)),
@@ -121,10 +139,13 @@ def _queries(engine: Engine, where: Filter) -> dict[str, str]:
     }
 
 
-def _write(engine: Engine, query: str, names: Sequence[str], path: Path) -> _Table:
-    columns = {name: type_of(name) for name in names}
-    with path.open("wb") as file, closing(engine.stream(query, columns)) as batches:
-        rows = write_parquet(file, arrow_schema(columns), batches)
+def _typed(names: Sequence[str]) -> dict[str, str]:
+    return {name: type_of(name) for name in names}
+
+
+def _write(batches: Generator[pa.RecordBatch], names: Sequence[str], path: Path) -> _Table:
+    with path.open("wb") as file, closing(batches):
+        rows = write_parquet(file, arrow_schema(_typed(names)), batches)
         file.flush()
         os.fsync(file.fileno())
     return _Table(rows=rows, bytes=path.stat().st_size, sha256=_checksum(path))
@@ -136,13 +157,13 @@ def _checksum(path: Path) -> str:
 
 
 def _define(engine: FileEngine, folder: Path, table: str) -> None:
-    engine.define(table, _COLUMNS[table], [Part(Place(folder), [f"{table}.parquet"])])
+    engine.define(table, _COLUMNS.get(table, _ALIAS_COLUMNS), [Part(Place(folder), [f"{table}.parquet"])])
 
 
 def read_snapshot(folder: Path, engine: FileEngine) -> None:
     """Verifies the files, and gives them to the engine."""
     manifest = _read_manifest(folder)
-    paths = {name: folder / f"{name}.parquet" for name in _COLUMNS}
+    paths = {name: folder / f"{name}.parquet" for name in (*_COLUMNS, *{_ALIASES} & manifest.tables.keys())}
     for name, path in paths.items():
         if name not in manifest.tables or not path.is_file():
             raise PinglessError(f"the snapshot in {folder} is incomplete: it lacks {path.name}")
@@ -153,6 +174,10 @@ def read_snapshot(folder: Path, engine: FileEngine) -> None:
         ((rows,),) = engine.fetch(f"SELECT count(*) FROM {name}")
         if rows != manifest.tables[name].rows:
             raise PinglessError(f"{path} has {rows:,} rows, and the manifest says {manifest.tables[name].rows:,}")
+    if _ALIASES in paths:
+        aliases = engine.fetch(f"SELECT * FROM {_ALIASES}")
+        for dimension in _names.NAMED:
+            claims.freeze(engine, dimension, [(spelling, name) for of, spelling, name in aliases if of == dimension])
     engine.known_credits, engine.knows_trackers = manifest.credits, manifest.has_trackers
 
 

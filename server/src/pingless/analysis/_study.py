@@ -49,7 +49,7 @@ class Study:
 
     def sources(self) -> dict[str, int]:
         """How many devices there are from each source: `agent`, `import`, `atlas` or `synthetic`."""
-        return dict(sorted(self._engine.fetch("SELECT source, count(*) FROM devices GROUP BY source")))
+        return dict(self._engine.sources())
 
     @property
     def synthetic(self) -> bool:
@@ -63,7 +63,7 @@ class Study:
     def rows(self, columns: Sequence[str], where: Filter = EVERYTHING) -> Generator["pa.RecordBatch"]:
         """Streams the selected attempts, in no order. A column is a stored one, a dimension, or `device`, its name."""
         checked(name for name in columns if name not in (*MEASUREMENT_COLUMNS, *SESSION_COLUMNS, "device"))
-        query = _selection.rows(self._engine, columns, where)
+        query = _selection.rows(self._engine, columns, where, every_source=True)
         return self._engine.stream(query, {name: type_of(name) for name in columns})
 
     def _device_sources(self) -> dict[int, str]:

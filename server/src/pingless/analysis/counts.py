@@ -11,6 +11,10 @@ EXCLUDING = {
     "slept": record.FLAG_SLEPT,
 }
 
+# No record has this bit. It joins the others in `excluded_by` where a proxy answered the SYN.
+PROXIED = 1 << 30
+EXCLUSIONS = EXCLUDING | {"proxy": PROXIED}
+
 MARKING = {
     "retransmitted": record.FLAG_RETRANSMITTED,
     "radio_wake_up": record.FLAG_RADIO_WAKE_UP,
@@ -20,12 +24,13 @@ MARKING = {
     "quic_version_negotiation": record.FLAG_QUIC_VERSION_NEGOTIATION,
 }
 
-# Each count's SQL, over the rows of `_selection.samples`. None may hold for an attempt that is `ok` and has no flag.
+# Each count's SQL, over the rows of `_selection.samples`. None may hold for an attempt that is `ok`, has no flag
+# and is not excluded.
 CONDITIONS = {
     "failures": f"outcome IN ({', '.join(map(repr, FAILURES))})",
     **{outcome: f"outcome = '{outcome}'" for outcome in (*FAILURES, "aborted")},
     "excluded": "excluded_by <> 0",
-    **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUDING.items()},
+    **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUSIONS.items()},
     **{f"marked_{name}": f"flags & {bit} <> 0 AND sample_ms IS NOT NULL" for name, bit in MARKING.items()},
 }
 

@@ -8,7 +8,7 @@ WITH cells AS MATERIALIZED (
         count(*) AS attempts,
         array_agg(sample_ms) FILTER (WHERE sample_ms IS NOT NULL) AS times,
         string_agg(format('%s %s %s %s', outcome, flags, coalesce(excluded_by, 0), sample_ms IS NOT NULL), ',')
-            FILTER (WHERE flags <> 0 OR outcome <> 'ok') AS notes
+            FILTER (WHERE flags <> 0 OR outcome <> 'ok' {or_excluded}) AS notes
     FROM ({attempts}) AS attempts
     GROUP BY device_id, {keys}
 ),

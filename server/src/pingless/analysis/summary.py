@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pingless.analysis import _selection
 from pingless.analysis._columns import checked, sort_key
+from pingless.analysis._engine import Engine
 from pingless.analysis._filter import Filter
 from pingless.analysis._study import Study
 from pingless.analysis.counts import CONDITIONS, COUNTS
@@ -61,13 +62,23 @@ def summarise(
 
 def groups_of(study: Study, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[Group]:
     """`summarise`, for any study and filter."""
-    engine, by = study._engine, checked(by)
+    by = checked(by)
+    with study.instant():
+        rows = study._engine.fetch(_query(study._engine, by, where, metric, include_all))
+    groups = [_group(row[: len(by)], *row[len(by) or 1 :]) for row in rows]
+    periods = [by.index(name) for name in PERIODS if name in by]
+    return sorted(
+        groups, key=lambda group: ([group.key[i] for i in periods], -group.figures.attempts, sort_key(by, group.key))
+    )
+
+
+def _query(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> str:
     attempts = _selection.samples(engine, by, where, metric, include_all)
     keys = _selection.quoted(by)
     if not by:
         attempts, keys = f"SELECT *, true AS everything FROM ({attempts}) AS ungrouped", ["everything"]
-    template = Path(__file__).with_name(engine.summary_file).read_text()
-    query = template.format(
+    template = Path(__file__).with_name(engine.summary_file).read_text("utf-8")
+    return template.format(
         attempts=attempts,
         keys=", ".join(keys),
         total_keys=", ".join(f"totals.{key}" for key in keys),
@@ -79,11 +90,7 @@ def groups_of(study: Study, by: Sequence[str], where: Filter, metric: str, inclu
             f"coalesce(sum(alike) FILTER (WHERE {test}), 0)::bigint AS {name}" for name, test in CONDITIONS.items()
         ),
         count_names=", ".join(COUNTS),
-    )
-    groups = [_group(row[: len(by)], *row[len(keys) :]) for row in engine.fetch(query)]
-    periods = [by.index(name) for name in PERIODS if name in by]
-    return sorted(
-        groups, key=lambda group: ([group.key[i] for i in periods], -group.figures.attempts, sort_key(by, group.key))
+        or_excluded="OR excluded_by <> 0" if _selection.withheld_isps(engine, by, where, metric, include_all) else "",
     )
 
 

@@ -72,7 +72,7 @@ def diagnose(
         else:
             _write_data(result, output_format)
         _write_limits(result, None if list_untested else _EXAMPLES)
-        write_provenance(study)
+        write_provenance(study, where)
 
 
 def _write_table(findings: list["Finding"], any_tested: bool) -> None:
@@ -107,8 +107,13 @@ def _write_limits(result: "Diagnosis", most_names: int | None) -> None:
         network = f"{proxy.isp} ({proxy.network})" if proxy.network else proxy.isp
         certainty = "answers" if proxy.evidence == "tls" else "seems to answer"
         lines.append(f"Left out: {network}, where a proxy {certainty} the SYN, so connect times do not show the path.")
-    if result.sources_left_out:
+    if "atlas" in result.sources_left_out:
         lines.append("Left out: RIPE Atlas probes, which are not apps' traffic. Diagnose them with --source atlas.")
+    if blind := len(result.without_destinations):
+        lines.append(
+            f"No destination is known for the connections of {counted(blind, 'ISP')}. "
+            "A comparison needs a domain, hosting, app or ip."
+        )
     for reason, heading in _REASONS.items():
         if untested := [each for each in result.untested if each.reason == reason]:
             lines.append(f"{heading}:")

@@ -16,10 +16,10 @@ from pingless.cli.progress import working
 )
 @common_options
 def publish(location: Location, months: tuple[datetime, ...], retract: bool) -> None:
-    """Release closed UTC months' public tables, to the API and apps.
+    """Release UTC months' public tables, to the API and apps.
 
-    They are those of `pingless export --public`, which shows them beforehand. A month is computed only once, so wait
-    for late uploads. Without a month, this lists what is published.
+    They are those of `pingless export --public`, which shows them beforehand. A month is computed only once, so it
+    is refused until 35 days after its end, when late uploads are in. Without a month, this lists what is published.
     """
     if retract and not months:
         raise click.UsageError("name the months to retract")

@@ -38,13 +38,14 @@ def report(
 ) -> None:
     """Tell an ISP or a developer what is slow, and what to check.
 
-    It names no device and no group of under five, so it may leave the team.
+    It names no device and no group of under five, so it may leave the team. The period is narrowed where it begins
+    or ends on days with under five devices, which another report could be subtracted to reveal.
     """
     if (isp is None) == (app is None):
         raise click.UsageError("give either --isp or --app")
 
     from pingless import reports
-    from pingless.analysis import Study
+    from pingless.analysis import Filter, Study
     from pingless.reports._writing import check_name
     from pingless.settings import read_settings
     from pingless.storage.studies import current_study
@@ -56,5 +57,5 @@ def report(
         with working("Writing the report"):
             made = make(study, str(name), since and since.date(), until and until.date())
             reports.write_report(made, terms, output)
-        click.echo(visible(f"{made.verdict} Wrote {output}."))
-        write_provenance(study)
+        click.echo(visible(f"{made.verdict} Wrote {output}, for {made.first_day} to {made.last_day}."))
+        write_provenance(study, Filter())

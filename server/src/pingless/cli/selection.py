@@ -114,7 +114,13 @@ def filter_options(command: Command) -> Command:
     return decorated
 
 
-def write_provenance(study: "Study", *, names: bool = True) -> None:
-    """Marks synthetic data on standard error, and gives the credits if looked-up `names` were shown."""
-    for line in _provenance.notes(study.sources(), study.credits() if names else []):
+def write_provenance(study: "Study", where: Filter | None = None, *, names: bool = True) -> None:
+    """Marks synthetic data on standard error, and gives the credits if looked-up `names` were shown.
+
+    `where` is the filter of figures that pool their sources, and so leave out a simulation beside real devices.
+    """
+    sources = study.sources()
+    lines = [_provenance.SIMULATION_LEFT_OUT] if where and _provenance.hides_simulation(sources, where) else []
+    shown = _provenance.covered(sources, where) if where else sources
+    for line in _provenance.notes(shown, [*lines, *(study.credits() if names else [])]):
         click.echo(visible(line), err=True)

@@ -17,6 +17,11 @@ from pingless.cli.selection import Origin, filter_options, study_options, write_
 if TYPE_CHECKING:
     from pingless.analysis.summary import Group
 
+_PROXY_NOTE = (
+    "Connect times are left out where a proxy answers the SYN (excluded_proxy), since they end at the proxy. "
+    "--metric first-byte compares those ISPs fairly."
+)
+
 
 @click.command()
 @option(
@@ -34,7 +39,7 @@ if TYPE_CHECKING:
     help="Which time: the round trip; from the ClientHello until the client has its keys, or a first byte; the connect "
     "and the handshake together; the app's wait for the outcome; or the first byte less the connect.",
 )
-@click.option("--include-all", is_flag=True, help="Use every time there is, even one that a flag makes unusable.")
+@click.option("--include-all", is_flag=True, help="Use every time there is, even one that a flag or a proxy spoils.")
 @filter_options
 @format_option
 @study_options
@@ -60,11 +65,12 @@ def summary(
     if kind not in METRICS[metric]:
         raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
     with origin.open() as study:
+        where = replace(where, kind=kind)
         with working("Summarising"):
-            groups = groups_of(study, by, replace(where, kind=kind), metric, include_all)
+            groups = groups_of(study, by, where, metric, include_all)
         _write_groups(output_format, by, groups)
-        if groups:
-            write_provenance(study, names=not _provenance.LOOKED_UP.isdisjoint(by))
+        if groups or _provenance.hides_simulation(study.sources(), where):
+            write_provenance(study, None if "source" in by else where, names=not _provenance.LOOKED_UP.isdisjoint(by))
         if "category" in (*by, *where.only, *where.without) and not study._engine.has_trackers():
             click.echo("No tracker list is loaded, so no category is known. See `pingless trackers load`.", err=True)
     if not groups:
@@ -86,7 +92,7 @@ def _write_groups(output_format: str, by: Sequence[str], groups: Sequence["Group
     from pingless.analysis.summary import Figures
 
     is_table = output_format == "table"
-    counts = [name for name in FAILURES if _total(groups, name)] if is_table else COUNTS
+    counts = [name for name in (*FAILURES, "excluded_proxy") if _total(groups, name)] if is_table else COUNTS
     figures = [*Figures._fields, *counts]
     rows = [[*group.key, *group.figures, *(group.counts[name] for name in counts)] for group in groups]
     if _provenance.needs_naming({source for group in groups for source in group.sources}):
@@ -96,19 +102,21 @@ def _write_groups(output_format: str, by: Sequence[str], groups: Sequence["Group
     write(output_format, by, figures, rows)
     if is_table:
         _write_flag_totals(groups)
+    if _total(groups, "excluded_proxy"):
+        click.echo(_PROXY_NOTE, err=True)
     if note := _provenance.pooling_note(group.sources for group in groups):
         click.echo(note, err=True)
 
 
 def _write_flag_totals(groups: Sequence["Group"]) -> None:
-    from pingless.analysis.counts import EXCLUDING, MARKING
+    from pingless.analysis.counts import EXCLUSIONS, MARKING
 
     def listed(prefix: str, flags: Sequence[str]) -> str:
         totals = {flag.replace("_", " "): _total(groups, prefix + flag) for flag in flags}
         return ", ".join(f"{flag} {total:,}" for flag, total in totals.items() if total)
 
     if excluded := _total(groups, "excluded"):
-        click.echo(f"Excluded: {excluded:,} ({listed('excluded_', list(EXCLUDING))})", err=True)
+        click.echo(f"Excluded: {excluded:,} ({listed('excluded_', list(EXCLUSIONS))})", err=True)
     if marked := listed("marked_", list(MARKING)):
         click.echo(f"Marked but included: {marked}", err=True)
 

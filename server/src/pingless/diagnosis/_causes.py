@@ -29,6 +29,7 @@ class Examination(NamedTuple):
     untested: list[Untested]
     tested: dict[str, int]
     cleared: frozenset[Cleared]
+    without_destinations: frozenset[str]
 
 
 def examine(reduced: Reduced, proxies: list[Proxy], terms: Terms) -> Examination:
@@ -58,7 +59,14 @@ def examine(reduced: Reduced, proxies: list[Proxy], terms: Terms) -> Examination
     ]
     tested = {test: int(verdicts.tested.sum()) for test, verdicts in tests.items()}
     cleared = frozenset(Cleared(test, *names) for test, verdicts in tests.items() for names in verdicts.cleared())
-    return Examination(findings, untested, tested, cleared)
+    by_isp = cells.by("isp")
+    blind = frozenset(filter(None, (cells.name("isp", row) for row in by_isp.row[by_isp.total(cells.comparable) == 0])))
+    # More devices would not help these.
+    untested = [
+        each._replace(reason="nothing_to_compare") if each.test == "isp" and each.isp in blind else each
+        for each in untested
+    ]
+    return Examination(findings, untested, tested, cleared, blind)
 
 
 class _Isps:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pingless.analysis import _frames, _selection
 from pingless.analysis._filter import Filter, fair_to_isps
+from pingless.analysis._proxies import IS_EARLY
 from pingless.analysis._study import Study
 from pingless.diagnosis._groups import Floats, Groups, Ints, Mask, grouped
 
@@ -19,10 +20,9 @@ LINK = ("country", "network", "radio")
 UNIT = ("device", "isp", *LINK)
 DESTINATION = ("hosting", "domain", "other_name")
 
-# A row from before resolvers were told apart has only its scope, and an imported one may have neither.
+# A row from before resolvers were told apart has only its scope. One with neither is no evidence.
 _IS_EVIDENCE = """sample_ms IS NOT NULL AND (
-    kind <> 'dns'
-    OR coalesce(resolver = 'isp', resolver_scope IS NULL OR resolver_scope = 'private' AND network = 'cellular')
+    kind <> 'dns' OR coalesce(resolver = 'isp', resolver_scope = 'private' AND network = 'cellular')
 )"""
 
 
@@ -50,6 +50,12 @@ class Cells:
         code = self[key][row]
         return self._names[key][code] if code >= 0 else None
 
+    @property
+    def comparable(self) -> Mask:
+        """The cells that can be set against other ISPs'. Two unknown destinations are not the same destination."""
+        has_destination = np.logical_or.reduce([self[key] >= 0 for key in DESTINATION])
+        return np.asarray((self["isp"] >= 0) & (has_destination | self.named("kind", "dns")))
+
     def named(self, key: str, name: str | None) -> Mask:
         if name is not None and name not in self._names[key]:
             return np.zeros(len(self.ms), bool)
@@ -68,14 +74,15 @@ class Reduced(NamedTuple):
 
 def attempts(study: Study, columns: Sequence[str], where: Filter) -> str:
     """A query for the samples that can be evidence about a network."""
-    columns = list(dict.fromkeys([*columns, "kind", "network", "resolver", "resolver_scope"]))
-    fair = fair_to_isps(where)
-    return f"SELECT * FROM ({_selection.samples(study._engine, columns, fair, 'rtt')}) AS samples WHERE {_IS_EVIDENCE}"
+    columns = [*columns, "device_id", "kind", "network", "resolver", "resolver_scope"]
+    rows = _selection.rows(study._engine, columns, fair_to_isps(where), _selection.sample_columns(None, "rtt"))
+    return f"SELECT * FROM ({rows}) AS samples WHERE {_IS_EVIDENCE}"
 
 
 def reduce(study: Study, where: Filter) -> Reduced:
-    query = Path(__file__).with_name("cells.sql").read_text()
+    query = Path(__file__).with_name("cells.sql").read_text("utf-8")
     query = query.format(
+        is_early=IS_EARLY,
         percentiles=study._engine.percentiles("sample_ms", [0.5, 0.1]),
         attempts=attempts(study, [*_NAMES[:-1], "app", "ip", "tls_first_byte_ms"], where),
     )

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 import pandas as pd
 
-from pingless.analysis import _selection
-from pingless.analysis._filter import EVERYTHING, Filter, listed
+from pingless.analysis import _provenance, _selection
+from pingless.analysis._filter import EVERYTHING, Filter
 from pingless.analysis._study import Study
 from pingless.diagnosis._causes import ISP_CAUSES, TESTS, examine, renamed_if_partial
 from pingless.diagnosis._cells import reduce
@@ -56,7 +56,8 @@ def diagnose(
 
     untested = [each for each in whole.untested if not any(_settles(finding, each) for finding in findings)]
     untested.sort(key=lambda each: (TESTS.index(each.test), -each.devices, *(name or "" for name in each[1:4])))
-    return Diagnosis(findings, proxies, untested, whole.tested, sources, left_out, study.credits(), whole.cleared)
+    about = sources, left_out, study.credits()
+    return Diagnosis(findings, proxies, untested, whole.tested, *about, whole.cleared, whole.without_destinations)
 
 
 def syn_proxies(study: Study, where: Filter = EVERYTHING) -> pd.DataFrame:
@@ -67,14 +68,11 @@ def syn_proxies(study: Study, where: Filter = EVERYTHING) -> pd.DataFrame:
 
 
 def apart_from_probes(study: Study, where: Filter) -> tuple[Filter, list[str], list[str]]:
-    """Active probes join apps' traffic only if the filter names them."""
+    """The filter for every kind and only the sources that can be compared, with those sources and the others."""
+    sources = _provenance.comparable(study.sources(), where)
+    left_out = [each for each in _provenance.selected(study.sources(), where) if each not in sources]
     where = replace(where, kind=None)
-    only, without = listed(where.only), listed(where.without)
-    sources = [each for each in study.sources() if each in only.get("source", [each])]
-    sources = [each for each in sources if each not in without.get("source", ())]
-    if "atlas" in sources and len(sources) > 1 and "source" not in only:
-        return where.excluding(source="atlas"), [each for each in sources if each != "atlas"], ["atlas"]
-    return where, sources, []
+    return where.excluding(source=left_out) if left_out else where, sources, left_out
 
 
 def _rows_by_day(study: Study, where: Filter) -> dict[date, int]:

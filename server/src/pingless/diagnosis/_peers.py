@@ -29,7 +29,7 @@ class Peers:
         self._strata, self._members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
         self._units_sites = cells.by(*UNIT, "site")
         self.sites = cells.take(self._units_sites.row)
-        self._named = cells["isp"] >= 0
+        self._named = cells.comparable
 
         self.suspect = np.zeros(len(self.sites.ms), bool)
         voted = self._voted()

@@ -1,8 +1,8 @@
 """Finds the networks where a proxy answers the SYN."""
 
 import numpy as np
-from scipy.special import bdtrc
 
+from pingless.analysis._proxies import Tally, nearly_all, needs_comparing, shown_by_tls
 from pingless.diagnosis._cells import UNIT, Cells, Reduced
 from pingless.diagnosis._estimates import Contrast, Estimates
 from pingless.diagnosis._groups import Floats, Groups, Mask, grouped, only, others_medians
@@ -21,28 +21,26 @@ def find_proxies(reduced: Reduced) -> list[Proxy]:
     networks, devices = cells.by(*_NETWORK), cells.by(*_NETWORK, "device")
     of_devices = Groups(networks.of[devices.row], networks.row)
 
-    def nearly_all(tried: Mask, shown: Mask) -> Mask:
-        """Whether three quarters of a network's devices show it, and too many to be a half by chance."""
-        among, count = (of_devices.total(each).astype(int) for each in (tried, tried & shown))
-        return np.asarray((4 * count >= 3 * among) & (bdtrc(count - 1, among, 0.5) <= 0.025))
+    def count(wanted: Mask) -> list[int]:
+        return [int(each) for each in of_devices.total(wanted)]
 
     tls, early = devices.total(reduced.tls), devices.total(reduced.early)
-    by_tls = nearly_all(tls > 0, 2 * early > tls)
-    has_tls = of_devices.total(tls > 0) >= 6
-    # If most networks show it, it is the servers that are slow to answer.
-    by_tls &= 2 * by_tls.sum() <= max(has_tls.sum(), 2)
+    isps = [cells.name("isp", row) for row in networks.row]
+    tallies = list(map(Tally, isps, count(tls >= 0), count(tls > 0), count(2 * early > tls)))
+    by_tls = np.array(shown_by_tls(tallies), bool)
 
     by_flatness = np.zeros(networks.size, bool)
-    if (~has_tls & (np.bincount(of_devices.of, minlength=networks.size) >= 6)).any():
+    if needs_comparing(tallies):
         flatness = _flatness(cells)
         far, flat = devices.total(~np.isnan(flatness)), devices.total(flatness == 1)
-        by_flatness = (nearly_all(far > 0, 2 * flat > far) | _never_past_resolver(cells, reduced.dns)) & ~has_tls
+        by_flatness = np.array(list(map(nearly_all, count(2 * flat > far), count(far > 0))))
+        by_flatness |= _never_past_resolver(cells, reduced.dns)
+        by_flatness &= [each.lacks_tls for each in tallies]
 
-    counts = np.bincount(of_devices.of, minlength=networks.size)
     proxies = [
-        Proxy(isp, cells.name("network", networks.row[each]), int(counts[each]), "tls" if by_tls[each] else "flat")
+        Proxy(isp, cells.name("network", networks.row[each]), tallies[each].devices, "tls" if by_tls[each] else "flat")
         for each in np.flatnonzero(by_tls | by_flatness)
-        if (isp := cells.name("isp", networks.row[each]))
+        if (isp := isps[each])
     ]
     return sorted(proxies, key=lambda proxy: (proxy.isp, proxy.network or ""))
 
@@ -50,7 +48,7 @@ def find_proxies(reduced: Reduced) -> list[Proxy]:
 def _flatness(cells: Cells) -> Floats:
     """For a TCP cell that is far for at least two other ISPs, 1 if it connects as fast as its unit's near ones."""
     strata, members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
-    levels = members.ordered(only(cells.ms, cells.named("kind", "tcp") & (cells["isp"] >= 0)))
+    levels = members.ordered(only(cells.ms, cells.named("kind", "tcp") & cells.comparable))
     rows = np.arange(members.size)
     of_members = Groups(strata.of[members.row], strata.row)
     usual, isps = others_medians(of_members, Groups(rows, rows), only(levels.medians(), levels.counts >= 3))
@@ -71,7 +69,7 @@ def _never_past_resolver(cells: Cells, dns: Cells) -> Mask:
     units = grouped(*(np.concatenate([dns[key], cells[key]]) for key in UNIT))
     resolver_ms = np.full(units.size, np.nan)
     resolver_ms[units.of[: len(dns.ms)]] = dns.ms
-    connect = only(cells.ms, cells.named("kind", "tcp") & (cells["isp"] >= 0))
+    connect = only(cells.ms, cells.named("kind", "tcp") & cells.comparable)
     beyond = connect - resolver_ms[units.of[len(dns.ms) :]]
 
     def estimated(values: Floats, *keys: str) -> Estimates:

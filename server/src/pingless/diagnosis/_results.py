@@ -133,6 +133,8 @@ class Diagnosis:
     credits: list[str]
     # A subject with no usable sample is not here, and not among the untested either.
     cleared: frozenset[Cleared] = frozenset()
+    # The ISPs none of whose connections has a domain, hosting network, app or address to be compared on.
+    without_destinations: frozenset[str] = frozenset()
 
     @property
     def proxied_isps(self) -> list[str]:

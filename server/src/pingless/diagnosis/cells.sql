@@ -5,7 +5,7 @@ FROM (
         device_id, domain, kind, network, radio, hosting, other_name, isp, country,
         {percentiles} AS times,
         count(tls_first_byte_ms) AS tls,
-        count(*) FILTER (WHERE tls_first_byte_ms > 1.25 * sample_ms + 10) AS early
+        count(*) FILTER (WHERE {is_early}) AS early
     FROM (
         SELECT
             device_id, kind, isp, country, network, radio, sample_ms,

@@ -1,16 +1,18 @@
-"""The aggregates that may leave the research team: fixed tables over whole months that have ended.
+"""The aggregates that may leave the research team: fixed tables over whole months whose late uploads are in.
 
 Free filters and overlapping periods would let a reader subtract one table from another and be left with one device.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from pingless.analysis import Filter, Study, latency
+from pingless.analysis import Filter, Study, _frames, _provenance, _selection, latency
+from pingless.analysis._proxies import proxied_isps
+from pingless.defaults import LATE_UPLOAD_DAYS
 from pingless.errors import PinglessError
 from pingless.exchange.writing import write_table
 from pingless.months import month_end
@@ -37,15 +39,43 @@ _SCHEMA = pa.schema(
 
 
 def public_tables(study: Study, since: date | None = None, until: date | None = None) -> pa.Table:
-    """All the tables as one, for the closed UTC months that lie whole between `since` and `until`."""
-    today = datetime.now(UTC).date()
-    after = (until + timedelta(1) if until and until < today else today).replace(day=1)
-    first = since if since is None or since.day == 1 else month_end(min(since, today)) + timedelta(1)
+    """All the tables as one, for the UTC months that lie whole between `since` and `until` and have settled."""
+    settled = datetime.now(UTC).date() - timedelta(LATE_UPLOAD_DAYS)
+    after = (until + timedelta(1) if until and until < settled else settled).replace(day=1)
+    first = since if since is None or since.day == 1 else month_end(min(since, settled)) + timedelta(1)
     if (first or date.min) >= after:
-        raise PinglessError("public figures cover whole months that have ended, and this period has none")
+        raise PinglessError(
+            f"public figures cover whole months that have ended, {LATE_UPLOAD_DAYS} days ago or more so that late "
+            f"uploads are in, and this period has none{_when_ready(since, until)}"
+        )
     with study.instant():
-        rows = [row for name in TABLES for row in _rows(study, name, Filter(None, first, after - timedelta(1)))]
+        period = Filter(None, first, after - timedelta(1))
+        # Each month is judged for proxies alone, so that its rows are the same in every file.
+        months = [_fair(study, Filter(None, month, month_end(month))) for month in _months(study, period)]
+        rows = [row for name in TABLES for parts in months for row in _rows(study, name, parts)]
     return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _when_ready(since: date | None, until: date | None) -> str:
+    if not since or since.day != 1 or since.year == date.max.year or (until or date.max) < month_end(since):
+        return ""
+    return f": {since:%Y-%m} will be ready on {month_end(since) + timedelta(1 + LATE_UPLOAD_DAYS)}"
+
+
+def _months(study: Study, period: Filter) -> list[date]:
+    if period.since and period.until == month_end(period.since):
+        return [period.since]
+    rows = _selection.rows(study._engine, ["month"], period)
+    return sorted(month for (month,) in study._engine.fetch(f"SELECT DISTINCT month FROM ({rows}) AS attempts"))
+
+
+def _fair(study: Study, month: Filter) -> list[Filter]:
+    """Filters that between them select all but the connects that end at a proxy, and a simulation beside real data."""
+    if _provenance.hides_simulation(study.sources(), month):
+        month = month.excluding(source="synthetic")
+    if proxied := proxied_isps(study._engine, month):
+        return [month.of_kind("tcp").excluding(isp=proxied), month.excluding(kind="tcp")]
+    return [month]
 
 
 def export_public(study: Study, path: Path | str, since: date | None = None, until: date | None = None) -> int:
@@ -53,9 +83,9 @@ def export_public(study: Study, path: Path | str, since: date | None = None, unt
     return write_table(Path(path), _SCHEMA, public_tables(study, since, until).to_batches())
 
 
-def _rows(study: Study, table: str, where: Filter) -> Iterator[dict[str, Any]]:
+def _rows(study: Study, table: str, parts: Sequence[Filter]) -> Iterator[dict[str, Any]]:
     keys = ["month", "source", "kind", *TABLES[table]]
-    groups = latency(study, keys, where)
+    groups = _frames.stacked([latency(study, keys, where) for where in parts])
     # In the order of their names, since the order of their sizes would undo the rounding.
     groups = groups[groups["devices"] >= LEAST_DEVICES].sort_values(keys)
     credit = " ".join(study.credits()) or None
@@ -64,11 +94,16 @@ def _rows(study: Study, table: str, where: Filter) -> Iterator[dict[str, Any]]:
             **{name: group[name] for name in keys},
             "table": table,
             "month": f"{group['month']:%Y-%m}",
-            "devices": group["devices"] // LEAST_DEVICES * LEAST_DEVICES,
+            "devices": rounded_devices(group["devices"]),
             "samples": _round_count(group["samples"]),
             **{name: None if group[name] is None else float(round(group[name])) for name in _TIMES},
             "credit": credit,
         }
+
+
+def rounded_devices(count: int) -> int:
+    """Down to a multiple of five, so that one device more or less seldom shows."""
+    return count // LEAST_DEVICES * LEAST_DEVICES
 
 
 def _round_count(count: int) -> int:

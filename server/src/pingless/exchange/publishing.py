@@ -7,6 +7,8 @@ from psycopg.types.json import Jsonb
 from pingless.analysis import Study
 from pingless.errors import PinglessError
 from pingless.exchange.public import LEAST_DEVICES, public_tables
+from pingless.isps.claims import naming
+from pingless.isps.naming import Network
 from pingless.months import month_end
 from pingless.storage.database import Database
 
@@ -19,16 +21,25 @@ def publish(database: Database, month: date) -> tuple[int, bool]:
         again = "UPDATE publications SET retracted = false WHERE month = %s RETURNING jsonb_array_length(figures)"
         if earlier := connection.execute(again, [name]).fetchone():
             return earlier[0], False
-        with Study.of(database) as study:
+        with Study.of(database) as study, study.instant():
             table = public_tables(study, first, month_end(first))
+            isps = {network.name: network for network in naming(study._engine, "isp").networks}
         if not table.num_rows:
             raise PinglessError(f"no group has {LEAST_DEVICES} devices in {name}, so there is nothing to publish")
-        figures = Jsonb(table.drop_columns(["month", "credit"]).to_pylist())
+        rows = table.drop_columns(["month", "credit"]).to_pylist()
+        known_as = {isp: _known_as(isps[isp]) for isp in isps.keys() & {row["isp"] for row in rows}}
+        figures = Jsonb([row | (known_as.get(row["isp"], {}) if row["table"] == "apps_by_isp" else {}) for row in rows])
         added = connection.execute(
             "INSERT INTO publications (month, credit, figures) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
             [name, table["credit"][0].as_py(), figures],
         )
     return (table.num_rows, True) if added.rowcount else publish(database, month)
+
+
+def _known_as(isp: Network) -> dict[str, object]:
+    """What a phone knows its ISP by. A name or number that few devices have is as private as any small group."""
+    names = [name for name, devices in isp.spellings.items() if name != isp.name and devices >= LEAST_DEVICES]
+    return {"other_names": names, "asns": [asn for asn, devices in isp.asns.items() if devices >= LEAST_DEVICES]}
 
 
 def retract(database: Database, month: date) -> None:

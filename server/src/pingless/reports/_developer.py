@@ -40,7 +40,7 @@ def app_report(study: Study, name: str, since: date | None = None, until: date |
             *(_split(subject, dimension, named) for dimension in _SPLITS),
         ]
         others = [each for each in met if each.cause not in _OWN_CAUSES]
-        return subject.report(_verdict(subject, findings, domains), findings, others, [("App", name)], sections)
+        return subject.report(_verdict(subject, findings, domains), findings, others, [("App", subject.name)], sections)
 
 
 def _verdict(subject: Subject, findings: Sequence[Finding], domains: pd.DataFrame) -> tuple[str, list[str]]:
@@ -112,10 +112,10 @@ def _protocols(subject: Subject) -> list[Section]:
 
 def _failures(subject: Subject) -> Section:
     where = subject.own.of_kind(None).excluding(domain=None)
-    figures = releasable(failure_rates(subject.study, ["domain", "kind"], where))
+    figures = releasable(failure_rates(subject.study, ["domain", "kind"], where)).dropna(subset="failure_rate")
     text = (
         "Refused, unanswered and unreachable attempts, and failed look-ups, as the mean of devices' own rates. One that"
-        " the app gave up is no failure. The surest is first."
+        " the app gave up is no failure. A row needs five devices with a failure. The surest is first."
     )
     ordered = figures.sort_values(["failure_low", "failure_rate"], ascending=False, kind="stable")
     return Section("failures", "Failures", text, ordered, 12)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pingless.analysis.dimensions import DIMENSIONS
 from pingless.diagnosis import Finding
-from pingless.exchange.public import LEAST_DEVICES
+from pingless.exchange.public import LEAST_DEVICES, rounded_devices
 
 # The columns that name a row, beside the dimensions.
 LABELS = ("stage", "comparison", "basis")
@@ -22,7 +22,10 @@ FIGURES = {
     "failure_rate": ("failure_low", "failure_high"),
     "share": (),
 }
-_FEWEST_WITH_INNER_BOUNDS = 9
+# Among fewer devices, the bounds of an interval are the fastest and the slowest one's own figures.
+_FEWEST_WITH_BOUNDS = 10
+# Into how many steps the whole is cut.
+_STEPS = {"failure_rate": 100, "share": 20}
 _RENAMED = {"device_rate": "failure_rate", "low": "failure_low", "high": "failure_high"}
 
 
@@ -57,24 +60,24 @@ class Report:
 
 
 def releasable(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame of the library without its groups of under five devices, its exact times, or its counts of attempts."""
+    """A frame of the library without its groups of under five devices, and without what could be subtracted from
+    another report's to leave one device: exact counts, exact times and rates, and any one device's extreme."""
     frame = frame.rename(columns=_RENAMED)
     frame = frame.assign(devices=frame.filter(regex="devices$").min(axis="columns"))
     if "difference_ms" in frame:
         frame = frame.rename(columns={"low_ms": "difference_low_ms", "high_ms": "difference_high_ms"})
     kept = frame[frame["devices"] >= LEAST_DEVICES].reset_index(drop=True)
-    shown = kept[keys_of(kept)].copy()
+    shown = kept[keys_of(kept)].assign(devices=kept["devices"].map(rounded_devices).astype("int64"))
     for name, bounds in FIGURES.items():
-        if name.endswith("_ms") and name in kept:
-            low, high = bounds
-            # Among few devices the bounds are the fastest and the slowest one's own medians, so they are blurred more.
-            step = np.where(kept["devices"] < _FEWEST_WITH_INNER_BOUNDS, 5, 1)
-            shown[name] = kept[name].round() + 0.0
-            shown[low], shown[high] = _rounded_down(kept[low], step), 0.0 - _rounded_down(-kept[high], step)
-        elif name in kept:
-            shown[name] = kept[name].round(3)
-            for bound, outwards in zip(bounds, (np.floor, np.ceil), strict=False):
-                shown[bound] = outwards(1000 * kept[bound]) / 1000
+        if name == "devices" or name not in kept:
+            continue
+        steps = _STEPS.get(name, 1)
+        shown[name] = (steps * kept[name]).round() / steps + 0.0
+        for bound, sign in zip(bounds, (1, -1), strict=False):
+            outwards = sign * _rounded_down(sign * steps * kept[bound]) / steps + 0.0
+            shown[bound] = outwards.where(kept["devices"] >= _FEWEST_WITH_BOUNDS)
+    if "failure_rate" in shown:
+        shown.loc[kept["devices_failing"] < LEAST_DEVICES, ["failure_rate", *FIGURES["failure_rate"]]] = np.nan
     return shown
 
 
@@ -86,14 +89,16 @@ def beside(main: pd.DataFrame, further: pd.DataFrame) -> pd.DataFrame:
 
 
 def largest_first(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.sort_values("devices", ascending=False, kind="stable", ignore_index=True)
+    """Equal counts go by name, since the order of the exact ones would undo their rounding."""
+    keys = keys_of(frame)
+    return frame.sort_values(["devices", *keys], ascending=[False, *[True] * len(keys)], ignore_index=True)
 
 
 def keys_of(frame: pd.DataFrame) -> list[str]:
     return [name for name in frame.columns if name in DIMENSIONS or name in LABELS]
 
 
-def _rounded_down(ms: "pd.Series[float]", least_step: np.ndarray) -> "pd.Series[float]":
-    """To at most two significant digits."""
-    step = np.maximum(10 ** (np.floor(np.log10(ms.abs().clip(lower=1))) - 1), least_step)
-    return pd.Series(ms // step * step)
+def _rounded_down(values: "pd.Series[float]") -> "pd.Series[float]":
+    """To a whole number with at most two significant digits."""
+    step = np.maximum(10 ** (np.floor(np.log10(values.abs().clip(lower=1))) - 1), 1)
+    return pd.Series(values // step * step)

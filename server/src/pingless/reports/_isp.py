@@ -48,6 +48,7 @@ def isp_report(study: Study, name: str, since: date | None = None, until: date |
     """Raises `PinglessError` for an unknown name, or one with under five devices."""
     with study.instant():
         subject = _subjects.find(study, "isp", name, since, until)
+        name = subject.name
         isp = _Isp(subject, "first-byte" if name in subject.diagnosis.proxied_isps else "rtt")
         findings = [each for each in subject.diagnosis.findings if each.isp == name]
         hosting = isp.compared(["hosting"], subject.everyone.excluding(hosting=None))
@@ -77,6 +78,8 @@ def _verdict(isp: _Isp, findings: Sequence[Finding]) -> tuple[str, list[str]]:
     gaps = {each.test: each.reason for each in untested if each.test in _TESTS}
     failures = isp.subject.failures()
     caveats = failures + [f"{_TESTS[test]} {_REASONS[reason]}" for test, reason in gaps.items()]
+    if name in diagnosis.without_destinations:
+        caveats.append("No destination is known for its connections, so they cannot be compared with other ISPs'.")
     routes = [each for each in untested if each.test == "peering"]
     if doubtful := sum(each.reason == "inconclusive" for each in routes):
         caveats.append(f"Routes to hosting networks that may be slow, though not beyond chance: {doubtful}.")
@@ -104,7 +107,7 @@ def _facts(isp: _Isp) -> list[tuple[str, str]]:
     subject = isp.subject
 
     def known(dimension: str) -> list[str]:
-        values = releasable(census(subject.study, dimension, subject.own.of_kind(None)))[dimension]
+        values = largest_first(releasable(census(subject.study, dimension, subject.own.of_kind(None))))[dimension]
         return [str(value) for value in values.dropna()]
 
     return [
@@ -137,10 +140,10 @@ def _resolvers(isp: _Isp) -> list[Section]:
     failures = releasable(failure_rates(subject.study, "resolver", own.excluding(outcome="nxdomain")))
     text = (
         "DNS look-ups. Only your own resolver is compared with other ISPs'; a local one is a home router's cache."
-        " A name that does not exist is no failure."
+        " A name that does not exist is no failure, and a rate needs five devices with a failure."
     )
     sections = [Section("resolvers", "Resolvers", text, beside(isp.compared(["resolver"], dns), failures))]
-    addresses = releasable(latency(subject.study, "ip", own.narrow(resolver="isp").excluding(ip=None)))
+    addresses = largest_first(releasable(latency(subject.study, "ip", own.narrow(resolver="isp").excluding(ip=None))))
     if len(addresses):
         text = "Devices report a resolver's address only if it is public."
         sections.append(Section("resolver_addresses", "Your resolvers by address", text, addresses))

@@ -59,7 +59,7 @@ def marks(report: Report) -> list[str]:
 
 def method() -> list[list[str]]:
     """Each paragraph's lead and text."""
-    return [" ".join(paragraph.split()).split(". ", 1) for paragraph in _METHOD.read_text().split("\n\n")]
+    return [" ".join(paragraph.split()).split(". ", 1) for paragraph in _METHOD.read_text("utf-8").split("\n\n")]
 
 
 def certainty(finding: Finding) -> str:
@@ -101,7 +101,7 @@ def _card(finding: Finding, report: Report) -> dict[str, Any]:
         "title": _plain(_CAUSES[finding.cause] + (f": {subject}" if subject else "")),
         "sentence": _plain(finding.sentence),
         "facts": [
-            ["How much", f"{finding.excess_ms:,.0f} ms, for the median of {finding.devices:,} devices"],
+            ["How much", f"{finding.excess_ms:,.0f} ms, for the median of {finding.devices:,} devices or more"],
             ["Since", since + (f"; it ended on about {finding.until}" if finding.until else "")],
             ["How sure", certainty(finding)],
             ["What to check", finding.check],
@@ -158,7 +158,7 @@ def _key(name: str, row: dict[Any, Any]) -> str:
 
 
 def _number(name: str, value: float) -> str:
-    form = {"difference_ms": "+,.0f", "failure_rate": ".1%", "share": ".0%"}.get(name, ",.0f")
+    form = {"difference_ms": "+,.0f", "failure_rate": ".0%", "share": ".0%"}.get(name, ",.0f")
     return "" if pd.isna(value) else format(value, form).replace("-", "\u2212").replace("+0", "0")
 
 

@@ -1,23 +1,25 @@
 """What both kinds of report begin with: their subject, and the study's diagnosis."""
 
-import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
 import pandas as pd
 
 from pingless.analysis import Filter, Study, _selection, census, failure_rates, latency, trend
+from pingless.analysis._proxies import remember_proxied
 from pingless.analysis._reduction import aggregated
 from pingless.diagnosis import Diagnosis, Finding, diagnose
 from pingless.diagnosis._diagnose import apart_from_probes
 from pingless.errors import PinglessError
-from pingless.exchange.public import LEAST_DEVICES
+from pingless.exchange.public import LEAST_DEVICES, rounded_devices
+from pingless.isps.claims import naming
+from pingless.isps.corrections import no_such
 from pingless.reports._document import Report, Section, releasable
+from pingless.reports._periods import safe_period
 
 _NOUNS = {"isp": "ISP", "app": "app"}
-_SUGGESTIONS = 3
 _OFTEN = 0.1
 _MOST_FAILING = 5
 _MOST_DAILY_POINTS = 92
@@ -48,12 +50,12 @@ class Subject:
 
     def failures(self) -> list[str]:
         """Says where attempts surely fail often. A failure has no time, so no finding would tell of it."""
-        rates = releasable(failure_rates(self.study, "domain", self.own))
-        worst = rates[rates["failure_low"] >= _OFTEN].nlargest(_MOST_FAILING, "failure_low")
+        rates = failure_rates(self.study, "domain", self.own)
+        worst = releasable(rates[rates["low"] >= _OFTEN].nlargest(_MOST_FAILING, "low")).dropna(subset="failure_rate")
         return [
             f"{row['failure_rate']:.0%} of attempts to reach"
             f" {'servers with no known name' if pd.isna(row['domain']) else row['domain']} fail, on {row['devices']:,}"
-            " devices. The study does not work out whose fault a failure is."
+            " devices or more. The study does not work out whose fault a failure is."
             for row in worst.to_dict("records")
         ]
 
@@ -87,9 +89,14 @@ class Subject:
         sections: list[Section],
     ) -> Report:
         """`verdict` comes with its caveats."""
-        title, facts = f"Latency report for {self.name}", [*facts, ("Devices", f"{self.devices:,}")]
+
+        def rounded(some: list[Finding]) -> list[Finding]:
+            return [replace(each, devices=rounded_devices(each.devices)) for each in some]
+
+        title = f"Latency report for {self.name}"
+        facts = [*facts, ("Devices", f"{rounded_devices(self.devices):,} or more")]
         data = self.first_day, self.last_day, self.diagnosis.sources, self.study.credits()
-        return Report(title, verdict[0], findings, others, verdict[1], facts, sections, *data)
+        return Report(title, verdict[0], rounded(findings), rounded(others), verdict[1], facts, sections, *data)
 
 
 def problems(findings: Sequence[Finding]) -> str:
@@ -97,37 +104,32 @@ def problems(findings: Sequence[Finding]) -> str:
 
 
 def find(study: Study, dimension: str, name: str, since: date | None, until: date | None) -> Subject:
-    everyone = apart_from_probes(study, Filter(None, since, until))[0].of_kind("tcp")
+    if dimension == "isp":
+        name = naming(study._engine, "isp").the_one(name)
+    everyone = apart_from_probes(study, Filter(None, since, until))[0]
+    period = safe_period(study, everyone.narrow(**{dimension: name}))
+    if not period:
+        raise PinglessError(_why_not(study, dimension, name, everyone))
+    first_day, last_day = period
+    everyone = replace(everyone, kind="tcp", since=first_day, until=last_day)
     own = everyone.narrow(**{dimension: name})
-    counted = census(study, where=own.of_kind(None))
-    if counted.empty:
-        raise PinglessError(_unknown(study, dimension, name, everyone))
-    devices, first_day, last_day = counted.iloc[0][["devices", "first_day", "last_day"]]
-    if devices < LEAST_DEVICES:
-        raise PinglessError(
-            f"{name!r} has under {LEAST_DEVICES} devices ({devices}), so a report could reveal its volunteers"
-        )
     kinds = aggregated(
         study, ["kind"], _selection.rows(study._engine, ["kind", "device_id"], own.of_kind(None)), ["count(*)"]
     )
     if {group.key[0] for group in kinds} & {"tcp", "ping"} == {"ping"}:
         everyone, own = everyone.of_kind("ping"), own.of_kind("ping")
-    return Subject(
-        study, name, everyone, own, diagnose(study, everyone), int(devices), first_day.date(), last_day.date()
-    )
+    diagnosis = diagnose(study, everyone)
+    remember_proxied(study._engine, everyone, diagnosis.proxied_isps)
+    devices = int(census(study, where=own.of_kind(None))["devices"].iloc[0])
+    return Subject(study, name, everyone, own, diagnosis, devices, first_day, last_day)
 
 
-def _unknown(study: Study, dimension: str, name: str, where: Filter) -> str:
-    rows = _selection.rows(study._engine, [dimension, "device_id"], where.of_kind(None))
+def _why_not(study: Study, dimension: str, name: str, where: Filter) -> str:
+    rows = _selection.rows(study._engine, [dimension, "device_id"], where)
     groups = sorted(aggregated(study, [dimension], rows, ["count(*)"]), key=lambda group: -group.devices)
-    known = [str(group.key[0]) for group in groups if group.key[0] is not None]
-    wanted = name.casefold()[:255]
-
-    def nearness(other: str) -> tuple[bool, float]:
-        return wanted in other.casefold(), difflib.SequenceMatcher(None, wanted, other.casefold()).ratio()
-
-    period = " in this period" if where.since or where.until else ""
-    if not known:
-        return f"the study has no {_NOUNS[dimension]} with a name{period}"
-    nearest = ", ".join(map(repr, sorted(known, key=nearness, reverse=True)[:_SUGGESTIONS]))
-    return f"the study has no {_NOUNS[dimension]} named {name!r}{period}; the nearest are {nearest}"
+    devices = {str(group.key[0]): group.devices for group in groups if group.key[0] is not None}
+    if name not in devices:
+        return no_such(_NOUNS[dimension], name, list(devices), " in this period" if where.since or where.until else "")
+    if devices[name] < LEAST_DEVICES:
+        return f"{name!r} has under {LEAST_DEVICES} devices ({devices[name]}), so a report could reveal its volunteers"
+    return f"{name!r} has too few devices each day for so short a period: give a longer one"

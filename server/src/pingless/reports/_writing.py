@@ -56,7 +56,7 @@ def write_report(report: Report, terms: Terms, path: Path | str) -> None:
 def _html(pages: dict[str, Any]) -> bytes:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters["embedded"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    return templates.from_string((_HERE / "report.html").read_text()).render(pages).encode()
+    return templates.from_string((_HERE / "report.html").read_text("utf-8")).render(pages).encode()
 
 
 def _pdf(pages: dict[str, Any]) -> bytes:

@@ -11,9 +11,15 @@ from pingless.analysis import Filter, Study
 from pingless.diagnosis import Diagnosis, diagnose
 from pingless.rollups.periods import bounds
 
+# An import can change times and leave the counts, and a hosting network's new name changes neither.
 _FINGERPRINTS = """
-    SELECT period, md5(string_agg(concat(device_id, ' ', attempts, keys1), ',' ORDER BY device_id, breakdown))
+    SELECT period,
+        md5(string_agg(concat(device_id, ' ', attempts, keys1, files, names), ',' ORDER BY device_id, breakdown))
     FROM rollup_choices JOIN rollup_medians USING (device_id, scope)
+    LEFT JOIN (SELECT device_id, count(*) AS files FROM imports GROUP BY device_id) AS imported USING (device_id)
+    LEFT JOIN (
+        SELECT device_id, md5(string_agg(n::text, ',' ORDER BY n)) AS names FROM rollup_names AS n GROUP BY device_id
+    ) AS renamed USING (device_id)
     WHERE breakdown IN ('activity', 'tcp_by_isp') AND (country, network, radio) = ('All', 'All', 'All')
     GROUP BY period
 """

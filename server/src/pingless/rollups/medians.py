@@ -19,11 +19,12 @@ from pingless.analysis._engine import Engine, arrow_schema
 from pingless.analysis._failures import TESTS
 from pingless.analysis._filter import EVERYTHING
 from pingless.analysis.counts import EXCLUDING
+from pingless.rollups import names
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED, Breakdown
 from pingless.rollups.periods import ALL_TIME, ROLLING, bounds
 from pingless.storage.bulk import as_binary_copy
 
-_SCOPES = Path(__file__).with_name("scopes.sql").read_text()
+_SCOPES = Path(__file__).with_name("scopes.sql").read_text("utf-8")
 _METRICS = sorted({breakdown.metric for breakdown in BREAKDOWNS.values()})
 _KEYS = {RENAMED.get(key, key) for breakdown in BREAKDOWNS.values() for key in breakdown.keys}
 _DIMENSIONS = ["device_id", *sorted(_KEYS - {"fate"})]
@@ -44,6 +45,9 @@ def reduce(engine: Engine, scratch: duckdb.DuckDBPyConnection, devices: Sequence
         query, columns = _attempts(engine)
         scratch.register("measured", _read(engine, f"SELECT * FROM ({query}) AS attempts WHERE {whose}", columns))
         scratch.register("covered", _read(engine, _COVERAGE.format(whose=whose), _COVERAGE_COLUMNS | {"n": "int64"}))
+        renamed = names.by_device(engine)
+    rows = [dict(zip(names.COLUMNS, row, strict=True)) for device in devices for row in renamed.get(device, ())]
+    scratch.register("names", pa.Table.from_pylist(rows, arrow_schema(names.COLUMNS)))
     scratch.execute("CREATE OR REPLACE VIEW attempts AS SELECT *, 1 AS n FROM measured UNION ALL BY NAME FROM covered")
     days = [day for (day,) in scratch.execute("SELECT DISTINCT day FROM attempts").fetchall()]
     periods = pa.array([_periods(day, today) for day in days], pa.list_(pa.string()))
@@ -70,7 +74,7 @@ def store(
             "INSERT INTO rollup_devices VALUES (%s, %s, %s, %s, %s)",
             [(device, deliveries[device], *days.get(device, (None, None)), today) for device in devices],
         )
-        for table, columns in (("choices", "* EXCLUDE (cells)"), ("medians", "*")):
+        for table, columns in (("choices", "* EXCLUDE (cells)"), ("medians", "*"), ("names", "*")):
             rows = scratch.sql(f"SELECT {columns} FROM {table} WHERE device_id IN (SELECT unnest({devices}))")
             _copy(connection, f"rollup_{table}", rows.to_arrow_table())
 
@@ -86,7 +90,8 @@ def _attempts(engine: Engine) -> tuple[str, dict[str, str]]:
         "fate": f"CASE WHEN ({rtt['sample_ms']}) IS NOT NULL THEN 'used' {' '.join(causes)} ELSE 'no time' END",
     }
     columns = {name: type_of(name) for name in _DIMENSIONS} | dict.fromkeys(computed, "double") | {"fate": "string"}
-    return _selection.rows(engine, _DIMENSIONS, EVERYTHING, computed), columns
+    # The views leave simulated devices out for as long as there are real ones.
+    return _selection.rows(engine, _DIMENSIONS, EVERYTHING, computed, every_source=True), columns
 
 
 def _read(engine: Engine, query: str, columns: Mapping[str, str]) -> pa.Table:

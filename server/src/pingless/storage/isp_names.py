@@ -1,18 +1,25 @@
-"""Keeps one network under one name, although some of its sessions come without the answer to their call."""
+"""What an upload does about its networks' names: it lists them, and fills in those that came late."""
 
-from dataclasses import replace
+import json
+import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from pingless.storage._arrays import numbers, strings
 from pingless.storage.pool import Connection
 from pingless.storage.rows import BatchRows
 
-_CARRIER_ISP = Path(__file__).with_name("carrier_isp.sql").read_text()
-# Each costs a query, and no phone meets as many in one batch.
-_MOST_CARRIERS = 32
+_LIST_NAMES = Path(__file__).with_name("list_names.sql").read_text("utf-8")
+_FIELDS = ("dimension", "asn", "name", "country", "carrier_code", "day")
+_HOSTING_COLUMNS = {"time": pa.timestamp("us"), "hosting_asn": pa.int64(), "hosting": pa.string()}
+_DAY_S = 86_400
+# A device makes its ISPs' names up if it likes, and every query reads the list. No phone meets as many. Rows with
+# a name that is not listed keep that name.
+_MOST_ISPS_IN_BATCH = 100
+_MOST_ISPS_OF_DEVICE = 500
 # Each is compared with each record, and a late answer concerns only the sessions on one network.
 _MOST_LATE_SESSIONS = 100
 
@@ -27,29 +34,46 @@ WHERE s.device_id = %(device_id)s AND s.session_id = ANY (%(sessions)s)
 """
 
 
+async def list_names(connection: Connection, device_id: int, batch: BatchRows) -> None:
+    """Adds the batch's ISPs and hosting networks to `network_names`. Call it before the batch's number is stored."""
+    hostings, last_day = [], int(time.time()) // _DAY_S
+    if batch.record_count and "hosting_asn" in batch.measurements:
+        times, numbers, names = (_column(batch, name, kind) for name, kind in _HOSTING_COLUMNS.items())
+        days = _values(times) // (_DAY_S * 1_000_000)
+        latest_first = np.argsort(-days, kind="stable")
+        asns, places = np.unique(_values(numbers)[latest_first], return_index=True)
+        last_day = int(days.max())
+        hostings = [
+            ("hosting", asn, names[row].as_py(), "", "", int(days[row]))
+            for asn, row in zip(asns.tolist(), latest_first[places].tolist(), strict=True)
+            if asn and names[row].is_valid
+        ]
+    isps = dict.fromkeys(
+        ("isp", row.asn or 0, row.isp, row.country or "", "" if row.roaming else row.carrier_code or "", last_day)
+        for row in batch.sessions
+        if row.isp
+    )
+    rows = [dict(zip(_FIELDS, row, strict=True)) for row in (*list(isps)[:_MOST_ISPS_IN_BATCH], *hostings)]
+    values = {"device_id": device_id, "names": json.dumps(rows), "most_isps": _MOST_ISPS_OF_DEVICE}
+    await connection.execute(_LIST_NAMES, values)
+
+
+def _column(batch: BatchRows, name: str, kind: pa.DataType) -> pa.Array:
+    values = batch.measurements[name]
+    return values if isinstance(values, pa.Array) else pa.array(values, kind)
+
+
+def _values(column: pa.Array) -> NDArray[Any]:
+    """Of a 64-bit column, straight from its buffer: `to_numpy` would stall a server to import pandas."""
+    return np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
+
+
 async def with_usual_names(connection: Connection, device_id: int, batch: BatchRows) -> BatchRows:
-    """Replaces a carrier's brand with the name that its other sessions have, in this batch or in the study."""
-    unnamed = [row for row in batch.sessions if row.session_id in batch.named_by_carrier]
-    if not unnamed:
-        return batch
-    usual = {row.carrier_code: row.isp for row in batch.sessions if row.asn and not row.roaming}
-    for code in list(dict.fromkeys(row.carrier_code for row in unnamed))[:_MOST_CARRIERS]:
-        if code not in usual:
-            found = await connection.execute(_CARRIER_ISP, {"code": code, "device_id": device_id})
-            ((usual[code],),) = await found.fetchall()
-    names = {row.session_id: name for row in unnamed if (name := usual.get(row.carrier_code))}
-    if not names:
-        return batch
-    session_ids, isp = batch.measurements["session_id"], batch.measurements["isp"]
-    if isinstance(isp, list):
-        isp = [names.get(session_id, name) for session_id, name in zip(session_ids, isp, strict=True)]
-    else:
-        positions = pc.index_in(session_ids, numbers(np.array(list(names), np.int64)))
-        isp = pc.coalesce(strings(list(names.values())).take(positions), isp)
-    sessions = [row._replace(isp=names.get(row.session_id, row.isp)) for row in batch.sessions]
-    return replace(batch, measurements=batch.measurements | {"isp": isp}, sessions=sessions)
+    await list_names(connection, device_id, batch)
+    return batch
 
 
-async def rename_records(connection: Connection, device_id: int, session_ids: list[int]) -> None:
-    """Gives the last week's records of these sessions the ISP that the sessions have now."""
-    await connection.execute(_RENAME, {"device_id": device_id, "sessions": sorted(session_ids)[-_MOST_LATE_SESSIONS:]})
+async def rename_records(connection: Connection, device_id: int, session_ids: list[int]) -> int:
+    """Gives the last week's records of these sessions the ISP that the sessions have now. Returns how many."""
+    sessions = sorted(session_ids)[-_MOST_LATE_SESSIONS:]
+    return (await connection.execute(_RENAME, {"device_id": device_id, "sessions": sessions})).rowcount

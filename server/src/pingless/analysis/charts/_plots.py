@@ -139,7 +139,7 @@ def timeline(frame: pd.DataFrame, title: str = "") -> Figure:
             first, last, margin = frame[period].min(), frame[period].max(), pd.Timedelta(days=2)
             axes.set_xlim((first - margin).to_pydatetime(), (last + margin).to_pydatetime())
             axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
-            axes.xaxis.set_major_formatter(dates.DateFormatter("%-d %b\n%Y"))  # type: ignore[no-untyped-call]
+            axes.xaxis.set_major_formatter(_day_label)
             axes.set_ylim(0, 1.08 * np.nanmax(frame[[value, high]].to_numpy(float)) or 1)
             axes.set_ylabel(meaning)
             axes.grid(axis="y")
@@ -230,3 +230,8 @@ def _percent(fraction: float, _: float) -> str:
 
 def _rounded(ms: float) -> str:
     return f"{ms:,.0f}" if ms >= 10 else f"{ms:.2g}"
+
+
+def _day_label(number: float, _: int) -> str:
+    day = dates.num2date(number)  # type: ignore[no-untyped-call]
+    return f"{day.day} {day:%b}\n{day.year}"

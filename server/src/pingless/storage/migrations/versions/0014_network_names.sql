@@ -13,8 +13,8 @@ CREATE TABLE network_names (
     carrier_code text COLLATE "C" NOT NULL,
     -- By the server's clock, which no device can set back.
     first_stored timestamptz NOT NULL,
-    -- Midnight UTC before the newest row with this name. Retention goes by it.
-    last_day     timestamptz NOT NULL,
+    -- The UTC day of the newest row with this name. Retention goes by it.
+    last_day     date NOT NULL,
     PRIMARY KEY (device_id, dimension, asn, name, country, carrier_code)
 );
 

@@ -1,0 +1,88 @@
+"""The one rule on proxies that answer the SYN: no figure about an ISP uses its connect times if it has one.
+
+TLS times show most proxies, and one light query finds those. `pingless.diagnosis` looks for the others.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pingless.analysis import _provenance, _selection
+from pingless.analysis._engine import Engine
+from pingless.analysis._filter import Filter, fair_to_isps
+from pingless.analysis.intervals import interval_rank
+
+# Over a TCP attempt that has a sample: whether the connect came well before the server's first byte.
+IS_EARLY = "tls_first_byte_ms > 1.25 * sample_ms + 10"
+# With fewer, even all of them agreeing could be chance.
+_LEAST_DEVICES = 6
+_LEAST_ISPS_TO_COMPARE = 3
+# The times that end when the SYN is answered.
+_FLATTERED = ("rtt", "wait")
+
+
+class Tally(NamedTuple):
+    """The devices on one sort of network of one ISP: all, those with TLS times, and those that are mostly early."""
+
+    isp: str | None
+    devices: int
+    with_tls: int
+    early: int
+
+    @property
+    def lacks_tls(self) -> bool:
+        return self.with_tls < _LEAST_DEVICES
+
+
+def proxied_isps(engine: Engine, where: Filter, metric: str = "rtt") -> list[str]:
+    """Judged on all of the period's traffic, since a narrow filter may leave too little to tell."""
+    if where.kind not in ("tcp", None) or metric not in _FLATTERED:
+        return []
+    return engine.remembered(_question(engine, where), lambda: _find(engine, where))
+
+
+def remember_proxied(engine: Engine, where: Filter, proxied: list[str]) -> None:
+    """Spares a second search, after a diagnosis of the whole period."""
+    engine.remembered(_question(engine, where), lambda: proxied)
+
+
+def _question(engine: Engine, where: Filter) -> Hashable:
+    return "proxied", where.since, where.until, *_provenance.comparable(engine.sources(), where)
+
+
+def shown_by_tls(tallies: Sequence[Tally]) -> list[bool]:
+    shown = [nearly_all(each.early, each.with_tls) for each in tallies]
+    # If most networks show it, it is the servers that are slow to answer.
+    is_rare = 2 * sum(shown) <= max(sum(not each.lacks_tls for each in tallies), 2)
+    return [each and is_rare for each in shown]
+
+
+def needs_comparing(tallies: Sequence[Tally]) -> bool:
+    """Whether some ISP has too few TLS times, so that only its connects beside other ISPs' could show a proxy."""
+    is_open = any(each.isp and each.lacks_tls and each.devices >= _LEAST_DEVICES for each in tallies)
+    return is_open and len({each.isp for each in tallies if each.isp}) >= _LEAST_ISPS_TO_COMPARE
+
+
+def nearly_all(count: int, among: int) -> bool:
+    """Three quarters, and too many to be a half by chance."""
+    return count >= math.ceil(0.75 * among) and among - count < interval_rank(among)
+
+
+def _find(engine: Engine, where: Filter) -> list[str]:
+    everyone = Filter(None, where.since, where.until)
+    if len(engine.sources()) > 1:
+        everyone = everyone.narrow(source=_provenance.comparable(engine.sources(), where))
+    names = ["device_id", "isp", "network", "kind", "tls_first_byte_ms"]
+    sample = {"sample_ms": _selection.sample_columns(None, "rtt")["sample_ms"]}
+    attempts = _selection.rows(engine, names, fair_to_isps(everyone).excluding(kind="dns"), sample)
+    query = (
+        Path(__file__).with_name("proxy_tallies.sql").read_text("utf-8").format(attempts=attempts, is_early=IS_EARLY)
+    )
+    tallies = [Tally(*row) for row in engine.fetch(query)]
+    if needs_comparing(tallies):
+        from pingless.analysis._study import Study
+        from pingless.diagnosis import syn_proxies
+
+        return sorted(set(syn_proxies(Study(engine), everyone)["isp"]))
+    return sorted({each.isp for each, shown in zip(tallies, shown_by_tls(tallies), strict=True) if shown and each.isp})

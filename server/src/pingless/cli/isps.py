@@ -1,0 +1,130 @@
+"""`pingless isps`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from pingless.cli.options import Location, common_options, format_option
+from pingless.cli.output import visible, write
+from pingless.cli.progress import working
+from pingless.cli.selection import write_provenance
+
+if TYPE_CHECKING:
+    from pingless.isps.corrections import Made
+    from pingless.storage.database import Database
+
+_hosting_option = click.option(
+    "--hosting",
+    "dimension",
+    flag_value="hosting",
+    default="isp",
+    show_default=False,
+    help="Hosting networks, not ISPs.",
+)
+
+
+@click.group()
+def isps() -> None:
+    """List, name and merge ISPs and hosting networks.
+
+    Names that share an AS number, or differ only in spelling, are one network already. Give a network by its name, by
+    any name that it is stored under, or as AS64500. A correction applies to all measurements, stored and later, but
+    not to snapshots and published months.
+    """
+
+
+@isps.command("list")
+@_hosting_option
+@format_option
+@common_options
+def list_networks(location: Location, dimension: str, output_format: str) -> None:
+    """Print each network, with its AS numbers and the other names that it is stored under."""
+    from pingless.analysis import Study
+    from pingless.isps import corrections
+
+    def cell(values: list[str] | list[int]) -> object:
+        return values if output_format == "json" else " | ".join(map(str, values))
+
+    with location.open() as database, Study.of(database) as study:
+        with working("Reading"):
+            found = corrections.networks(study, dimension)
+        rows = [
+            [
+                each.name,
+                *map(cell, (list(each.asns), each.countries, [name for name in each.spellings if name != each.name])),
+                each.devices,
+            ]
+            for each in found
+        ]
+        write(output_format, [dimension, "asns", "countries", "other_names"], ["devices"], rows)
+        write_provenance(study)
+    if not rows:
+        click.echo("No measurement names one yet.", err=True)
+
+
+@isps.command()
+@click.argument("network")
+@click.argument("name")
+@_hosting_option
+@common_options
+def name(location: Location, network: str, name: str, dimension: str) -> None:
+    """Show a network under a name of your choice."""
+    from pingless.isps import corrections
+
+    _report(_changed(location, lambda database: corrections.correct(database, dimension, [network], name)))
+
+
+@isps.command()
+@click.argument("network")
+@click.argument("others", nargs=-1, required=True, metavar="OTHER...")
+@click.option("--name", help="Call the result this, and not by the first one's name.")
+@_hosting_option
+@common_options
+def merge(location: Location, network: str, others: tuple[str, ...], name: str | None, dimension: str) -> None:
+    """Count the others as part of the first network."""
+    from pingless.isps import corrections
+
+    _report(_changed(location, lambda database: corrections.correct(database, dimension, [network, *others], name)))
+
+
+@isps.command()
+@format_option
+@common_options
+def history(location: Location, output_format: str) -> None:
+    """Print the corrections that are in force, oldest first."""
+    from pingless.isps import corrections
+
+    with location.open() as database:
+        rows = corrections.history(database)
+    write(output_format, corrections.Made._fields, (), rows)
+    if not rows:
+        click.echo("There are no corrections.", err=True)
+
+
+@isps.command()
+@click.argument("number", type=int, required=False)
+@common_options
+def undo(location: Location, number: int | None) -> None:
+    """Take back the correction with this number, or else the latest."""
+    from pingless.isps import corrections
+
+    undone = _changed(location, lambda database: corrections.undo(database, number))
+    click.echo(visible(f"Undid {undone.number}: {undone.description}."))
+
+
+def _changed(location: Location, change: Callable[["Database"], "Made"]) -> "Made":
+    """Makes the change, and brings the dashboards level with it."""
+    from pingless.rollups import keeper
+
+    with location.open() as database, working("Correcting"):
+        made = change(database)
+        if database.run(keeper.is_behind):
+            from pingless.rollups.refresh import refresh
+
+            refresh(database)
+    return made
+
+
+def _report(made: "Made") -> None:
+    click.echo(visible(f"{made.description}. `pingless isps undo {made.number}` takes that back."))

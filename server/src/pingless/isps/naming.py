@@ -1,0 +1,287 @@
+"""The rule that sorts stored names into networks. It reads nothing, so it is the same for every engine.
+
+Devices report their own ISP, so any one of them may be wrong or lying. Wherever there is a choice, the claim that
+three devices made first therefore stands, however many make another one later.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from pingless.errors import PinglessError
+
+NOUNS = {"isp": "ISP", "hosting": "hosting network"}
+
+_WITNESSES = 3
+# What the server calls a network for want of a name.
+_PLACEHOLDER = re.compile(r"AS\d+|Carrier \d+-\d+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+_T = TypeVar("_T")
+_K = TypeVar("_K", bound=Hashable)
+# When each device's claim was first stored, in seconds.
+Witnesses = Mapping[int, float]
+
+
+class Stored(NamedTuple):
+    """What rows say of their network. Unknown is 0 or an empty text."""
+
+    asn: int
+    name: str
+    country: str
+
+
+class Claim(NamedTuple):
+    stored: Stored
+    # Of a session that was not roaming.
+    carrier_code: str
+    devices: Witnesses
+
+
+class Correction(NamedTuple):
+    """The operator's word that these are one network. It keeps the first one's name unless it gets another."""
+
+    networks: Sequence[Stored]
+    name: str | None
+
+
+@dataclass(eq=False)
+class Network:
+    """One ISP or hosting network."""
+
+    claims: list[Claim] = field(default_factory=list)
+    name: str = ""
+    is_named_by_operator: bool = False
+    # The claim by which a correction finds it again.
+    anchor: Stored = Stored(0, "", "")  # noqa: RUF009
+
+    @property
+    def asns(self) -> dict[int, int]:
+        """Each of its AS numbers, and how many devices have it."""
+        return self._counted(lambda claim: claim.stored.asn)
+
+    @property
+    def countries(self) -> list[str]:
+        return sorted({claim.stored.country for claim in self.claims} - {""})
+
+    @property
+    def devices(self) -> int:
+        return len(_witnesses(self.claims))
+
+    @property
+    def spellings(self) -> dict[str, int]:
+        """Each name that it is stored under, and by how many devices."""
+        return self._counted(lambda claim: claim.stored.name)
+
+    def _counted(self, key: Callable[[Claim], _K]) -> dict[_K, int]:
+        return {value: len(_witnesses(claims)) for value, claims in sorted(_grouped(self.claims, key).items()) if value}
+
+
+class Naming:
+    """The networks of one dimension, `isp` or `hosting`."""
+
+    def __init__(self, dimension: str, networks: Sequence[Network], aliases: Iterable[tuple[str, str]] = ()) -> None:
+        """`aliases` are further pairs of a spelling and a network's name."""
+        self.dimension, self.networks = dimension, networks
+        self.aliases = set(aliases)
+        for network in networks:
+            spellings = [network.name, *network.spellings, *(f"AS{asn}" for asn in network.asns)]
+            self.aliases.update((spelling, network.name) for spelling in spellings)
+        self._names = {name for _, name in self.aliases}
+        self._by_spelling: dict[str, set[str]] = defaultdict(set)
+        for spelling, name in self.aliases:
+            self._by_spelling[folded(spelling)].add(name)
+
+    def meant_by(self, text: str) -> list[str]:
+        """The names that a filter's value selects: itself, or else those that have it as a spelling or AS number."""
+        return [text] if text in self._names else sorted(self._by_spelling.get(folded(text), [text]))
+
+    def the_one(self, text: str) -> str:
+        name, *others = names = self.meant_by(text)
+        if others:
+            choices = ", ".join(map(repr, names))
+            raise PinglessError(f"{text!r} is more than one {NOUNS[self.dimension]}: choose from {choices}")
+        return name
+
+    def renames(self) -> dict[Stored, str]:
+        """The name to show for each stored one that needs another. An entry with an AS number overrides one without.
+
+        A number is given only where the name and country do not decide, since an ISP's costs a join.
+        """
+        shown = {claim.stored: network.name for network in self.networks for claim in network.claims}
+        claims = (claim for network in self.networks for claim in network.claims)
+        renames = {}
+        for label, alike in _grouped(claims, lambda claim: claim.stored._replace(asn=0)).items():
+            usual = shown.get(label) or (label.name and shown[_most_trusted(alike, lambda claim: claim.stored)])
+            if usual != label.name:
+                renames[label] = usual
+            renames |= {claim.stored: shown[claim.stored] for claim in alike if shown[claim.stored] != usual}
+        return renames
+
+
+def name_networks(dimension: str, claims: Iterable[Claim], corrections: Iterable[Correction] = ()) -> Naming:
+    # In one order, so that a tie falls the same way on every engine.
+    ordered = sorted(claims, key=lambda claim: (claim.stored, claim.carrier_code))
+    networks = _by_number(dimension, [claim for claim in ordered if claim.stored.asn])
+    _add_unnumbered(networks, ordered)
+    for network in networks.values():
+        network.name = _best_name(network.claims)
+        named = [claim for claim in network.claims if claim.stored.asn] or network.claims
+        network.anchor = _most_trusted(named, lambda claim: claim.stored)
+    found = _corrected(list(networks.values()), corrections)
+    _tell_apart(found)
+    return Naming(dimension, found)
+
+
+@lru_cache(maxsize=1 << 16)
+def folded(name: str) -> str:
+    """The same for spellings that differ only in case, accents, spaces or punctuation."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).casefold())
+    return "".join(c for c in plain if unicodedata.category(c)[0] not in "PZC") or name
+
+
+def _spelling(stored: Stored) -> str:
+    """Less what `_tell_apart` adds, which comes back when an export is imported."""
+    return folded(stored.name.removesuffix(f" ({stored.country})").removesuffix(f" (AS{stored.asn})"))
+
+
+# A folded name, with the country or else the AS number that sets it apart from its namesakes.
+_Key = tuple[str, str | int]
+
+
+def _by_number(dimension: str, claims: Sequence[Claim]) -> dict[_Key, Network]:
+    """Autonomous systems that have the same name are one network, but ISPs only if they are in the same country."""
+    networks: dict[_Key, Network] = defaultdict(Network)
+    for asn, own in _grouped(claims, lambda claim: claim.stored.asn).items():
+        home = _home(own)
+        spelling = _spelling(Stored(asn, _best_name(own), home))
+        networks[spelling, home or (asn if dimension == "isp" else "")].claims += own
+    return networks
+
+
+def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> None:
+    """A name without an AS number joins the network that has that name in its country, or else its carrier code."""
+    key_of = {claim.stored.asn: key for key, network in networks.items() for claim in network.claims}
+    sole_country = _sole_countries(claims)
+
+    def label_of(claim: Claim) -> _Key:
+        spelling = _spelling(claim.stored)
+        return spelling, claim.stored.country or sole_country.get(spelling, "")
+
+    numbered = [claim for claim in claims if claim.stored.asn]
+    by_label, by_code = _grouped(numbered, label_of), _grouped(numbered, lambda claim: claim.carrier_code)
+
+    def vouched_for(evidence: Iterable[Claim], devices: int) -> list[_Key]:
+        """Fewer than three devices speak only for as many others. The network that most of them name is first."""
+        found = _grouped(evidence, lambda claim: key_of[claim.stored.asn])
+        votes = Counter({key: len(_witnesses(each)) for key, each in found.items()})
+        return [key for key, count in votes.most_common() if count >= min(_WITNESSES, devices)]
+
+    for label, own in _grouped((claim for claim in claims if not claim.stored.asn), label_of).items():
+        devices, codes = len(_witnesses(own)), sorted({claim.carrier_code for claim in own} - {""})
+        namesakes = vouched_for(by_label.get(label, ()), devices)
+        if len(namesakes) > 1 and not label[1]:
+            namesakes = []
+        carriers = vouched_for((claim for code in codes for claim in by_code.get(code, ())), devices)
+        networks[[*namesakes, *carriers, label][0]].claims += own
+
+
+def _sole_countries(claims: Iterable[Claim]) -> dict[str, str]:
+    """The country of each name that is found in only one, not counting stray claims beside an established one."""
+    located = _grouped((claim for claim in claims if claim.stored.country), lambda claim: _spelling(claim.stored))
+    sole = {}
+    for spelling, own in located.items():
+        by_country = _grouped(own, lambda claim: claim.stored.country)
+        countries = [country for country, each in by_country.items() if _is_established(each)] or list(by_country)
+        if len(countries) == 1:
+            sole[spelling] = countries[0]
+    return sole
+
+
+def _corrected(networks: list[Network], corrections: Iterable[Correction]) -> list[Network]:
+    def handle(stored: Stored) -> Hashable:
+        return stored.asn or (_spelling(stored), stored.country)
+
+    claims = [(claim.stored, network) for network in networks for claim in network.claims]
+    # A name that had no number when it was corrected may have gained one since.
+    holder = {handle(stored._replace(asn=0)): network for stored, network in claims}
+    holder |= {handle(stored): network for stored, network in claims}
+    for correction in corrections:
+        found = list(dict.fromkeys(holder[key] for key in map(handle, correction.networks) if key in holder))
+        if not found:
+            continue
+        kept, *merged = found
+        for other in merged:
+            kept.claims += other.claims
+            networks.remove(other)
+        if merged:
+            holder = {key: kept if network in merged else network for key, network in holder.items()}
+        if correction.name:
+            kept.name, kept.is_named_by_operator = correction.name, True
+    return networks
+
+
+def _tell_apart(networks: Sequence[Network]) -> None:
+    """Namesakes get their country or AS number. One keeps the plain name only if no other has a claim to it."""
+    for namesakes in _grouped(networks, lambda network: folded(network.name)).values():
+        if len(namesakes) == 1:
+            continue
+        owners = [each for each in namesakes if each.is_named_by_operator]
+        owners = owners or [each for each in namesakes if _is_established(each.claims)]
+        homes = [_home(each.claims) for each in namesakes]
+        is_shared = {home: count > 1 for home, count in Counter(homes).items()}
+        for network, home in zip(namesakes, homes, strict=True):
+            if owners != [network]:
+                by_number = network.anchor.asn and (not home or is_shared[home])
+                network.name += f" (AS{network.anchor.asn})" if by_number else f" ({home or 'country unknown'})"
+
+
+def _best_name(claims: Sequence[Claim]) -> str:
+    def rank(named: tuple[str, list[Claim]]) -> tuple[object, ...]:
+        name, own = named
+        is_numbered = any(claim.stored.asn for claim in own)
+        return not _is_established(own), bool(_PLACEHOLDER.fullmatch(name)), *_standing(own), not is_numbered
+
+    by_name = _grouped(claims, lambda claim: claim.stored.name or f"AS{claim.stored.asn}")
+    return min(by_name.items(), key=rank)[0]
+
+
+def _home(claims: Sequence[Claim]) -> str:
+    located = [claim for claim in claims if claim.stored.country]
+    return _most_trusted(located, lambda claim: claim.stored.country) if located else ""
+
+
+def _most_trusted(claims: Iterable[Claim], key: Callable[[Claim], _K]) -> _K:
+    return min(_grouped(claims, key).items(), key=lambda group: _standing(group[1]))[0]
+
+
+def _standing(claims: Sequence[Claim]) -> tuple[float, int, float]:
+    """Lower is better: the first to have three devices, then the one with the most, then the earliest."""
+    times = sorted(_witnesses(claims).values())
+    return times[_WITNESSES - 1] if len(times) >= _WITNESSES else math.inf, -len(times), times[0]
+
+
+def _is_established(claims: Sequence[Claim]) -> bool:
+    return len(_witnesses(claims)) >= _WITNESSES
+
+
+def _witnesses(claims: Sequence[Claim]) -> Witnesses:
+    if len(claims) == 1:
+        return claims[0].devices
+    earliest: dict[int, float] = {}
+    for claim in claims:
+        for device, time in claim.devices.items():
+            earliest[device] = min(time, earliest.get(device, time))
+    return earliest
+
+
+def _grouped(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
+    groups: dict[_K, list[_T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

@@ -1,0 +1,43 @@
+"""Rolls a device up again when one of its ISPs or hosting networks gets another name, since medians do not merge."""
+
+from collections import defaultdict
+from typing import Any
+
+import psycopg
+
+from pingless.analysis._engine import Engine
+from pingless.analysis._names import NAMED
+from pingless.isps.claims import naming
+
+# Those of the table `rollup_names`.
+COLUMNS = {"device_id": "int32", "dimension": "string", "asn": "int64"} | dict.fromkeys(
+    ("name", "country", "shown_as"), "string"
+)
+_Rows = dict[int, set[tuple[Any, ...]]]
+
+# It never waits, so it cannot deadlock with a withdrawal. The next refresh finds whatever it skipped.
+_OUTDATE = """
+    UPDATE rollup_devices SET deliveries = NULL
+    WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE device_id = ANY(%s) FOR UPDATE SKIP LOCKED)
+"""
+
+
+def by_device(engine: Engine) -> _Rows:
+    """The rows that `rollup_names` should have."""
+
+    def work_out() -> _Rows:
+        rows: _Rows = defaultdict(set)
+        for dimension in NAMED:
+            for network in naming(engine, dimension).networks:
+                for claim in network.claims:
+                    for device in claim.devices if claim.stored.name != network.name else ():
+                        rows[device].add((device, dimension, *claim.stored, network.name))
+        return dict(rows)
+
+    return engine.remembered("rollup names", work_out)
+
+
+def outdate_renamed(connection: psycopg.Connection[Any], engine: Engine) -> None:
+    wanted = set().union(*by_device(engine).values())
+    stored = set(connection.execute(f"SELECT {', '.join(COLUMNS)} FROM rollup_names"))
+    connection.execute(_OUTDATE, [list({device for device, *_ in wanted ^ stored})])
