@@ -2,12 +2,15 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+import psycopg
 import pytest
+from psycopg.rows import dict_row
 from studies import insert
 
 from pingless.analysis import Study, latency
 from pingless.errors import PinglessError
 from pingless.exchange import public
+from pingless.exchange.publishing import publish
 from pingless.storage.database import Database
 
 MARCH = datetime(2024, 3, 5, tzinfo=UTC)
@@ -53,3 +56,12 @@ def test_no_table_has_a_connect_that_ended_at_a_proxy_or_a_simulation_beside_rea
     summary = latency(study, "isp", counts=True).set_index("isp")
     assert summary.loc["Proxied", ["attempts", "samples", "excluded", "excluded_proxy"]].tolist() == [20, 0, 20, 20]
     assert list(latency(study, "isp", metric="first-byte")["device_median_ms"]) == [100, 100]
+
+
+def test_a_month_whose_figures_were_lost_in_a_restore_gets_no_second_edition(new_study):
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"device": device} for device in range(5)], time=MARCH)
+        db.execute("INSERT INTO publications (month, retracted, figures) VALUES ('2024-03', true, '[]')")
+        with pytest.raises(PinglessError, match="second edition"):
+            publish(Database(new_study), MARCH.date())
+        assert db.execute("SELECT retracted FROM publications").fetchall() == [{"retracted": True}]

@@ -70,7 +70,7 @@ def test_changes_during_a_snapshot_do_not_reach_it(db, live, tmp_path, monkeypat
 
     def write_then_change(*arguments):
         table = write(*arguments)
-        db.execute("DELETE FROM measurements; DELETE FROM devices")
+        db.execute("DELETE FROM measurements")
         insert(db, [{"device": "late"}], time=NOON)
         return table
 
@@ -84,7 +84,7 @@ def test_a_snapshot_appears_whole_or_not_at_all(live, url, tmp_path, monkeypatch
         raise OSError("No space left on device")
 
     monkeypatch.setattr(_snapshot, "_checksum", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(PinglessError, match="No space"):
         analysis.write_snapshot(live, tmp_path / "snapshot")
     assert not list(tmp_path.iterdir())
     (tmp_path / "paper.tex").write_text("kept")

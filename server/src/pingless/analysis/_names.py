@@ -22,7 +22,10 @@ def joins(engine: Engine, name: str) -> list[str]:
     asn, country = NAMED[name]
     found = []
     for table, renames in _tables(engine, name).items():
-        values = ", ".join(f"({', '.join(map(engine.literal, (*stored, shown)))})" for stored, shown in renames.items())
+        rows: list[list[Value]] = [
+            [stored.asn, stored.name, stored.country, shown] for stored, shown in renames.items()
+        ]
+        values = ", ".join(f"({', '.join(map(engine.literal, row))})" for row in rows)
         columns = ", ".join(f"{table}_{column}" for column in (*Stored._fields, "shown"))
         same = [f"{table}_name = coalesce({name}, '')"]
         same += [f"{table}_country = {country}"] if name == "isp" else []

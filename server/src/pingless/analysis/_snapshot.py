@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
@@ -24,8 +22,10 @@ from pingless.analysis._filter import EVERYTHING, Filter, listed
 from pingless.analysis._study import Study
 from pingless.analysis.dimensions import DERIVED
 from pingless.errors import PinglessError
+from pingless.files import creating_folder
 from pingless.isps import claims
 from pingless.places import Place
+from pingless.storage.leavers import copy_without_leavers
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -60,17 +60,15 @@ def write_snapshot(study: Study, folder: str | Path, where: Filter = EVERYTHING)
     """
     folder = Path(folder).expanduser().resolve()
     check_unused(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    partial = Path(tempfile.mkdtemp(prefix=f".{folder.name}.partial-", dir=folder.parent))
-    try:
-        with study.instant():
-            manifest = _freeze(study._engine, partial, where)
-        with (partial / _MANIFEST).open("w", encoding="utf-8") as file:
+
+    def write(unfinished: Path) -> _Manifest:
+        manifest = _freeze(study._engine, unfinished, where)
+        with (unfinished / _MANIFEST).open("w", encoding="utf-8") as file:
             print(manifest.model_dump_json(indent=2), file=file, flush=True)
             os.fsync(file.fileno())
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        return manifest
+
+    manifest = copy_without_leavers(folder, creating_folder, write, instant=study.instant, fetch=study._engine.fetch)
     return manifest.model_dump(mode="json")
 
 

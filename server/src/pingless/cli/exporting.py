@@ -40,5 +40,5 @@ def export(origin: Origin, where: Filter, output: Path, kind: str | None, public
                 rows = export_file(study, output, replace(where, kind=kind))
         click.echo(f"Wrote {counted(rows, 'row' if public else 'measurement')} to {visible(str(output))}.")
         if public and not rows:
-            click.echo(f"No group has {rules.LEAST_DEVICES} devices in a month that has ended.", err=True)
-        write_provenance(study)
+            click.echo(f"No group has {rules.LEAST_DEVICES} devices in a month whose late uploads are in.", err=True)
+        write_provenance(study, where if public else None)

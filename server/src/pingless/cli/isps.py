@@ -1,6 +1,6 @@
 """`pingless isps`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import click
@@ -43,20 +43,16 @@ def list_networks(location: Location, dimension: str, output_format: str) -> Non
     from pingless.analysis import Study
     from pingless.isps import corrections
 
-    def cell(values: list[str] | list[int]) -> object:
-        return values if output_format == "json" else " | ".join(map(str, values))
+    def cell(values: Iterable[object]) -> object:
+        return list(values) if output_format == "json" else " | ".join(map(str, values))
 
     with location.open() as database, Study.of(database) as study:
         with working("Reading"):
             found = corrections.networks(study, dimension)
-        rows = [
-            [
-                each.name,
-                *map(cell, (list(each.asns), each.countries, [name for name in each.spellings if name != each.name])),
-                each.devices,
-            ]
-            for each in found
-        ]
+        rows = []
+        for each in found:
+            other_names = [name for name in each.spellings if name != each.name]
+            rows.append([each.name, cell(each.asns), cell(each.countries), cell(other_names), each.devices])
         write(output_format, [dimension, "asns", "countries", "other_names"], ["devices"], rows)
         write_provenance(study)
     if not rows:

@@ -1,6 +1,7 @@
 """The flags of the commands that read a study: where it is, and which of its measurements to cover."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -34,8 +35,11 @@ class Origin:
     def open(self) -> "Study":
         from pingless.analysis import open_study
 
-        places = (None, None, self.snapshot) if self.snapshot else (self.location.data, self.location.url, None)
-        return open_study(*places, spark=self.spark, scratch=self.scratch)
+        if self.snapshot:
+            return open_study(snapshot=self.snapshot, spark=self.spark, scratch=self.scratch)
+        # This finishes a deletion that was interrupted.
+        with self.location.open() as database:
+            return open_study(database.folder, self.location.url, spark=self.spark, scratch=self.scratch)
 
     def variables(self) -> dict[str, str]:
         """With these, `open_study()` opens the same study in another process, in any folder."""
@@ -102,7 +106,7 @@ def filter_options(command: Command) -> Command:
         command(where=where, **arguments)
 
     repeated = functools.partial(click.option, multiple=True)
-    flags = [
+    flags: list[Callable[[Command], Command]] = [
         period_options,
         *(repeated(f"--{name}", metavar="NAME", help=f"Cover only this {name}. Repeatable.") for name in _NAMED),
         repeated("--only", metavar="DIMENSION=VALUE", help="The same for any dimension. No value means unknown."),

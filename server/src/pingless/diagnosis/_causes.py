@@ -59,8 +59,8 @@ def examine(reduced: Reduced, proxies: list[Proxy], terms: Terms) -> Examination
     ]
     tested = {test: int(verdicts.tested.sum()) for test, verdicts in tests.items()}
     cleared = frozenset(Cleared(test, *names) for test, verdicts in tests.items() for names in verdicts.cleared())
-    by_isp = cells.by("isp")
-    blind = frozenset(filter(None, (cells.name("isp", row) for row in by_isp.row[by_isp.total(cells.comparable) == 0])))
+    own = cells.by("isp")
+    blind = frozenset(filter(None, (cells.name("isp", row) for row in own.row[own.total(cells.comparable) == 0])))
     # More devices would not help these.
     untested = [
         each._replace(reason="nothing_to_compare") if each.test == "isp" and each.isp in blind else each

@@ -12,14 +12,22 @@ from pingless.isps.naming import Network
 from pingless.months import month_end
 from pingless.storage.database import Database
 
+# A restore leaves a month without figures if it was first published after the backup. That one stays retracted.
+_RELEASE_AGAIN = """
+    UPDATE publications SET retracted = (figures = '[]') WHERE month = %s RETURNING jsonb_array_length(figures)
+"""
+
 
 def publish(database: Database, month: date) -> tuple[int, bool]:
     """Returns how many rows the month has, and whether they are new. An earlier edition is released again as it was."""
     first = month.replace(day=1)
     name = first.isoformat()[:7]
     with database.connect() as connection:
-        again = "UPDATE publications SET retracted = false WHERE month = %s RETURNING jsonb_array_length(figures)"
-        if earlier := connection.execute(again, [name]).fetchone():
+        if earlier := connection.execute(_RELEASE_AGAIN, [name]).fetchone():
+            if not earlier[0]:
+                raise PinglessError(
+                    f"{name} was published before the study was restored, and a second edition could reveal one device"
+                )
             return earlier[0], False
         with Study.of(database) as study, study.instant():
             table = public_tables(study, first, month_end(first))

@@ -82,7 +82,7 @@ def _claims(engine: "Engine", dimension: str) -> list[Claim]:
         if row.dimension == dimension:
             key = Stored(row.asn, row.name, row.country), row.carrier_code
             claims[key][row.device_id] = min(row.first_stored, listed.get(key, {}).get(row.device_id, row.first_stored))
-    return [Claim(*key, devices) for key, devices in claims.items() if devices]
+    return [Claim(stored, code, devices) for (stored, code), devices in claims.items() if devices]
 
 
 def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:

@@ -10,7 +10,7 @@ import psycopg
 from pingless.analysis import Study
 from pingless.analysis.intervals import interval_rank
 from pingless.errors import PinglessError, first_line
-from pingless.rollups import findings, medians
+from pingless.rollups import findings, medians, names
 from pingless.scratch import scratch_folder
 from pingless.storage import advisory, archive
 from pingless.storage.database import Database
@@ -36,6 +36,7 @@ def refresh(database: Database, *, wait: bool = True) -> int:
         study = resources.enter_context(Study.of(database))
         connection.execute("SET jit = off; INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING")
         ((today,),) = connection.execute("SELECT (now() AT TIME ZONE 'UTC')::date")
+        names.outdate_renamed(connection, study._engine)
         # Read before the rows, so that whatever arrives meanwhile leaves its device behind again.
         backlog = connection.execute(_BACKLOG).fetchall()
         _fill_ranks(connection)

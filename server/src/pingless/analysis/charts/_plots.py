@@ -232,6 +232,6 @@ def _rounded(ms: float) -> str:
     return f"{ms:,.0f}" if ms >= 10 else f"{ms:.2g}"
 
 
-def _day_label(number: float, _: int) -> str:
+def _day_label(number: float, _: float) -> str:
     day = dates.num2date(number)  # type: ignore[no-untyped-call]
     return f"{day.day} {day:%b}\n{day.year}"
