@@ -142,6 +142,7 @@ def test_a_published_month_keeps_its_names_and_phones_find_theirs(stored):
     def fetched():
         (edition,) = stored.run(publications.editions)
         answer = for_agents(edition, stored.run(lambda connection: publications.read(connection, edition.month)))
+        assert {group.isp: group.asns for group in answer.groups if group.asns} == {ODD: [64500], "Other": [64501]}
         return {(group.isp, group.country): group.median_ms for group in answer.groups}
 
     publish(stored, date(2024, 3, 1))

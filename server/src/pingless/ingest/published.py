@@ -56,7 +56,8 @@ def for_agents(edition: Edition, publication: Publication) -> pb.GetPublishedRes
     named = [(row, row["isp"]) for row in rows] + [(row, name) for row in rows for name in row.get("other_names", [])]
     for row, isp in named:
         figures = {"devices": row["devices"], "median_ms": int(row["device_median_ms"])}
-        group = pb.PublishedGroup(app=row["app"], isp=isp, country=row["country"] or "", **figures)
+        asns = row.get("asns", []) if isp == row["isp"] else []
+        group = pb.PublishedGroup(app=row["app"], isp=isp, country=row["country"] or "", asns=asns, **figures)
         if (room := room - group.ByteSize() - 3) < 0:
             break
         answer.groups.append(group)

@@ -13,7 +13,10 @@ data class Comparison(val others: PublishedGroup, val medianMs: Double, val samp
 /** Matches all stored records with what a study has published, here on the device. The most samples come first. */
 fun Store.compareWith(published: GetPublishedResponse): List<Comparison> {
     if (published.groups.isEmpty()) return emptyList()
-    val groups = published.groups.associateBy { Triple(it.app, it.isp, it.country) }
+    val byName = published.groups.associateBy { Triple(it.app, it.isp, it.country) }
+    val byNumber = published.groups.flatMap { group ->
+        group.asns.map { asn -> Triple(group.app, asn, group.country) to group }
+    }.toMap()
     val isps = HashMap<Long, Isp>()
     val tallies = HashMap<PublishedGroup, Tally>()
     var after = 0L
@@ -25,7 +28,10 @@ fun Store.compareWith(published: GetPublishedResponse): List<Comparison> {
             val isp = isps.getOrPut(row.session) { read { session(row.session) }.isp ?: Isp() }
             // As the server names a network that has only a number.
             val name = isp.name.ifEmpty { "AS${isp.asn}" }
-            val group = groups[Triple(row.app ?: continue, name, isp.country)] ?: continue
+            val app = row.app ?: continue
+            val group = byNumber[Triple(app, isp.asn, isp.country)]
+                ?: byName[Triple(app, name, isp.country)]
+                ?: continue
             tallies.getOrPut(group, ::Tally).add(timeUs, failed = false)
         }
         after = page.lastOrNull()?.id ?: after

@@ -7,6 +7,7 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.App
 import org.pingless.schema.Flag
 import org.pingless.schema.GetPublishedResponse
+import org.pingless.schema.Isp
 import org.pingless.schema.Kind
 import org.pingless.schema.NetworkType.NETWORK_TYPE_CELLULAR
 import org.pingless.schema.NetworkType.NETWORK_TYPE_WIFI
@@ -180,6 +181,20 @@ class StatisticsTest {
         }
         assertEquals(4_000, device.openStore().read { rollupQueries.state().executeAsOne().last_record })
         assertEquals(9_000 - 4_000 + 8, overview().apps.single().figures.attempts)
+    }
+
+    @Test fun `an ISP is found among the published figures by its number, whatever it is called`() {
+        val isps = listOf(64500 to "Old", 64500 to "New", 64501 to "Other", 7 to "No").map { (asn, name) ->
+            Isp(asn, name, "DE")
+        }
+        for (isp in isps) store(listOf(connect(10).copy(app = App("a"))), Stay(Session(isp = isp)))
+        val groups = listOf(
+            PublishedGroup(app = "a", isp = "Named", country = "DE", asns = listOf(64500)),
+            PublishedGroup(app = "a", isp = "Old", country = "DE"),
+            PublishedGroup(app = "a", isp = "Other", country = "DE"),
+        )
+        val found = device.openStore().compareWith(GetPublishedResponse(groups = groups))
+        assertEquals(listOf("Named" to 2L, "Other" to 1L), found.map { it.others.isp to it.samples })
     }
 
     @Test fun `one network can be selected, and both are still compared`() {
