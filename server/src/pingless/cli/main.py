@@ -8,6 +8,7 @@ import click
 
 from pingless.cli.archive import archive
 from pingless.cli.backup import backup, restore
+from pingless.cli.configure import configure
 from pingless.cli.dashboards import dashboards
 from pingless.cli.devices import delete, devices
 from pingless.cli.diagnose import diagnose
@@ -43,6 +44,7 @@ _INTERRUPTED = 130
     commands=[
         archive,
         backup,
+        configure,
         dashboards,
         delete,
         devices,
