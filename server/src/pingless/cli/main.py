@@ -16,6 +16,7 @@ from pingless.cli.expire import expire
 from pingless.cli.exporting import export
 from pingless.cli.geoip import geoip
 from pingless.cli.importing import import_, imports
+from pingless.cli.isps import isps
 from pingless.cli.ledger import ledger
 from pingless.cli.maintain import maintain
 from pingless.cli.notebooks import notebooks
@@ -54,6 +55,7 @@ _INTERRUPTED = 130
         geoip,
         import_,
         imports,
+        isps,
         ledger,
         maintain,
         notebooks,
