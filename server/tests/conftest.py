@@ -36,13 +36,15 @@ def db(url):
     with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
         # In one step, or a running server would refill the tombstones from the old study's ledger.
         connection.execute(
-            "TRUNCATE devices, withdrawals, measurements, party_corrections, tracker_domains CASCADE; "
-            "UPDATE study_identity SET id = gen_random_uuid()"
+            "TRUNCATE devices, withdrawals, measurements, party_corrections, network_corrections, tracker_domains "
+            "CASCADE; UPDATE study_identity SET id = gen_random_uuid()"
         )
         connection.execute("TRUNCATE archive_files, archive_place, archive_leftovers CASCADE")
         connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices CASCADE")
         connection.execute("DELETE FROM lookup_sources")
         yield connection
+        # A server would refuse to start on what is left of a simulation.
+        connection.execute("DELETE FROM devices WHERE source = 'synthetic'")
 
 
 @pytest.fixture(scope="session")
