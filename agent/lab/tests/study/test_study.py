@@ -125,22 +125,68 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--no-mtab", "--lazy", tmp_path], check=True)
 
 
+def fill(disk):
+    with suppress(OSError):
+        (disk / "filler").write_bytes(bytes(2**20))
+
+
 def test_a_full_disk_on_the_device_stops_no_traffic_and_stores_nothing_twice(small_disk, tap, query, topology):
     agent = Agent(small_disk / "state")
 
-    def fill():
-        with suppress(OSError):
-            (small_disk / "filler").write_bytes(bytes(2**20))
-
     code = join(agent, tap.link)
     fetch(agent, topology["near"])
-    tap.at("answer", fill)
+    tap.at("answer", lambda: fill(small_disk))
     assert "disk is full" in failure(agent, "upload")
     assert "records that were not stored: 2" in fetch(agent, topology["mid"]).stderr
     (small_disk / "filler").unlink()
     fetch(agent, topology["far"])
     call(agent, "upload")
     assert [row["domain"] for row in stored(query, code)] == [topology["near"].domain, topology["far"].domain]
+
+
+@pytest.mark.parametrize("way", [[], ["--forget"]], ids=["leave", "forget"])
+@pytest.mark.parametrize("trouble", ["full disk", "bad header", "bad records"])
+def test_a_volunteer_gets_out_whatever_befell_the_store(small_disk, link, query, topology, trouble, way):
+    agent = Agent(small_disk / "state")
+    code = join(agent, link)
+    fetch(agent, topology["near"])
+    call(agent, "upload")
+    if trouble == "full disk":
+        fill(small_disk)
+    else:
+        damage(agent, "record" if trouble == "bad records" else None)
+
+    said = call(agent, "leave", "--yes", *way).stdout
+    kept = b"".join(file.read_bytes() for file in agent.state.iterdir() if file.name != "store.damaged")
+    assert not list(agent.state.glob("*.key"))
+    assert code.encode() not in kept
+    assert (code in said) == bool(devices_with(query, code)) == bool(way)
+    if not way:
+        assert [file.name for file in agent.state.iterdir()] == ["store.sqlite"]
+        assert topology["near"].domain.encode() not in kept
+    elif trouble == "full disk":
+        assert topology["near"].domain in call(agent, "stats", "--by", "domain").stdout
+    assert call(agent, "status").stdout == "In no study.\n"
+
+
+def test_forgetting_works_on_a_damaged_store_that_has_no_copy_of_its_membership(agent, link):
+    code = join(agent, link)
+    (agent.state / "membership.properties").unlink()
+    damage(agent)
+    assert "leave --forget" in failure(agent, "leave", "--yes")
+    assert "Forgot the study" in call(agent, "leave", "--forget", "--yes").stdout
+    assert [file.name for file in agent.state.iterdir()] == ["store.damaged"]
+    assert join(agent, link) != code
+
+
+def damage(agent, table=None):
+    """Overwrites the start of a table's first page, or of the file."""
+    with open_store(agent) as store:
+        pages = dict(store.execute("SELECT name, rootpage - 1 FROM sqlite_master"))
+        (size,) = store.execute("PRAGMA page_size").fetchone()
+    with (agent.state / "store.sqlite").open("r+b") as file:
+        file.seek(pages[table] * size if table else 0)
+        file.write(b"\xff" * 100)
 
 
 def test_a_wrong_clock_is_corrected(agent, link, query, topology):

@@ -2,7 +2,9 @@
 
 import ipaddress
 import json
+import os
 import shutil
+import subprocess
 import threading
 
 import pytest
@@ -56,7 +58,7 @@ def test_nothing_that_the_filter_withholds_leaves_the_device(agent, tap, query, 
     hosts = ["mistyped.example.com", "printer.lan", "192.168.77.1"]
     urls = [*(f"http://{host}/" for host in hosts), f"http://{shown.domain}/small?rate=200&secret-in-the-request"]
     private = agent.run("curl", "-4s", "--connect-timeout", "2", *urls)
-    assert {record.get("domain") for record in browser.records} == {browsed.domain}
+    assert {(record["domain"], record["owner_kind"]) for record in browser.records} == {(browsed.domain, "browser")}
     assert {record.get("domain", record["ip"]) for record in private.records} == {*hosts, shown.domain}
     preview = [json.loads(line) for line in call(agent, "upload", "--dry-run").stdout.splitlines()]
     assert not batches(tap)
@@ -80,6 +82,25 @@ def test_nothing_that_the_filter_withholds_leaves_the_device(agent, tap, query, 
     assert {("tcp", "ok", None, None), ("dns", "ok", None, resolver), ("dns", "nxdomain", None, resolver)} < found
     assert (rows[0]["app"], rows[0]["rtt_ms"]) == ("firefox", browser.of_kind("tcp")[0]["rtt_ms"])
     assert (rows[0]["port"], rows[0]["alpn"]) == (None, None)
+
+
+def test_a_browser_that_no_list_names_uploads_no_site(agent, link, topology, tmp_path, monkeypatch):
+    join(agent, link)
+    registered, windowed, plain = topology["far"], topology["mid"], topology["near"]
+    (tmp_path / "applications").mkdir()
+    (tmp_path / "applications/surf.desktop").write_text(
+        "[Desktop Entry]\nExec=surf %u\nMimeType=x-scheme-handler/http;"
+    )
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    fetch(agent, registered, program=shutil.copy(shutil.which("curl"), tmp_path / "surf"))
+    windows = tmp_path / "libwayland-client.so.0"
+    subprocess.run(["cc", "-shared", "-xc", "-o", windows, os.devnull], check=True)
+    agent.run("env", f"LD_PRELOAD={windows}", "curl", "-4sSf", f"http://{windowed.domain}/small").checked()
+    fetch(agent, plain)
+    preview = [json.loads(line) for line in call(agent, "upload", "--dry-run").stdout.splitlines()]
+    sent = [(record["app"], record.get("domain")) for record in preview if record["kind"] == "tcp"]
+    assert sent == [("surf", None), ("curl", None), ("curl", plain.domain)]
+    assert {record.get("domain") for record in preview} == {None, plain.domain}
 
 
 @pytest.fixture

@@ -309,10 +309,11 @@
     <string name="store_failed">Trouble with storage</string>
     <string name="failure_bad_link">This is not a study’s link. Copy one whole link, beginning with pingless://join.</string>
     <string name="failure_store">The records cannot be read or saved. Free some space on the phone, then open Pingless again.</string>
+    <string name="failure_store_damaged">The records on this phone are damaged. Erase them in Settings to go on. If you are in a study, you can then rejoin it or leave it.</string>
     <string name="failure_store_too_new">A newer version of Pingless wrote these records. Update the app.</string>
     <string name="failure_key">The phone’s secure key store failed. Restart the phone and try again.</string>
     <string name="failure_not_joined">This phone is not in a study. Open a study’s link to join.</string>
-    <string name="failure_unconfirmed">The server never confirmed it, so nothing is uploaded. Agree to the terms again, or leave the study.</string>
+    <string name="failure_unconfirmed">The server has not confirmed it, so nothing is uploaded. Agree to the terms again, or leave the study.</string>
     <string name="failure_another_study">You are already in another study. Leave it first, then open this link again.</string>
     <string name="failure_unreachable">The study’s server cannot be reached. Check your connection, or try again later.</string>
     <string name="failure_tls">The server could not prove who it is, so nothing was sent. Check the phone’s date, sign in to the Wi-Fi, or tell the researchers.</string>

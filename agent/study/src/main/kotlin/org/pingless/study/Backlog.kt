@@ -24,16 +24,25 @@ internal fun Database.setAside(throughRecord: Long, throughCoverage: Long, nowMs
 /** The backlog's oldest batch. The study's list of domains may have changed since it was set aside. */
 internal fun Database.draftFromBacklog(member: Member): Draft? = backlogQueries.next(0).executeAsOneOrNull()?.let {
     val batch = BatchBuilder(DomainList(member.acceptedTerms.domains)).rebuild(Batch.ADAPTER.decode(it.batch))
-    Draft(batch) { backlogQueries.remove(it.id) }
+    Draft(batch, it.set_aside_ms) { backlogQueries.remove(it.id) }
 }
 
-/** Keeps the newest [capacity] records for [BACKLOG_DAYS], and none for a study that takes no more. */
+/**
+ * Keeps the newest [capacity] records for [BACKLOG_DAYS], and none for a study that takes no more. The numbered batch
+ * goes by the same time, once it has been set aside.
+ */
 internal fun Database.trimBacklog(capacity: Long, nowMs: Long) {
     val isTakingPart = memberQueries.current().executeAsOneOrNull()?.standing?.isTakingPart == true
+    fun isOver(setAsideMs: Long) = !isTakingPart || nowMs - setAsideMs > TimeUnit.DAYS.toMillis(BACKLOG_DAYS)
+    frozenQueries.current().executeAsOneOrNull()?.takeIf { it.set_aside_ms?.let(::isOver) == true }?.let {
+        frozenQueries.clear()
+        memberQueries.addDropped(Batch.ADAPTER.decode(it.batch).dropped_records)
+        countNeverSent(it.record_count)
+    }
     var newer = 0L
     val dropped = backlogQueries.newestFirst().executeAsList().filter {
         newer += it.record_count
-        !isTakingPart || newer > capacity || nowMs - it.set_aside_ms > TimeUnit.DAYS.toMillis(BACKLOG_DAYS)
+        newer > capacity || isOver(it.set_aside_ms)
     }
     dropped.forEach { backlogQueries.remove(it.id) }
     countNeverSent(dropped.sumOf { it.record_count })

@@ -7,6 +7,9 @@ import org.pingless.study.stats.removeFromRollups
 
 /** Does one transaction's part of deleting what was measured before [timeMs]. Returns whether more is left. */
 internal fun Database.expirePage(timeMs: Long, nowMs: Long): Boolean {
+    // A numbered batch has the oldest of what waits.
+    val waitingSinceMs = memberQueries.current().executeAsOneOrNull()?.waiting_since_ms
+    if (waitingSinceMs == null || waitingSinceMs < timeMs) frozenQueries.setAside(nowMs)
     val page = statsQueries.attemptsBefore(timeMs, PAGE_ROWS, ::Attempt).executeAsList()
     val lastCoverage = coverageQueries.lastWaitingBefore(timeMs / 1000).executeAsOne()
     if (setAside(page.maxOfOrNull { it.id } ?: 0, lastCoverage, nowMs)) return true
@@ -26,6 +29,7 @@ internal fun Database.trim(capacity: Long, nowMs: Long): Boolean {
     val lastRecord = with(recordQueries) { excessThrough(firstId().executeAsOne(), lastId().executeAsOne()) }
     val lastCoverage = with(coverageQueries) { excessThrough(firstId().executeAsOne(), lastId().executeAsOne()) }
     if (lastRecord == 0L && lastCoverage == 0L) return false
+    frozenQueries.setAside(nowMs)
     while (setAside(lastRecord, lastCoverage, nowMs)) continue
     val excess = statsQueries.attemptsThrough(lastRecord, ::Attempt).executeAsList()
     deleteRecords(excess) { recordQueries.deleteThrough(lastRecord) }
@@ -61,7 +65,7 @@ internal fun Store.deleteUnused() {
         read { recordQueries.sessionsAndClocks(after, after + PAGE_ROWS, ::keep).executeAsList() }
         after += PAGE_ROWS
     }
-    write {
+    delete {
         recordQueries.sessionsAndClocks(after, Long.MAX_VALUE, ::keep).executeAsList()
         (sessionQueries.withoutCoverage().executeAsList() - sessions).forEach(sessionQueries::remove)
         (clockQueries.withoutCoverage().executeAsList() - clocks).forEach(clockQueries::remove)

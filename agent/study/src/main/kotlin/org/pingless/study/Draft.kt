@@ -11,7 +11,7 @@ internal const val BATCH_RECORDS = 5_000L
 internal const val BATCH_COVERAGE = 1_000L
 
 /** A batch that has no number yet. After [take], what it holds goes into no other. */
-internal class Draft(val batch: Batch, val take: () -> Unit)
+internal class Draft(val batch: Batch, val setAsideMs: Long? = null, val take: () -> Unit)
 
 /** The oldest records and coverage that wait, up to those ids. Null if there are none. */
 internal fun Database.draft(

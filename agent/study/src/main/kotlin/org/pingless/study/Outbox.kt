@@ -52,6 +52,7 @@ internal class Outbox(private val store: Store, private val keyAlias: String, pr
             memberQueries.addUploaded(batch.record_count, timeMs)
             stopWaitingFor(batch.record_count)
             memberQueries.setHalted(null)
+            memberQueries.setMayRenumber(0)
             clearFailure()
         } else {
             frozenQueries.addSendings(-1, batch.number)
@@ -61,14 +62,19 @@ internal class Outbox(private val store: Store, private val keyAlias: String, pr
 
     /** Moves [batch] and all later numbers past those that another copy of this store has used. */
     fun renumber(batch: Frozen, highestOnServer: Long) = step { member ->
-        if (frozenQueries.current().executeAsOneOrNull()?.number != batch.number) return@step
+        val current = frozenQueries.current().executeAsOneOrNull()?.takeIf { it.number == batch.number } ?: return@step
         val number = highestOnServer + 1
         // The other copy has numbered sessions too, but no more than its batches could hold.
         val shift = number * (BATCH_RECORDS + BATCH_COVERAGE)
         fun shifted(bytes: ByteArray) =
             Batch.ADAPTER.decode(bytes).run { copy(sessions = sessions.map { it.copy(id = it.id + shift) }) }
         frozenQueries.clear()
-        frozenQueries.add(number, batch.record_count, shifted(batch.batch).copy(number = number).encode())
+        frozenQueries.add(
+            number,
+            batch.record_count,
+            shifted(batch.batch).copy(number = number).encode(),
+            current.set_aside_ms,
+        )
         fun backlogAfter(id: Long) = backlogQueries.next(id).executeAsOneOrNull()
         generateSequence(backlogAfter(0)) { backlogAfter(it.id) }
             .forEach { backlogQueries.setBatch(shifted(it.batch).encode(), it.id) }
@@ -91,7 +97,7 @@ internal class Outbox(private val store: Store, private val keyAlias: String, pr
             )
         return Draft(batch) {
             draft?.take?.invoke()
-            frozenQueries.add(batch.number, batch.record_count.toLong(), batch.encode())
+            frozenQueries.add(batch.number, batch.record_count.toLong(), batch.encode(), draft?.setAsideMs)
             memberQueries.setLastBatch(batch.number, 0)
         }
     }

@@ -13,6 +13,7 @@ import java.util.UUID
  */
 class Participant(
     private val store: Store,
+    private val copy: MembershipCopy,
     private val keys: DeviceKeys,
     private val clock: DeviceClock,
     private val device: DeviceFacts,
@@ -55,7 +56,7 @@ class Participant(
             memberQueries.setLink(fullLink.web.toString(), fullLink.invitationCode, fullLink.authorities)
             memberQueries.setHalted(null)
             clearFailure()
-            Membership(member(member.key_alias), clock)
+            Membership(checkNotNull(copy.settle(this)), clock)
         }
     }
 
@@ -125,7 +126,16 @@ class Participant(
     /** Ends the membership without telling the server. The device's records stay, and no later study gets them. */
     fun forget() = end(member() ?: throw StudyException(Reason.NOT_JOINED))
 
-    private fun member(): Member? = store.read { memberQueries.current().executeAsOneOrNull() }
+    private fun member(): Member? {
+        val stored = store.read { memberQueries.current().executeAsOneOrNull() }
+        if (copy.matches(stored)) return stored
+        return try {
+            store.write(copy::settle)
+        } catch (failure: StudyException) {
+            // A member must be able to leave while there is no room for the copy.
+            stored ?: throw failure
+        }
+    }
 
     private fun outbox(member: Member) = Outbox(store, member.key_alias, device.agentVersion)
 
@@ -170,14 +180,14 @@ class Participant(
             memberQueries.setTerms(study.name, study.consent_version, study.encode())
             memberQueries.setLink(link.web.toString(), link.invitationCode, link.authorities)
         }
-        current.executeAsOne()
+        checkNotNull(copy.settle(this))
     }
 
     private fun end(member: Member, eraseRecords: Boolean = false, onlyUnconfirmed: Boolean = false) {
-        val ended = store.write {
+        val ended = store.delete {
             val current = memberQueries.current().executeAsOneOrNull()
-            if (current?.key_alias != member.key_alias) return@write false
-            if (onlyUnconfirmed && current.consent_boot != null) return@write false
+            if (current?.key_alias != member.key_alias) return@delete false
+            if (onlyUnconfirmed && current.consent_boot != null) return@delete false
             memberQueries.clear()
             frozenQueries.clear()
             backlogQueries.clear()
@@ -186,6 +196,7 @@ class Participant(
             sessionQueries.clearNumbers()
             coverageQueries.stopWaitingThrough(Long.MAX_VALUE)
             if (eraseRecords) eraseRecords()
+            copy.delete()
             true
         }
         if (ended) keys.attempt { delete(member.key_alias) }

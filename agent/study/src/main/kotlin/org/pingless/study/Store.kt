@@ -51,13 +51,13 @@ class Store(
      * backlog, for [BACKLOG_DAYS] from [nowMs].
      */
     fun deleteOlderThan(timeMs: Long, nowMs: Long = System.currentTimeMillis()) {
-        do checkCancelled() while (write { expirePage(timeMs, nowMs) })
-        write { trimBacklog(capacity, nowMs) }
+        do checkCancelled() while (delete { expirePage(timeMs, nowMs) })
+        delete { trimBacklog(capacity, nowMs) }
         deleteUnused()
     }
 
     /** Deletes all records, those that wait for an upload too. The device stays in its study. */
-    fun erase() = write { eraseRecords() }
+    fun erase() = delete { eraseRecords() }
 
     /** Visits the records, oldest first. It reads a page at a time, so that writers do not wait for [visit]. */
     fun forEachRecord(visit: (Measurement) -> Unit) = forEachRow { visit(it.toMeasurement()) }
@@ -94,6 +94,25 @@ class Store(
         database.body()
     }
 
+    /**
+     * A [write] that also works on a full disk, which has no room for the journal. That is then kept in memory, at the
+     * risk that a crash in the middle damages the store.
+     */
+    internal fun <T> delete(body: Database.() -> T): T = try {
+        write(body)
+    } catch (failure: StudyException) {
+        if (failure.reason != Reason.STORE_FAILED) throw failure
+        val usual = read { pragma("journal_mode") }
+        try {
+            transaction {
+                pragma("journal_mode = MEMORY")
+                write(body)
+            }
+        } finally {
+            read { pragma("journal_mode = $usual") }
+        }
+    }
+
     private fun <T> transaction(body: () -> T): T {
         // On a full disk SQLite rolls back by itself, and the driver's own rollback then fails and hides the cause.
         var cause: Exception? = null
@@ -121,17 +140,22 @@ class Store(
     }
 
     private fun version(): Long {
-        val found = driver.executeQuery(null, "PRAGMA user_version", { row ->
-            row.next()
-            QueryResult.Value(checkNotNull(row.getLong(0)))
-        }, 0).value
+        val found = pragma("user_version").toLong()
         if (found > Database.Schema.version) throw StudyException(Reason.STORE_TOO_NEW)
         return found
     }
 
-    // Drivers share no exception type: JDBC's are checked and Android's are not.
-    private fun translated(failure: Exception) =
-        failure as? StudyException ?: StudyException(Reason.STORE_FAILED, failure.message, failure)
+    private fun pragma(text: String): String = driver.executeQuery(null, "PRAGMA $text", { row ->
+        row.next()
+        QueryResult.Value(checkNotNull(row.getString(0)))
+    }, 0).value
+
+    // Drivers share no exception type: JDBC's are checked and Android's are not. Both quote SQLite's name for the error.
+    private fun translated(failure: Exception): StudyException {
+        if (failure is StudyException) return failure
+        val isDamage = listOf("SQLITE_CORRUPT", "SQLITE_NOTADB").any { it in failure.message.orEmpty() }
+        return StudyException(if (isDamage) Reason.STORE_DAMAGED else Reason.STORE_FAILED, failure.message, failure)
+    }
 
     private companion object {
         const val DAY_MS = 86_400_000L

@@ -11,11 +11,14 @@ enum class Reason {
     /** The store cannot be read or written, as on a full disk. */
     STORE_FAILED,
 
+    /** The store's file is corrupt. In a new store, [MembershipCopy] brings the membership back. */
+    STORE_DAMAGED,
+
     /** The device's key cannot be made, read or deleted. */
     KEY_FAILED,
     NOT_JOINED,
 
-    /** The server never confirmed the enrolment. Joining again or leaving settles it. */
+    /** The server never confirmed the enrolment, or not to this store. Joining again or leaving settles it. */
     JOIN_UNCONFIRMED,
     IN_ANOTHER_STUDY,
 

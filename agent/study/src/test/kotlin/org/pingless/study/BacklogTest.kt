@@ -85,6 +85,25 @@ class BacklogTest : StudyScene() {
         assertEquals(listOf(3) to 2L, server.storedPorts to server.stored.single().dropped_records)
     }
 
+    @Test fun `a numbered batch also lasts 90 days past retention, whether it came from the store or the backlog`() {
+        join()
+        for (isFromBacklog in listOf(false, true)) {
+            device.measure(1, 2)
+            if (isFromBacklog) expire()
+            server.refuseWith = GrpcStatus.UNAVAILABLE
+            assertRefused(Reason.UNAVAILABLE) { participant.upload() }
+            server.refuseWith = null
+            if (!isFromBacklog) expire()
+            expire(days = 90)
+            assertTrue(device.holds("api.example.com"))
+            expire()
+            assertFalse(device.holds("api.example.com"))
+            assertEquals(0L to null, waiting)
+            participant.upload()
+        }
+        assertEquals(emptyList<Int>() to 4L, server.storedPorts to server.stored.sumOf { it.dropped_records })
+    }
+
     @Test fun `a full store sets aside as many records again, and counts the rest as lost`() {
         val small = TestDevice(folder.newFolder(), capacity = 10)
         val member = small.participant().apply { join(server.link, server.study) }

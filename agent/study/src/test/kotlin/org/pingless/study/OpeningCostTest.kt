@@ -54,7 +54,8 @@ class OpeningCostTest : StudyScene() {
             val app = statistics.overview(Selection(period), clock.wallMs()).apps.first()
             assertEquals(app, statistics.app(app.name, Selection(period), clock.wallMs()).summary)
             statistics.currentDnsMs(NetworkType.NETWORK_TYPE_WIFI, clock.wallMs())
-            assertTrue(Participant(store, keys, clock, DeviceFacts("", "", "", "")).membership!!.waitingRecords > 0)
+            val participant = Participant(store, copy, keys, clock, DeviceFacts("", "", "", ""))
+            assertTrue(participant.membership!!.waitingRecords > 0)
             store.ownBytes()
         }
         return driver.steps

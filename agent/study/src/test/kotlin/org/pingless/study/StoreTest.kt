@@ -47,7 +47,7 @@ class StoreTest {
 
     @Test fun `a file that is no database is refused and left alone`() {
         device.file.writeText("not a database, but somebody's text")
-        assertRefused(Reason.STORE_FAILED) { device.openStore() }
+        assertRefused(Reason.STORE_DAMAGED) { device.openStore() }
         assertEquals("not a database, but somebody's text", device.file.readText())
     }
 

@@ -73,6 +73,7 @@ internal class TestKeys : DeviceKeys {
 /** A real SQLite file, with clocks that the test moves. Each [openStore] stands for another process. */
 internal class TestDevice(folder: File, private val capacity: Long = 100_000) {
     val file = File(folder, "store.sqlite")
+    val copy = MembershipCopy(folder)
     val clock = TestClock()
     val keys = TestKeys()
     private val stay = Stay(Session())
@@ -86,7 +87,7 @@ internal class TestDevice(folder: File, private val capacity: Long = 100_000) {
 
     fun openStore() = Store(driver(), capacity, keepsRollups = true)
 
-    fun participant() = Participant(openStore(), keys, clock, DeviceFacts("linux", "6.1", "", "9.9"))
+    fun participant() = Participant(openStore(), copy, keys, clock, DeviceFacts("linux", "6.1", "", "9.9"))
 
     fun records() = buildList { openStore().forEachRecord(::add) }
 

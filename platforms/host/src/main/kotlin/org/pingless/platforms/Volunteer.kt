@@ -5,6 +5,7 @@ import org.pingless.study.DeviceClock
 import org.pingless.study.DeviceFacts
 import org.pingless.study.DeviceKeys
 import org.pingless.study.JoinLink
+import org.pingless.study.MembershipCopy
 import org.pingless.study.Participant
 import org.pingless.study.Store
 import java.io.File
@@ -21,7 +22,8 @@ import kotlin.system.exitProcess
 fun main(arguments: Array<String>) {
     val volunteer = Volunteer(arguments[0])
     val store = volunteer.openStore()
-    val participant = Participant(store, volunteer, HostClock, DeviceFacts("android", "10", "ART", "test"))
+    val device = DeviceFacts("android", "10", "ART", "test")
+    val participant = Participant(store, MembershipCopy(File(arguments[0])), volunteer, HostClock, device)
     when (arguments[1]) {
         "join" -> {
             val link = JoinLink.parse(arguments[2]).trusting(File(arguments[3]).readText())

@@ -12,6 +12,7 @@ import kotlinx.coroutines.flow.update
 import kotlinx.coroutines.withContext
 import org.pingless.schema.Session
 import org.pingless.study.DeviceClock
+import org.pingless.study.MembershipCopy
 import org.pingless.study.Reason
 import org.pingless.study.RecordWriter
 import org.pingless.study.Store
@@ -27,7 +28,7 @@ private const val SHOWN_DELAY_MS = 2_000L
 internal class Records(private val context: Context, private val clock: DeviceClock) {
     private val changes = MutableStateFlow(0L)
     private val latestFailure = MutableStateFlow<StudyException?>(null)
-    private val driver by lazy { storeDriver(context).apply { addListener("record") { onCommit() } } }
+    private val file = StoreFile(context, ::onCommit)
     private val writers = CopyOnWriteArrayList<RecordWriter>()
 
     /** How many screens show results. Guarded by this object's monitor. */
@@ -46,8 +47,11 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     /** Why records cannot be written, as on a full disk; null again once some have been. */
     val failure = latestFailure.asStateFlow()
 
+    val membershipCopy by lazy { MembershipCopy(context.noBackupFilesDir) }
+
     /** It blocks, and fails with a [StudyException]. */
-    fun openStore(checkCancelled: () -> Unit = {}) = Store(driver, keepsRollups = true, checkCancelled = checkCancelled)
+    fun openStore(checkCancelled: () -> Unit = {}) =
+        Store(file.driver(), keepsRollups = true, checkCancelled = checkCancelled)
 
     /** Cancelling it ends a long query at its next page. */
     suspend fun <T> read(query: (Store) -> T): T = withContext(Dispatchers.IO) { openStore(::ensureActive).use(query) }
@@ -85,7 +89,17 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     /** Deletes every record, sent or not. A study's membership stays. */
     suspend fun erase() {
         flush()
-        read(Store::erase)
+        despiteDamage { read(Store::erase) }
+    }
+
+    /** For an [action] that deletes every record: if the store is damaged, it is tried again on a new one. */
+    suspend fun despiteDamage(action: suspend () -> Unit) = try {
+        action()
+    } catch (failure: StudyException) {
+        if (failure.reason != Reason.STORE_DAMAGED) throw failure
+        withContext(Dispatchers.IO) { file.delete() }
+        onCommit()
+        action()
     }
 
     /** Deletes older records. A failure goes to [failure], since nobody waits for this. */

@@ -57,7 +57,7 @@ internal class Study(private val app: Pingless, private val keys: DeviceKeys) {
     suspend fun <T> read(query: (Participant) -> T): T = app.records.read { store ->
         val model = "${Build.MANUFACTURER} ${Build.MODEL}"
         val device = DeviceFacts("android", Build.VERSION.RELEASE, model, BuildConfig.VERSION_NAME)
-        query(Participant(store, keys, app.clock, device, ::defaultRoute))
+        query(Participant(store, app.records.membershipCopy, keys, app.clock, device, ::defaultRoute))
     }
 
     /** Reads the membership again, and has uploads scheduled just while the study takes them. */
@@ -98,7 +98,7 @@ internal class Study(private val app: Pingless, private val keys: DeviceKeys) {
         upload { onProgress -> upload(renumber, onProgress) }
     }
 
-    suspend fun leave(): Unit = change(Participant::leave)
+    suspend fun leave(): Unit = app.records.despiteDamage { change(Participant::leave) }
 
     suspend fun forget(): Unit = change(Participant::forget)
 

@@ -18,6 +18,7 @@ internal val Reason.advice: Int
         Reason.BAD_LINK -> R.string.failure_bad_link
         Reason.STORE_TOO_NEW -> R.string.failure_store_too_new
         Reason.STORE_FAILED -> R.string.failure_store
+        Reason.STORE_DAMAGED -> R.string.failure_store_damaged
         Reason.KEY_FAILED -> R.string.failure_key
         Reason.NOT_JOINED -> R.string.failure_not_joined
         Reason.JOIN_UNCONFIRMED -> R.string.failure_unconfirmed

@@ -22,7 +22,7 @@ import kotlinx.coroutines.job
 import kotlinx.coroutines.runBlocking
 import org.junit.rules.ExternalResource
 import org.pingless.android.TestApplication
-import org.pingless.android.storage.storeDriver
+import org.pingless.android.storage.StoreFile
 import org.pingless.android.study.Schedule
 import org.pingless.android.study.UploadWorker
 import org.pingless.android.tunnel.MeasuringState
@@ -59,7 +59,7 @@ internal class Phone : ExternalResource() {
     private var controller: ServiceController<TunnelService>? = null
     private var starts = 0
     private val crashes = CopyOnWriteArrayList<Throwable>()
-    private val storeDriver by lazy { storeDriver(context) }
+    private val storeDriver by lazy { StoreFile(context) {}.driver() }
 
     val service: TunnelService? get() = controller?.get()
     val serviceShadow: ShadowService? get() = service?.let { Shadow.extract(it) }

@@ -16,6 +16,7 @@ import org.pingless.study.StudyException
 import org.pingless.study.stats.Selection
 import org.pingless.study.stats.Statistics
 import java.io.File
+import java.nio.file.Files
 import java.util.concurrent.TimeUnit
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -49,10 +50,21 @@ internal class StorageTest : PhoneTest() {
 
     @Test fun `a damaged store is reported and kept`() {
         file.writeText("not a database ".repeat(500))
-        assertEquals(Reason.STORE_FAILED, assertFailsWith<StudyException> { app.records.openStore() }.reason)
+        assertEquals(Reason.STORE_DAMAGED, assertFailsWith<StudyException> { app.records.openStore() }.reason)
         phone.startMeasuring()
         phone.await("the failure") { app.records.failure.value != null && app.study.state.value.lastFailure != null }
         assertTrue(file.readText().startsWith("not a database"))
+    }
+
+    @Test fun `erasing needs no room for a journal`() = runBlocking {
+        phone.record()
+        val journal = File("$file-journal").apply { delete() }.toPath()
+        Files.createSymbolicLink(journal, File(file.parentFile, "no/where").toPath())
+        app.records.erase()
+        assertEquals(0, count())
+        Files.deleteIfExists(journal)
+        phone.record()
+        assertTrue(Files.exists(journal), "the store has gone on without a journal")
     }
 
     @Test fun `an older store is upgraded, with its records, its figures and its study`() = runBlocking {

@@ -92,7 +92,7 @@ internal class SettingsTest : ScreenTest() {
     @Test fun `a damaged store is explained on each tab`() {
         File(context.noBackupFilesDir, "store.sqlite").writeText("This is no database. ".repeat(100))
         openApp()
-        see("Trouble with storage", "Free some space")
+        see("Trouble with storage", "Erase them in Settings")
         tap("Study")
         assertAbsent("Search apps")
         see("Trouble with storage")

@@ -13,6 +13,7 @@ import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Isp
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.PublishedGroup
+import java.io.File
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
 import kotlin.test.assertNotNull
@@ -234,6 +235,21 @@ internal class StudyTest : ScreenTest() {
         see("You are not in a study")
         assertEquals("Leave", study.calls.last())
         assertEquals(emptyList(), stored() + otherStudy.calls)
+    }
+
+    @Test fun `after a damaged store is erased, the volunteer has the same code and can leave`() {
+        joinAndMeasure()
+        val code = checkNotNull(membership).withdrawalCode
+        File(context.noBackupFilesDir, "store.sqlite").writeText("This is no database. ".repeat(1000))
+        tap("Settings")
+        tap("Erase all records")
+        tap("Erase")
+        tap("Study")
+        see("has not confirmed", code)
+        tap("Leave the study")
+        tap("Leave and delete")
+        see("You are not in a study")
+        assertEquals("Leave", study.calls.last())
     }
 
     @Test fun `the withdrawal code can be copied, and is shown again before leaving a dead server`() {

@@ -17,11 +17,15 @@ internal fun explain(failure: Exception, state: StateFolder): String {
 
         Reason.STORE_FAILED -> "cannot use the store in ${state.path}$detail"
 
+        Reason.STORE_DAMAGED ->
+            "the store in ${state.path} is damaged$detail; delete store.sqlite there to start a new one, " +
+                "and `join` again, or `leave`"
+
         Reason.KEY_FAILED -> "cannot use the device's key in ${state.path}$detail"
 
         Reason.NOT_JOINED -> "this device has not joined a study; see `pingless-agent join --help`"
 
-        Reason.JOIN_UNCONFIRMED -> "the server never confirmed this device's joining; run `join` again, or `leave`"
+        Reason.JOIN_UNCONFIRMED -> "the server has not confirmed this device's joining; run `join` again, or `leave`"
 
         Reason.IN_ANOTHER_STUDY -> "this device is already in another study$detail; `leave` it first, or use --state"
 

@@ -7,6 +7,7 @@ import org.pingless.study.Membership
 import org.pingless.study.Participant
 import org.pingless.study.Reason
 import org.pingless.study.StudyException
+import java.nio.file.Files
 
 internal class LeaveCommand(private val terminal: Terminal) :
     AgentCommand("leave", "Delete this device's data on the study's server, then here.") {
@@ -16,9 +17,33 @@ internal class LeaveCommand(private val terminal: Terminal) :
         help = "For a server that is gone: drop the key without telling it, and delete no records",
     ).flag()
 
-    override fun execute() = state.withParticipant { participant ->
+    override fun execute() = try {
+        depart()
+    } catch (failure: StudyException) {
+        if (failure.reason != Reason.STORE_DAMAGED) throw failure
+        departFromDamagedStore()
+    }
+
+    private fun depart() = state.withParticipant { participant ->
         val membership = participant.membership ?: throw StudyException(Reason.NOT_JOINED)
         if (forget) forget(participant, membership) else leave(participant, membership)
+    }
+
+    /** A new store takes the membership from its copy. Without one, nothing says where the study is. */
+    private fun departFromDamagedStore() {
+        val hasCopy = state.membershipCopy.exists
+        if (!hasCopy && !forget) {
+            throw CliktError(
+                "the store in ${state.path} is damaged, and with it the study's address; " +
+                    "give the study the withdrawal code that `join` printed, and run `leave --forget`",
+            )
+        }
+        ask("The store is damaged. ${if (forget) "Set it aside" else "Delete it"}, and go on with an empty one?")
+        state.discardStore(isKept = forget)
+        if (forget) say("The damaged store is now ${state.damagedStore}.")
+        if (hasCopy) return depart()
+        state.keys.deleteAll()
+        say("Forgot the study. Only the withdrawal code that `join` printed can now delete what it holds.")
     }
 
     private fun leave(participant: Participant, membership: Membership) {
@@ -26,21 +51,24 @@ internal class LeaveCommand(private val terminal: Terminal) :
         try {
             participant.leave()
         } catch (failure: StudyException) {
-            if (participant.membership == null) throw failure
+            if (failure.reason == Reason.STORE_DAMAGED || participant.membership == null) throw failure
             throw CliktError(
-                "${explain(failure, state)}; nothing was deleted here, so try again or give the study " +
+                "${explain(failure, state)}; this device has not left, so try again or give the study " +
                     "the withdrawal code ${membership.withdrawalCode}",
             )
         }
-        terminal.out.println("Left ${membership.studyName}. This device's records are deleted there and here.".inert())
+        Files.deleteIfExists(state.damagedStore)
+        say("Left ${membership.studyName}. This device's records are deleted there and here.")
     }
 
     private fun forget(participant: Participant, membership: Membership) {
         ask("Forget ${membership.studyName}, and leave what was uploaded on its server?")
         participant.forget()
-        terminal.out.println("Forgot ${membership.studyName}. Only this code can now delete what it holds.".inert())
-        terminal.out.println("Withdrawal code: ${membership.withdrawalCode}")
+        say("Forgot ${membership.studyName}. Only this code can now delete what it holds.")
+        say("Withdrawal code: ${membership.withdrawalCode}")
     }
+
+    private fun say(news: String) = terminal.out.println(news.inert())
 
     private fun ask(question: String) {
         if (!yes && !terminal.confirm(question)) {

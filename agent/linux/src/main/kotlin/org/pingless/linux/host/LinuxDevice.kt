@@ -6,14 +6,20 @@ import org.pingless.measure.Device
 import org.pingless.measure.Owner
 import java.net.InetAddress
 
-internal class LinuxDevice(private val holders: SocketHolders, private val network: NetworkWatch) : Device {
+internal class LinuxDevice(processes: NamespaceProcesses, private val network: NetworkWatch) : Device {
+    private val holders = SocketHolders(processes)
+    private val browsers = Browsers(registeredBrowsers(), processes::contains).apply {
+        // The first use is slow, and would hold up the command's first connection.
+        appOf(Holder(ProcessHandle.current().pid().toInt(), "java"))
+    }
+
     override fun owners(sockets: List<AppSocket>): List<Owner?> {
         val names = sockets.map(SocketName::of)
         val found = holders.find(names.toSet())
         return names.map { name ->
             // When different programs hold a socket, one has inherited it, and nothing says which.
             val holder = found[name]?.distinctBy { it.executable }?.singleOrNull()
-            holder?.let { Owner(appOf(it.executable), instance = it.pid) }
+            holder?.let { Owner(browsers.appOf(it), instance = it.pid) }
         }
     }
 

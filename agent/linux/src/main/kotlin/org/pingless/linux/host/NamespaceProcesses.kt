@@ -2,6 +2,9 @@ package org.pingless.linux.host
 
 import org.pingless.linux.kernel.Posix
 import java.io.File
+import java.io.IOException
+
+private const val PATH_MAX = 4096
 
 /** The processes in one network namespace, daemons that have left their parent included. */
 internal class NamespaceProcesses(private val identity: String) {
@@ -30,6 +33,14 @@ internal class NamespaceProcesses(private val identity: String) {
 // A process may end at any moment, so in /proc a failure is an ordinary answer.
 
 internal fun numberedEntries(folder: String): List<Int> = File(folder).list().orEmpty().mapNotNull(String::toIntOrNull)
+
+internal fun executableOf(pid: Int): String? = readLink("/proc/$pid/exe", PATH_MAX)
+
+internal fun readText(path: String): String = try {
+    File(path).readText()
+} catch (_: IOException) {
+    ""
+}
 
 internal fun readLink(path: String, limit: Int = 64): String? {
     val target = ByteArray(limit)

@@ -2,16 +2,17 @@ package org.pingless.linux.host
 
 import org.pingless.linux.kernel.Posix
 
-internal class Holder(val pid: Int, val executable: String)
+/** A process, and what its /proc/PID/exe points to. */
+internal data class Holder(val pid: Int, val executable: String) {
+    val name get() = executable.removeSuffix(" (deleted)").substringAfterLast('/')
+}
 
 /**
  * Finds the processes of one namespace that hold a socket, by asking each of their sockets for its name.
  * Reading /proc/net/tcp instead would walk the whole kernel's table, which takes milliseconds that a short-lived
  * program does not have.
  */
-internal class SocketHolders(namespaceIdentity: String) {
-    private val processes = NamespaceProcesses(namespaceIdentity)
-
+internal class SocketHolders(private val processes: NamespaceProcesses) {
     /** By the link in /proc/PID/fd, which holds the socket's inode. */
     private val names = HashMap<String, SocketName>()
 
@@ -48,19 +49,17 @@ internal class SocketHolders(namespaceIdentity: String) {
         val isComplete get() = holders.size == wanted.size
 
         fun look(pid: Int, fds: List<Int>) {
-            val executable = executable(pid) ?: return
+            val executable = executableOf(pid) ?: return
             val found = HashMap<SocketName, Int>()
             for (fd in fds) {
                 nameOf(pid, fd)?.takeIf { it in wanted }?.let { found[it] = fd }
                 if (found.size == wanted.size) break
             }
-            if (found.isEmpty() || !processes.contains(pid) || executable(pid) != executable) return
+            if (found.isEmpty() || !processes.contains(pid) || executableOf(pid) != executable) return
             numbers.addAll(found.values)
             for (name in found.keys) holders.getOrPut(name, ::ArrayList).add(Holder(pid, executable))
         }
     }
-
-    private fun executable(pid: Int) = readLink("/proc/$pid/exe", PATH_MAX)
 
     private fun nameOf(pid: Int, fd: Int): SocketName? {
         val link = readLink("/proc/$pid/fd/$fd")?.takeIf { it.startsWith("socket:") } ?: return null
@@ -80,6 +79,5 @@ internal class SocketHolders(namespaceIdentity: String) {
     private companion object {
         const val FEW_DESCRIPTORS = 128
         const val MAX_NAMES = 16384
-        const val PATH_MAX = 4096
     }
 }

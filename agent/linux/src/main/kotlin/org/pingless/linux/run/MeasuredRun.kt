@@ -3,6 +3,7 @@ package org.pingless.linux.run
 import okio.ByteString.Companion.encodeUtf8
 import org.pingless.linux.host.LinuxDevice
 import org.pingless.linux.host.Mtu
+import org.pingless.linux.host.NamespaceProcesses
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.host.SocketHolders
 import org.pingless.linux.kernel.Posix
@@ -47,7 +48,7 @@ internal class MeasuredRun(
     }
 
     private fun relayAndRecord(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
-        val device = LinuxDevice(SocketHolders(namespace.identity), network).also(::rehearse)
+        val device = LinuxDevice(NamespaceProcesses(namespace.identity), network).also(::rehearse)
         return Recorder(device, sink) { wakePromptly() }.use { recorder ->
             threads.add("measuring", recorder.stopped)
             Relay(settings(names), recorder).use { relay ->
@@ -98,7 +99,7 @@ internal class MeasuredRun(
         threads.check(consequence = "the command was stopped")
         // A Ctrl-C that ended the command is not a wish to cut its delivery short.
         while (signals.next() != null) continue
-        val left = awaitDelivery(relay, SocketHolders(namespace.identity), signals) {
+        val left = awaitDelivery(relay, SocketHolders(NamespaceProcesses(namespace.identity)), signals) {
             warn("still delivering what the command wrote; Ctrl-C gives up")
         }
         if (left > 0) warn("gave up on delivering at least $left bytes that the command wrote")

@@ -11,6 +11,7 @@ import java.security.PublicKey
 import java.security.Signature
 import java.security.spec.ECGenParameterSpec
 import java.security.spec.PKCS8EncodedKeySpec
+import kotlin.io.path.listDirectoryEntries
 
 /** Private keys as PKCS #8 files that only their owner can read. */
 internal class KeyFiles(private val folder: Path) : DeviceKeys {
@@ -34,6 +35,8 @@ internal class KeyFiles(private val folder: Path) : DeviceKeys {
     override fun delete(alias: String) {
         Files.deleteIfExists(path(alias))
     }
+
+    fun deleteAll() = folder.listDirectoryEntries("*.key").forEach(Files::delete)
 
     private fun path(alias: String) = folder.resolve("$alias.key")
 }

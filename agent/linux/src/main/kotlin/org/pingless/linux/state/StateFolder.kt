@@ -2,6 +2,7 @@ package org.pingless.linux.state
 
 import app.cash.sqldelight.driver.jdbc.sqlite.JdbcSqliteDriver
 import org.pingless.study.DeviceFacts
+import org.pingless.study.MembershipCopy
 import org.pingless.study.Participant
 import org.pingless.study.Reason
 import org.pingless.study.Store
@@ -12,6 +13,7 @@ import java.nio.file.FileAlreadyExistsException
 import java.nio.file.FileSystemException
 import java.nio.file.Files
 import java.nio.file.Path
+import java.nio.file.StandardCopyOption
 import java.nio.file.attribute.PosixFilePermissions
 import java.util.Properties
 
@@ -23,8 +25,14 @@ internal val AGENT_VERSION: String = StateFolder::class.java.`package`.implement
 
 /** The folder that holds the store and the key. Nothing on disk is touched until the store is opened. */
 internal class StateFolder(val path: Path) {
+    private val file = path.resolve("store.sqlite")
+
+    /** Where a damaged store is kept, for whoever wants to try to recover its records. */
+    val damagedStore: Path = path.resolve("store.damaged")
+    val membershipCopy = MembershipCopy(path.toFile())
+    val keys = KeyFiles(path)
+
     fun openStore(): Store {
-        val file = path.resolve("store.sqlite")
         try {
             Files.createDirectories(path, PRIVATE_FOLDER)
             createPrivately(file)
@@ -45,12 +53,18 @@ internal class StateFolder(val path: Path) {
         return Store(JdbcSqliteDriver("jdbc:sqlite:${file.toUri()}", settings))
     }
 
+    /** Makes way for a new store. The damaged one becomes [damagedStore] if it [isKept]. */
+    fun discardStore(isKept: Boolean) {
+        if (isKept) Files.move(file, damagedStore, StandardCopyOption.REPLACE_EXISTING) else Files.delete(file)
+        Files.deleteIfExists(path.resolve("${file.fileName}-journal"))
+    }
+
     fun <T> withParticipant(action: (Participant) -> T): T = openStore().use { action(participant(it)) }
 
     fun participant(store: Store): Participant {
         val kernel = Regex("\\d+\\.\\d+").find(System.getProperty("os.version"))?.value.orEmpty()
         val device = DeviceFacts("linux", kernel, "", AGENT_VERSION)
-        return Participant(store, KeyFiles(path), LinuxClock, device, systemRoots = ::systemRoots)
+        return Participant(store, membershipCopy, keys, LinuxClock, device, systemRoots = ::systemRoots)
     }
 
     /** The user's own folder may be open to others. SQLite gives its journal the mode of this file. */

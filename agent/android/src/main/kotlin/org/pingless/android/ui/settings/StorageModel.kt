@@ -26,6 +26,7 @@ import java.util.concurrent.TimeUnit
 /** Exports and erases the records. The two share a task, so that neither runs during the other. */
 internal class StorageModel(application: Application) : AndroidViewModel(application) {
     private val records = application.pingless.records
+    private val study = application.pingless.study
     val task = Task(viewModelScope)
 
     /** The share sheet for a finished export, until the screen has opened it. */
@@ -63,6 +64,7 @@ internal class StorageModel(application: Application) : AndroidViewModel(applica
     fun erase() = task.run {
         outcome = null
         records.erase()
+        study.refresh()
         deleteExport(getApplication())
         outcome = R.string.erased
     }
