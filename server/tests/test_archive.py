@@ -285,7 +285,8 @@ def test_an_archive_can_move_and_a_missing_or_damaged_one_is_never_passed_over(a
     assert "is damaged" in fail("archive", "--to", moved, *archived.at)
     assert not second.exists()
     problems = archive.check(archived.database).problems
-    assert ["is damaged" in problems[0], "no part of the study" in problems[1]] == [True, True]
+    for problem, words in zip(problems, ["is damaged", "still holds deleted", "no part of the study"], strict=True):
+        assert words in problem
 
 
 def test_a_copy_is_followed_only_if_it_is_whole_and_nothing_leads_back_to_the_original(archived, tmp_path):

@@ -7,19 +7,22 @@ import stat
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 import grpc
 import psycopg
 import pytest
-from commands import eventually, fail, succeed
+from commands import eventually, fail, serving, succeed
 from phones import Phone, make_batch, status_of
 from psycopg.conninfo import make_conninfo
 from traces import HOUSEKEEPING, contents, marked_batch, tables_with
 
+from pingless import deletion
 from pingless.errors import PinglessError
-from pingless.storage import backup, ledger
-from pingless.storage.database import open_database
+from pingless.ingest.study import Study
+from pingless.storage import backup, ledger, studies
+from pingless.storage.database import Database, open_database
 
 AWKWARD = "tab\t, line\n, back\\slash, \\N and \\. é"
 
@@ -191,16 +194,73 @@ def test_a_failed_backup_leaves_the_last_one(study, url, tmp_path):
     assert "is the ledger" in fail("backup", "-o", study.ledger, "--ledger", study.ledger, "--database-url", url)
 
 
-def test_the_ledger_command_repairs_a_database_that_was_put_back_with_other_tools(study, url, tmp_path):
+def test_the_ledger_command_repairs_a_database_that_was_put_back_with_other_tools(study, url, new_study, tmp_path):
     study.leaves.leave()
     assert "1 withdrawal, 0 of them new" in succeed("ledger", study.ledger, "--database-url", url).stdout
-    with psycopg.connect(url) as connection:
-        connection.execute("TRUNCATE withdrawals")
+    url = new_study
     restore(url, study.file)
     assert "measurements" in tables_with(url, "leaver")
     copy = shutil.copy(study.ledger, tmp_path / "copy")
     assert "1 withdrawal, 1 of them new" in succeed("ledger", copy, "--database-url", url).stdout
     assert tables_with(url, "leaver", study.leaves.id.hex()) == {"withdrawals"}
+
+
+def test_a_study_that_names_no_ledger_has_a_spare_that_its_copies_do_not_share(new_study, new_database, tmp_path):
+    original, copy, file = Database(new_study), new_database(), tmp_path / "backup"
+
+    def names(url):
+        with psycopg.connect(url) as connection:
+            return [name for (name,) in connection.execute("SELECT name FROM devices ORDER BY 1")]
+
+    with original.connect() as connection:
+        connection.execute("UPDATE study_identity SET id = gen_random_uuid()")
+        connection.execute("INSERT INTO devices (source, name) VALUES ('import', 'a'), ('import', 'b')")
+        study = backup.write(connection, file).study
+    succeed("delete", "--yes", "a", "--database-url", new_study)
+    (spare,) = ledger.spares(study)
+    assert str(spare) in fail("restore", file, "--database-url", copy)
+    assert "Left out 1 device" in succeed("restore", file, "--ledger", spare, "--database-url", copy).stdout
+    succeed("delete", "--yes", "b", "--database-url", copy)
+
+    # The original is put back with other tools.
+    with original.connect() as connection:
+        connection.execute("TRUNCATE withdrawals; INSERT INTO devices (source, name) VALUES ('import', 'a')")
+    with serving("--database-url", new_study):
+        assert (names(new_study), names(copy)) == (["b"], [])
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new_database, tmp_path, is_lost):
+    database, file, kept = Database(new_study), tmp_path / "backup", tmp_path / "ledger"
+    first = Study("Study", "I agree.", retention_days=90, invitation_codes=("retired", "kept"))
+    second = replace(first, retention_days=30, invitation_codes=("kept",))
+    database.run(lambda connection: studies.adopt(connection, first))
+    with database.connect() as connection:
+        connection.execute("""
+            WITH device AS (INSERT INTO devices (source, name) VALUES ('agent', 'one') RETURNING id)
+            INSERT INTO measurements (time, device_id)
+            SELECT now() - make_interval(days => age), id FROM device, unnest(ARRAY[0, 60]) AS age;
+            INSERT INTO publications (month, figures) VALUES ('2020-01', '[1]'), ('2020-02', '[2]')
+        """)
+        backup.write(connection, file)
+        connection.execute("UPDATE publications SET retracted = true WHERE month = '2020-02'")
+        connection.execute("INSERT INTO publications (month, figures) VALUES ('2020-03', '[3]')")
+    database.run(lambda connection: studies.adopt(connection, second, shorten_retention=True))
+    deletion.level_ledgers(database, kept)
+
+    target = Database(new_database()) if is_lost else database
+    said = succeed("restore", file, "--replace", "--ledger", kept, "--database-url", target.conninfo).stdout
+    study = target.run(studies.current_study)
+    assert (study.retention_days, study.admits("retired"), study.admits("kept")) == (30, False, not is_lost)
+    assert ("nobody can join" in said, "again: 2020-03" in said) == (is_lost, is_lost)
+    with target.connect() as connection:
+        assert connection.execute("SELECT FROM measurements").rowcount == 1
+        assert connection.execute("SELECT retracted, figures FROM publications ORDER BY month").fetchall() == [
+            (False, [1]),
+            (True, [2]),
+            (True, []) if is_lost else (False, [3]),
+        ]
+    assert target.run(lambda connection: studies.adopt(connection, second)) == second
 
 
 def test_a_ledger_reads_the_same_after_editors_and_joining(tmp_path):

@@ -16,6 +16,7 @@ from pingless.ingest.batches import decode_batch
 from pingless.ingest.study import Study
 from pingless.storage import devices, ledger, retention, studies, uploads
 from pingless.storage.database import open_database
+from pingless.storage.pool import open_pool
 from pingless.storage.rows import EnrolmentRow
 from pingless.v1.study_pb2 import Upload
 
@@ -157,7 +158,7 @@ def test_upkeep_outlives_an_unforeseen_error(db, url, monkeypatch):
         raise ValueError
 
     async def two_rounds(database):
-        async with upkeep.keeping_up(database, None, None), asyncio.timeout(PATIENCE_S):
+        async with open_pool(url) as pool, upkeep.keeping_up(database, pool, None), asyncio.timeout(PATIENCE_S):
             return [await rounds.get(), await rounds.get()]
 
     monkeypatch.setattr(retention, "expire", failing)

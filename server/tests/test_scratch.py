@@ -1,5 +1,6 @@
 """Scratch folders and unfinished files never outlast their process."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -8,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from commands import eventually
+from commands import PATIENCE_S, eventually
 from traces import files_with
 
-from pingless import files, scratch
+from pingless import files, processes, scratch
 from pingless.places import Place
+from pingless.storage.database import Database
 
 WRITERS = {
     "scratch": "with scratch.scratch_folder(target.parent) as folder, (folder / 'rows').open('wb') as file",
@@ -76,6 +78,29 @@ def test_what_is_left_in_an_object_store_is_swept(store, monkeypatch):
     assert Place("s3://study/swept").names()
     scratch.sweep(stores=True)
     assert not Place("s3://study/swept").names()
+
+
+@pytest.mark.parametrize("is_deaf", [False, True])
+def test_a_server_that_stops_leaves_nothing_of_its_work(tmp_path, monkeypatch, is_deaf):
+    (tmp_path / "job.py").write_text(
+        "import pathlib, signal, sys\nfrom pingless import scratch\n"
+        f"signal.signal(signal.SIGTERM, signal.{'SIG_IGN' if is_deaf else 'default_int_handler'})\n"
+        "try:\n  with scratch.scratch_folder(pathlib.Path(sys.argv[1])) as folder:\n"
+        "    (folder / 'rows').touch(); __import__('time').sleep(600)\n"
+        "finally:\n  pathlib.Path(sys.argv[1], 'unwound').touch()"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(processes, "_GRACE_S", 0.1 if is_deaf else PATIENCE_S)
+    (folder := tmp_path / "scratch").mkdir()
+
+    async def stop_it():
+        job = asyncio.create_task(processes.run_module(Database(""), "job", str(folder)))
+        await asyncio.to_thread(eventually, lambda: list(folder.glob("*/rows")))
+        job.cancel()
+        await asyncio.wait([job])
+
+    asyncio.run(stop_it())
+    assert [path.name for path in folder.iterdir()] == ([] if is_deaf else ["unwound"])
 
 
 def test_a_damaged_claim_removes_nothing_else(tmp_path):

@@ -1,4 +1,4 @@
-"""What a server does unasked: it keeps the ledger, the rollups and the archive current, and applies retention."""
+"""What a server does unasked: it keeps the ledger, rollups, archive and backups, and finishes what is deleted."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import psycopg
 import structlog
 
+from pingless import scratch
 from pingless.defaults import ARCHIVE_AFTER_DAYS
 from pingless.errors import PinglessError, database_failure, first_line
 from pingless.processes import run_module
 from pingless.rollups import keeper
-from pingless.storage import archive, backup, ledger, retention, studies
+from pingless.storage import archive, backup, ballast, erasure, ledger, retention, studies, withdrawal
 from pingless.storage.database import Database
 from pingless.storage.pool import Pool, open_pool
 
@@ -24,6 +25,10 @@ _PURGE_EVERY_S = 5
 _ARCHIVE_EVERY_S = 3600
 _BACKUPS_EVERY_S = 3600
 _EXPIRE_BACKUPS_EVERY_S = 60
+_ERASE_EVERY_S = 60
+_ERASE_PATIENCE_S = 600
+_BALLAST_EVERY_S = 3600
+_SWEEP_EVERY_S = 60
 _RETRY_S = 30
 _log = structlog.get_logger()
 _T = TypeVar("_T")
@@ -46,8 +51,6 @@ async def maintain(database: Database, ledger_path: Path | None, maintenance: Ma
     """Goes on until it is cancelled."""
     async with open_pool(database.conninfo) as pool, keeping_up(database, pool, ledger_path, maintenance):
         _log.info("Maintaining")
-        if ledger_path is None:
-            _log.warning(ledger.MISSING)
         await asyncio.Future()
 
 
@@ -69,11 +72,23 @@ async def keeping_up(
         except OSError as error:
             raise PinglessError(f"cannot keep the ledger {path}: {error.strerror}") from error
         tasks.append(asyncio.create_task(_repeat(level, _LEDGER_EVERY_S, "keep the ledger of withdrawals")))
+    spare = _LedgerWatch(pool, None).level
+    try:
+        await spare()
+    except (psycopg.Error, PinglessError, OSError) as error:
+        # A container may have no home to write to.
+        if maintenance is not None and not tasks:
+            _log.warning(ledger.MISSING, cause=first_line(error))
+    else:
+        tasks.append(asyncio.create_task(_repeat(spare, _LEDGER_EVERY_S, "keep the spare ledger of withdrawals")))
     if maintenance is not None:
         jobs = [
             _repeat(lambda: _apply_retention(database), _RETENTION_EVERY_S, "apply retention"),
             keep_rollups(database, pool),
             _repeat(lambda: _purge(database, pool), _PURGE_EVERY_S, "take deleted rows out of the archive"),
+            _repeat(lambda: _erase(database, pool), _ERASE_EVERY_S, "erase deleted rows from PostgreSQL's files"),
+            _repeat(lambda: _refill_ballast(database), _BALLAST_EVERY_S, "hold disk back for deletions"),
+            _repeat(lambda: asyncio.to_thread(scratch.sweep), _SWEEP_EVERY_S, "remove what dead processes left"),
             _repeat(lambda: _expire_backups(database), _EXPIRE_BACKUPS_EVERY_S, "delete expired backups"),
         ]
         if backups:
@@ -114,6 +129,20 @@ async def _purge(database: Database, pool: Pool) -> None:
         await run_module(database, "pingless", "archive", "--purge")
 
 
+async def _erase(database: Database, pool: Pool) -> None:
+    async with pool.connection() as connection:
+        is_due = (await connection.execute(erasure.IS_DUE)).rowcount
+    if is_due:
+        async with database.connect_async() as connection:
+            await erasure.erase(connection, _ERASE_PATIENCE_S)
+        _log.info("Erased deleted rows from PostgreSQL's files")
+
+
+async def _refill_ballast(database: Database) -> None:
+    async with database.connect_async() as connection:
+        await ballast.refill(connection)
+
+
 async def _archive(database: Database, maintenance: Maintenance) -> None:
     flags = f"--to={maintenance.archive}", f"--older-than={maintenance.archive_older_than_days}"
     said = (await run_module(database, "pingless", "archive", *flags)).decode(errors="replace").strip()
@@ -138,17 +167,20 @@ def _connected(database: Database, work: Callable[[psycopg.Connection[Any]], _T]
 class _LedgerWatch:
     """Notices withdrawals that a command or another server made, and a database or file that was put back."""
 
-    def __init__(self, pool: Pool, path: Path) -> None:
+    def __init__(self, pool: Pool, path: Path | None) -> None:
+        """Without a path, it keeps the spare ledger."""
         self._pool = pool
         self._path = path
         self._seen: object = None
 
     async def level(self) -> None:
         async with self._pool.connection() as connection:
-            found = await connection.execute("SELECT id, (SELECT count(*) FROM withdrawals) FROM study_identity")
-            state = (await found.fetchall(), self._path.exists() and self._path.stat().st_size)
+            found = await connection.execute(
+                f"SELECT id, (SELECT count(*) FROM withdrawals), {ledger.EVENTS} FROM study_identity"
+            )
+            state = (await found.fetchall(), self._path and self._path.exists() and self._path.stat().st_size)
             if state != self._seen:
-                done = await ledger.reconcile(connection, self._path)
+                done = await withdrawal.reconcile(connection, self._path)
                 if done.restored:
                     _log.warning("Applied withdrawals that only the ledger had", withdrawals=done.restored)
                 self._seen = state

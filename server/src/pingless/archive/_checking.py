@@ -11,7 +11,7 @@ from pingless.storage.database import Database
 class Checked(NamedTuple):
     place: str
     files: int
-    # A sentence for each file that is missing, damaged or unknown.
+    # A sentence for each file that is missing, damaged or unknown, or still holds deleted rows.
     problems: list[str]
 
 
@@ -26,6 +26,9 @@ def check(database: Database) -> Checked:
             except PinglessError as error:
                 problems.append(str(error))
         leftovers = {path for (path,) in connection.execute("SELECT path FROM archive_leftovers")}
-        unknown = set(place.names()) - {archive.MARKER, *leftovers, *(file.path for file in files)}
+        unlisted = set(place.names()) - {archive.MARKER, *(file.path for file in files)}
+    unpurged = {file.path for file in files if file.deleted} | (unlisted & leftovers)
+    unknown = unlisted - leftovers
+    problems += [f"{name} still holds deleted rows: run `pingless archive --purge`" for name in unpurged]
     problems += [f"{name} is no part of the study, so withdrawal and retention do not reach it" for name in unknown]
     return Checked(place.url, len(files), sorted(problems))

@@ -4,6 +4,7 @@ A chunk is copied without a lock. It is then locked and counted again: what has 
 deleted in the copy too, and what has been added is copied in another round.
 """
 
+import shutil
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -27,6 +28,8 @@ from pingless.storage.database import Database
 
 # A withdrawal rewrites a file of each day, in memory.
 _FILE_ROWS = 500_000
+# For this file, and for a withdrawal to write one again.
+_ROOM_BYTES = 64 << 20
 _ROUNDS = 5
 _RETRY_S = 2
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS}
@@ -115,6 +118,7 @@ def _copy_day(
     copies, found = [], Counter[int]()
     with closing(engine.stream(_rows_of(engine, day, None if is_all else expected), _COLUMNS)) as batches:
         for table in _in_files(batches):
+            _check_room(place)
             totals = table.group_by("device_id").aggregate([([], "count_all"), ("session_id", "distinct")])
             holdings = {row["device_id"]: (row["count_all"], row["session_id_distinct"]) for row in totals.to_pylist()}
             found.update({device: rows for device, (rows, _) in holdings.items()})
@@ -122,6 +126,11 @@ def _copy_day(
     if found != expected:
         raise PinglessError(f"the copy of {day} has other rows than the database counts, so nothing of it was dropped")
     return copies
+
+
+def _check_room(place: Place) -> None:
+    if not place.scheme and shutil.disk_usage(place.root).free < _ROOM_BYTES:
+        raise PinglessError(f"{place} is nearly full, and its last room is kept for withdrawals: free some")
 
 
 def _rows_of(engine: Postgres, day: date, devices: Collection[int] | None) -> str:

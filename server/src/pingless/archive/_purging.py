@@ -22,24 +22,34 @@ _READERS = """
 _Connection = psycopg.Connection[Any]
 
 
-def purge(database: Database) -> int:
-    """Returns how many files had deleted rows. One that is damaged is reported after all the others are done."""
-    with only_writer(database) as connection:
+def purge(database: Database, *, wait: bool = True) -> int:
+    """Returns how many files had deleted rows. One that is damaged is reported after all the others are done.
+
+    Without `wait`, an old file stays while any query may be reading it.
+    """
+    with only_writer(database, wait=wait) as connection:
         connection.execute("DELETE FROM archive_leftovers WHERE path IN (SELECT path FROM archive_files)")
         if not connection.execute(archive.NEEDS_PURGING).rowcount:
             return 0
         place = archive.place(connection)
-        stale = [file for file in archive.files(connection) if file.deleted]
-        failures = []
-        for file in stale:
-            try:
-                _rewrite(connection, place, file)
-            except PinglessError as error:
-                failures.append(error)
-        _remove_leftovers(connection, place)
-    if failures:
-        raise failures[0]
-    return len(stale)
+        stale = left = [file for file in archive.files(connection) if file.deleted]
+        while True:
+            failed, failure = [], None
+            for file in left:
+                # As it goes, so that the disk needs room for one more file only.
+                _remove_leftovers(connection, place, wait=False)
+                try:
+                    _rewrite(connection, place, file)
+                except PinglessError as error:
+                    failed.append(file)
+                    failure = failure or error
+            _remove_leftovers(connection, place, wait=wait)
+            if not failure:
+                return len(stale)
+            if len(failed) == len(left):
+                raise failure
+            # Old files that a reader kept may have filled the disk.
+            left = failed
 
 
 def _rewrite(connection: _Connection, place: Place, file: archive.File) -> None:
@@ -60,9 +70,11 @@ def _rewrite(connection: _Connection, place: Place, file: archive.File) -> None:
         )
 
 
-def _remove_leftovers(connection: _Connection, place: Place) -> None:
+def _remove_leftovers(connection: _Connection, place: Place, *, wait: bool) -> None:
     readers = set(connection.execute(_READERS))
     while readers:
+        if not wait:
+            return
         time.sleep(_POLL_S)
         readers &= set(connection.execute(_READERS))
     for (path,) in connection.execute("SELECT path FROM archive_leftovers").fetchall():

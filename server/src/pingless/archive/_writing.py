@@ -30,10 +30,12 @@ class Written(NamedTuple):
 
 
 @contextmanager
-def only_writer(database: Database) -> Iterator[psycopg.Connection[Any]]:
+def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Connection[Any]]:
     """Waits its turn. Change the catalogue on this connection only, so that losing the lock loses the change."""
     with database.connect() as connection:
-        connection.execute("SELECT pg_advisory_lock(%s, %s)", advisory.ARCHIVE)
+        locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+        if connection.execute(f"SELECT {locking}(%s, %s)", advisory.ARCHIVE).fetchone() == (False,):
+            raise PinglessError("another process is writing the archive")
         yield connection
 
 

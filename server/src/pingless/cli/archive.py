@@ -1,5 +1,6 @@
 """`pingless archive`, and what other commands need of the archive."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -39,7 +40,7 @@ def archive(location: Location, to: str | None, older_than: int, check: bool, on
     """
     if to == "" or [check, only_purge].count(True) > (0 if to else 1):
         raise click.UsageError("give one of --to PLACE, --check and --purge")
-    with location.open() as database:
+    with location.open(finishing=not only_purge) as database:
         if check:
             _check(database)
         elif only_purge:
@@ -67,6 +68,9 @@ def _move(database: "Database", to: str | None, days: int) -> None:
 def _check(database: "Database") -> None:
     from pingless.archive import check
 
+    # The check names each file for which this fails.
+    with suppress(PinglessError):
+        purge(database)
     with working("Checking"):
         checked = check(database)
     for problem in checked.problems:
@@ -78,16 +82,7 @@ def _check(database: "Database") -> None:
 
 def purge(database: "Database") -> int:
     """Takes what has been deleted out of the archive's files, if there are any."""
-    from pingless.storage.archive import NEEDS_PURGING
+    from pingless import deletion
 
-    with database.connect() as connection:
-        if not connection.execute(NEEDS_PURGING).rowcount:
-            return 0
-
-    from pingless import archive as archives
-
-    try:
-        with working("Rewriting the archive, once its readers have finished"):
-            return archives.purge(database)
-    except PinglessError as error:
-        raise PinglessError(f"deleted rows remain in the archive's files until `archive --purge`: {error}") from error
+    with working("Rewriting the archive, once its readers have finished"):
+        return deletion.purge_archive(database)

@@ -1,17 +1,15 @@
 """`pingless backup` and `pingless restore`."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
 from pingless.cli.archive import purge
-from pingless.cli.ledger import ledger_option, synchronise
+from pingless.cli.ledger import finish, ledger_option
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
-from pingless.errors import PinglessError
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,23 +46,25 @@ def backup(location: Location, output: Path | None, folder: Path | None, if_due:
 
 
 def _keep_daily(location: Location, folder: Path, if_due: bool, ledger: Path | None) -> None:
+    from pingless.deletion import level_ledgers
     from pingless.storage import backup as backups
     from pingless.storage.ledger import NAME
 
     with location.open() as database, working("Backing up"):
-        synchronise(database, ledger)
+        level_ledgers(database, ledger)
         done = backups.keep_daily(database, folder, only_if_due=if_due)
-        synchronise(database, folder / NAME)
+        level_ledgers(database, folder / NAME)
     click.echo(visible(f"Wrote {done.taken}.") if done.taken else "Today's backup has been taken already.")
     if done.redacted:
         click.echo(f"Took deleted rows out of {counted(done.redacted, 'backup')}.")
 
 
 def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
+    from pingless.deletion import level_ledgers
     from pingless.storage import backup as backups
 
     with location.open() as database:
-        kept = synchronise(database, ledger)
+        kept = level_ledgers(database, ledger)
         if kept and output.exists() and output.samefile(kept):
             raise click.UsageError(f"{output} is the ledger of withdrawals: write the backup to another file")
         with database.connect() as connection, working("Copying"):
@@ -73,7 +73,10 @@ def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
     if kept:
         click.echo(f"Restoring it will need the ledger of withdrawals as it is by then: {visible(str(kept))}", err=True)
     else:
-        click.echo("Restoring it will need a ledger of withdrawals: give the server --ledger FILE.", err=True)
+        click.echo(
+            "Restoring it will need a ledger of withdrawals, best on another disk: give the server --ledger FILE.",
+            err=True,
+        )
 
 
 @click.command()
@@ -91,34 +94,25 @@ def restore(
     location: Location, file: Path, ledger: Path | None, without_ledger: bool, replace: bool, archive: str | None = None
 ) -> None:
     """Load a backup, less the devices that have withdrawn since. If anything fails, nothing changes."""
-    from pingless.storage import backup as backups
-    from pingless.storage import ledger as ledgers
-    from pingless.storage.archive import default_url
+    from pingless import restoring
 
-    if ledger is None and not without_ledger:
-        raise click.UsageError(
-            "a backup may hold devices that have withdrawn since: give the ledger of withdrawals with --ledger FILE, "
-            "or --without-ledger if it is lost"
-        )
-    usable = ledger and (ledger.exists() or not without_ledger)
-    withdrawals = ledgers.read(ledger) if ledger and usable else ledgers.NONE
+    with_ledger = restoring.read_ledger(file, ledger, may_be_lost=without_ledger)
     with location.open() as database:
-        try:
-            with database.connect() as connection, working("Restoring"):
-                place = archive or default_url(connection, database)
-                restored = backups.restore(
-                    connection, file, withdrawals, trust_ledger=without_ledger, replace=replace, archive_url=place
-                )
-            synchronise(database, None)
-        except BaseException:
-            with suppress(PinglessError):
-                purge(database)
-            raise
-        purge(database)
+        with working("Restoring"):
+            restored, expired = restoring.restore(
+                database, file, with_ledger, trust_ledger=without_ledger, replace=replace, archive_url=archive
+            )
+        finish(database, None)
     contents = _contents(restored.devices, restored.measurements)
     click.echo(f"Restored {contents} from {restored.taken_at:%Y-%m-%d %H:%M %Z}.")
     if restored.withdrawn_since:
         click.echo(f"Left out {counted(restored.withdrawn_since, 'device')} that withdrew after that.")
+    if expired:
+        click.echo(f"Deleted {counted(expired, 'measurement')} of those, as past retention.")
+    if restored.is_closed:
+        click.echo("The invitation codes have changed since, so nobody can join until you apply the study's settings.")
+    if restored.lost_months:
+        click.echo(f"Published since, and not to be published again: {', '.join(restored.lost_months)}.")
 
 
 def _contents(devices: int, measurements: int) -> str:

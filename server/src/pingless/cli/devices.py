@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.archive import purge
-from pingless.cli.ledger import ledger_option, synchronise
+from pingless.cli.ledger import finish, ledger_option
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
@@ -35,21 +34,23 @@ def devices(location: Location, output_format: str) -> None:
 def delete(location: Location, names: tuple[str, ...], source: str | None, yes: bool, ledger: Path | None) -> None:
     """Delete devices for good, as if they had withdrawn. `pingless devices` lists their names.
 
-    No later upload, import or restored backup brings them back.
+    No later upload, import or restored backup brings them back. If this is interrupted, run it again.
     """
     if not yes and not sys.stdin.isatty():
         raise click.UsageError("there is no terminal on which to ask: give --yes to delete for good")
 
+    from pingless import deletion
     from pingless.storage import roster
 
     with location.open() as database:
         with database.connect() as connection:
             tombstones = roster.find(connection, names, source)
-        which = counted(len(tombstones), "device")
         if not yes:
-            click.confirm(f"Delete {which} for good?", abort=True, err=True)
+            click.confirm(f"Delete {counted(len(tombstones), 'device')} for good?", abort=True, err=True)
         with working("Deleting"):
-            deleted = database.run(lambda connection: roster.delete(connection, tombstones))
-        click.echo(f"Deleted {which} and {counted(deleted, 'measurement')}.")
-        synchronise(database, ledger)
-        purge(database)
+            deleted = deletion.delete(database, tombstones, ledger)
+        finish(database, ledger)
+    if deleted.devices:
+        click.echo(f"Deleted {counted(deleted.devices, 'device')} and {counted(deleted.measurements, 'measurement')}.")
+    if earlier := len(tombstones) - deleted.devices:
+        click.echo(f"Finished deleting {counted(earlier, 'device')}, which an earlier try had begun.")

@@ -2,7 +2,7 @@
 
 import click
 
-from pingless.cli.archive import purge
+from pingless.cli.ledger import finish
 from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
@@ -26,7 +26,7 @@ def expire(location: Location) -> None:
         days = database.run(studies.current_study).retention_days
         with working("Deleting"):
             expired = database.run(lambda connection: retention.expire(connection, days))
-        purge(database)
+        finish(database, None)
         if database.run(keeper.is_behind):
             from pingless.rollups.refresh import refresh
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pingless.cli.archive import purge
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
@@ -17,7 +16,7 @@ ledger_option = option(
     "--ledger",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Keep the ledger of withdrawals here, best on another disk (by default in the --data folder).",
+    help="Keep the ledger of withdrawals here, best on another disk. A spare is kept in ~/.local/state/pingless.",
 )
 
 
@@ -29,21 +28,26 @@ def ledger(location: Location, file: Path) -> None:
 
     Run it after putting a database back with tools of your own, before anyone reads it.
     """
-    from pingless.storage.ledger import reconcile
+    from pingless.storage import erasure, withdrawal
 
     with location.open() as database:
         with working("Comparing"):
-            done = database.run(lambda connection: reconcile(connection, file))
-        purge(database)
+            done = database.run(lambda connection: withdrawal.reconcile(connection, file, erasure.NOW))
+        if done.restored:
+            finish(database, None)
     listed = counted(done.tombstones, "withdrawal")
     click.echo(f"{visible(str(file))} lists {listed}, {done.restored:,} of them new to the database.")
 
 
-def synchronise(database: "Database", given: Path | None) -> Path | None:
-    """Brings the database and its ledger level. Returns the ledger, if it has one."""
-    from pingless.storage.ledger import locate, reconcile
+def finish(database: "Database", ledger: Path | None) -> None:
+    """Takes what has been deleted out of every file, and says what has to wait."""
+    from pingless import deletion
 
-    path = locate(database, given)
-    if path is not None:
-        database.run(lambda connection: reconcile(connection, path))
-    return path
+    with working("Erasing from the study's files"):
+        obstacle = deletion.finish(database, ledger)
+    if obstacle:
+        click.echo(
+            f"Deleted rows cannot yet be erased from PostgreSQL's files, because {visible(obstacle)}. "
+            "A running server or a later command will do it.",
+            err=True,
+        )

@@ -62,5 +62,5 @@ def maintain(location: Location, ledger: Path | None, maintenance: "Maintenance"
     from pingless.storage.ledger import locate
 
     logs.configure(log_format)
-    with location.open() as database, suppress(KeyboardInterrupt):
+    with location.open(finishing=False) as database, suppress(KeyboardInterrupt):
         asyncio.run(upkeep.maintain(database, locate(database, ledger), maintenance))

@@ -1,8 +1,8 @@
 """The flags that commands share."""
 
 import functools
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import click
 from click.core import ParameterSource
 
 from pingless.cli.output import FORMATS
+from pingless.cli.progress import working
 
 if TYPE_CHECKING:
     from pingless.storage.database import Database
@@ -45,10 +46,17 @@ class Location:
     data: Path | None
     url: str | None
 
-    def open(self) -> AbstractContextManager["Database"]:
+    @contextmanager
+    def open(self, *, finishing: bool = True) -> Iterator["Database"]:
+        """It first finishes any deletion that was interrupted, unless the command does that in its own way."""
+        from pingless.deletion import finish_unasked
         from pingless.storage.database import open_database
 
-        return open_database(self.data, self.url)
+        with open_database(self.data, self.url) as database:
+            if finishing:
+                with working("Finishing a deletion"):
+                    finish_unasked(database)
+            yield database
 
 
 def common_options(command: Command) -> Command:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.archive import purge
-from pingless.cli.ledger import ledger_option, synchronise
+from pingless.cli.ledger import finish, ledger_option
 from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
@@ -18,14 +17,19 @@ from pingless.cli.progress import working
 def withdraw(location: Location, code: tuple[str, ...], ledger: Path | None) -> None:
     """Delete the device that was given this withdrawal code.
 
-    Case, hyphens and spaces in CODE do not matter. No row of the device stays but a hash of its key.
+    Case, hyphens and spaces in CODE do not matter. No row of the device stays but a hash of its key. If this
+    is interrupted, run it again.
     """
+    from pingless import deletion
     from pingless.storage import withdrawal
 
     code_hash = withdrawal.hash_code("".join(code))
-    with location.open() as database:
+    with location.open(finishing=False) as database:
         with working("Deleting"):
-            deleted = database.run(lambda connection: withdrawal.withdraw(connection, code_hash))
-        click.echo(f"Deleted the device and its {counted(deleted, 'measurement')}.")
-        synchronise(database, ledger)
-        purge(database)
+            deleted = deletion.delete_by_code(database, code_hash, ledger)
+        finish(database, ledger)
+        if deleted.devices:
+            click.echo(f"Deleted the device and its {counted(deleted.measurements, 'measurement')}.")
+        else:
+            click.echo("Finished deleting the device, which an earlier try had begun.")
+        database.run(lambda connection: withdrawal.forget_code(connection, code_hash))

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import psycopg
 from psycopg import sql
 
-from pingless.storage import advisory
+from pingless.storage import advisory, erasure
 from pingless.storage.chunks import CHUNKS, DROP_CHUNK, Chunk
 from pingless.storage.pool import Connection
 
+# For so long, a withdrawal code that is sent again is told that its device has been deleted.
+_CODE_DAYS = 30
 _VOLUNTEERS = "device_id IN (SELECT id FROM devices WHERE source = 'agent')"
 _OTHERS = "device_id IN (SELECT id FROM devices WHERE source <> 'agent')"
 _OF_CONSENT = "device_id IN (SELECT device_id FROM enrolments WHERE consent_version = %s)"
@@ -68,10 +70,12 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
     limits: list[tuple[datetime, str, list[str]]] = [(before, _VOLUNTEERS, [])] if before else []
     limits += [(today - timedelta(promised), _OF_CONSENT, [version]) for version, promised in promises]
     async with connection.transaction():
+        await connection.execute("DELETE FROM withdrawn_codes WHERE day < current_date - %s", [_CODE_DAYS])
         deleted = [await _delete(connection, limit, whose, *values) for limit, whose, values in limits]
         # This reads every measurement, so most rounds go without it.
         if dropped or any(map(any, deleted)):
             await connection.execute(_DELETE_UNUSED_SESSIONS)
+            await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
     for limit, whose, values in limits:
         await connection.execute(_OUTDATE_ROLLUPS.format(whose=whose), [limit.date(), *values])
     return Expired(before, len(dropped), sum(dropped) + sum(measurements for measurements, *_ in deleted))
@@ -88,9 +92,17 @@ async def would_delete(connection: Connection, days: int) -> bool:
 
 async def _delete(connection: Connection, before: datetime, whose: str, *values: str) -> list[int]:
     """Returns how many measurements, stretches of coverage and batches went."""
-    stored, *others = [
+    found = await connection.execute(
+        f"WITH gone AS (DELETE FROM measurements WHERE time < %s AND {whose} RETURNING time) "
+        "SELECT count(*), min(time), max(time) FROM gone",
+        [before, *values],
+    )
+    ((stored, *times),) = await found.fetchall()
+    if stored:
+        await connection.execute(erasure.NOTE, [erasure.LATER, *times])
+    others = [
         (await connection.execute(f"DELETE FROM {table} WHERE {time} < %s AND {whose}", [before, *values])).rowcount
-        for table, time in (("measurements", "time"), ("coverage", "start"), ("batches", "received_at"))
+        for table, time in (("coverage", "start"), ("batches", "received_at"))
     ]
     for table, day in (("import_attempts", "day"), ("network_names", "last_day")):
         await connection.execute(f"DELETE FROM {table} WHERE {day} < %s AND {whose}", [before.date(), *values])

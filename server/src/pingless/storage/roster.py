@@ -1,17 +1,18 @@
 """The study's devices as its operator sees them: by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import psycopg
 
 from pingless.errors import PinglessError
-from pingless.storage import devices
-from pingless.storage.pool import Connection
 
 FACTS = ("device", "source", "platform", "model", "invitation", "enrolled", "last_record")
 FIGURES = ("measurements",)
+
+_SOURCES = ("agent", "import", "atlas", "synthetic")
+_DELETED = "SELECT key_hash FROM unnest(%s::text[]) AS source JOIN withdrawals ON key_hash = tombstone_of(source, %s)"
 
 
 def list_devices(connection: psycopg.Connection[Any]) -> list[tuple[object, ...]]:
@@ -20,7 +21,7 @@ def list_devices(connection: psycopg.Connection[Any]) -> list[tuple[object, ...]
 
 
 def find(connection: psycopg.Connection[Any], names: Sequence[str], source: str | None) -> set[bytes]:
-    """The tombstones that these devices would leave. Each name must stand for exactly one."""
+    """The tombstones that these devices would leave, or have left. Each name must stand for exactly one."""
     found = connection.execute(
         "SELECT name, array_agg(DISTINCT tombstone_of(source, name)), string_agg(source, ' and ' ORDER BY source) "
         "FROM devices WHERE name = ANY(%s) AND source = coalesce(%s, source) GROUP BY name",
@@ -29,12 +30,10 @@ def find(connection: psycopg.Connection[Any], names: Sequence[str], source: str 
     by_name = {name: (tombstones, sources) for name, tombstones, sources in found}
     for name in names:
         if name not in by_name:
-            raise PinglessError(f"no device is named {name}, so none was deleted: see `pingless devices`")
+            earlier = connection.execute(_DELETED, [[source] if source else list(_SOURCES), name]).fetchone()
+            if not earlier:
+                raise PinglessError(f"no device is named {name}, so none was deleted: see `pingless devices`")
+            by_name[name] = list(earlier), source
         if len(by_name[name][0]) > 1:
             raise PinglessError(f"the sources {by_name[name][1]} each have a device named {name}: give --source")
     return {tombstone for (tombstone,), _ in by_name.values()}
-
-
-async def delete(connection: Connection, tombstones: Iterable[bytes]) -> int:
-    """Returns how many measurements went."""
-    return sum([await devices.bury(connection, tombstone) for tombstone in tombstones])

@@ -1,12 +1,10 @@
 """The study's pages, for volunteers. They have no script, and load nothing from anywhere else."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qs, urlencode
 
 import jinja2
-import psycopg
 import segno
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
@@ -14,7 +12,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from pingless.addresses import join_link
 from pingless.errors import PinglessError
 from pingless.ingest.study import INVITATION_CODE
-from pingless.storage import ledger, withdrawal
+from pingless.storage import withdrawal
 from pingless.web.site import Site
 
 _FORM_BYTES = 1024
@@ -82,13 +80,9 @@ def pages(site: Site) -> APIRouter:
             return page(site, "withdraw", 422, problem="malformed", code=code)
         async with site.lane.connection() as connection:
             try:
-                await withdrawal.withdraw(connection, code_hash)
-            except PinglessError:
+                await withdrawal.withdraw(connection, code_hash, site.ledger)
+            except withdrawal.UnknownCodeError:
                 return page(site, "withdraw", 404, problem="unknown", code=code)
-            if site.ledger:
-                # The device is deleted either way. Upkeep reports a ledger that cannot be written, and tries again.
-                with suppress(OSError, PinglessError, psycopg.Error):
-                    await ledger.reconcile(connection, site.ledger)
         return page(site, "withdrawn")
 
     return router

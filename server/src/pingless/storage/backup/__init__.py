@@ -6,7 +6,7 @@ backup from an earlier release fits for as long as migrations only add; one that
 """
 
 from pingless.storage.backup._daily import adopt_folder, expire_daily, keep_daily
-from pingless.storage.backup._format import DERIVED_TABLES, LOCAL_TABLES, TABLES, Manifest, Table
+from pingless.storage.backup._format import DERIVED_TABLES, LOCAL_TABLES, TABLES, Manifest, Table, opened
 from pingless.storage.backup._restoring import Restored, restore
 from pingless.storage.backup._writing import write
 
@@ -20,6 +20,7 @@ __all__ = [
     "adopt_folder",
     "expire_daily",
     "keep_daily",
+    "opened",
     "restore",
     "write",
 ]

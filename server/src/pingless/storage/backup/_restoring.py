@@ -11,7 +11,8 @@ import psycopg
 from psycopg import sql
 
 from pingless.errors import PinglessError
-from pingless.storage import advisory, archive, devices, ledger
+from pingless.storage import advisory, archive, devices, erasure, ledger
+from pingless.storage.backup import _later
 from pingless.storage.backup._format import (
     BLOCK_BYTES,
     FILES,
@@ -27,22 +28,16 @@ from pingless.storage.backup._format import (
     opened,
 )
 
-# What this study has published or retracted since the backup stands.
-_SET_PUBLICATIONS_ASIDE = """
-    CREATE TEMPORARY TABLE standing ON COMMIT DROP AS
-    SELECT publications.* FROM publications, study_identity WHERE id = %s
-"""
-_PUT_PUBLICATIONS_BACK = """
-    DELETE FROM publications WHERE month IN (SELECT month FROM standing);
-    INSERT INTO publications SELECT * FROM standing
-"""
-
 
 class Restored(NamedTuple):
     taken_at: datetime
     devices: int
     measurements: int
     withdrawn_since: int
+    # The ledger shows that the backup's invitation codes are out of date, so no code works.
+    is_closed: bool
+    # Months that were first published after the backup, whose figures are lost.
+    lost_months: list[str]
 
 
 def restore(
@@ -73,19 +68,29 @@ def restore(
             if not replace:
                 _check_empty(connection)
             deleted = _load(connection, zipped, manifest, withdrawals, trust_ledger)
+            events = [event for study, event in withdrawals.events if study == manifest.study]
+            is_closed, lost_months = (
+                _later.follow_settings(connection, events),
+                _later.follow_months(connection, events),
+            )
     return Restored(
         manifest.taken_at,
         manifest.tables["devices"].rows - deleted.devices,
         manifest.measurements - deleted.measurements,
         deleted.devices,
+        is_closed,
+        lost_months,
     )
 
 
 def _load(
     connection: Connection, zipped: zipfile.ZipFile, manifest: Manifest, withdrawals: ledger.Entries, is_trusted: bool
 ) -> devices.Deleted:
-    buried = withdrawals.tombstones | _tombstones(connection)
-    connection.execute(_SET_PUBLICATIONS_ASIDE, [manifest.study])
+    tombstones = withdrawals.tombstones | _tombstones(connection)
+    if connection.execute("SELECT FROM devices LIMIT 1").rowcount:
+        # The rows that are replaced may be in the write-ahead log, and no later withdrawal will know of them.
+        connection.execute(erasure.NOTE, [erasure.NOW, None, None])
+    _later.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
     connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS])))
     connection.execute(SPELLING)
@@ -96,8 +101,8 @@ def _load(
             raise PinglessError("the ledger is older than the backup, which has withdrawals that it lacks")
     for file in archive.files(connection):
         zipped.getinfo(FILES + file.path)
-    connection.execute("INSERT INTO withdrawals SELECT unnest(%s::bytea[]) ON CONFLICT DO NOTHING", [list(buried)])
-    connection.execute(_PUT_PUBLICATIONS_BACK)
+    connection.execute("INSERT INTO withdrawals SELECT unnest(%s::bytea[]) ON CONFLICT DO NOTHING", [list(tombstones)])
+    _later.put_back(connection)
     deleted = devices.delete_withdrawn(connection)
     _advance_sequences(connection)
     connection.execute(sql.SQL("ANALYZE {}").format(identifiers(TABLES)))

@@ -25,6 +25,7 @@ from psycopg.conninfo import make_conninfo
 
 from pingless.errors import PinglessError
 from pingless.locks import lock, lock_file, try_exclusive, unlock
+from pingless.storage import ballast
 from pingless.storage.private import programs
 from pingless.storage.private.installation import install
 
@@ -130,6 +131,8 @@ class Cluster:
         unfinished.rename(self._data)
 
     def _start(self, server_lock: int) -> None:
+        # It cannot start on a full disk, where a volunteer must still be able to leave.
+        ballast.level(self._folder)
         # No server is left, but PostgreSQL would believe these files if their process id has been reused.
         for stale in ("postmaster.pid", f".s.PGSQL.{_PORT}.lock"):
             (self._data / stale).unlink(missing_ok=True)

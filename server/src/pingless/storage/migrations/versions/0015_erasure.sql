@@ -15,6 +15,10 @@ CREATE TABLE erasures (
     since  timestamptz,
     until  timestamptz
 );
+-- Earlier releases erased nothing.
+INSERT INTO erasures (due_at, since, until)
+SELECT now() + interval '6 hours', '-infinity', 'infinity'
+WHERE EXISTS (SELECT FROM withdrawals) OR EXISTS (SELECT FROM study_settings WHERE retention_days IS NOT NULL);
 
 -- Codes whose sender may never have heard that their device is deleted, so that a second try can say so.
 CREATE TABLE withdrawn_codes (

@@ -1,0 +1,198 @@
+"""Gets the bytes of deleted rows out of PostgreSQL's files.
+
+A deleted row stays in its table's file, its indexes, the planner's samples and the write-ahead log. So each deletion
+notes a row in `erasures`, and the tables and chunks that it touched are later written again, one at a time.
+"""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+import psycopg
+
+from pingless.errors import PinglessError
+from pingless.storage import advisory, ballast
+from pingless.storage.chunks import CHUNKS, Chunk
+from pingless.storage.pool import Connection
+
+# A table is locked while it is written, so deletions that anyone can cause are gathered for this long.
+LATER = timedelta(hours=6)
+NOW = timedelta()
+# Takes one of those two, and the times of the first and the last measurement that may be in the files.
+NOTE = "INSERT INTO erasures (due_at, since, until) VALUES (now() + %s, %s, %s)"
+IS_DUE = "SELECT FROM erasures WHERE due_at <= now()"
+
+_POLL_S = 0.1
+_CHECKPOINT_AFTER_BYTES = 4 << 20
+_POSTPONE = "UPDATE erasures SET due_at = now() + interval '10 minutes' WHERE due_at <= now()"
+_TOUCHED_CHUNKS = f"""
+    {CHUNKS} AND EXISTS (SELECT FROM erasures WHERE id = ANY(%s) AND since < range_end AND range_start <= until)
+    ORDER BY range_start
+"""
+# Beside `measurements`, these are all that lose rows with a device.
+_TABLES = """
+    SELECT conrelid::regclass::text FROM pg_constraint
+    WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
+    UNION SELECT unnest('{devices,import_files,rollup_periods}'::text[])
+"""
+# Whoever has an older snapshot could still read the deleted rows, so VACUUM would copy them.
+_OLDER_SNAPSHOTS = """
+    SELECT FROM pg_stat_activity
+    WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true)
+      AND age(backend_xmin) > age(%(now)s::xid8::xid) AND backend_type IS DISTINCT FROM 'autovacuum worker'
+    UNION ALL SELECT WHERE pg_snapshot_xmin(pg_current_snapshot()) < %(now)s::xid8
+"""
+# ANALYZE keeps the old samples of a table that has become empty.
+_FORGET_SAMPLES = """
+    DELETE FROM pg_statistic
+    WHERE starelid IN (SELECT oid FROM pg_class WHERE reltuples <= 0)
+      AND starelid IN (
+          SELECT unnest(%s::regclass[])
+          UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = 'measurements'::regclass
+      )
+"""
+_RELATION_FILE = re.compile(r"[0-9]+(\.[0-9]+)?")
+
+
+class PostponedError(PinglessError):
+    """Nothing is wrong with the study, but the work cannot be done now."""
+
+
+async def erase(connection: Connection, patience_s: float) -> None:
+    """Finishes every deletion so far, waiting that long each time that something is in the way.
+
+    What is done stays done if it is interrupted. Close the connection afterwards: that is what frees the lock.
+    """
+    if not (await connection.execute("SELECT FROM erasures LIMIT 1")).rowcount:
+        return
+    async for _ in _tries(patience_s, "another process is at it"):
+        if (await connection.execute("SELECT WHERE pg_try_advisory_lock(%s, %s)", advisory.ERASURE)).rowcount:
+            break
+    ids = [each for (each,) in await (await connection.execute("SELECT id FROM erasures")).fetchall()]
+    if not ids:
+        return
+    folder = await ballast.private_folder(connection)
+    files = await _relation_files(connection, folder)
+    await _outlast_snapshots(connection, patience_s)
+    # Whoever needs a table next waits for as long as this waits for it.
+    await connection.execute("SET lock_timeout = '1s'; SET statement_timeout = 0")
+    with ballast.lent(folder):
+        await _rewrite_tables(connection, ids, folder, patience_s)
+        if is_superuser(connection):
+            await _overwrite_log(connection)
+            await _empty_orphans(connection, files)
+    await connection.execute("DELETE FROM erasures WHERE id = ANY(%s)", [ids])
+
+
+def is_superuser(connection: Connection) -> bool:
+    return connection.info.parameter_status("is_superuser") == "on"
+
+
+async def _tries(patience_s: float, obstacle: str) -> AsyncIterator[None]:
+    deadline = time.monotonic() + patience_s
+    while True:
+        yield
+        if time.monotonic() > deadline:
+            raise PostponedError(obstacle)
+        await asyncio.sleep(_POLL_S)
+
+
+async def _outlast_snapshots(connection: Connection, patience_s: float) -> None:
+    ((now,),) = await (await connection.execute("SELECT pg_current_xact_id()::text")).fetchall()
+    async for _ in _tries(patience_s, "a transaction that began earlier is still open"):
+        if not (await connection.execute(_OLDER_SNAPSHOTS, {"now": now})).rowcount:
+            return
+
+
+async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path | None, patience_s: float) -> None:
+    chunks = [Chunk(*row) for row in await (await connection.execute(_TOUCHED_CHUNKS, [ids])).fetchall()]
+    tables = [name for (name,) in await (await connection.execute(_TABLES)).fetchall()]
+    names = [chunk.table.as_string(connection) for chunk in chunks]
+    found = await connection.execute(
+        "SELECT max(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name", [[*names, *tables]]
+    )
+    ((largest,),) = await found.fetchall()
+    if not await ballast.has_room(connection, folder, largest):
+        await connection.execute(_POSTPONE)
+        raise PostponedError(f"its disk has no room for a copy of a table of {largest / 1e6:,.0f} MB")
+    for chunk, name in zip(chunks, names, strict=True):
+        # Retention or the archive may drop it meanwhile.
+        with suppress(psycopg.errors.UndefinedTable):
+            await _rewrite(connection, name, patience_s)
+        await connection.execute(
+            "UPDATE erasures SET since = %(end)s WHERE id = ANY(%(ids)s) AND since < %(end)s",
+            {"end": chunk.end, "ids": ids},
+        )
+    for name in tables:
+        await _rewrite(connection, name, patience_s)
+    if is_superuser(connection):
+        await connection.execute(_FORGET_SAMPLES, [["measurements", *tables]])
+    await _patiently(connection, "ANALYZE measurements", patience_s)
+    if is_superuser(connection):
+        await _outlast_snapshots(connection, patience_s)
+        await _rewrite(connection, "pg_statistic", patience_s)
+
+
+async def _rewrite(connection: Connection, table: str, patience_s: float) -> None:
+    """`table` is quoted already."""
+    found = await connection.execute(
+        "SELECT pg_relation_size(oid), pg_has_role(relowner, 'usage') FROM pg_class WHERE oid = %s::regclass", [table]
+    )
+    for size, is_owner in await found.fetchall():
+        # VACUUM would only warn.
+        if not is_owner:
+            raise PostponedError(f"only the owner of {table} can write it again")
+        if size:
+            await _patiently(connection, f"VACUUM (FULL, ANALYZE) {table}", patience_s)
+        # The old file's space, and the log's, are only then free for the next table.
+        if size > _CHECKPOINT_AFTER_BYTES and is_superuser(connection):
+            await connection.execute("CHECKPOINT")
+
+
+async def _patiently(connection: Connection, statement: str, patience_s: float) -> None:
+    async for _ in _tries(patience_s, "a long query is reading them"):
+        with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+            await connection.execute(statement)
+            return
+        # Those who queued behind it get their turn.
+        await asyncio.sleep(min(patience_s, 2))
+
+
+async def _overwrite_log(connection: Connection) -> None:
+    """PostgreSQL keeps used segments of the log to fill them again. A switch fills the rest of one with zeros."""
+    await connection.execute("SELECT pg_switch_wal()")
+    await connection.execute("CHECKPOINT")
+    found = await connection.execute("SELECT max(name) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$'")
+    ((last,),) = await found.fetchall()
+    while (await connection.execute("SELECT WHERE pg_walfile_name(pg_switch_wal()) < %s", [last])).rowcount:
+        # This gives the next switch a record to follow, and keeps the log from growing.
+        await connection.execute("CHECKPOINT")
+
+
+async def _relation_files(connection: Connection, folder: Path | None) -> list[Path]:
+    """The files of a private database's tables and indexes."""
+    if not folder:
+        return []
+    found = await connection.execute("SELECT current_setting('data_directory'), pg_relation_filepath('pg_class')")
+    ((data, catalogue),) = await found.fetchall()
+    return [path for path in Path(data, catalogue).parent.iterdir() if _RELATION_FILE.fullmatch(path.name)]
+
+
+async def _empty_orphans(connection: Connection, files: list[Path]) -> None:
+    """If PostgreSQL crashes while it fills a new table, as a restore does, it forgets the file and never removes it.
+
+    Every transaction that could have made one of `files` has ended since they were listed.
+    """
+    found = await connection.execute("SELECT pg_relation_filenode(oid)::text FROM pg_class")
+    in_use = {node for (node,) in await found.fetchall()}
+    # No recovery may need them either, and a table that has just been dropped is among them.
+    await connection.execute("CHECKPOINT")
+    for path in files:
+        if path.stem not in in_use:
+            with suppress(FileNotFoundError):
+                os.truncate(path, 0)
