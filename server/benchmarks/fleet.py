@@ -29,20 +29,22 @@ from pingless.v1.study_pb2_grpc import StudyServiceStub
 
 _HOSTING_NETWORKS = 200
 _BOOT = 1
+# The devices enrol now, and a server takes no records from over a day before that.
+_SPAN_S = 43_200
 _BOOTED_S = int(time.time()) - 2 * 86400
 
 
 def unnumbered_batch(count: int, seed: int) -> bytes:
-    """A day of DNS, TLS and QUIC records from 30 apps on 10 sessions, with a new server for every tenth record."""
+    """Half a day of DNS, TLS and QUIC records from 30 apps on 10 sessions, with a new server for every tenth record."""
     chance = np.random.default_rng(seed)
     servers = max(count // 10, 1)
     kind = chance.choice([record.KIND_DNS, record.KIND_TCP, record.KIND_QUIC], count, p=[0.35, 0.5, 0.15])
     is_dns, server = kind == record.KIND_DNS, chance.integers(1, servers + 1, count)
-    start_s = _BOOTED_S + 86400
+    start_s = _BOOTED_S + 2 * 86400 - _SPAN_S
     rtt_us = chance.lognormal(10.3, 0.6, count).astype(int)
     one = np.ones(count, int)
     columns = {
-        "time_delta_s": np.diff(start_s + np.sort(chance.integers(0, 86400, count)), prepend=0),
+        "time_delta_s": np.diff(start_s + np.sort(chance.integers(0, _SPAN_S, count)), prepend=0),
         "clock": one,
         "session": np.sort(chance.integers(1, 11, count)),
         "kind": kind,
@@ -86,7 +88,10 @@ def unnumbered_batch(count: int, seed: int) -> bytes:
             for i in range(10)
         ],
         clocks=[Clock(boot=_BOOT, boot_time_s=_BOOTED_S)],
-        coverage=[Coverage(session=i + 1, clock=1, start_s=start_s + i * 8640, duration_s=8640) for i in range(10)],
+        coverage=[
+            Coverage(session=i + 1, clock=1, start_s=start_s + i * _SPAN_S // 10, duration_s=_SPAN_S // 10)
+            for i in range(10)
+        ],
     ).SerializeToString()
 
 

@@ -69,7 +69,9 @@ class _Study:
 
 @contextmanager
 def _study(run: Run) -> Iterator[_Study]:
-    with run.database() as database, serving(run, database, "--rate", "records=off", "--rate", "batches=off") as server:
+    # The bytes are still counted, for that is part of an upload's cost.
+    rates = "records=off batches=off device-bytes=1TB/day address-bytes=1TB/day"
+    with run.database() as database, serving(run, database, "--rate", rates) as server:
         yield _Study(database, database.shared_conninfo, server, enrolled(server, _DEVICES))
 
 

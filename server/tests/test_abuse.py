@@ -1,33 +1,38 @@
 """Rates, crowds, replays, and agents of another age."""
 
 import asyncio
+import gzip
 import json
+import os
 import random
 import re
 import resource
 import time
 import tracemalloc
-from contextlib import closing, suppress
+import zlib
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import grpc
 import pytest
-from commands import PATIENCE_S, serving
-from fastapi import FastAPI
+from commands import finish, serving
+from floods import DATA, END_STREAM, PING, RESET, SETTINGS, Dialler, RawCall, beginning, frame, headers_of, prefixed
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 from grpc import StatusCode
 from phones import Phone, make_batch, status_of
 
-from pingless.addresses import Address
-from pingless.ingest import limits, service
+from pingless.ingest import limits
+from pingless.ingest.callers import Caller
 from pingless.ingest.rates import DEFAULT_RATES, Allowance, Rate, parse_rate
 from pingless.ingest.refusal import RefusalError
-from pingless.ingest.study import trial_study
 from pingless.ingest.turns import Turns
+from pingless.ingest.wire import has_more_fields
+from pingless.sizes import parse_size
 from pingless.storage.pool import open_pool
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import NETWORK_TYPE_CELLULAR, Isp, Session
-from pingless.v1.study_pb2_grpc import StudyServiceStub
-from pingless.web import listener
 
 UNKNOWN_FIELD = b"\xfa\x07\x03new"
 
@@ -76,13 +81,17 @@ def test_the_defaults_pass_a_carrier_and_a_month_of_backlog_in_one_instant(rate,
 
 def test_a_rate_is_read_or_refused():
     assert [parse_rate("Enrol=5/Hour"), parse_rate("ask=off")] == [("enrol", Rate(5, 3600)), ("ask", None)]
+    assert parse_rate("device-bytes=1.5MB/day") == ("device-bytes", Rate(1_500_000, 86_400))
+    assert [parse_size(text) for text in ("0", "2 GB", "1kib", "3Gi", "7M")] == [0, 2 * 10**9, 1024, 3 << 30, 7 * 10**6]
     draw = random.Random(1)
     for _ in range(3000):
-        parts = [["ask", "x", ""], ["=", ""], ["0", "7", "9" * 9, "9" * 30, "off"], ["/", ""], ["second", "week", ""]]
+        counts = ["0", "7", "9" * 9, "9" * 30, "off", "999999999TB", ".5MB", "1e9", "\u0661"]
+        parts = [["ask", "device-bytes", "x", ""], ["=", ""], counts, ["/", ""], ["second", "week", ""]]
         with suppress(ValueError):
             name, rate = parse_rate("".join(map(draw.choice, parts)))
-            assert name == "ask"
-            assert rate is None or 10**9 * rate.period_s // rate.amount > 0
+            assert name in DEFAULT_RATES
+            if rate:
+                Allowance(rate).spend(b"one", 10**12)
 
 
 def test_each_rate_pushes_back_and_none_stands_in_the_way_of_leaving(db, url):
@@ -122,34 +131,6 @@ def test_a_crowd_from_one_address_at_one_moment_is_stored(server, db):
     assert db.execute("SELECT count(*) FROM measurements").fetchone() == {"count": 60}
 
 
-def test_a_crowd_that_the_server_cannot_keep_up_with_is_told_to_come_back(server, db, url, monkeypatch):
-    """Otherwise it waits inside gRPC, beyond the line's bounds, until that cancels its calls."""
-    requests = [Phone(server).enrol().upload_request(make_batch()) for _ in range(10)] * 10
-    decode = service.decode_arrays
-
-    def slowly(*arguments, **options):
-        time.sleep(0.01)
-        return decode(*arguments, **options)
-
-    async def crowd():
-        async with open_pool(url) as pool:
-            await pool.resize(pool.max_size, pool.max_size)
-            await pool.wait()
-            ingest = service.create_server(trial_study(), pool)
-            address = f"127.0.0.1:{ingest.add_insecure_port('127.0.0.1:0')}"
-            await ingest.start()
-            with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-                calls = [StudyServiceStub(channel).Upload.future(request) for request in requests]
-                statuses = await asyncio.to_thread(lambda: {call.code() for call in calls})
-            await ingest.stop(None)
-            return statuses
-
-    monkeypatch.setattr(service, "decode_arrays", slowly)
-    # Room for 25 calls.
-    monkeypatch.setattr(limits, "WAITING_BYTES", 110_000)
-    assert asyncio.run(crowd()) == {StatusCode.OK, StatusCode.RESOURCE_EXHAUSTED}
-
-
 def test_a_strangers_batch_is_not_even_decoded(server):
     assert status_of(Phone(server).upload, b"\xff") == StatusCode.NOT_FOUND
 
@@ -166,28 +147,26 @@ def test_no_upload_stalls_the_server_to_import_pandas(db, url):
     assert "/pandas/" not in loaded
 
 
-def test_the_line_is_bounded_in_memory_and_in_time(url, monkeypatch):
-    monkeypatch.setattr(limits, "WAITING_S", 0.05)
+def test_the_line_is_bounded_in_time_and_one_addresss_crowd_waits_behind_others(url, monkeypatch):
+    async def served(*subscribers, work_s=0):
+        order = []
 
-    async def attempt():
+        async def call(turns, subscriber):
+            try:
+                async with turns.taken(SimpleNamespace(caller=Caller(subscriber, None))):
+                    order.append(subscriber)
+                    await asyncio.sleep(work_s)
+            except RefusalError as refusal:
+                order.append(refusal.trailers[0][0])
+
         async with open_pool(url) as pool:
-            turns, done = Turns(pool), asyncio.Event()
+            turns = Turns(pool)
+            await asyncio.gather(*(call(turns, subscriber) for subscriber in subscribers))
+        return order
 
-            async def call(size):
-                try:
-                    async with turns.connection(size):
-                        await done.wait()
-                except RefusalError as refusal:
-                    done.set()
-                    return refusal.trailers[0][0]
-
-            too_large = await asyncio.gather(*(call(limits.WAITING_BYTES // 3) for _ in range(3)))
-            done.clear()
-            return too_large, await asyncio.gather(*(call(0) for _ in range(pool.max_size - 1)))
-
-    for answers in asyncio.run(attempt()):
-        assert set(answers[:-1]) == {None}
-        assert answers[-1] == "grpc-retry-pushback-ms"
+    assert asyncio.run(served(*[b"crowd"] * 50, b"phone")).index(b"phone") == 6
+    monkeypatch.setattr(limits, "WAITING_S", 0.05)
+    assert asyncio.run(served(*[b"crowd"] * 7, work_s=0.3)) == [b"crowd"] * 6 + ["grpc-retry-pushback-ms"]
 
 
 def test_a_message_that_unpacks_to_far_more_than_the_limit_is_not_unpacked(server):
@@ -274,14 +253,56 @@ def test_the_released_agents_own_bytes_are_understood(server, db):
     assert db.execute("SELECT FROM measurements").rowcount == 0
 
 
-def test_a_silent_http_connection_is_closed(monkeypatch):
-    monkeypatch.setattr(listener, "_CONNECTION_AGE_S", 0.05)
+@pytest.mark.parametrize(
+    ("encoding", "body", "status"),
+    [
+        ("deflate", b"\x01\0\0\0\x08" + zlib.compress(b""), StatusCode.OK),
+        ("gzip", prefixed(b""), StatusCode.OK),
+        ("gzip", b"", StatusCode.INVALID_ARGUMENT),
+        ("gzip", prefixed(b"") * 2, StatusCode.INVALID_ARGUMENT),
+        ("gzip", prefixed(UNKNOWN_FIELD)[:-1], StatusCode.INVALID_ARGUMENT),
+        ("gzip", b"\x01" + prefixed(gzip.compress(UNKNOWN_FIELD, mtime=0)[:-4])[1:], StatusCode.INVALID_ARGUMENT),
+        ("gzip", b"\x01" + prefixed(b"not gzip")[1:], StatusCode.INVALID_ARGUMENT),
+        ("snappy", b"\x01" + prefixed(b"")[1:], StatusCode.UNIMPLEMENTED),
+        ("gzip", b"\0\xff\xff\xff\xff", StatusCode.RESOURCE_EXHAUSTED),
+    ],
+    ids=range(9),
+)
+def test_a_calls_framing_is_read_or_refused(server, encoding, body, status):
+    with Dialler(server, "127.0.0.1") as dialler:
+        call = RawCall(dialler.connect(), headers_of("IdentifyNetwork", encoding))
+        for byte in body:
+            call.send(bytes([byte]))
+        assert call.finish() == (status.value[0], b"")
 
-    async def attempt(socket):
-        async with listener.serving_http(FastAPI(), socket, 1):
-            reader, writer = await asyncio.open_connection(*socket.getsockname())
-            with closing(writer):
-                return await asyncio.wait_for(reader.read(), PATIENCE_S)
 
-    with Address("127.0.0.1", 0).listen() as socket:
-        assert asyncio.run(attempt(socket)) == b""
+def test_no_damage_to_a_connections_frames_makes_the_server_fail(db, url):
+    draw = random.Random(1)
+    whole = b"".join(
+        beginning(stream, method)
+        + frame(DATA, stream, prefixed(b"", packed=True), END_STREAM)
+        + frame(PING, 0, bytes(8))
+        for stream, method in ((1, "GetStudy"), (3, "Upload"), (5, "Unknown"))
+    )
+    whole += beginning(7) + frame(RESET, 7, bytes(4)) + frame(DATA, 7, b"late") + frame(SETTINGS, 0, b"\0\4\0\0\0\1")
+    with serving("--database-url", url, "--no-maintenance") as server:
+        for _ in range(int(os.environ.get("FLOOD_SCALE", "1")) * 10):
+            with Dialler(server, "127.0.0.1") as dialler:
+                for _ in range(40):
+                    damaged = bytearray(whole)
+                    for _ in range(draw.randrange(4)):
+                        damaged[draw.randrange(len(damaged))] = draw.choice([0, 1, 3, 4, 7, 8, draw.randrange(256)])
+                    dialler.send(bytes(damaged))
+                server.stub.GetStudy(pb.GetStudyRequest())
+        server.process.terminate()
+        assert "level=error" not in finish(server.process).stderr
+
+
+def test_fields_are_counted_as_the_parser_counts_them():
+    draw = random.Random(1)
+    fields = [b"\x08\x80\x01", b"\x09" + bytes(8), b"\x0d" + bytes(4), b"\xc2\x00\x00", b"\x2a\x82\x01" + b"B" * 130]
+    for _ in range(500):
+        encoded = b"".join(draw.choices(fields, k=draw.randrange(30)))
+        count, most = len(UnknownFieldSet(Empty.FromString(encoded))), draw.randrange(30)
+        assert has_more_fields(encoded, most) == (count > most)
+        has_more_fields(draw.randbytes(99), most)

@@ -19,12 +19,12 @@ from pingless.storage.pool import Lane
 from pingless.v1.study_pb2 import GetPublishedRequest
 
 TODAY = datetime.now(UTC).date()
-MONTH = f"{TODAY.replace(day=1) - timedelta(1):%Y-%m}"
+MONTH = f"{TODAY - timedelta(118):%Y-%m}"
 
 
 @pytest.fixture(scope="module")
 def server(simulated):
-    with serving("--database-url", simulated) as server:
+    with serving("--database-url", simulated, "--simulation") as server:
         yield server
 
 
@@ -87,6 +87,11 @@ def test_only_a_token_that_has_not_been_revoked_opens_the_figures(server, pingle
 
 
 def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingless, simulated, tmp_path):
+    # A month is published only once its late uploads are in.
+    with psycopg.connect(simulated) as connection:
+        connection.execute("CREATE TEMP TABLE old AS TABLE measurements; UPDATE old SET time = time - interval '100 d'")
+        connection.execute("INSERT INTO measurements TABLE old")
+
     def for_phones():
         return server.stub.GetPublished(GetPublishedRequest())
 
@@ -117,7 +122,7 @@ def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingles
     with psycopg.connect(simulated) as connection:
         connection.execute("UPDATE measurements SET rtt_ms = rtt_ms + 50")
     assert "as the first time" in pingless("publish", MONTH)
-    with serving("--database-url", simulated) as another:
+    with serving("--database-url", simulated, "--simulation") as another:
         assert get(another, f"published/{MONTH}").json() == tables
 
 

@@ -40,7 +40,7 @@ def idle_server(url):
 @pytest.fixture
 def study(idle_server, db, url, tmp_path):
     """Two phones, each with three rows from 90 days ago, 60 days ago and today."""
-    phones = {mark: Phone(idle_server).enrol() for mark in ("anna", "bert")}
+    phones = {mark: Phone(idle_server).enrol().joined_days_ago(100, url) for mark in ("anna", "bert")}
     for mark, phone in phones.items():
         for number, days in enumerate((90, 60, 0), 1):
             phone.upload(marked_batch(mark, number, time_s=NOW_S - days * DAY_S, session=number))

@@ -8,6 +8,7 @@ import socket
 import ssl
 import subprocess
 import sys
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ from watching import log_lines, scrape
 
 from pingless.addresses import Address
 from pingless.errors import PinglessError
-from pingless.ingest.callers import forwarded_address, peer_address, subscriber
+from pingless.ingest.callers import Proxies, forwarded_address, parse_address, subscriber
 from pingless.tls import Certificate
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import Isp
@@ -69,22 +70,49 @@ def test_nothing_that_a_caller_writes_outweighs_its_proxy():
         assert forwarded_address(f"{written}, 192.0.2.1", PROXIES) == ip_address("192.0.2.1")
 
 
-def test_a_peer_is_read_and_an_ipv6_customer_counts_once():
-    assert peer_address("ipv6:%5B::ffff:192.0.2.1%5D:9") == peer_address("ipv4:192.0.2.1:9") == ip_address("192.0.2.1")
-    one, same, other = (subscriber(peer_address(f"ipv6:[2001:db8:0:{end}]:9")) for end in ("1::1", "ff::2", "100::1"))
+def test_an_ipv6_customer_counts_once():
+    one, same, other = (subscriber(parse_address(f"2001:db8:0:{end}")) for end in ("1::1", "ff::2", "100::1"))
     assert one == same != other
+
+
+@pytest.mark.parametrize(
+    ("peer", "headers", "counted", "is_known"),
+    [
+        ("192.0.2.1", {}, "192.0.2.1", True),
+        ("192.0.2.1", {"x-forwarded-for": "198.51.100.1"}, "192.0.2.1", False),
+        ("192.0.2.1", {"via": "2.0 Caddy"}, "192.0.2.1", False),
+        ("192.0.2.1", {"forwarded": "for=198.51.100.1"}, "192.0.2.1", False),
+        ("10.0.0.1", {"x-forwarded-for": "192.0.2.1", "via": "2.0 Caddy", "x-real-ip": "192.0.2.1"}, "192.0.2.1", True),
+        ("10.0.0.1", {"x-forwarded-for": "192.0.2.1, 10.0.0.2", "x-real-ip": "10.0.0.2"}, "192.0.2.1", True),
+        ("10.0.0.1", {"x-forwarded-for": "192.0.2.1", "cf-connecting-ip": "198.51.100.1"}, "192.0.2.1", False),
+        ("10.0.0.1", {"x-forwarded-for": "10.0.0.2"}, "10.0.0.2", False),
+    ],
+)
+def test_no_proxys_address_passes_for_a_callers(peer, headers, counted, is_known):
+    address = ip_address(counted)
+    assert Proxies(PROXIES).caller(ip_address(peer), headers) == (subscriber(address), address if is_known else None)
 
 
 def test_without_look_up_files_the_network_is_unknown(server):
     assert identify(server) == pb.IdentifyNetworkResponse()
 
 
-def test_a_forwarded_address_from_a_stranger_is_ignored(url, geoip):
+def test_a_proxy_that_is_not_trusted_gives_no_isp_and_no_fresh_rate(db, url, geoip):
     with serving("--database-url", url, *geoip, "--trusted-proxy", "127.0.0.9", "--rate", "ask=2/day") as server:
-        assert identify(server).isp == identify(server, "192.0.2.7").isp == Isp(asn=64500, name="Near")
+        assert identify(server).isp == Isp(asn=64500, name="Near")
+        assert not identify(server, "192.0.2.7").HasField("isp")
         assert status_of(identify, server, "192.0.2.8") == StatusCode.RESOURCE_EXHAUSTED
         server.process.terminate()
         assert finish(server.process).stderr.count("--trusted-proxy") == 1
+
+
+def test_nor_does_a_proxy_that_adds_no_header(db, url, geoip):
+    with serving(
+        "--database-url", url, *geoip, "--public-url", "https://127.0.0.1:1", "--log-format", "json"
+    ) as server:
+        port = next(log_lines(server))["grpc_port"]
+        with grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)]) as channel:
+            assert not StudyServiceStub(channel).IdentifyNetwork(pb.IdentifyNetworkRequest()).HasField("isp")
 
 
 def test_behind_a_proxy_callers_are_told_apart_and_leave_no_trace(new_study, geoip):
@@ -138,7 +166,7 @@ except ValueError:
     assert not [text for text in ("192.0", "db8", "clinic") if text in log]
 
 
-def test_tls_on_both_ports_and_a_renewal_without_a_restart(url, tmp_path):
+def test_tls_on_both_ports_and_a_renewal_without_a_restart(db, url, tmp_path):
     chain, key = tmp_path / "chain.pem", tmp_path / "key.pem"
     old, new = trustme.CA(), trustme.CA(key_type=trustme.KeyType.RSA)
     first, second = old.issue_cert("127.0.0.1"), new.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
@@ -176,7 +204,8 @@ def test_tls_on_both_ports_and_a_renewal_without_a_restart(url, tmp_path):
         for address in (server.grpc_url, server.web_url):
             with socket.create_connection(Address.parse(urlsplit(address).netloc)) as stranger:
                 stranger.sendall(b"no TLS\r\n\r\n")
-                stranger.recv(1)
+                with suppress(ConnectionResetError):
+                    stranger.recv(1)
         server.process.send_signal(signal.SIGTERM)
         log = server.process.stderr.read()
         assert server.process.wait() == 0

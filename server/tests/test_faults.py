@@ -2,9 +2,7 @@
 
 import os
 import random
-import shutil
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +13,11 @@ import grpc
 import psycopg
 import pytest
 from commands import PATIENCE_S, eventually, finish, serving, succeed
+from disks import fill, small_disk
 from holding import held_at
-from phones import Phone, make_batch
+from phones import Phone, make_batch, status_of
 from psycopg.conninfo import make_conninfo
+from watching import health
 
 ROWS = 200
 NO_RATES = ("--rate", "batches=off", "--rate", "records=off", "--rate", "upload=off")
@@ -127,39 +127,50 @@ def kill(data, victim):
 
 
 @pytest.fixture
-def small_disk(tmp_path_factory):
-    """A file system of 200 MB. Gives its path for the commands that `wrapper` runs, and its path from here."""
-    inside = tmp_path_factory.mktemp("d")
-    script = 'mount -t tmpfs -o size=200m none "$0" && echo ready && exec cat'
-    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, inside]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        assert keeper.stdout.readline() == b"ready\n"
-        wrapper = [shutil.which("nsenter"), "--user", "--mount", "--preserve-credentials", f"--target={keeper.pid}"]
-        yield inside, wrapper, Path(f"/proc/{keeper.pid}/root{inside}")
+def disk(tmp_path_factory):
+    """Its path for the commands that `wrapper` runs, that wrapper, and its path from here."""
+    with small_disk(inside := tmp_path_factory.mktemp("d"), 400) as (wrapper, outside):
+        yield inside, wrapper, outside
 
 
-def test_a_full_disk_turns_uploads_away_until_there_is_room_again(small_disk):
-    inside, wrapper, outside = small_disk
+def test_uploads_stop_short_of_a_full_disk_and_leaving_goes_on(disk):
+    inside, wrapper, outside = disk
+    with serving("--data", inside / "s", wrapper=wrapper) as server:
+        stays, leaves = Phone(server).enrol(), Phone(server).enrol()
+        send(leaves, 1)
+        filler = fill(outside, leaving=50 << 20)
+        assert status_of(stays.upload, numbered(1)) == status_of(Phone(server).enrol) == grpc.StatusCode.UNAVAILABLE
+        assert (health(server), health(server, "/readyz")) == (503, 200)
+        assert "down to its reserve" in succeed("status", "--data", inside / "s", wrapper=wrapper).stdout
+        leaves.leave()
+        filler.unlink()
+        assert stays.upload(numbered(1)) == (1, ROWS, 0)
+        assert health(server) == 200
+
+
+def test_a_full_disk_turns_uploads_away_until_there_is_room_again(disk):
+    inside, wrapper, outside = disk
     succeed("setup", "--data", inside / "s", wrapper=wrapper)
-    with serving("--data", inside / "s", *NO_RATES, wrapper=wrapper) as server:
+    # The server is told of more room than there is, so it learns only from the writes that fail.
+    with serving("--data", inside / "s", "--database-disk", "1TB", *NO_RATES, wrapper=wrapper) as server:
         phone = Phone(server).enrol()
         send(phone, 1)
-        ballast = outside / "ballast"
-        with ballast.open("wb") as file:
-            os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(outside).free)
+        filler = fill(outside)
         refused = []
 
         def make_room():
             refused.append(number)
             if len(refused) == 3:
-                ballast.unlink()
+                assert health(server) == 503
+                filler.unlink()
 
         number = 1
-        while ballast.exists():
+        while filler.exists():
             number += 1
             assert number < 100
             send(phone, number, make_room)
         send(phone, number + 1)
+        assert health(server) == 200
         descriptor = os.open(outside / "s", os.O_RDONLY)
         assert_stored_once(private_url(Path(f"/proc/self/fd/{descriptor}")), {phone: number + 1})
         os.close(descriptor)

@@ -4,7 +4,8 @@ import json
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from commands import eventually, finish, serving, succeed
+import psycopg
+from commands import PATIENCE_S, eventually, finish, serving, succeed
 from geoip_files import write_asn
 from grpc import StatusCode
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -75,7 +76,7 @@ def test_health_and_metrics_follow_an_outage(db, new_study):
         # More than can wait for the pool one after another before the line times out.
         uploads = [server.stub.Upload.future(phone.upload_request(make_batch())) for _ in range(60)]
         eventually(lambda: grpc_health() == HealthCheckResponse.NOT_SERVING)
-        assert health(server) == 503
+        assert health(server) == health(server, "/readyz") == 503
         assert samples(port)["pingless_database_up",] == 0
         assert {upload.code() for upload in uploads} == {StatusCode.UNAVAILABLE}
         db.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
@@ -87,3 +88,41 @@ def test_health_and_metrics_follow_an_outage(db, new_study):
         assert finish(server.process).returncode == 0
     assert events.index("The database is down") < events.index("The database is back")
     assert len(events) < 10
+
+
+def test_health_fails_on_a_read_only_database_and_readiness_does_not(db, new_study):
+    name = conninfo_to_dict(new_study)["dbname"]
+    with serving("--database-url", new_study, "--no-maintenance") as server:
+        phone, stub = Phone(server).enrol(), HealthStub(server.channel)
+        told = stub.Watch(HealthCheckRequest(), timeout=PATIENCE_S)
+        assert next(told).status == HealthCheckResponse.SERVING
+        db.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        db.execute("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = %s", [name])
+        eventually(lambda: (health(server), health(server, "/readyz")) == (503, 200))
+        assert next(told).status == HealthCheckResponse.NOT_SERVING
+        assert stub.Check(HealthCheckRequest(service="readiness")).status == HealthCheckResponse.SERVING
+        assert status_of(stub.Check, HealthCheckRequest(service="other")) == StatusCode.NOT_FOUND
+        assert "read-only" in server.stub.Upload.future(phone.upload_request(make_batch())).details()
+        assert "refused: the database is read-only" in succeed("status", "--database-url", new_study).stdout
+        told.cancel()
+
+        db.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+        eventually(lambda: health(server) == 200)
+        assert phone.upload(make_batch()) == (1, 3, 0)
+
+
+def test_a_database_elsewhere_keeps_a_reserve_of_the_size_that_it_is_given(new_study):
+    with psycopg.connect(new_study) as connection:
+        ((used,),) = connection.execute("SELECT pg_database_size(current_database())")
+    flags = ("--database-url", new_study, "--database-disk", str(used + 4_000_000), "--disk-reserve", "1MB")
+    with serving(*flags, "--no-maintenance") as server:
+        phone = Phone(server).enrol()
+        assert health(server) == 200
+        for number in range(1, 10):
+            assert phone.upload(make_batch(5000, number)) == (number, 5000, 0)
+            if health(server) == 503:
+                break
+        assert status_of(phone.upload, make_batch(number=10)) == StatusCode.UNAVAILABLE
+        (status,) = json.loads(succeed("status", *flags, "--format", "json").stdout)
+        assert (status["room_for_uploads_bytes"], status["disk_reserve_bytes"]) == (0, 10**6)
+        assert "reserve" in status["uploads_refused"]

@@ -38,8 +38,8 @@ def chunks(db):
 
 
 @pytest.fixture
-def aged(server, db):
-    upload_aged(Phone(server).enrol(), ancient=90, expired=31, kept=29, newest=0)
+def aged(server, db, url):
+    upload_aged(Phone(server).enrol().joined_days_ago(90, url), ancient=90, expired=31, kept=29, newest=0)
     db.execute("UPDATE batches SET received_at = now() - interval '31 days' WHERE number <= 2")
 
 
@@ -94,7 +94,7 @@ def test_a_server_and_the_expire_command_follow_the_studys_settings(new_study, t
     settings = tmp_path / "study.toml"
     settings.write_text('name = "Short"\nconsent_text = "Kept for 30 days."\nretention_days = 30\n')
     with serving("--database-url", url, "--settings", settings) as server:
-        upload_aged(Phone(server).enrol(), kept=29, first=20, second=10)
+        upload_aged(Phone(server).enrol().joined_days_ago(30, url), kept=29, first=20, second=10)
 
     def age(app):
         with psycopg.connect(url) as connection:

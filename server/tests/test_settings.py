@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import grpc
 import psycopg
 import pytest
-from commands import FREE_PORTS, eventually, fail, finish, serving, succeed
+from commands import FREE_PORTS, eventually, fail, serving, succeed
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 
@@ -228,7 +228,7 @@ def test_a_study_keeps_its_terms_without_its_file_and_guards_its_retention(new_s
             assert server.join_line.endswith("&invite=First-Code\n")
             assert server.stub.GetStudy(pb.GetStudyRequest()).retention_days == 30
             old = make_batch(1, columns={"time_delta_s": [NOW_S - 20 * 86_400]})
-            assert Phone(server).enrol(invitation_code="first-code").upload(old) == (1, 1, 0)
+            assert Phone(server).enrol(invitation_code="first-code").joined_days_ago(20, url).upload(old) == (1, 1, 0)
 
         shorter = file(WHOLE.replace("= 30", "= 3"))
         assert "--shorten-retention" in fail("serve", *FREE_PORTS, "--database-url", url, "--settings", shorter)
@@ -242,10 +242,8 @@ def test_a_study_keeps_its_terms_without_its_file_and_guards_its_retention(new_s
         for study in (replace(STUDY, retention_days=90, consent_label="3"), replace(STUDY, retention_days=25)):
             database.run(lambda connection, study=study: adopt(connection, study))
             assert database.run(current_study) == study
-        with serving("--database-url", url, "--settings", shorter, "--shorten-retention") as server:
+        with serving("--database-url", url, "--settings", shorter, "--shorten-retention"):
             assert database.run(current_study).retention_days == 3
-            server.process.terminate()
-            assert "No ledger of withdrawals" in finish(server.process).stderr
 
 
 def test_the_server_applies_the_domain_list_for_an_agent_that_does_not_know_it(new_study, file):

@@ -4,15 +4,22 @@ from datetime import date
 
 import pyarrow as pa
 import pytest
-from commands import fail, succeed
+from commands import FREE_PORTS, fail, serving, succeed
+from grpc import StatusCode
+from phones import Phone, make_batch, status_of
+from traces import contents
+from watching import health
 
 from pingless.errors import PinglessError
-from pingless.simulation import FAULTS, Fault, Scenario, generate, simulate
+from pingless.ingest.study import Study
+from pingless.simulation import FAULTS, Fault, Scenario, generate, simulate, store
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.population import Population
 from pingless.storage.database import Database
+from pingless.storage.studies import adopt
 
 SMALL = Scenario(rows=20_000, devices=200, start=date(2026, 1, 5))
+TINY = replace(SMALL, rows=500, devices=50)
 
 
 def frame(scenario):
@@ -76,6 +83,45 @@ def test_simulate_refuses_a_real_study(db, url):
     db.execute("INSERT INTO measurements (time, device_id) SELECT now(), id FROM devices")
     assert "real study" in fail("simulate", "--database-url", url)
     assert (count(db, "devices"), count(db, "measurements")) == (1, 1)
+
+
+def test_simulate_refuses_a_real_study_that_nobody_has_joined_yet(new_study):
+    Database(new_study).run(lambda connection: adopt(connection, Study("Real", "Yes.")))
+    with pytest.raises(PinglessError, match="real study"):
+        simulate(Database(new_study), TINY)
+
+
+def test_no_order_of_commands_lets_a_real_device_join_a_simulation(new_study, tmp_path):
+    at, ledger = ("--database-url", new_study), ("--ledger", tmp_path / "ledger")
+    with serving(*at, "--no-maintenance") as server:
+        simulate(Database(new_study), TINY)
+        assert status_of(Phone(server).enrol) == StatusCode.UNAVAILABLE
+        assert health(server) == 503
+        assert "simulate --remove" in fail("serve", *FREE_PORTS, *at)
+        succeed("backup", "-o", tmp_path / "backup", *at, *ledger)
+
+        assert succeed("simulate", "--remove", *at).stdout == "Deleted 50 simulated devices.\n"
+        phone = Phone(server).enrol()
+        assert phone.upload(make_batch()) == (1, 3, 0)
+        assert len(contents(new_study)["measurements"]) == 3
+
+        succeed("restore", tmp_path / "backup", "--replace", *at, *ledger)
+        assert status_of(phone.enrol) == status_of(phone.upload, make_batch(number=2)) == StatusCode.UNAVAILABLE
+    assert all("synthetic" in device for device in contents(new_study)["devices"])
+
+
+def test_a_study_that_was_pooled_before_lets_members_leave_and_can_be_parted(db, url, server):
+    leaver, stayer = Phone(server).enrol(), Phone(server).enrol()
+    stayer.upload(make_batch())
+    db.execute("INSERT INTO devices (source, name) VALUES ('synthetic', 'one')")
+    db.execute("INSERT INTO measurements (time, device_id) SELECT now(), id FROM devices WHERE name = 'one'")
+    with serving("--database-url", url, "--simulation", "--no-maintenance") as showing:
+        leaver.stub = showing.stub
+        assert health(showing) == 200
+        assert status_of(leaver.upload, make_batch()) == StatusCode.UNAVAILABLE
+        leaver.leave()
+    assert store.remove(Database(url)) == 1
+    assert (count(db, "devices"), count(db, "measurements")) == (1, 3)
 
 
 def test_a_failed_simulation_leaves_the_earlier_one(db, url):

@@ -15,7 +15,7 @@ from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import NETWORK_TYPE_WIFI, Isp, Session
 
 # These have nothing of a study in them, and outlast a test.
-HOUSEKEEPING = {"disk_ballast", "backup_folders", "erasures", "withdrawn_codes"}
+HOUSEKEEPING = {"allowances", "disk_ballast", "backup_folders", "erasures", "withdrawn_codes"}
 
 
 def asn_of(mark):
@@ -42,7 +42,9 @@ def contents(url):
         names = [name for (name,) in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
         query = sql.SQL("SELECT t::text FROM {} AS t ORDER BY 1")
         names = sorted(set(names) - HOUSEKEEPING)
-        return {name: [row for (row,) in connection.execute(query.format(sql.Identifier(name)))] for name in names}
+        rows = {name: [row for (row,) in connection.execute(query.format(sql.Identifier(name)))] for name in names}
+        # Beside its id, a study notes that it has been restored.
+        return {name: [row[:37] for row in rows[name]] if name == "study_identity" else rows[name] for name in names}
 
 
 def files_with(folder, *marks):

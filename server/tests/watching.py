@@ -27,9 +27,9 @@ def scrape(port):
         return response.read().decode() if response.status == 200 else None
 
 
-def health(server):
+def health(server, path="/healthz"):
     connection = http.client.HTTPConnection(urlsplit(server.web_url).netloc, source_address=("127.0.0.77", 0))
-    connection.request("GET", "/healthz")
+    connection.request("GET", path)
     with connection.getresponse() as response:
         connection.close()
         return response.status

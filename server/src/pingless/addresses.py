@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+from ipaddress import ip_address
 from typing import NamedTuple, Self
 from urllib.parse import urlencode, urlsplit
 
@@ -31,6 +32,13 @@ class Address(NamedTuple):
             raise PinglessError(f"cannot listen on {self}: the host is unknown") from error
         except OSError as error:
             raise PinglessError(f"cannot listen on {self}: {os.strerror(error.errno or 0)}") from error
+
+
+def is_this_machine(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return f".{host}".lower().rstrip(".").endswith(".localhost")
 
 
 def parse_public_url(text: str) -> str:

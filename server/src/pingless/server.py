@@ -1,34 +1,36 @@
 """Runs ingest and the web side in one process, until it is told to stop."""
 
 import asyncio
-import resource
 import signal
 import socket
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import grpc
 import psycopg
 import structlog
-from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 
-from pingless.addresses import Address
 from pingless.errors import PinglessError, database_failure
 from pingless.geoip import Lookup
-from pingless.ingest.callers import IpNetwork
+from pingless.ingest import quotas
+from pingless.ingest.callers import Proxies
 from pingless.ingest.front import Front
 from pingless.ingest.lookups import kept_fresh
 from pingless.ingest.rates import Rate
-from pingless.ingest.service import create_server
+from pingless.ingest.service import study_methods
 from pingless.ingest.study import Study
+from pingless.monitoring.grpc_health import health_methods
 from pingless.monitoring.health import Watch
 from pingless.monitoring.scrape import create_metrics_app
 from pingless.storage.database import Database
+from pingless.storage.disk import Disk
 from pingless.storage.pool import Lane, open_pool
 from pingless.storage.studies import adopt
 from pingless.tls import Certificate
+from pingless.transport.accepting import allow_many_connections
+from pingless.transport.budget import Budget
+from pingless.transport.http2 import serving_grpc
 from pingless.upkeep import Maintenance, keeping_up
 from pingless.web.app import create_app
 from pingless.web.listener import serving_http
@@ -46,10 +48,13 @@ class Options:
 
     lookup: Lookup = field(default_factory=lambda: Lookup([]))
     certificate: Certificate | None = None
-    proxies: Sequence[IpNetwork] = ()
+    proxies: Proxies = field(default_factory=Proxies)
+    disk: Disk = field(default_factory=Disk)
     rates: Mapping[str, Rate | None] = field(default_factory=dict)
     metrics_socket: socket.socket | None = None
     ledger: Path | None = None
+    # Whether the study is meant to be a simulation, which nobody can join.
+    shows_simulation: bool = False
     # Without these there are no pages and no API.
     links: Links | None = None
     # None leaves it to another process.
@@ -66,7 +71,7 @@ async def serve(
 ) -> None:
     """Takes over the listening sockets. Calls in progress at a signal get some seconds to finish."""
     options = options or Options()
-    _allow_many_connections()
+    allow_many_connections()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Under nohup, a hang-up stays ignored.
@@ -74,38 +79,36 @@ async def serve(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with open_pool(database.conninfo) as pool, AsyncExitStack() as running:
         start = running.enter_async_context
-        front = Front(options.proxies, options.rates)
+        front = Front(options.rates)
+        budget = Budget(on_eviction=front.metrics.evictions.inc)
+        front.metrics.held_bytes.set_function(lambda: budget.held_bytes)
         try:
             async with pool.connection() as connection:
-                watch = Watch(await adopt(connection, study), pool, front.metrics)
+                watch = Watch(
+                    await adopt(connection, study), pool, options.disk, front.metrics, options.shows_simulation
+                )
+            await start(quotas.shared(front, pool))
         except psycopg.Error as error:
             raise database_failure(error) from error
-        await watch.report(None)
         await start(_in_background(watch.run()))
         await start(keeping_up(database, pool, options.ledger, options.maintenance))
         await start(kept_fresh(options.lookup, pool))
-        if options.certificate:
-            await start(_in_background(_keep_renewed(options.certificate)))
+        if certificate := options.certificate:
+            await start(_in_background(_keep_renewed(certificate)))
         if options.metrics_socket:
-            app = create_metrics_app(front.metrics, lambda: watch.study, pool, options.lookup, options.certificate)
-            await start(serving_http(app, options.metrics_socket, _GRACE_S))
-        ingest = create_server(lambda: watch.study, pool, front, options.lookup, options.ledger)
-        add_HealthServicer_to_server(watch.health, ingest)
-        await start(_ingest(ingest, grpc_socket, options.certificate))
+            app = create_metrics_app(front.metrics, watch, pool, options.lookup, certificate)
+            await start(serving_http(app, options.metrics_socket, budget, _GRACE_S))
+        methods = study_methods(watch, pool, front, options.lookup, options.ledger) | health_methods(watch)
+        tls = certificate.context("h2") if certificate else None
+        await start(serving_grpc(methods, grpc_socket, budget, _GRACE_S, tls, options.proxies))
         links = options.links
         site = Site(lambda: watch.study, database, Lane(pool), front, links, options.ledger) if links else None
-        await start(serving_http(create_app(pool, site), http_socket, _GRACE_S, options.certificate, options.proxies))
+        tls = certificate.context("http/1.1") if certificate else None
+        await start(serving_http(create_app(watch, site), http_socket, budget, _GRACE_S, tls, options.proxies))
         ready()
+        await watch.check()
         await _keep_alive(database, stop)
         _log.info("Stopping")
-        await watch.health.enter_graceful_shutdown()
-
-
-def _allow_many_connections() -> None:
-    """Each phone takes a descriptor, and most systems start a process with room for 1,024."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 @asynccontextmanager
@@ -127,27 +130,6 @@ async def _keep_renewed(certificate: Certificate) -> None:
     while True:
         await asyncio.to_thread(certificate.refresh)
         await asyncio.sleep(_RENEW_EVERY_S)
-
-
-@asynccontextmanager
-async def _ingest(
-    server: grpc.aio.Server, placeholder: socket.socket, certificate: Certificate | None
-) -> AsyncIterator[None]:
-    # gRPC cannot adopt a socket, and does not say why it failed to bind one. The placeholder has told.
-    address = Address(*placeholder.getsockname()[:2])
-    placeholder.close()
-    try:
-        if certificate:
-            server.add_secure_port(str(address), certificate.grpc_credentials())
-        else:
-            server.add_insecure_port(str(address))
-    except RuntimeError as error:
-        raise PinglessError(f"cannot listen on {address}: another program has just taken it") from error
-    await server.start()
-    try:
-        yield
-    finally:
-        await server.stop(_GRACE_S)
 
 
 async def _keep_alive(database: Database, stop: asyncio.Event) -> None:

@@ -7,15 +7,19 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pingless import server
-from pingless.addresses import Address, join_link
+from pingless.addresses import Address, is_this_machine, join_link
+from pingless.errors import PinglessError
+from pingless.geoip import Lookup
 from pingless.ingest.study import Study, trial_study
 from pingless.monitoring.greeting import log_start
 from pingless.storage import public_suffixes
 from pingless.storage.database import Database
 from pingless.storage.ledger import locate
-from pingless.storage.studies import adopt
+from pingless.storage.simulations import holds_simulation
+from pingless.storage.studies import adopt, current_study
 from pingless.web.site import Links
 
 
@@ -31,10 +35,17 @@ class Addresses(NamedTuple):
     apk: Path | None
 
 
+class Waivers(NamedTuple):
+    """Losses that the operator has accepted, and that would otherwise keep the server from starting."""
+
+    shorter_retention: bool = False
+    unnamed_isps: bool = False
+
+
 def run(
     opening: AbstractContextManager[Database],
     terms: Study | None,
-    shorten_retention: bool,
+    waivers: Waivers,
     addresses: Addresses,
     options: server.Options,
     announce: Callable[[str], None],
@@ -47,9 +58,6 @@ def run(
         addresses.metrics.listen() if addresses.metrics else nullcontext() as metrics_socket,
         opening as database,
     ):
-        with database.connect() as connection:
-            public_suffixes.refresh(connection)
-        study = database.run(lambda connection: adopt(connection, terms or trial_study(), shorten_retention))
         listeners = {"grpc": grpc_socket, "http": http_socket, "metrics": metrics_socket}
         ports = {name: listener.getsockname()[1] for name, listener in listeners.items() if listener}
         scheme = "https" if options.certificate else "http"
@@ -57,8 +65,15 @@ def run(
             addresses.public_url or f"{scheme}://{Address(addresses.public_host or address.host, ports[name])}"
             for name, address in (("grpc", addresses.grpc), ("http", addresses.http))
         )
+        _check_source(database, options.shows_simulation)
+        if not (waivers.unnamed_isps or options.shows_simulation):
+            _check_lookup(terms or database.run(current_study), grpc_url, options.lookup)
+        with database.connect() as connection:
+            public_suffixes.refresh(connection)
+        study = database.run(lambda connection: adopt(connection, terms or trial_study(), waivers.shorter_retention))
         links = Links(grpc_url, web_url, addresses.install_url, addresses.apk)
         options = replace(options, metrics_socket=metrics_socket, ledger=locate(database, options.ledger), links=links)
+        options = replace(options, disk=options.disk.of(database))
 
         def ready() -> None:
             # Or each full collection would stall the calls to walk every module's objects.
@@ -67,3 +82,24 @@ def run(
             announce(join_link(grpc_url, web_url, next(iter(study.invitation_codes), None)))
 
         asyncio.run(server.serve(study, database, grpc_socket, http_socket, ready, options))
+
+
+def _check_source(database: Database, shows_simulation: bool) -> None:
+    is_simulation = database.run(holds_simulation)
+    if is_simulation and not shows_simulation:
+        raise PinglessError(
+            "this study holds a simulation, which real devices must not join: give --data another folder, "
+            "delete it with `pingless simulate --remove`, or add --simulation to serve only its pages and API"
+        )
+    if shows_simulation and not is_simulation:
+        raise PinglessError("--simulation is for a study that `pingless simulate` has made, and this one holds none")
+
+
+def _check_lookup(study: Study, grpc_url: str, lookup: Lookup) -> None:
+    """A device's address is never stored, so an ISP that is not named at once cannot be named later."""
+    is_public = not (study.is_trial or study.has_ended or is_this_machine(urlsplit(grpc_url).hostname or ""))
+    if is_public and not any(source.kind == "asn" for source in lookup.sources):
+        raise PinglessError(
+            "without an ASN file, a public study loses the ISP of every Wi-Fi record for good: "
+            "run `pingless geoip update` and give its folder with --geoip, or add --no-geoip to go without"
+        )

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import grpc
 import structlog
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -20,7 +19,7 @@ _log = structlog.get_logger()
 class _Loaded(NamedTuple):
     files: tuple[bytes, bytes]
     leaf: x509.Certificate
-    context: ssl.SSLContext
+    contexts: dict[str, ssl.SSLContext]
 
 
 class Certificate:
@@ -53,27 +52,14 @@ class Certificate:
         if self.expires_at < datetime.now(UTC):
             _log.error("The certificate has expired, so agents refuse this server", expired=self.expires_at.date())
 
-    def grpc_credentials(self) -> grpc.ServerCredentials:
-        served = self._loaded
+    def context(self, protocol: str) -> ssl.SSLContext:
+        """For a listener that speaks `h2` or `http/1.1`."""
 
-        def configuration() -> grpc.ServerCertificateConfiguration:
-            chain, key = served.files
-            return grpc.ssl_server_certificate_configuration([(key, chain)])
-
-        def if_renewed() -> grpc.ServerCertificateConfiguration | None:
-            nonlocal served
-            if served is self._loaded:
-                return None
-            served = self._loaded
-            return configuration()
-
-        return grpc.dynamic_ssl_server_credentials(configuration(), if_renewed)  # type: ignore[arg-type]
-
-    def http_context(self) -> ssl.SSLContext:
         def use_newest(connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
-            connection.context = self._loaded.context
+            connection.context = self._loaded.contexts[protocol]
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.options |= ssl.OP_NO_RENEGOTIATION
         # It is called for a hello that has no name, too.
         context.sni_callback = use_newest
         return context
@@ -98,9 +84,11 @@ class Certificate:
             raise PinglessError(f"{self._key}: it is not the key of the first certificate in {self._chain}")
         if not isinstance(key, rsa.RSAPublicKey | ec.EllipticCurvePublicKey):
             raise PinglessError(f"{self._key}: phones need an RSA or ECDSA key")
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        contexts = {protocol: ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) for protocol in ("h2", "http/1.1")}
         try:
-            context.load_cert_chain(self._chain, self._key, password="")
+            for protocol, context in contexts.items():
+                context.set_alpn_protocols([protocol])
+                context.load_cert_chain(self._chain, self._key, password="")
         except OSError as error:
             raise PinglessError(f"{self._chain}: it cannot be used: {first_line(error)}") from error
-        return _Loaded(files, leaf, context)
+        return _Loaded(files, leaf, contexts)

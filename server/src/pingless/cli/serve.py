@@ -1,6 +1,5 @@
 """`pingless serve`."""
 
-import os
 import re
 from ipaddress import ip_network
 from pathlib import Path
@@ -9,11 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from pingless.addresses import Address, parse_public_url
+from pingless.cli.disk import disk_options
 from pingless.cli.geoip import geoip_option
 from pingless.cli.ledger import ledger_option
 from pingless.cli.maintain import maintenance_options
 from pingless.cli.options import Location, common_options, log_format_option, option
-from pingless.ingest.callers import IpNetwork
+from pingless.ingest.callers import IpNetwork, Proxies
 from pingless.ingest.rates import DEFAULT_RATES, Rate, parse_rate
 
 if TYPE_CHECKING:
@@ -87,13 +87,17 @@ def _rates(text: str) -> dict[str, Rate | None]:
     help="Or else hand out this file, from `make apk`.",
 )
 @geoip_option
+@option("--no-geoip", is_flag=True, help="Run a public study without an ASN file. Its Wi-Fi records never get an ISP.")
+@click.option("--simulation", is_flag=True, help="Serve the pages and API of a simulation. Nobody can join.")
+@disk_options
 @ledger_option
 @option(
     "--rate",
     type=_rates,
     multiple=True,
     metavar="NAME=COUNT/PERIOD",
-    help=f"Change a limit, as in enrol=100/hour or enrol=off. May be repeated. Names: {', '.join(DEFAULT_RATES)}.",
+    help="Change a limit, as in enrol=100/hour, device-bytes=50MB/day or enrol=off. May be repeated. "
+    f"Names: {', '.join(DEFAULT_RATES)}.",
 )
 @option("--metrics", type=Address.parse, metavar="HOST:PORT", help="Serve Prometheus metrics here, at /metrics.")
 @maintenance_options
@@ -117,6 +121,10 @@ def serve(
     install_url: str | None = None,
     apk: Path | None = None,
     geoip: tuple[Path, ...] = (),
+    no_geoip: bool = False,
+    simulation: bool = False,
+    database_disk: Path | int | None = None,
+    disk_reserve: int | None = None,
     ledger: Path | None = None,
     rate: tuple[dict[str, Rate | None], ...] = (),
     metrics: Address | None = None,
@@ -135,23 +143,29 @@ def serve(
 
     from pingless.monitoring import logs
 
-    # gRPC reads its variables when it is imported.
-    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     logs.configure(log_format)
 
     from pingless import server, startup
     from pingless.geoip import Lookup
     from pingless.settings import read_settings
+    from pingless.storage.disk import Disk
     from pingless.tls import Certificate
 
     terms = read_settings(settings) if settings else None
+    # Somebody else must end the TLS of such a link.
+    is_behind_proxy = bool(public_url and public_url.startswith("https:") and not tls_cert)
     options = server.Options(
         certificate=Certificate(tls_cert, tls_key) if tls_cert and tls_key else None,
         lookup=Lookup(geoip),
-        proxies=[network for networks in trusted_proxy for network in networks],
+        proxies=Proxies([network for networks in trusted_proxy for network in networks], is_behind_proxy),
+        disk=Disk(database_disk, disk_reserve),
+        shows_simulation=simulation,
         rates={name: limit for rates in rate for name, limit in rates.items()},
         ledger=ledger,
         maintenance=None if no_maintenance else maintenance,
     )
     addresses = startup.Addresses(grpc, http, metrics, public_url, public_host, install_url, apk)
-    startup.run(location.open(), terms, shorten_retention, addresses, options, lambda link: click.echo(f"Join: {link}"))
+    waivers = startup.Waivers(shorten_retention, no_geoip)
+    # Its upkeep finishes any deletion, which could take long.
+    opening = location.open(finishing=False)
+    startup.run(opening, terms, waivers, addresses, options, lambda link: click.echo(f"Join: {link}"))

@@ -22,6 +22,7 @@ from pingless.cli.progress import working
 )
 @option("--seed", type=int, default=1, help="The same seed and flags give the same study.")
 @option("--healthy", is_flag=True, help="Plant no faults.")
+@click.option("--remove", is_flag=True, help="Only delete the simulated devices that the study holds.")
 @format_option
 @common_options
 def simulate(
@@ -32,14 +33,24 @@ def simulate(
     start: datetime | None,
     seed: int,
     healthy: bool,
+    remove: bool,
     output_format: str,
 ) -> None:
     """Store a synthetic study, and print the faults planted in it.
 
-    Every name is invented. It replaces an earlier simulation, and refuses a database that holds anything real.
+    Every name is invented. It replaces an earlier simulation, and refuses a database that holds anything real,
+    or a study's settings.
     """
     from pingless import simulation
+    from pingless.simulation import store
 
+    if remove:
+        with location.open() as database:
+            with working("Deleting"):
+                removed = store.remove(database)
+            purge(database)
+        click.echo(f"Deleted {counted(removed, 'simulated device')}.")
+        return
     faults = () if healthy else simulation.FAULTS
     rows = 500 * devices if rows is None else rows
     scenario = simulation.Scenario(rows, devices, days, seed, start.date() if start else None, faults)

@@ -17,10 +17,11 @@ import pyarrow as pa
 from pingless.geoip import Lookup
 from pingless.ingest import labels, limits, networks
 from pingless.ingest.arrays import Texts, labelled, texts
-from pingless.ingest.clocks import Correction, correction_for, true_times
-from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Records, holds, number_of, read_records
+from pingless.ingest.clocks import Correction, corrections_for, true_times
+from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Numbers, Records, holds, number_of, read_records
 from pingless.ingest.privacy import withhold
 from pingless.ingest.refusal import malformed, over_limit, parse
+from pingless.ingest.wire import has_more_fields
 from pingless.storage._arrays import binaries, numbers
 from pingless.storage.rows import BatchRows, CoverageRow, SessionRow
 from pingless.v1.batch_pb2 import Batch
@@ -46,10 +47,10 @@ class _TextTables(NamedTuple):
 
 
 def decode_batch(
-    upload: Upload, now_s: int, *, lookup: Lookup | None = None, domains: Collection[str] = ()
+    upload: Upload, now_s: int, *, lookup: Lookup | None = None, domains: Collection[str] = (), joined_s: int = 0
 ) -> BatchRows:
     """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` is the study's list, if any."""
-    rows = decode_arrays(upload, now_s, lookup=lookup, domains=domains)
+    rows = decode_arrays(parse_batch(upload), upload, now_s, lookup=lookup, domains=domains, joined_s=joined_s)
     lists = {name: column.to_pylist() for name, column in rows.measurements.items()}
     lists["time"] = [time.replace(tzinfo=UTC) for time in lists["time"]]
     lists["ip"] = [packed and ip_address(packed) for packed in lists["ip"]]
@@ -57,25 +58,29 @@ def decode_batch(
 
 
 def decode_arrays(
-    upload: Upload, now_s: int, *, lookup: Lookup | None = None, domains: Collection[str] = ()
+    batch: Batch,
+    upload: Upload,
+    now_s: int,
+    *,
+    lookup: Lookup | None = None,
+    domains: Collection[str] = (),
+    joined_s: int = 0,
 ) -> BatchRows:
     """`decode_batch` with the measurements as Arrow arrays in place of lists, which is many times faster."""
-    batch = parse(Batch, upload.batch)
-    _check_sizes(batch)
     records = read_records(batch)
-    # A reference counts from 1, so this table gets a first entry that stands for none.
-    corrections = [Correction(now_s), *(correction_for(clock, upload, now_s) for clock in batch.clocks)]
-    as_sent = list(map(_session, batch.sessions))
-    sessions = [session and networks.named(session) for session in as_sent]
+    device_s = records["time_delta_s"].cumsum()
+    corrections = corrections_for(batch, upload, device_s, records["clock"], now_s, joined_s)
+    sessions = [session and networks.named(session) for session in map(_session, batch.sessions)]
     # An address of zeros stands for one that was withheld.
     addresses = [packed if len(packed) in _ADDRESS_BYTES and any(packed) else b"" for packed in batch.addresses]
 
-    records["time_s"], has_time = true_times(records["time_delta_s"].cumsum(), records["clock"], corrections)
+    records["time_s"], has_time = true_times(device_s, records["clock"], corrections)
     records["clock_checked"] = number_of(records["clock"], (clock.checked for clock in corrections[1:]))
     records["session_id"] = number_of(records["session"], (row.session_id if row else None for row in sessions))
     tables = _text_tables(batch)
     rejected = ~has_time | _impossible(records, batch, tables, sessions)
     rejected |= withhold(records, batch, addresses, domains)
+    rejected |= _text_bytes(records, tables, sessions) > limits.RECORD_TEXT_BYTES
     if rejected.any():
         kept = np.flatnonzero(~rejected)
         records = {name: values[kept] for name, values in records.items()}
@@ -87,11 +92,15 @@ def decode_arrays(
         coverage=_coverage(batch, corrections, [None, *sessions]),
         rejected_records=int(rejected.sum()),
         dropped_records=batch.dropped_records,
-        named_by_carrier={row.session_id for row in as_sent if row and networks.lacks_only_a_name(row)},
     )
 
 
-def _check_sizes(batch: Batch) -> None:
+def parse_batch(upload: Upload) -> Batch:
+    # An empty entry takes two bytes here, and eighty once it is parsed.
+    encoded, most = upload.batch, (len(TABLE_OF_COLUMN) + 1) * limits.TABLE_ENTRIES
+    if has_more_fields(encoded, most):
+        raise over_limit(f"the batch's tables have more than {most} entries in all")
+    batch = parse(Batch, encoded)
     if not 1 <= batch.number <= _BIGINT_MAX:
         raise malformed("the batch's number is not between 1 and 2^63 - 1")
     if batch.record_count > limits.RECORDS:
@@ -99,6 +108,7 @@ def _check_sizes(batch: Batch) -> None:
     for table in (*TABLE_OF_COLUMN.values(), "coverage"):
         if len(getattr(batch, table)) > limits.TABLE_ENTRIES:
             raise over_limit(f"{table} has more than {limits.TABLE_ENTRIES} entries")
+    return batch
 
 
 def _text_tables(batch: Batch) -> _TextTables:
@@ -136,6 +146,18 @@ def _impossible(records: Records, batch: Batch, tables: _TextTables, sessions: S
     ]
     impossible: Mask = np.logical_or.reduce(faults)
     return impossible
+
+
+def _text_bytes(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> Numbers:
+    """A table holds a text once, but each row that refers to it stores a copy."""
+
+    def lengths(table: Iterable[str | None]) -> Numbers:
+        return np.array([0, *(len(text.encode()) if text else 0 for text in table)], np.int64)
+
+    strings, apps = lengths(tables.strings), lengths(tables.app_names) + lengths(tables.app_versions)
+    isps = lengths(row and row.isp for row in sessions)
+    total: Numbers = strings[records["domain"]] + strings[records["alpn"]] + apps[records["app"]]
+    return total + isps[records["session"]]
 
 
 def _texts(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> dict[str, Texts]:

@@ -1,20 +1,55 @@
 """Finds a caller's address. It is used for look-ups and rates, and must reach no log, metric, error or table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
-from urllib.parse import unquote
+from typing import NamedTuple
 
 IpAddress = IPv4Address | IPv6Address
 IpNetwork = IPv4Network | IPv6Network
 
 _HOPS = 16
+_NAMING_THE_CALLER = ("x-real-ip", "cf-connecting-ip", "true-client-ip", "fastly-client-ip")
+_OF_PROXIES = ("x-forwarded-for", "forwarded", "via", *_NAMING_THE_CALLER)
 _WITH_PORT = re.compile(r"\[(.*)\](?::[0-9]+)?|([0-9.]+):[0-9]+")
 
 
-def peer_address(peer: str) -> IpAddress | None:
-    """From gRPC's name for the other end, such as ipv4:192.0.2.1:443."""
-    return parse_address(unquote(peer).partition(":")[2])
+class Caller(NamedTuple):
+    # Whose rates and share of memory a call counts against. Behind a proxy that is not trusted, the proxy's.
+    subscriber: bytes
+    # The caller's own. None if only a proxy's is known, which would give every device that proxy's ISP.
+    address: IpAddress | None
+
+
+@dataclass(frozen=True)
+class Proxies:
+    trusted: Sequence[IpNetwork] = ()
+    # Whether devices are known to come through some proxy, even if it does not say so.
+    is_in_front: bool = False
+
+    def trusts(self, address: IpAddress | None) -> bool:
+        return is_proxy(address, self.trusted)
+
+    def caller(self, peer: IpAddress | None, headers: Mapping[str, str]) -> Caller:
+        """The names of `headers` are in lower case."""
+        if not self.trusts(peer):
+            is_hidden = self.is_in_front or any(name in headers for name in _OF_PROXIES)
+            return Caller(subscriber(peer), None if is_hidden else peer)
+        address = forwarded_address(headers.get("x-forwarded-for", ""), self.trusted)
+        # A CDN in front of the trusted proxy names the caller that it hides.
+        named = (parse_address(headers[name]) for name in _NAMING_THE_CALLER if name in headers)
+        is_hidden = self.trusts(address) or any(other != address and not self.trusts(other) for other in named)
+        return Caller(subscriber(address), None if is_hidden else address)
+
+
+def joined(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """One value for each name: HTTP lets a proxy add to a list by repeating its header."""
+    values: dict[str, str] = {}
+    for raw_name, raw_value in headers:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        values[name] = f"{values[name]},{value}" if name in values else value
+    return values
 
 
 def is_proxy(address: IpAddress | None, proxies: Sequence[IpNetwork]) -> bool:

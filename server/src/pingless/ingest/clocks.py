@@ -1,20 +1,21 @@
 """Turns a device's times into true ones."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
 
 from pingless.ingest.columns import Mask, Numbers
-from pingless.v1.batch_pb2 import Clock
+from pingless.v1.batch_pb2 import Batch, Clock
 from pingless.v1.study_pb2 import Upload
 
 # A slow upload looks like a wrong clock, so a smaller difference is left alone.
 _TOLERANCE_S = 60
 # No agent is this old. A clock that says so was never set.
-_EARLIEST_S = int(datetime(2020, 1, 1, tzinfo=UTC).timestamp())
-_FUTURE_S = 24 * 3600
+EARLIEST_S = int(datetime(2020, 1, 1, tzinfo=UTC).timestamp())
+_DAY_S = 24 * 3600
 # Beyond any true time, yet the sum of two fits in 64 bits.
 _FAR_S = 2**60
 
@@ -26,22 +27,40 @@ class Correction:
     now_s: int
     checked: bool = False
     offset_s: int = 0
+    earliest_s: int = EARLIEST_S
 
     def apply(self, device_time_s: int) -> datetime | None:
         """The true time, or None if it is impossible."""
         time_s = device_time_s + self.offset_s
-        return datetime.fromtimestamp(time_s, UTC) if _EARLIEST_S <= time_s <= self.now_s + _FUTURE_S else None
+        return datetime.fromtimestamp(time_s, UTC) if self.earliest_s <= time_s <= self.now_s + _DAY_S else None
 
 
-def correction_for(clock: Clock, upload: Upload, now_s: int) -> Correction:
-    if clock.boot == 0 or clock.boot != upload.boot:
-        return Correction(now_s)
-    offset_s = now_s - upload.since_boot_s - clock.boot_time_s
-    return Correction(now_s, checked=True, offset_s=offset_s if abs(offset_s) > _TOLERANCE_S else 0)
+def corrections_for(
+    batch: Batch, upload: Upload, device_s: Numbers, clocks: Numbers, now_s: int, joined_s: int
+) -> list[Correction]:
+    """One for each clock, after one for times that name none. `device_s` and `clocks` are the records'."""
+    # A day covers a wrong time zone, and a server whose clock is not the database's.
+    unchecked = Correction(now_s, earliest_s=max(EARLIEST_S, joined_s - _DAY_S))
+    first_s = np.full(len(batch.clocks) + 1, unchecked.earliest_s)
+    if (is_early := (device_s >= EARLIEST_S) & (device_s < unchecked.earliest_s)).any():
+        np.minimum.at(first_s, clocks[is_early], device_s[is_early])
+    for stretch in batch.coverage:
+        if EARLIEST_S <= stretch.start_s < unchecked.earliest_s and stretch.clock < len(first_s):
+            first_s[stretch.clock] = min(first_s[stretch.clock], stretch.start_s)
+
+    def correction(clock: Clock, early_s: int) -> Correction:
+        if clock.boot and clock.boot == upload.boot:
+            offset_s = now_s - upload.since_boot_s - clock.boot_time_s
+            return replace(unchecked, checked=True, offset_s=offset_s if abs(offset_s) > _TOLERANCE_S else 0)
+        # An agent sends nothing from before it joined, so this clock was slow by that much at least. Whole days keep
+        # the time of day.
+        return replace(unchecked, offset_s=math.ceil(early_s / _DAY_S) * _DAY_S)
+
+    return [unchecked, *map(correction, batch.clocks, (unchecked.earliest_s - first_s[1:]).tolist())]
 
 
 def true_times(device_s: Numbers, clocks: Numbers, corrections: Sequence[Correction]) -> tuple[Numbers, Mask]:
     """`Correction.apply` for a column, whose `clocks` index `corrections`: the seconds, and which are possible."""
     offsets_s = np.array([max(-2 * _FAR_S, min(each.offset_s, 2 * _FAR_S)) for each in corrections], np.int64)
     times_s = np.minimum(np.maximum(device_s, -_FAR_S), _FAR_S) + offsets_s[clocks]
-    return times_s, (times_s >= _EARLIEST_S) & (times_s <= corrections[0].now_s + _FUTURE_S)
+    return times_s, (times_s >= corrections[0].earliest_s) & (times_s <= corrections[0].now_s + _DAY_S)

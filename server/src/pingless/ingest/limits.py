@@ -1,12 +1,15 @@
-"""How much one call may carry, and how much may wait."""
+"""How much one call may carry, and how long it may wait."""
 
 # After decompression.
 MESSAGE_BYTES = 4 << 20
+# For every call but `Upload`.
+SMALL_MESSAGE_BYTES = 16 << 10
 RECORDS = 10_000
 # For each of a batch's tables, and its coverage.
 TABLE_ENTRIES = 20_000
 TEXT_CHARACTERS = 255
+# A record's names together, in UTF-8.
+RECORD_TEXT_BYTES = 1500
 
-# For all the calls that wait for the database. An agent gives up after 30 s of silence.
-WAITING_BYTES = 64 << 20
+# An agent gives up after 30 s of silence.
 WAITING_S = 25

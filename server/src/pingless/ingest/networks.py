@@ -23,11 +23,6 @@ class Hosting(NamedTuple):
     names: list[str | None]
 
 
-def lacks_only_a_name(session: SessionRow) -> bool:
-    """Whether the session is a known carrier's, and no call on its network has named it."""
-    return session.network == "cellular" and bool(session.carrier_code) and not (session.asn or session.isp)
-
-
 def named(session: SessionRow) -> SessionRow:
     """Uses only what the session carries, since the upload may have come over another network."""
     isp = session.isp or (f"AS{session.asn}" if session.asn else None)

@@ -1,6 +1,7 @@
 """Why a call is refused, in the statuses that study.proto promises."""
 
 import math
+import random
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -31,13 +32,17 @@ def too_fast(reason: str, wait_s: float) -> RefusalError:
     return RefusalError(StatusCode.RESOURCE_EXHAUSTED, f"{reason}: try again in {math.ceil(wait_s)} s", (pushback,))
 
 
+def busy() -> RefusalError:
+    return too_fast("the server is busy", random.uniform(5, 30))
+
+
 def uninvited() -> RefusalError:
     reason = "the invitation code is missing or wrong: ask the study for a new link"
     return RefusalError(StatusCode.INVALID_ARGUMENT, reason, (("pingless-refusal", "invitation"),))
 
 
-def unavailable() -> RefusalError:
-    return RefusalError(StatusCode.UNAVAILABLE, "the study's database is unavailable: try again later")
+def unavailable(reason: str = "the study's database is unavailable") -> RefusalError:
+    return RefusalError(StatusCode.UNAVAILABLE, f"{reason}: try again later")
 
 
 def parse(message_type: type[_M], encoded: bytes) -> _M:

@@ -1,85 +1,79 @@
-"""The line in which calls wait for the database."""
+"""The line in which calls wait for the database, and for the memory that working on a batch takes."""
 
 import asyncio
-import random
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from weakref import WeakValueDictionary
 
 from psycopg_pool import PoolTimeout
 
 from pingless.ingest import limits
-from pingless.ingest.refusal import RefusalError, too_fast, unavailable
+from pingless.ingest.refusal import busy, unavailable
 from pingless.storage.pool import Connection, Pool
+from pingless.transport.calls import Call
 
 # The rest of the pool is for health checks and maintenance.
 _SPARE_CONNECTIONS = 2
-# About what a waiting call takes beside its message.
-_CALL_BYTES = 4096
-_PAUSE_S = 0.001
-_MOST_PAUSES = 8
+# The fullest batch of an agent takes less. One call at a time may take more.
+_USUAL_BYTES = 12 << 20
 
 
 class Turns:
-    """Lets a crowd wait within a bound of memory and time, and tells whoever does not fit to come back."""
+    """Lets a crowd wait for a bounded time, and tells whoever does not get through to come back."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._free = asyncio.Semaphore(max(1, pool.max_size - _SPARE_CONNECTIONS))
-        self._calls = 0
-        self._bytes = 0
+        self.pool = pool
+        self.heavy: Turn | None = None
+        self._count = max(1, pool.max_size - _SPARE_CONNECTIONS)
+        self._free = asyncio.Semaphore(self._count)
+        # An address has only so many places in the line, so its crowd waits behind other addresses' calls.
+        self._places: WeakValueDictionary[bytes, asyncio.Semaphore] = WeakValueDictionary()
         self._outages = 0
-        self._arrivals = 0
-        self._pausing = asyncio.Lock()
 
     @asynccontextmanager
-    async def connection(self, message_bytes: int = 0) -> AsyncIterator[Connection]:
-        self._arrivals += 1
-        size = _CALL_BYTES + message_bytes
-        if self._bytes + size > limits.WAITING_BYTES:
-            raise _busy()
-        self._calls += 1
-        self._bytes += size
-        try:
-            async with self._turn(), self._pool.connection() as connection:
-                yield connection
-        finally:
-            self._calls -= 1
-            self._bytes -= size
-
-    async def let_arrivals_in(self) -> None:
-        """To be awaited before work that holds the event loop.
-
-        gRPC hands over one call in several rounds of the loop. If every round had such work, a crowd would wait inside
-        gRPC, which cancels calls where this line would tell them when to come back.
-        """
-        if self._calls == 1:
-            return
-        async with self._pausing:
-            for _ in range(_MOST_PAUSES):
-                arrivals = self._arrivals
-                await asyncio.sleep(_PAUSE_S)
-                if arrivals == self._arrivals:
-                    return
-
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        outages = self._outages
-        try:
-            async with asyncio.timeout(limits.WAITING_S):
-                await self._free.acquire()
-        except TimeoutError:
-            raise _busy() from None
-        try:
+    async def taken(self, call: Call) -> AsyncIterator["Turn"]:
+        outages, turn = self._outages, Turn(self)
+        places = self._places.setdefault(call.caller.subscriber, asyncio.Semaphore(self._count))
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(limits.WAITING_S):
+                    await held.enter_async_context(places)
+                    await held.enter_async_context(self._free)
+            except TimeoutError:
+                raise busy() from None
             # The whole line hears of an outage at once, rather than each call waiting for it in turn.
             if outages != self._outages:
                 raise unavailable()
-            yield
-        except PoolTimeout:
-            self._outages += 1
-            raise
-        finally:
-            self._free.release()
+            call.must_finish = True
+            try:
+                # Calls that fail before they reach the database would otherwise all run in one round of the loop.
+                await asyncio.sleep(0)
+                yield turn
+            except PoolTimeout:
+                self._outages += 1
+                raise
+            finally:
+                if self.heavy is turn:
+                    self.heavy = None
 
 
-def _busy() -> RefusalError:
-    return too_fast("the server is busy", random.uniform(5, 30))
+class Turn:
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+
+    def needs(self, memory_bytes: int) -> None:
+        """Refuses the call if that is unusually much, and another such call is at work."""
+        if memory_bytes > _USUAL_BYTES:
+            if self._turns.heavy not in (None, self):
+                raise busy()
+            self._turns.heavy = self
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        async with self._turns.pool.connection() as connection:
+            try:
+                yield connection
+            finally:
+                # libpq never shrinks its buffer. The pool replaces the connection.
+                if self._turns.heavy is self:
+                    await connection.close()

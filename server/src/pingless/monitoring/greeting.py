@@ -7,7 +7,6 @@ import structlog
 
 from pingless.ingest.study import Study
 from pingless.server import Options
-from pingless.storage import ledger
 
 _log = structlog.get_logger()
 
@@ -33,5 +32,7 @@ def log_start(study: Study, from_file: bool, ports: Mapping[str, int], grpc_url:
         _log.warning("The certificate is not for the link's host, so agents will refuse it: see --public-host")
     if url.scheme == "http" and not study.is_trial:
         _log.warning("The link has no TLS, so networks on the way can read uploads: see --tls-cert and --public-url")
-    if options.ledger is None and options.maintenance and not study.is_trial:
-        _log.warning(ledger.MISSING)
+    if options.proxies.is_in_front and not options.proxies.trusted:
+        _log.warning("Devices will have no ISP and share one address's rates: name the proxy with --trusted-proxy")
+    if options.disk.place is None and not study.is_trial:
+        _log.warning("The database's disk is unknown, so uploads may fill it: give --database-disk")

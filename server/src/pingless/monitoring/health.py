@@ -1,61 +1,139 @@
-"""Keeps asking the database for the study's terms, which also shows whether it is up."""
+"""Keeps asking the database for the study's terms, and whether it can store uploads."""
 
 import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 import psycopg
 import structlog
-from grpc_health.v1.health import aio as health
-from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from pingless.errors import first_line
+from pingless.ingest.refusal import unavailable
 from pingless.ingest.study import Study
+from pingless.monitoring import obstacles
 from pingless.monitoring.metrics import Metrics
-from pingless.storage.pool import Pool
+from pingless.storage.disk import Disk, Room
+from pingless.storage.pool import Connection, Pool
+from pingless.storage.simulations import holds_simulation
 from pingless.storage.studies import current_study
 
+DOWN = "the database is unavailable"
 _EVERY_S = 2
+_WRITE_EVERY_S = 60
 _PATIENCE_S = 5
 _log = structlog.get_logger()
 
 
 class Watch:
-    def __init__(self, study: Study, pool: Pool, metrics: Metrics) -> None:
+    def __init__(self, study: Study, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool = False) -> None:
         self.study = study
-        self.health = health.HealthServicer()
+        # While it is up, volunteers can leave, whatever else is wrong.
+        self.is_up = True
+        self.room: Room | None = None
+        self._obstacle: str | None = None
         self._pool = pool
-        self._metrics = metrics
-        self._is_up = True
+        self._disk = disk
+        self._expected = obstacles.SIMULATION if shows_simulation else None
+        self._write_at = 0.0
+        self._asking: asyncio.Task[None] | None = None
+        self._changed = asyncio.Event()
+        metrics.database_up.set_function(lambda: self.is_up)
+        metrics.storing.set_function(lambda: self.is_up and not self._obstacle)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the server is not healthy."""
+        if not self.is_up:
+            return DOWN
+        return None if self._obstacle == self._expected else self._obstacle
 
     async def run(self) -> None:
         """Until it is cancelled."""
-        async with asyncio.TaskGroup() as tasks:
+        try:
             while True:
-                asking = tasks.create_task(self._ask())
-                # A database that hangs is down too.
-                if not (await asyncio.wait([asking], timeout=_PATIENCE_S))[0]:
-                    await self.report("it does not answer")
-                await self.report(await asking)
                 await asyncio.sleep(_EVERY_S)
+                await self.check()
+        finally:
+            if self._asking:
+                self._asking.cancel()
 
-    async def report(self, failure: str | None) -> None:
-        if failure and self._is_up:
-            _log.error("The database is down", error=failure)
-        elif not failure and not self._is_up:
-            _log.info("The database is back")
-        self._is_up = not failure
-        self._metrics.database_up.set(self._is_up)
-        status = HealthCheckResponse.SERVING if self._is_up else HealthCheckResponse.NOT_SERVING
-        for service in ("", "pingless.v1.StudyService"):
-            await self.health.set(service, status)
+    async def check(self) -> None:
+        """Callers share one question at a time, so that no number of them crowds uploads out of the pool."""
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                # One that is under way may have looked before this was called.
+                if self._asking and not self._asking.done():
+                    await asyncio.shield(self._asking)
+                if not self._asking or self._asking.done():
+                    self._asking = asyncio.create_task(self._ask())
+                await asyncio.shield(self._asking)
+        except TimeoutError:
+            # A database that hangs is down too.
+            self._report("it does not answer", self._obstacle)
 
-    async def _ask(self) -> str | None:
+    async def changes(self) -> AsyncIterator[None]:
+        """Yields now, and after each change."""
+        while True:
+            changed = self._changed
+            yield
+            await changed.wait()
+
+    async def admit_writer(self) -> None:
+        """Refuses a call that would store something. Leaving does not ask."""
+        with suppress(OSError):
+            if shortage := obstacles.in_room(self._disk.room_in_folder()):
+                raise unavailable(shortage)
+        if self._obstacle and self.is_up:
+            await self.check()
+            if self._obstacle:
+                raise unavailable(self._obstacle)
+
+    @asynccontextmanager
+    async def writing(self, connection: Connection) -> AsyncIterator[None]:
+        """A transaction, from whose failure the server's health learns."""
+        try:
+            async with connection.transaction():
+                yield
+        except psycopg.Error as error:
+            if obstacle := obstacles.in_error(error):
+                self._report(None, obstacle)
+            raise
+
+    async def _ask(self) -> None:
         try:
             async with self._pool.connection(timeout=_PATIENCE_S) as connection:
                 study = await current_study(connection)
-        except psycopg.Error as error:
-            return first_line(error)
+                self.room = await self._disk.room(connection)
+                by_writing = self._obstacle in (obstacles.FULL, obstacles.FAILING) or time.monotonic() > self._write_at
+                if by_writing:
+                    self._write_at = time.monotonic() + _WRITE_EVERY_S
+                obstacle = await obstacles.find(connection, self.room, by_writing)
+                if await holds_simulation(connection):
+                    obstacle = obstacles.SIMULATION
+        except (psycopg.Error, OSError) as error:
+            self._report(first_line(error), self._obstacle)
+            return
         # A restored backup may be from before the settings, and must not turn the study into a trial.
         if study != self.study and not study.is_trial:
             _log.info("The settings have changed", consent_version=study.consent_version)
             self.study = study
-        return None
+        self._report(None, obstacle)
+        if obstacle == obstacles.READ_ONLY:
+            # A session stays read-only after its database has ceased to be, or another has taken its place.
+            await self._pool.drain()
+
+    def _report(self, failure: str | None, obstacle: str | None) -> None:
+        if (not failure, obstacle) == (self.is_up, self._obstacle):
+            return
+        if failure and self.is_up:
+            _log.error("The database is down", error=failure)
+        elif not failure and not self.is_up:
+            _log.info("The database is back")
+        if obstacle and obstacle not in (self._obstacle, self._expected):
+            _log.error("Uploads are refused, but volunteers can leave", cause=obstacle)
+        elif self._obstacle and not obstacle:
+            _log.info("Uploads are taken again")
+        self.is_up, self._obstacle = not failure, obstacle
+        self._changed.set()
+        self._changed = asyncio.Event()

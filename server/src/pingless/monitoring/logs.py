@@ -18,7 +18,7 @@ _REMEMBERED = 256
 
 
 def configure(log_format: str) -> None:
-    """Call it before gRPC is imported: its C core writes callers' addresses straight to standard error."""
+    """Call it before grpcio is imported: its C core would write lines of its own to standard error."""
     os.environ["GRPC_VERBOSITY"] = "NONE"
     os.environ.pop("GRPC_TRACE", None)
     structlog.configure(

@@ -18,5 +18,8 @@ class Metrics:
         self.records = Counter("pingless_records", "Uploaded records", ["result"], registry=registry)
         self.limited = Counter("pingless_rate_limited", "Calls refused for a rate", ["rate"], registry=registry)
         self.database_up = Gauge("pingless_database_up", "Whether the database answers", registry=registry)
+        self.storing = Gauge("pingless_storing", "Whether uploads can be stored", registry=registry)
+        self.held_bytes = Gauge("pingless_held_bytes", "Memory that is held for callers", registry=registry)
+        self.evictions = Counter("pingless_evictions", "Calls and connections ended to free memory", registry=registry)
         for result in ("stored", "rejected"):
             self.records.labels(result)

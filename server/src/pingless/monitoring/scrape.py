@@ -1,7 +1,6 @@
 """The route that Prometheus reads. It has a listener of its own, apart from the public one."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 
 import psycopg
@@ -9,7 +8,7 @@ from fastapi import FastAPI, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from pingless.geoip import Lookup
-from pingless.ingest.study import Study
+from pingless.monitoring.health import Watch
 from pingless.monitoring.metrics import Metrics
 from pingless.monitoring.status import standing
 from pingless.storage.pool import Pool
@@ -19,7 +18,7 @@ _PATIENCE_S = 3
 
 
 def create_metrics_app(
-    metrics: Metrics, study: Callable[[], Study], pool: Pool, lookup: Lookup, certificate: Certificate | None
+    metrics: Metrics, watch: Watch, pool: Pool, lookup: Lookup, certificate: Certificate | None
 ) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
@@ -37,9 +36,11 @@ def create_metrics_app(
         if certificate:
             expiry = gauge("certificate_expiry_timestamp_seconds", "When the TLS certificate expires")
             expiry.set(certificate.expires_at.timestamp())
+        if watch.is_up and watch.room:
+            gauge("room_for_uploads_bytes", "What is free above the disk's reserve").set(watch.room.for_uploads)
         with suppress(psycopg.Error, TimeoutError):
             async with asyncio.timeout(_PATIENCE_S), pool.connection() as connection:
-                figures = await standing(connection, study().consent_version)
+                figures = await standing(connection, watch.study.consent_version)
             devices = gauge("devices", "Devices that have joined", "state")
             for state in ("enrolled", "active", "paused", "withdrawn"):
                 devices.labels(state).set(figures[f"devices_{state}"])

@@ -7,8 +7,10 @@ from typing import Any
 
 from psycopg.rows import dict_row
 
+from pingless.monitoring import obstacles
 from pingless.storage import archive, lookup_sources
 from pingless.storage.database import Database
+from pingless.storage.disk import Disk
 from pingless.storage.pool import Connection
 from pingless.storage.studies import current_study
 
@@ -22,7 +24,7 @@ async def standing(connection: Connection, consent_version: str) -> dict[str, An
         return (await cursor.fetchall())[0]
 
 
-def study_status(database: Database) -> dict[str, Any]:
+def study_status(database: Database, disk: Disk) -> dict[str, Any]:
     study = database.run(current_study)
     status = {
         "study": study.name,
@@ -50,5 +52,15 @@ def study_status(database: Database) -> dict[str, Any]:
         edition, built_at = sources.get(kind, (None, None))
         status[f"{kind}_database"] = edition
         status[f"{kind}_database_age_days"] = max(0, (datetime.now(UTC) - built_at).days) if built_at else None
-    # PostgreSQL does not tell how much room its own disk has.
-    return status | kept | {"disk_free_bytes": database.folder and shutil.disk_usage(database.folder).free}
+    room = database.run(disk.of(database).room)
+    obstacle = database.run(lambda connection: obstacles.find(connection, room, by_writing=True))
+    return (
+        status
+        | kept
+        | {
+            "disk_free_bytes": database.folder and shutil.disk_usage(database.folder).free,
+            "disk_reserve_bytes": room.reserve if room else None,
+            "room_for_uploads_bytes": room.for_uploads if room else None,
+            "uploads_refused": obstacles.SIMULATION if status["devices_synthetic"] else obstacle,
+        }
+    )

@@ -20,6 +20,7 @@ from pingless.storage.database import Database
 _HAS_REAL_DATA = """
 SELECT EXISTS (SELECT FROM devices WHERE source <> 'synthetic')
     OR EXISTS (SELECT FROM measurements AS m WHERE NOT EXISTS (SELECT FROM devices WHERE id = m.device_id))
+    OR EXISTS (SELECT FROM study_settings) AND NOT EXISTS (SELECT FROM devices)
 """
 
 _ADD_DEVICES = """
@@ -57,6 +58,15 @@ def simulate(
                 if progress:
                     progress(written)
         connection.execute("ANALYZE devices, sessions, coverage, measurements")
+
+
+def remove(database: Database) -> int:
+    """Deletes the simulated devices with their rows, and no others. Returns how many devices there were."""
+    with database.connect() as connection, connection.transaction():
+        connection.execute("LOCK devices IN SHARE ROW EXCLUSIVE MODE")
+        simulated = "SELECT id FROM devices WHERE source = 'synthetic'"
+        connection.execute(f"DELETE FROM measurements WHERE device_id IN ({simulated})")
+        return connection.execute(f"DELETE FROM devices WHERE id IN ({simulated})").rowcount
 
 
 def _refuse_real_data(connection: psycopg.Connection[Any]) -> None:

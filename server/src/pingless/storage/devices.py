@@ -106,13 +106,6 @@ async def is_known(connection: Connection, tombstone: bytes) -> bool:
     return bool((await connection.execute(_DEVICES_OF_TOMBSTONE, [tombstone])).rowcount)
 
 
-async def delete(connection: Connection, key_hash: bytes) -> None:
-    if not await is_known(connection, key_hash) and not await has_withdrawn(connection, key_hash):
-        raise NotEnrolledError
-    async with connection.transaction():
-        await replace_with_tombstone(connection, key_hash, erasure.LATER, in_pieces=False)
-
-
 async def replace_with_tombstone(
     connection: Connection, tombstone: bytes, erase_in: timedelta, *, in_pieces: bool
 ) -> Deleted:

@@ -68,11 +68,6 @@ def _values(column: pa.Array) -> NDArray[Any]:
     return np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
 
 
-async def with_usual_names(connection: Connection, device_id: int, batch: BatchRows) -> BatchRows:
-    await list_names(connection, device_id, batch)
-    return batch
-
-
 async def rename_records(connection: Connection, device_id: int, session_ids: list[int]) -> int:
     """Gives the last week's records of these sessions the ISP that the sessions have now. Returns how many."""
     sessions = sorted(session_ids)[-_MOST_LATE_SESSIONS:]

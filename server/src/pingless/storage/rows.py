@@ -1,6 +1,5 @@
 """What ingest hands to storage. Field names are column names."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -47,8 +46,6 @@ class BatchRows:
     coverage: list[CoverageRow]
     rejected_records: int
     dropped_records: int
-    # The ids of the sessions whose ISP is only their carrier code's brand.
-    named_by_carrier: Collection[int] = ()
 
     @property
     def record_count(self) -> int:

@@ -1,7 +1,6 @@
 """Stores a batch exactly once."""
 
 import json
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,8 @@ from pingless.storage.bulk import write_measurements_async
 from pingless.storage.pool import Connection
 from pingless.storage.rows import BatchRows
 
-_RECORD_BATCH = Path(__file__).with_name("record_batch.sql").read_text()
+_RECORD_BATCH = Path(__file__).with_name("record_batch.sql").read_text(encoding="utf-8")
+_MEMBER_SINCE = Path(__file__).with_name("member_since.sql").read_text(encoding="utf-8")
 
 
 class OutdatedConsentError(Exception):
@@ -26,39 +26,50 @@ class Receipt(NamedTuple):
     rejected_records: int
 
 
+class Stored(NamedTuple):
+    receipt: Receipt
+    # Earlier records that were written anew, because their session has been given its ISP.
+    renamed_records: int
+
+
 async def store(connection: Connection, key_hash: bytes, consent_version: str, batch: BatchRows) -> Receipt:
     """The rows and the batch's number are committed together, so a batch that is sent again adds nothing."""
-
-    async def decoded() -> BatchRows:
-        return batch
-
-    receipt, _ = await receive(connection, key_hash, consent_version, decoded)
-    return receipt
-
-
-async def receive(
-    connection: Connection, key_hash: bytes, consent_version: str, decode: Callable[[], Awaitable[BatchRows]]
-) -> tuple[Receipt, int]:
-    """`store`, which decodes only a member's batch. Also says how many records it lost, now or when first stored."""
     async with connection.transaction():
-        device = await devices.lock(connection, key_hash)
-        if device.consent_version != consent_version:
-            raise OutdatedConsentError
-        batch = await decode()
+        device = await lock_member(connection, key_hash, consent_version)
         if batch.number <= device.highest_batch:
-            return Receipt(device.highest_batch, 0, 0), await _rejected_before(connection, device.device_id, batch)
-        batch = await isp_names.with_usual_names(connection, device.device_id, batch)
-        if named_late := await _record(connection, device.device_id, batch):
-            await isp_names.rename_records(connection, device.device_id, named_late)
-        if batch.record_count:
-            device_ids = numbers(np.full(batch.record_count, device.device_id, np.int32))
-            await write_measurements_async(connection, {"device_id": device_ids, **batch.measurements})
-        return Receipt(batch.number, batch.record_count, batch.rejected_records), batch.rejected_records
+            return Receipt(device.highest_batch, 0, 0)
+        return (await write(connection, device.device_id, batch)).receipt
 
 
-async def _rejected_before(connection: Connection, device_id: int, batch: BatchRows) -> int:
+async def lock_member(connection: Connection, key_hash: bytes, consent_version: str) -> devices.Enrolled:
+    """The first step of a transaction that stores a batch."""
+    device = await devices.lock(connection, key_hash)
+    if device.consent_version != consent_version:
+        raise OutdatedConsentError
+    return device
+
+
+async def member_since(connection: Connection, device_id: int, number: int) -> tuple[int, int]:
+    """When the device enrolled, and the earliest that it can have joined, given that it sends the batch `number`."""
+    found = await connection.execute(_MEMBER_SINCE, {"device_id": device_id, "number": number})
+    ((enrolled_s, joined_s),) = await found.fetchall()
+    return enrolled_s, joined_s
+
+
+async def write(connection: Connection, device_id: int, batch: BatchRows) -> Stored:
+    """For a batch above the device's highest, under its lock."""
+    await isp_names.list_names(connection, device_id, batch)
+    named_late = await _record(connection, device_id, batch)
+    renamed = await isp_names.rename_records(connection, device_id, named_late) if named_late else 0
+    if batch.record_count:
+        device_ids = numbers(np.full(batch.record_count, device_id, np.int32))
+        await write_measurements_async(connection, {"device_id": device_ids, **batch.measurements})
+    return Stored(Receipt(batch.number, batch.record_count, batch.rejected_records), renamed)
+
+
+async def rejected_before(connection: Connection, device_id: int, number: int) -> int:
     found = await connection.execute(
-        "SELECT rejected_records FROM batches WHERE device_id = %s AND number = %s", [device_id, batch.number]
+        "SELECT rejected_records FROM batches WHERE device_id = %s AND number = %s", [device_id, number]
     )
     row = await found.fetchone()
     return row[0] if row else 0

@@ -1,11 +1,13 @@
 """Answers one researcher's question, in a process of its own: the question comes in and the answer goes out as JSON."""
 
+import gzip
 import os
 import sys
 from datetime import date
 
 from pingless.analysis import _provenance
 from pingless.analysis._columns import checked
+from pingless.analysis._filter import Filter
 from pingless.analysis._study import Study, open_study
 from pingless.analysis.summary import groups_of
 from pingless.errors import PinglessError
@@ -15,14 +17,16 @@ from pingless.web.questions import Findings, Problem, Question, Summary, Summary
 
 def summary(study: Study, question: SummaryQuestion) -> Summary | Problem:
     by = checked(map(str, question.by))
-    groups = groups_of(study, by, question.where(question.kind), question.metric, include_all=False)
+    where = question.where(question.kind)
+    groups = groups_of(study, by, where, question.metric, include_all=False)
     if len(groups) > questions.MOST_GROUPS:
         return Problem(detail=f"that makes {len(groups):,} groups, and the most is {questions.MOST_GROUPS:,}")
     sources = sorted({source for group in groups for source in group.sources})
     pooling = _provenance.pooling_note(group.sources for group in groups)
+    left_out = [] if "source" in by else _left_out(study, where)
     return Summary(
         sources=sources,
-        notes=_provenance.notes(sources, [*filter(None, [pooling]), *study.credits()]),
+        notes=_provenance.notes(sources, [*filter(None, [pooling]), *left_out, *study.credits()]),
         groups=[
             questions.Group(
                 key={name: str(v) if isinstance(v, date) else v for name, v in zip(by, group.key, strict=True)},
@@ -40,11 +44,15 @@ def findings(study: Study, question: Question) -> Findings:
     result = diagnose(study, question.where())
     return Findings(
         sources=result.sources,
-        notes=_provenance.notes(result.sources, result.credits),
+        notes=_provenance.notes(result.sources, [*_left_out(study, question.where()), *result.credits]),
         findings=[questions.Finding.model_validate(each, from_attributes=True) for each in result.findings],
         untested=[questions.Untested(**each._asdict()) for each in result.untested],
         proxied_isps=result.proxied_isps,
     )
+
+
+def _left_out(study: Study, where: Filter) -> list[str]:
+    return [_provenance.SIMULATION_LEFT_OUT] if _provenance.hides_simulation(study.sources(), where) else []
 
 
 def main() -> None:
@@ -57,7 +65,9 @@ def main() -> None:
                 answer = findings(study, Question.model_validate_json(asked))
     except PinglessError as error:
         sys.exit(f"pingless: {error}")
-    sys.stdout.buffer.write(f"{422 if isinstance(answer, Problem) else 200} {answer.model_dump_json()}".encode())
+    sys.stdout.buffer.write(b"422 " if isinstance(answer, Problem) else b"200 ")
+    # The server holds it for as long as the researcher takes to read it.
+    sys.stdout.buffer.write(gzip.compress(answer.model_dump_json().encode(), compresslevel=1))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 """The JSON API: published tables for anyone, and any figure for the holder of a token."""
 
 import asyncio
+import gzip
+import io
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import structlog
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pingless.analysis import _provenance
@@ -13,12 +17,13 @@ from pingless.ingest.published import Shelf
 from pingless.processes import run_module
 from pingless.storage import tokens
 from pingless.storage.publications import Edition, Publication
+from pingless.transport.budget import Share
 from pingless.web.questions import Findings, Month, Problem, PublicTables, Question, Summary, SummaryQuestion
 from pingless.web.site import Site
 
 _MOST_WAITING = 8
 _PATIENCE_S = 900
-_JSON = "application/json"
+_PIECE_BYTES = 32 << 10
 _BEARER = HTTPBearer(auto_error=False, description="From `pingless token issue NAME`.")
 _log = structlog.get_logger()
 
@@ -58,17 +63,29 @@ def _public(site: Site) -> APIRouter:
         """A month's five fixed tables, whole. There are no filters, and the figures never change."""
         for edition in await shelf.editions():
             if edition.month == month:
-                return Response(await shelf.get(edition), media_type=_JSON)
+                return _unpacked(await shelf.get(edition))
         raise HTTPException(404, "that month is not published")
 
     return router
 
 
-def _as_json(edition: Edition, publication: Publication) -> str:
+def _as_json(edition: Edition, publication: Publication) -> bytes:
     sources = sorted({row["source"] for row in publication.figures})
     notes = _provenance.notes(sources, [publication.credit] if publication.credit else [])
     fields = edition._asdict() | {"sources": sources, "notes": notes, "rows": publication.figures}
-    return PublicTables.model_validate(fields).model_dump_json()
+    return gzip.compress(PublicTables.model_validate(fields).model_dump_json().encode(), compresslevel=1)
+
+
+def _unpacked(packed: bytes, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """Sends gzipped JSON a piece at a time, so that a slow reader holds no whole copy of it."""
+
+    async def pieces() -> AsyncIterator[bytes]:
+        with gzip.open(io.BytesIO(packed)) as text:
+            while piece := text.read(_PIECE_BYTES):
+                yield piece
+                await asyncio.sleep(0)
+
+    return StreamingResponse(pieces(), status, headers, "application/json")
 
 
 def _for_researchers(site: Site) -> APIRouter:
@@ -84,14 +101,14 @@ def _for_researchers(site: Site) -> APIRouter:
     analyst = _Analyst(site)
 
     @router.get("/summary", response_model=Summary)
-    async def summary(question: Annotated[SummaryQuestion, Query()]) -> Response:
+    async def summary(question: Annotated[SummaryQuestion, Query()], request: Request) -> Response:
         """The figures of `pingless summary`. No group is held back for being small, so they stay within the team."""
-        return await analyst.ask("summary", question)
+        return await analyst.ask("summary", question, request.state.share)
 
     @router.get("/findings", response_model=Findings)
-    async def findings(question: Annotated[Question, Query()]) -> Response:
+    async def findings(question: Annotated[Question, Query()], request: Request) -> Response:
         """What `pingless diagnose` finds, and what it could not test. A filter narrows the comparisons too."""
-        return await analyst.ask("findings", question)
+        return await analyst.ask("findings", question, request.state.share)
 
     return router
 
@@ -104,7 +121,7 @@ class _Analyst:
         self._turn = asyncio.Lock()
         self._waiting = 0
 
-    async def ask(self, subject: str, question: Question) -> Response:
+    async def ask(self, subject: str, question: Question, share: Share) -> Response:
         if self._waiting >= _MOST_WAITING:
             raise HTTPException(503, f"{_MOST_WAITING} questions are waiting already", {"Retry-After": "30"})
         self._waiting += 1
@@ -120,4 +137,5 @@ class _Analyst:
         finally:
             self._waiting -= 1
         status, _, body = output.partition(b" ")
-        return Response(body, int(status), {"Cache-Control": "no-store"}, _JSON)
+        share.resize(share.size + len(body))
+        return _unpacked(body, int(status), {"Cache-Control": "no-store"})

@@ -1,6 +1,5 @@
 """The study's HTTP routes."""
 
-import asyncio
 from collections.abc import Mapping
 from importlib.metadata import version
 
@@ -13,31 +12,30 @@ from starlette.exceptions import HTTPException
 
 from pingless.analysis.dimensions import DIMENSIONS, KINDS, METRICS
 from pingless.errors import first_line
-from pingless.storage.pool import Pool
+from pingless.monitoring.health import DOWN, Watch
 from pingless.web.api import api
 from pingless.web.pages import page, pages
 from pingless.web.site import Site
 
-_HEALTH_TIMEOUT_S = 3
 _log = structlog.get_logger()
 
 
-def create_app(pool: Pool, site: Site | None = None) -> FastAPI:
-    """Without a `site`, it has only the health check."""
+def create_app(watch: Watch, site: Site | None = None) -> FastAPI:
+    """Without a `site`, it has only the health checks."""
     # The interactive documentation would load its scripts from a third party.
     app = FastAPI(title="Pingless", version=version("pingless"), docs_url=None, redoc_url=None, redirect_slashes=False)
-    checking: asyncio.Task[bool] | None = None
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def health() -> JSONResponse:
-        # Callers share one check, so that no number of them crowds uploads out of the pool.
-        nonlocal checking
-        if checking is None or checking.done():
-            checking = asyncio.create_task(_answers(pool))
-        await asyncio.wait([asked := checking], timeout=2 * _HEALTH_TIMEOUT_S)
-        if asked.done() and asked.result():
-            return JSONResponse({"status": "ok"})
-        return JSONResponse({"status": "the database is unavailable"}, status_code=503)
+        """For whoever watches the study: whether uploads are stored."""
+        await watch.check()
+        return _verdict(watch.trouble)
+
+    @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
+    async def readiness() -> JSONResponse:
+        """For whatever routes calls: volunteers can leave as long as the database answers."""
+        await watch.check()
+        return _verdict(None if watch.is_up else DOWN)
 
     if site:
         _add_site(app, site)
@@ -77,10 +75,5 @@ def _add_site(app: FastAPI, site: Site) -> None:
         return problem(request, 503, "The study's database is unavailable. Please try again later.")
 
 
-async def _answers(pool: Pool) -> bool:
-    try:
-        async with pool.connection(timeout=_HEALTH_TIMEOUT_S) as connection:
-            await connection.execute("SELECT")
-    except psycopg.Error:
-        return False
-    return True
+def _verdict(trouble: str | None) -> JSONResponse:
+    return JSONResponse({"status": trouble or "ok"}, status_code=503 if trouble else 200)

@@ -71,7 +71,7 @@ class Group(BaseModel):
     device_median_ms: float | None = Field(description="The median of each device's own median.")
     low_ms: float | None = Field(description="Its 95% interval, which needs six devices.")
     high_ms: float | None
-    counts: dict[str, int] = Field(description="Outcomes, and what each flag excluded or marked.")
+    counts: dict[str, int] = Field(description="Outcomes, and what each flag or a proxy excluded or marked.")
 
 
 class Summary(Answer):

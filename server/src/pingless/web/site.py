@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fastapi import HTTPException, Request
 
-from pingless.ingest import callers
 from pingless.ingest.front import Front
 from pingless.ingest.refusal import RefusalError
 from pingless.ingest.study import Study
@@ -36,9 +35,8 @@ class Site:
         self.charge("ask", request)
 
     def charge(self, rate: str, request: Request) -> None:
-        caller = callers.parse_address(request.client.host) if request.client else None
         try:
-            self.front.charge(rate, callers.subscriber(caller))
+            self.front.charge(rate, request.state.caller.subscriber)
         except RefusalError as refusal:
             wait_ms = int(dict(refusal.trailers)["grpc-retry-pushback-ms"])
             raise HTTPException(429, str(refusal), {"Retry-After": str(wait_ms // 1000 + 1)}) from None

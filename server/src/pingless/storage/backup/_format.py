@@ -49,6 +49,7 @@ DERIVED_TABLES = (
 )
 # A restore leaves these as they are, so that it cannot bring a revoked token back, or reach another's archive.
 LOCAL_TABLES = (
+    "allowances",
     "api_tokens",
     "archive_place",
     "archive_leftovers",

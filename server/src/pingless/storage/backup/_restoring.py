@@ -28,6 +28,9 @@ from pingless.storage.backup._format import (
     opened,
 )
 
+# A device that joined after the backup enrols again, and must not lose what it has measured since.
+_NOTE_LOST_ENROLMENTS = "UPDATE study_identity SET enrolments_lost_since = least(enrolments_lost_since, %s)"
+
 
 class Restored(NamedTuple):
     taken_at: datetime
@@ -103,6 +106,7 @@ def _load(
         zipped.getinfo(FILES + file.path)
     connection.execute("INSERT INTO withdrawals SELECT unnest(%s::bytea[]) ON CONFLICT DO NOTHING", [list(tombstones)])
     _later.put_back(connection)
+    connection.execute(_NOTE_LOST_ENROLMENTS, [manifest.taken_at])
     deleted = devices.delete_withdrawn(connection)
     _advance_sequences(connection)
     connection.execute(sql.SQL("ANALYZE {}").format(identifiers(TABLES)))
