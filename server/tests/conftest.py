@@ -53,9 +53,6 @@ def _template(url):
         connection.execute("CREATE DATABASE migrated")
         with open_database(url=make_conninfo(url, dbname="migrated")):
             pass
-        # TimescaleDB's scheduler would stay connected, and a database that is in use cannot be copied.
-        connection.execute("ALTER DATABASE migrated ALLOW_CONNECTIONS false")
-        connection.execute("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = 'migrated'")
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import httpx
 from commands import eventually
+from psycopg.conninfo import conninfo_to_dict
 
 TOOLS = Path(__file__).parents[2] / "build/tools"
 
@@ -50,6 +51,29 @@ def object_store(folder):
     with _running([TOOLS / "services/bin/minio", "server", "--address", address, "data"], environment, folder / "log"):
         eventually(lambda: _get(f"http://{address}/minio/health/cluster").is_success)
         yield {"AWS_ENDPOINT_URL": f"http://{address}", "AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password}
+
+
+@contextmanager
+def pgbouncer(folder, url, **settings):
+    """A real PgBouncer in front of the database at `url`. Gives the URL that leads through it."""
+    given, port = conninfo_to_dict(url), free_port()
+    # Its user namespace cannot follow another process's /proc/PID/fd, and the real path may be too long for a socket.
+    (folder / "sockets").symlink_to(Path(given["host"]).resolve())
+    lines = [
+        "[databases]",
+        f"study = host=/proc/self/cwd/sockets port={given['port']} dbname={given['dbname']} user={given['user']}",
+        "[pgbouncer]",
+        *("listen_addr = 127.0.0.1", f"listen_port = {port}", "unix_socket_dir =", "auth_type = any"),
+        *(f"{name} = {value}" for name, value in settings.items()),
+    ]
+    (folder / "pgbouncer.ini").write_text("\n".join([*lines, ""]))
+    # It refuses to run as root.
+    command = ["unshare", "--user", "--map-user=65534", TOOLS / "pgbouncer", "pgbouncer.ini"]
+    pooled = f"postgresql://{given['user']}@127.0.0.1:{port}/study"
+    with _running(command, {"PATH": os.environ["PATH"]}, log := folder / "pgbouncer.log") as process:
+        eventually(lambda: process.poll() is not None or "process up" in log.read_text())
+        assert process.poll() is None, log.read_text()
+        yield pooled
 
 
 @contextmanager

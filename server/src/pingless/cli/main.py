@@ -37,6 +37,7 @@ from pingless.cli.token import token
 from pingless.cli.trackers import trackers
 from pingless.cli.withdraw import withdraw
 from pingless.errors import PinglessError
+from pingless.systems import refuse_windows
 
 _INTERRUPTED = 130
 
@@ -78,16 +79,20 @@ _INTERRUPTED = 130
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True},
 )
 @version_option
-def pingless() -> None:
+@click.pass_context
+def pingless(context: click.Context) -> None:
     """Collects and summarises the latency that real apps get on real networks."""
+    # Windows has no event loop that both psycopg and their subprocesses can use.
+    if context.invoked_subcommand in ("serve", "maintain"):
+        refuse_windows(f"`pingless {context.invoked_subcommand}`")
 
 
 def main() -> None:
-    # A name may have characters that the locale lacks.
+    # A name may have characters that the locale lacks. Windows would write a redirected table in a code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     # Unwinding cancels a running query and stops a private database.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:

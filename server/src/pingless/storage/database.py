@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +13,10 @@ from platformdirs import user_data_path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pingless.errors import PinglessError, database_failure, first_line
+from pingless.storage import timescaledb
+from pingless.storage.pooler import refuse_transaction_pooler
 from pingless.storage.schema import bring_up_to_date
+from pingless.systems import require_linux
 
 _T = TypeVar("_T")
 
@@ -64,7 +67,9 @@ class Database:
             async with self.connect_async() as connection:
                 return await work(connection)
 
-        return asyncio.run(connected())
+        # psycopg cannot use the loop that Windows has by default.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            return runner.run(connected())
 
 
 @contextmanager
@@ -74,6 +79,7 @@ def open_database(data: Path | None = None, url: str | None = None) -> Iterator[
         yield _migrated(Database(_conninfo(url)))
         return
 
+    require_linux("the private database", "give --database-url, or analyse a --snapshot")
     from pingless.storage.private.cluster import shared_cluster
 
     folder = data or user_data_path("pingless")
@@ -92,6 +98,12 @@ def _conninfo(url: str) -> str:
 
 
 def _migrated(database: Database) -> Database:
-    with database.connect() as connection:
+    with ExitStack() as opened:
+        connection = opened.enter_context(database.connect())
+        if timescaledb.needs_update(connection):
+            opened.close()
+            timescaledb.update(database.connect)
+            connection = opened.enter_context(database.connect())
+        refuse_transaction_pooler(connection, database.connect)
         bring_up_to_date(connection)
     return database

@@ -44,6 +44,8 @@ _FIXED_SETTINGS = {
     # A socket's path may have only 107 bytes. The server's working folder is its data folder, however deep.
     "unix_socket_directories": "/proc/self/cwd",
     "shared_preload_libraries": "timescaledb",
+    # Pingless has no job for them, and the one that is built in would only log that it needs another licence.
+    "timescaledb.max_background_workers": 0,
     # An error's details would quote volunteers' rows.
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",

@@ -5,15 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from pingless import locks
-from pingless.errors import PinglessError
+from pingless.scratch import scratch_folder
 from pingless.storage.private import programs, timescaledb_source
+from pingless.systems import require_linux
 
 _PACKAGES = Path(__file__).with_name("postgres.lock")
 _CMAKE_OPTIONS = (
@@ -30,6 +30,7 @@ _CMAKE_OPTIONS = (
 
 def install() -> Path:
     """Returns the installation's folder, making it first if need be."""
+    require_linux("the private database", "give --database-url")
     versions = hashlib.sha256(" ".join([*conda_packages(_PACKAGES), timescaledb_source.VERSION]).encode()).hexdigest()
     return installed_once(f"postgres-{versions[:12]}", "PostgreSQL", _install_afresh)
 
@@ -65,8 +66,6 @@ def create_environment(prefix: Path, packages: list[str], purpose: str, log: Pat
 
 
 def _install_afresh(prefix: Path, log: Path, lock: int) -> None:
-    if sys.platform != "linux":
-        raise PinglessError("the private database runs on Linux only: give --database-url")
     for name in ("micromamba", "cc", "make"):
         programs.find(name)
 
@@ -74,8 +73,7 @@ def _install_afresh(prefix: Path, log: Path, lock: int) -> None:
     report("  1/3 PostgreSQL, from conda-forge")
     create_environment(prefix, conda_packages(_PACKAGES), "install PostgreSQL", log, lock)
 
-    with tempfile.TemporaryDirectory(prefix="pingless-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         report(f"  2/3 The source of TimescaleDB {timescaledb_source.VERSION}")
         source = timescaledb_source.fetch(scratch, log, lock)
 

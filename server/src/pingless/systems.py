@@ -1,0 +1,15 @@
+"""What differs between Linux, macOS and Windows."""
+
+import sys
+
+from pingless.errors import PinglessError
+
+
+def require_linux(what: str, way_on: str) -> None:
+    if sys.platform != "linux":
+        raise PinglessError(f"{what} runs on Linux only: {way_on}")
+
+
+def refuse_windows(what: str) -> None:
+    if sys.platform == "win32":
+        raise PinglessError(f"{what} does not run on Windows: use Linux, WSL or macOS")
