@@ -7,6 +7,7 @@ import click
 from pingless.addresses import Address, parse_public_url
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.progress import working
+from pingless.systems import require_linux
 
 
 @click.command()
@@ -45,6 +46,7 @@ def dashboards(
 
     The first run installs it. Each run replaces the shipped dashboards and keeps your own. Ctrl-C or SIGTERM stops it.
     """
+    require_linux("`pingless dashboards`", "run it on a Linux machine, and reach it through SSH")
     import asyncio
 
     from pingless.dashboards import installation, superset
@@ -67,8 +69,7 @@ def dashboards(
         with working("Starting Superset (about a minute the first time)"):
             running.wait_until_ready()
         try:
-            origin = public_url or f"http://{Address(http.host, running.address.port)}"
-            click.echo(f"Dashboards: {origin}/superset/dashboard/pingless-health/")
+            click.echo(f"Dashboards: {public_url or running.origin}/superset/dashboard/pingless-health/")
             click.echo(f"Log in as admin with the password {running.password}")
             asyncio.run(attend(database, running))
         except KeyboardInterrupt:

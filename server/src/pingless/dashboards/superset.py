@@ -19,7 +19,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from pingless.addresses import Address
 from pingless.dashboards.bundle import bundle
 from pingless.dashboards.installation import install
-from pingless.dashboards.views import create_reader, create_views
+from pingless.dashboards.reader import create_reader, supervising
+from pingless.dashboards.views import create_views
 from pingless.errors import PinglessError
 from pingless.files import replacing
 from pingless.locks import lock_file, try_exclusive
@@ -41,14 +42,17 @@ class Superset:
     password: str
     log: Path
 
-    def wait_until_ready(self) -> None:
+    @property
+    def origin(self) -> str:
+        """Where a browser on this machine finds it."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.address.host, self.address.host)
+        return f"http://{Address(host, self.address.port)}"
+
+    def wait_until_ready(self) -> None:
         while True:
             self.check()
             with suppress(httpx.TransportError):
-                if httpx.get(
-                    f"http://{Address(host, self.address.port)}/health", timeout=2, trust_env=False
-                ).is_success:
+                if httpx.get(f"{self.origin}/health", timeout=2, trust_env=False).is_success:
                     return
 
     def check(self) -> None:
@@ -75,8 +79,12 @@ def running(
         if not try_exclusive(lock):
             raise PinglessError(f"the dashboards in {folder} are running already")
         kept = _secrets(folder / "secrets.json")
+        with database.connect() as connection:
+            create_views(connection)
+            reader = create_reader(connection, kept["reader_password"])
+            login = {"user": reader, "password": kept["reader_password"], "dbname": connection.info.dbname}
         with replacing(folder / "bundle.json") as file:
-            file.write(json.dumps(_bundle(database, kept["reader_password"])).encode())
+            file.write(json.dumps(_bundle(database, login)).encode())
         command = [str(installation / "bin/python"), "-s", "-m", "gunicorn", *_GUNICORN, _LONG_ADDRESSES]
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_FOR_SUPERSET)}
         settings = _INSIDE / "pingless_superset_config.py"
@@ -95,7 +103,8 @@ def running(
                 umask=0o077,
             )
         try:
-            yield Superset(process, Address(*listener.getsockname()[:2]), kept["admin_password"], log)
+            with supervising(database, reader):
+                yield Superset(process, Address(*listener.getsockname()[:2]), kept["admin_password"], log)
         finally:
             process.terminate()
             process.wait()
@@ -112,13 +121,10 @@ def _secrets(path: Path) -> dict[str, str]:
         raise PinglessError(f"{path} is damaged: restore it, or start afresh in another --state folder") from error
 
 
-def _bundle(database: Database, password: str) -> dict[str, str]:
-    with database.connect() as connection:
-        create_views(connection)
-        login = {"user": create_reader(connection, password), "password": password, "dbname": connection.info.dbname}
+def _bundle(database: Database, login: dict[str, str]) -> dict[str, str]:
     given = conninfo_to_dict(database.shared_conninfo)
     others = urlencode({name: value for name, value in given.items() if value and name not in login})
     # Superset's SQLAlchemy decodes no escapes in a database's name.
-    uri = f"postgresql+psycopg2://{login['user']}:{password}@/{login['dbname']}?{others}"
+    uri = f"postgresql+psycopg2://{login['user']}:{login['password']}@/{login['dbname']}?{others}"
     with Database(make_conninfo(database.conninfo, **login)).connect() as reader:
         return bundle(reader, uri)

@@ -1,4 +1,4 @@
-"""The schema `dashboards`, and the role that can read it and nothing else."""
+"""The schema `dashboards`: the views that charts and SQL Lab read."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from pingless.errors import PinglessError
 from pingless.rollups.breakdowns import BREAKDOWNS, Breakdown
 from pingless.storage import advisory
 
@@ -28,14 +27,6 @@ _MEANINGS = {
     "failure_rate": "The mean of each device's share of failed attempts.",
     "flags": "A bit for each value of Flag in the schema. Some make a time unusable.",
     "source": "agent, import, atlas (probes) or synthetic (simulated, not measured).",
-}
-_READER_SETTINGS = {
-    "default_transaction_read_only": "on",
-    "search_path": "dashboards",
-    "timezone": "UTC",
-    "statement_timeout": "5min",
-    # Compiling a chart's query takes longer than running it.
-    "jit": "off",
 }
 
 
@@ -68,28 +59,3 @@ def _view(name: str, breakdown: Breakdown) -> str:
         FROM dashboards.figures WHERE breakdown = '{name}';
         COMMENT ON VIEW dashboards.{name} IS '{what}, by {", ".join(["the four filters", *breakdown.keys])}.'
     """
-
-
-def create_reader(connection: psycopg.Connection[Any], password: str) -> str:
-    """Returns the role's name. Roles are shared by a server's databases, so each study's has its own."""
-    ((name, database),) = connection.execute(
-        "SELECT 'pingless_reader_' || oid, datname FROM pg_database WHERE datname = current_database()"
-    )
-    role = sql.Identifier(name)
-    # Hashed here, or the database's log could hold it.
-    hashed = connection.pgconn.encrypt_password(password.encode(), name.encode()).decode()
-    try:
-        with connection.transaction():
-            if not connection.execute("SELECT FROM pg_roles WHERE rolname = %s", [name]).rowcount:
-                connection.execute(sql.SQL("CREATE ROLE {} LOGIN").format(role))
-            connection.execute(sql.SQL("ALTER ROLE {} PASSWORD {}").format(role, hashed))
-            for setting, value in _READER_SETTINGS.items():
-                connection.execute(sql.SQL("ALTER ROLE {} SET {} = {}").format(role, sql.Identifier(setting), value))
-            connection.execute(sql.SQL("GRANT CONNECT ON DATABASE {} TO {}").format(sql.Identifier(database), role))
-            connection.execute(sql.SQL("GRANT USAGE ON SCHEMA dashboards TO {}").format(role))
-            connection.execute(sql.SQL("GRANT SELECT ON ALL TABLES IN SCHEMA dashboards TO {}").format(role))
-    except psycopg.errors.InsufficientPrivilege as error:
-        raise PinglessError(
-            f"cannot make the read-only role {name}: give this database user CREATEROLE, or use the one who made it"
-        ) from error
-    return str(name)

@@ -30,6 +30,7 @@ def prepared() -> Any:
             security_manager.sync_role_definitions()
             db.session.commit()
             _PREPARED.write_text(version("apache-superset"))
+        security_manager.create_logins_table()
         password = json.loads(Path("secrets.json").read_text())["admin_password"]
         g.user = security_manager.find_user("admin") or security_manager.add_user(
             "admin", "Study", "Admin", "admin@pingless.invalid", security_manager.find_role("Admin"), password

@@ -5,6 +5,8 @@ import logging
 import os
 from pathlib import Path
 
+from pingless_logins import SecurityManager
+from pingless_read_only import only_reading
 from superset.utils.log import AbstractEventLogger
 
 
@@ -24,7 +26,8 @@ EVENT_LOGGER = _NoEvents()
 LOG_LEVEL = logging.WARNING
 SQLLAB_TIMEOUT = 300
 FAB_API_SWAGGER_UI = False
-RATELIMIT_STORAGE_URI = "memory://"
+CUSTOM_SECURITY_MANAGER = SecurityManager
+DB_CONNECTION_MUTATOR = only_reading
 ENABLE_PROXY_FIX = bool(_public_url)
 # The port is in the host's header.
 PROXY_FIX_CONFIG = {"x_for": 1, "x_proto": 1, "x_host": 1}
@@ -46,5 +49,7 @@ TALISMAN_CONFIG = {
     },
     "content_security_policy_nonce_in": ["script-src"],
     "force_https": False,
+    # The host's subdomains are not ours to bind to HTTPS.
+    "strict_transport_security_include_subdomains": False,
     "session_cookie_secure": SESSION_COOKIE_SECURE,
 }

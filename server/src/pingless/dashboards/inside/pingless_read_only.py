@@ -1,0 +1,47 @@
+"""Runs each statement on the study in a read-only transaction of its own, and rolls that back.
+
+Any role may leave read-only mode, change its own password and settings, and NOTIFY. Superset's check for such
+statements rests on its own parser, which lets COMMIT through. This runs in Superset's own Python.
+"""
+
+import re
+from typing import Any
+
+import psycopg2
+from psycopg2 import extensions
+
+# Superset begins each session with this.
+_CHOOSING_SCHEMA = re.compile(r'set search_path = "[^"]*"')
+
+
+class _Cursor(extensions.cursor):  # type: ignore[misc]
+    def execute(self, query: str, parameters: Any = None) -> None:
+        connection = self.connection
+        statement = self.mogrify(query, parameters).decode(extensions.encodings[connection.encoding])
+        try:
+            # psycopg2 would run several statements at once, and one of them could end the transaction.
+            if ";" in statement:
+                super().execute("SELECT dashboards.check_one_query(%s)", [statement])
+            super().execute(statement)
+            if _CHOOSING_SCHEMA.fullmatch(statement):
+                connection.commit()
+            elif self.description is None:
+                # A SET would otherwise seem to have worked.
+                raise psycopg2.ProgrammingError("The study is read-only here: only a query can be run")
+        finally:
+            if not connection.closed:
+                connection.rollback()
+
+
+class _Connection(extensions.connection):  # type: ignore[misc]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.readonly = True
+        self.cursor_factory = _Cursor
+
+
+def only_reading(url: Any, options: dict[str, Any], *_: object) -> tuple[Any, dict[str, Any]]:
+    """Superset's DB_CONNECTION_MUTATOR. A database that an admin has added is left as it is."""
+    if (url.username or "").startswith("pingless_reader_"):
+        options["connect_args"]["connection_factory"] = _Connection
+    return url, options
