@@ -411,6 +411,7 @@ def test_skipping_leaves_exactly_the_good_rows(read, monkeypatch):
     [
         (table(["2016-05-16", "03/05/2016"]), Layout(), "--date-order"),
         (table(rtts=["1", "1,234"]), Layout(), "--decimal"),
+        (table(rtts=["(us)", "14520"]), Layout(), "in microseconds: give its --unit"),
         (table(), Layout(constants={"kind": "udp"}), "--set: kind"),
         (table(rtts=["-1", "-2"]), Layout(), "all of its rows are bad"),
     ],
@@ -442,4 +443,4 @@ def test_no_cell_holds_a_control_character_and_every_name_comes_back():
             chance.choices([*"\x1b\x9b\u202e\r\\=' a", "\\u{1b}", "u{5c}", "\\u{41}"], k=chance.randint(1, 6))
         )
         assert to_cell(name).isprintable()
-        assert from_cell(to_cell(name)) == name
+        assert from_cell(to_cell(name)) == from_cell(" " + to_cell(name)) == name

@@ -98,7 +98,7 @@ def test_two_phones_stay_two_devices_and_one_phones_overlapping_files_one(load, 
     load(exported(ROWS[2:]), "pingless.csv")
     load(exported(row.replace("20.000", "31.000") for row in ROWS), "pingless.csv")
     assert rows_by_device(db) == [5, 7]
-    assert load(exported(ROWS[:4]), "pingless.csv").held_measurements == 2
+    assert load(exported(ROWS[:4]).replace("phone", "Phone"), "pingless.csv").held_measurements == 2
     assert rows_by_device(db) == [7, 7]
 
 

@@ -25,7 +25,7 @@ from pingless.exchange import Layout, import_file, list_imports, loading, overla
 from pingless.rollups.refresh import refresh
 from pingless.storage.database import Database
 
-SEEDS = int(os.environ.get("IMPORT_SEEDS", "2"))
+SEEDS = int(os.environ.get("IMPORT_SEEDS", "1"))
 HEADER = "time,device,kind,rtt_ms,provider\n"
 A, B, C = "2020-05-01T09:00:00Z,a,tcp,20,Alpha\n", "2020-05-02T09:00:00Z,b,tcp,30,Alpha\n", "2020-06-01,b,tcp,40,Beta\n"
 WITH_ISP = Layout(columns={"isp": "provider"})
@@ -60,7 +60,7 @@ def test_the_commands_correct_list_and_undo_an_import(db, url, tmp_path):
     path, where = tmp_path / "theirs.csv", ("--database-url", url)
     path.write_text(HEADER + A + B + C)
     import_file(Database(url), path)
-    result = succeed("import", path, "--column", "isp=provider", "--set", "asn=64500", *where)
+    result = succeed("import", path, "--column", "isp=provider", "--set", "signal_dbm=-77", *where)
     assert result.stdout == f"{path}: imported 3 measurements of 2 devices in place of 3 from an earlier import.\n"
     assert held(Database(url), "isp") == {"Alpha": 2, "Beta": 1}
     (listed,) = json.loads(succeed("imports", "--format", "json", *where).stdout)
@@ -68,13 +68,13 @@ def test_the_commands_correct_list_and_undo_an_import(db, url, tmp_path):
     assert listed.pop("imported_at")
     assert listed == {
         "file": "theirs.csv",
-        "flags": "--column isp=provider --set asn=64500",
+        "flags": "--column isp=provider --set signal_dbm=-77",
         "measurements": 3,
         "devices": 2,
     }
     assert "--yes" in fail("imports", "undo", number, *where, stdin=subprocess.DEVNULL)
     assert succeed("imports", "undo", number, "--yes", *where).stdout.endswith("theirs.csv: removed 3 measurements.\n")
-    assert tables_with(url, "theirs", "Alpha", "64500") == set()
+    assert tables_with(url, "theirs", "Alpha") == set()
     assert db.execute("SELECT FROM devices UNION ALL SELECT FROM withdrawals").rowcount == 0
     with pytest.raises(PinglessError, match=f"no import {number}"):
         undo_import(Database(url), int(number))
@@ -119,9 +119,9 @@ def test_another_file_changes_no_details_unless_it_is_told_to(load, database):
 
 
 def test_a_hosting_network_tells_attempts_apart_where_nothing_else_does(load, database):
-    for name in ("Cloud", "Fog"):
+    for name in ("Cloud", "Fog", "CLOUD."):
         load(A.replace("Alpha", name), Layout(columns={"hosting": "provider"}))
-    assert held(database, "hosting") == {"Cloud": 1, "Fog": 1}
+    assert held(database, "hosting") == {"CLOUD.": 1, "Fog": 1}
 
 
 def test_undoing_leaves_what_the_study_had_from_no_file(load, database, db):

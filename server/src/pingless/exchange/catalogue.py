@@ -13,11 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psycopg
+import pyarrow as pa
 from psycopg.types.json import Jsonb
 
 from pingless.exchange.fingerprints import Hashes, numbered, of_devices
 from pingless.exchange.stored_rows import DeviceDays, split
 from pingless.storage import advisory
+from pingless.storage.bulk import as_binary_copy
 
 # An earlier release's digest of a file's rows, which begins with their number. That of its bytes is longer.
 _OLD_ROWS_DIGEST = 16
@@ -125,12 +127,19 @@ def note_attempts(connection: _Connection, number: int | None, keys: DeviceDays,
         return
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
-    packed = hashes[order].astype(_HASH).tobytes()
-    bounds = [*(starts * _HASH.itemsize).tolist(), len(packed)]
+    bounds = (np.append(starts, len(keys)) * _HASH.itemsize).astype(np.int32)
+    packed = [None, pa.py_buffer(bounds), pa.py_buffer(hashes[order].astype(_HASH))]
+    devices, days = split(distinct)
+    columns = {
+        "import_id": pa.repeat(pa.scalar(number, pa.int32()), len(distinct)),
+        "device_id": pa.array(devices, pa.int32()),
+        "day": pa.array(days, pa.date32()),
+        "hashes": pa.Array.from_buffers(pa.binary(), len(distinct), packed),
+    }
+    rows = pa.record_batch(columns)
     with connection.cursor().copy("COPY import_attempts FROM STDIN (FORMAT binary)") as copy:
-        copy.set_types(["integer", "integer", "date", "bytea"])
-        for device, day, start, end in zip(*split(distinct), bounds, bounds[1:], strict=False):
-            copy.write_row((number, device, day, packed[start:end]))
+        for piece in as_binary_copy(rows.schema, [rows]):
+            copy.write(piece)
 
 
 def rows_by_day(connection: _Connection, leaving: Collection[Import], new: int | None, of: list[int]) -> dict[int, int]:

@@ -5,17 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import psycopg
-import pyarrow.compute as pc
 
 from pingless.exchange.atlas import AtlasFile
 from pingless.exchange.bad_rows import Skipped
-from pingless.exchange.cells import Columns, File, plain
+from pingless.exchange.cells import Columns, File
 from pingless.exchange.checking import checked_rows
 from pingless.exchange.columns import DURATIONS
 from pingless.exchange.doubts import Doubts
 from pingless.exchange.fingerprints import Hashed, hash_attempts
 from pingless.exchange.layout import Layout
-from pingless.exchange.own_files import PrivacyFilter, name_device, renamed
+from pingless.exchange.own_files import PrivacyFilter, is_unnamed, name_device, named
 from pingless.exchange.units import MILLISECONDS
 
 # The look-up of an Atlas probe's address gives these, so they are no part of what its file says.
@@ -38,7 +37,7 @@ class Contents:
         placeholder = self.file.own_device
         if placeholder and "device" not in self._layout.constants:
             unnamed = (
-                {name: cells.filter(pc.equal(plain(rows["device"]), placeholder)) for name, cells in rows.items()}
+                {name: cells.filter(is_unnamed(rows["device"], placeholder)) for name, cells in rows.items()}
                 for rows in self._rows(Skipped(), PrivacyFilter())
             )
             self._device = name_device(connection, placeholder, unnamed)
@@ -66,7 +65,7 @@ class Contents:
         ignored = _LOOKED_UP if isinstance(self.file, AtlasFile) else ()
         for columns in self._rows(self.skipped, self._filter):
             if self._device and self.file.own_device:
-                columns["device"] = renamed(columns["device"], self.file.own_device, self._device)
+                columns["device"] = named(columns["device"], self.file.own_device, self._device)
             yield columns, hash_attempts({name: cells for name, cells in columns.items() if name not in ignored})
 
     def _rows(self, skipped: Skipped, privacy: PrivacyFilter) -> Iterator[Columns]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pingless.exchange.cells import AmbiguousError, is_missing, read_each, refuse_any
-from pingless.exchange.units import MILLISECONDS, Unit
+from pingless.exchange.units import MILLISECONDS, UNITS, Unit
 
 _LONGEST_MS = 86_400_000
 _EXPONENT = r"(e[+-]?\d+)?"
@@ -64,6 +64,9 @@ class Durations:
             return None
         text = self._bare(cell)
         marks = _marks(text)
+        # A row of units under the header must not be skipped as one more bad row.
+        if not marks and (unit := UNITS.get(text.strip("()[] "), self._unit)) != self._unit:
+            raise AmbiguousError(f"says that the column is in {unit.name}: give its --unit, and --skip-bad-rows")
         if not marks:
             raise ValueError(f"is not a number of {self._unit.name}")
         if "," in text or "." in text:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
@@ -40,7 +41,7 @@ def hash_attempts(columns: Mapping[str, pa.Array]) -> Hashed:
     if "hosting" in hashes:
         # Beside an address it may have been looked up. Without one it may be all that tells the destination.
         has_address = "ip" in hashes and hashes["ip"] != 0
-        parts.append(np.where(has_address, np.uint64(0), hashes["hosting"]))
+        parts.append(np.where(has_address, np.uint64(0), _hash_cells("hosting", _bare(columns["hosting"]))))
     attempts = _mix(parts)
     with_devices = _mix([attempts, *(hashes[name] for name in ("source", "device") if name in hashes)])
     return Hashed(attempts, int(with_devices.sum()), int(_mix(list(hashes.values())).sum()))
@@ -56,6 +57,12 @@ def numbered(hashes: Hashes) -> Hashes:
     ordered, ranks = hashes[order], np.empty(len(hashes), np.uint64)
     ranks[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
     return hashes + _scramble(ranks)
+
+
+def _bare(names: pa.DictionaryArray) -> pa.DictionaryArray:
+    """An export spells a network's name in one way, whatever case, accents and punctuation its rows came with."""
+    letters = pc.replace_substring_regex(pc.utf8_normalize(names.dictionary, "NFKD"), r"[^\pL\pN]", "")
+    return pa.DictionaryArray.from_arrays(names.indices, pc.utf8_lower(letters))
 
 
 def _mix(parts: list[Hashes]) -> Hashes:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pingless.exchange import catalogue
-from pingless.exchange.cells import Columns, coded, is_known
+from pingless.exchange.cells import Columns, coded, is_known, plain
 from pingless.exchange.derived import ip_versions, labels_of, numbers_of
 from pingless.exchange.fingerprints import hash_attempts
 from pingless.exchange.stored_rows import days_of
@@ -83,6 +83,10 @@ def name_device(connection: psycopg.Connection[Any], prefix: str, batches: Itera
     return catalogue.device_with(connection, days, np.concatenate(timed)) or f"{prefix}-{total % 2**48:012x}"
 
 
-def renamed(devices: pa.DictionaryArray, old: str, new: str) -> pa.DictionaryArray:
+def is_unnamed(devices: pa.Array, placeholder: str) -> pa.Array:
+    return pc.equal(pc.utf8_lower(plain(devices)), placeholder)
+
+
+def named(devices: pa.DictionaryArray, placeholder: str, name: str) -> pa.DictionaryArray:
     names = devices.dictionary
-    return pa.DictionaryArray.from_arrays(devices.indices, pc.if_else(pc.equal(names, old), new, names))
+    return pa.DictionaryArray.from_arrays(devices.indices, pc.if_else(is_unnamed(names, placeholder), name, names))

@@ -25,8 +25,10 @@ def to_cell(name: str) -> str:
 
 
 def from_cell(cell: str) -> str:
-    is_marked = cell.startswith("'") and _needs_mark(cell[1:])
-    return _ESCAPE.sub(_unescaped, _INNER_MARK.sub("", cell[1:] if is_marked else _tidy(cell)))
+    # Some programs put a space after each separator.
+    marked = cell.lstrip(" ")
+    is_marked = marked.startswith("'") and _needs_mark(marked[1:])
+    return _ESCAPE.sub(_unescaped, _INNER_MARK.sub("", marked[1:] if is_marked else _tidy(cell)))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -11,6 +11,8 @@ CREATE TABLE import_files (
     digests     bytea[] NOT NULL
 );
 
+CREATE INDEX imports_of_an_earlier_release ON imports (digest) WHERE length(digest) > 8;
+
 -- The attempts that a file has, as eight bytes of hash for each. A row stays for as long as one file has it.
 CREATE TABLE import_attempts (
     -- Null for attempts that the study had before a file brought them again, from no file that is noted here.
