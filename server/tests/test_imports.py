@@ -127,7 +127,9 @@ def test_a_hosting_network_tells_attempts_apart_where_nothing_else_does(load, da
 def test_undoing_leaves_what_the_study_had_from_no_file(load, database, db):
     insert(db, [{"source": "import", "device": "a", "time": "2020-05-01T09:00:00Z", "rtt_ms": 20}])
     assert load(A + A + B).held_measurements == 1
+    db.execute("DELETE FROM erasures")
     assert undo_import(database, *numbers(database)) == (2, 1)
+    assert db.execute("SELECT FROM erasures WHERE since <= '2020-05-02' AND until >= '2020-05-02'").rowcount
     assert held(database, "device") == {"a": 1}
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import psycopg
 import pyarrow as pa
 
+from pingless.deletion import purge_archive
 from pingless.errors import PinglessError, first_line
 from pingless.exchange import catalogue
 from pingless.exchange.agent_lines import AgentLines
@@ -22,9 +23,8 @@ from pingless.exchange.loading import Loader
 from pingless.exchange.overlaps import settle
 from pingless.exchange.parquet_files import ParquetFile
 from pingless.exchange.recognition import Recognition
-from pingless.exchange.undoing import purge_removed
 from pingless.geoip import Lookup
-from pingless.storage import devices, lookup_sources
+from pingless.storage import devices, erasure, lookup_sources
 from pingless.storage.database import Database
 
 _READ_BEFORE_UPGRADE = "an earlier release read this file. --replace reads it again, in place of those rows."
@@ -76,7 +76,7 @@ def import_file(
     except (ValueError, OSError, pa.ArrowException) as error:
         raise PinglessError(f"{path}: {first_line(error).rstrip('.')}. Nothing of it was imported") from error
     if imported.replaced_measurements:
-        purge_removed(database)
+        purge_archive(database)
     return imported
 
 
@@ -117,6 +117,7 @@ def _load(
     if (original := known.add_rows(count, attempts_total, rows_total)) and not replace:
         # This is far quicker than finding each of the rows again.
         connection.execute("ROLLBACK AND CHAIN")
+        connection.execute(erasure.NOTE, [erasure.LATER, *(loader.period or (None, None))])
         catalogue.add_digests(connection, original.id, known.digests)
         return Imported(0, 0, is_repeat=True, skipped_rows=contents.skipped.rows)
 

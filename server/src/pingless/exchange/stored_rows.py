@@ -18,7 +18,7 @@ from pingless.analysis._postgres import _parsed
 from pingless.archive._writing import decoded
 from pingless.errors import PinglessError
 from pingless.exchange.cells import Columns, coded
-from pingless.storage import archive
+from pingless.storage import archive, erasure
 from pingless.storage.bulk import write_measurements
 
 # One UTC day of one device: the days since 1970 in the upper half, and the device's id in the lower.
@@ -102,7 +102,10 @@ def as_checked(rows: pa.Table) -> Columns:
 
 def remove(connection: _Connection, rows: pa.Table, is_removed: NDArray[np.bool_]) -> None:
     """`rows` must have all that their devices have in their archive files."""
-    removed = rows.select(["chunk", "place", "file", "device_id"]).filter(is_removed)
+    removed = rows.select(["chunk", "place", "file", "device_id", "time"]).filter(is_removed)
+    if len(removed):
+        # A later withdrawal erases only the chunks in which its device still has rows.
+        connection.execute(erasure.NOTE, [erasure.LATER, *pc.min_max(removed["time"]).as_py().values()])
     stored = removed.filter(removed["chunk"].is_valid())
     for group in stored.group_by("chunk").aggregate([("place", "list"), ("device_id", "distinct")]).to_pylist():
         _delete(connection, group["chunk"], group["place_list"], group["device_id_distinct"])

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from pingless.archive import purge
+from pingless.deletion import purge_archive
 from pingless.errors import PinglessError
 from pingless.exchange import catalogue
 from pingless.exchange.catalogue import Listed
 from pingless.exchange.overlaps import settle
-from pingless.storage import archive, devices
+from pingless.storage import devices
 from pingless.storage.database import Database
 
 
@@ -34,17 +34,5 @@ def undo_import(database: Database, number: int) -> Undone:
             raise PinglessError(f"there is no import {number}: see `pingless imports`")
         settled = settle(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
         catalogue.finish(connection, [leaving], (), settled.sessions)
-    purge_removed(database)
+    purge_archive(database)
     return Undone(settled.removed, settled.shared)
-
-
-def purge_removed(database: Database) -> None:
-    with database.connect() as connection:
-        if not connection.execute(archive.NEEDS_PURGING).rowcount:
-            return
-    try:
-        purge(database)
-    except PinglessError as error:
-        raise PinglessError(
-            f"it is done, but the removed rows remain in the archive's files until `archive --purge`: {error}"
-        ) from error
