@@ -8,7 +8,6 @@ Three lock files say who is doing what, without trusting a process id:
 """
 
 import os
-import pwd
 import shutil
 import signal
 import socket
@@ -225,6 +224,9 @@ def _claim(folder: Path) -> None:
 
 def _without_root() -> list[str]:
     """PostgreSQL refuses root and users without a name. In a user namespace either can pass for `nobody`."""
+    # Windows lacks it, and imports this module for `folder_of`.
+    import pwd
+
     with suppress(KeyError):
         if pwd.getpwuid(os.geteuid()).pw_uid != 0:
             return []
