@@ -90,6 +90,7 @@ async def serve(
             await start(quotas.shared(front, pool))
         except psycopg.Error as error:
             raise database_failure(error) from error
+        await watch.check()
         await start(_in_background(watch.run()))
         await start(keeping_up(database, pool, options.ledger, options.maintenance))
         await start(kept_fresh(options.lookup, pool))
@@ -106,7 +107,6 @@ async def serve(
         tls = certificate.context("http/1.1") if certificate else None
         await start(serving_http(create_app(watch, site), http_socket, budget, _GRACE_S, tls, options.proxies))
         ready()
-        await watch.check()
         await _keep_alive(database, stop)
         _log.info("Stopping")
 

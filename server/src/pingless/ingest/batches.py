@@ -18,7 +18,7 @@ from pingless.geoip import Lookup
 from pingless.ingest import labels, limits, networks
 from pingless.ingest.arrays import Texts, labelled, texts
 from pingless.ingest.clocks import Correction, corrections_for, true_times
-from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Numbers, Records, holds, number_of, read_records
+from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Records, holds, number_of, read_records
 from pingless.ingest.privacy import withhold
 from pingless.ingest.refusal import malformed, over_limit, parse
 from pingless.ingest.wire import has_more_fields
@@ -80,7 +80,7 @@ def decode_arrays(
     tables = _text_tables(batch)
     rejected = ~has_time | _impossible(records, batch, tables, sessions)
     rejected |= withhold(records, batch, addresses, domains)
-    rejected |= _text_bytes(records, tables, sessions) > limits.RECORD_TEXT_BYTES
+    rejected |= _too_wordy(records, tables, sessions)
     if rejected.any():
         kept = np.flatnonzero(~rejected)
         records = {name: values[kept] for name, values in records.items()}
@@ -148,16 +148,17 @@ def _impossible(records: Records, batch: Batch, tables: _TextTables, sessions: S
     return impossible
 
 
-def _text_bytes(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> Numbers:
+def _too_wordy(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> Mask | bool:
     """A table holds a text once, but each row that refers to it stores a copy."""
-
-    def lengths(table: Iterable[str | None]) -> Numbers:
-        return np.array([0, *(len(text.encode()) if text else 0 for text in table)], np.int64)
-
-    strings, apps = lengths(tables.strings), lengths(tables.app_names) + lengths(tables.app_versions)
-    isps = lengths(row and row.isp for row in sessions)
-    total: Numbers = strings[records["domain"]] + strings[records["alpn"]] + apps[records["app"]]
-    return total + isps[records["session"]]
+    isps = [row.isp if row else None for row in sessions]
+    columns = [("domain", tables.strings), ("alpn", tables.strings), ("session", isps)]
+    columns += [("app", tables.app_names), ("app", tables.app_versions)]
+    # A character takes at most four bytes, and ordinary names are far too short to matter.
+    if 4 * sum(max(map(len, filter(None, table)), default=0) for _, table in columns) <= limits.RECORD_TEXT_BYTES:
+        return False
+    sizes = [number_of(records[name], (len((text or "").encode()) for text in table)) for name, table in columns]
+    too_wordy: Mask = np.sum(sizes, axis=0) > limits.RECORD_TEXT_BYTES
+    return too_wordy
 
 
 def _texts(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> dict[str, Texts]:

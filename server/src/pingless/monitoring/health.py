@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import psycopg
 import structlog
@@ -81,9 +81,8 @@ class Watch:
 
     async def admit_writer(self) -> None:
         """Refuses a call that would store something. Leaving does not ask."""
-        with suppress(OSError):
-            if shortage := obstacles.in_room(self._disk.room_in_folder()):
-                raise unavailable(shortage)
+        if shortage := obstacles.in_room(self._disk.room_in_folder()):
+            raise unavailable(shortage)
         if self._obstacle and self.is_up:
             await self.check()
             if self._obstacle:
@@ -111,7 +110,7 @@ class Watch:
                 obstacle = await obstacles.find(connection, self.room, by_writing)
                 if await holds_simulation(connection):
                     obstacle = obstacles.SIMULATION
-        except (psycopg.Error, OSError) as error:
+        except psycopg.Error as error:
             self._report(first_line(error), self._obstacle)
             return
         # A restored backup may be from before the settings, and must not turn the study into a trial.

@@ -1,5 +1,6 @@
 """How much room the database has. PostgreSQL does not tell, so it is read from the disk or reckoned from a size."""
 
+import logging
 import os
 import shutil
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pingless.storage.pool import Connection
 _RESERVE_PART = 1 / 5
 _LEAST_RESERVE = 64 << 20
 _MOST_RESERVE = 2 * 10**9
+_log = logging.getLogger(__name__)
 
 
 class Room(NamedTuple):
@@ -41,7 +43,11 @@ class Disk:
         """Cheap enough to ask for each upload."""
         if not isinstance(self.place, Path):
             return None
-        total, _, free = shutil.disk_usage(self.place)
+        try:
+            total, _, free = shutil.disk_usage(self.place)
+        except OSError as error:
+            _log.warning("Cannot tell how much room the database has: %s", error)
+            return None
         return self._room(total, free)
 
     async def room(self, connection: Connection) -> Room | None:

@@ -46,7 +46,14 @@ _SETTING_BYTES = 1 << 10
 _HIDDEN_BYTES = 96 << 10
 # Reading frames may take half of the server's time for one address. Tiny frames cost far more to read than to send.
 _READING_US = Rate(1_000_000, 2)
-_CONFIGURATION = H2Configuration(client_side=False, validate_outbound_headers=False, normalize_outbound_headers=False)
+# Only a few known headers are read, and none is passed on.
+_CONFIGURATION = H2Configuration(
+    client_side=False,
+    validate_inbound_headers=False,
+    normalize_inbound_headers=False,
+    validate_outbound_headers=False,
+    normalize_outbound_headers=False,
+)
 _ANSWER = [(":status", "200"), ("content-type", "application/grpc"), ("grpc-accept-encoding", ENCODINGS)]
 
 
@@ -241,8 +248,10 @@ class _Connection(asyncio.Protocol):
                 self._write()
         del self._ready[stream_id]
         if call.trailers:
+            status, *varying = call.trailers
             # A caller chooses the size of the table in which indexed ones would pile up.
-            frames.send_headers(stream_id, [NeverIndexedHeaderTuple(*each) for each in call.trailers], end_stream=True)
+            trailers = [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
+            frames.send_headers(stream_id, trailers, end_stream=True)
             if not call.is_received:
                 frames.reset_stream(stream_id)
             self._forget(stream_id)
