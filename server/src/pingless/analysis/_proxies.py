@@ -5,6 +5,7 @@ TLS times show most proxies, and one light query finds those. `pingless.diagnosi
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,15 @@ _LEAST_DEVICES = 6
 _LEAST_ISPS_TO_COMPARE = 3
 # The times that end when the SYN is answered.
 _FLATTERED = ("rtt", "wait")
+_BY_SESSION = Path(__file__).with_name("early_connects.sql").read_text("utf-8")
+_TALLIES = """
+    SELECT isp, count(*), count(*) FILTER (WHERE tls > 0), count(*) FILTER (WHERE 2 * early > tls)
+    FROM (
+        SELECT isp, network, sum(tls) AS tls, sum(early) AS early
+        FROM ({sessions}) AS fair GROUP BY device_id, isp, network
+    ) AS own
+    GROUP BY isp, network
+"""
 
 
 class Tally(NamedTuple):
@@ -70,19 +80,21 @@ def nearly_all(count: int, among: int) -> bool:
 
 
 def _find(engine: Engine, where: Filter) -> list[str]:
-    everyone = Filter(None, where.since, where.until)
+    everyone = Filter(None)
     if len(engine.sources()) > 1:
         everyone = everyone.narrow(source=_provenance.comparable(engine.sources(), where))
-    names = ["device_id", "isp", "network", "kind", "tls_first_byte_ms"]
-    sample = {"sample_ms": _selection.sample_columns(None, "rtt")["sample_ms"]}
-    attempts = _selection.rows(engine, names, fair_to_isps(everyone).excluding(kind="dns"), sample)
-    query = (
-        Path(__file__).with_name("proxy_tallies.sql").read_text("utf-8").format(attempts=attempts, is_early=IS_EARLY)
+    by_session = _BY_SESSION.format(
+        measurements=engine.measurements(where.since, where.until),
+        sample=_selection.sample_columns("tcp", "rtt")["sample_ms"],
+        conditions=" AND ".join(["kind <> 'dns'", *_selection.period(engine, "time", where)]),
+        is_early=IS_EARLY,
     )
-    tallies = [Tally(*row) for row in engine.fetch(query)]
+    columns = ["device_id", "isp", "network", "tls", "early"]
+    fair = _selection.rows(engine, columns, fair_to_isps(everyone), table=f"({by_session}) AS by_session")
+    tallies = [Tally(*row) for row in engine.fetch(_TALLIES.format(sessions=fair))]
     if needs_comparing(tallies):
         from pingless.analysis._study import Study
         from pingless.diagnosis import syn_proxies
 
-        return sorted(set(syn_proxies(Study(engine), everyone)["isp"]))
+        return sorted(set(syn_proxies(Study(engine), replace(everyone, since=where.since, until=where.until))["isp"]))
     return sorted({each.isp for each, shown in zip(tallies, shown_by_tls(tallies), strict=True) if shown and each.isp})

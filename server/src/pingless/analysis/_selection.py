@@ -29,17 +29,19 @@ def rows(
     computed: Mapping[str, str] | None = None,
     *,
     every_source: bool = False,
+    table: str | None = None,
 ) -> str:
     """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
 
-    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart.
+    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. `table`
+    stands in for the measurements, so that a caller can reduce them before anything is joined.
     """
     with engine.instant():
         if not every_source and "source" not in names and _provenance.hides_simulation(engine.sources(), where):
             where = where.excluding(source="synthetic")
         columns = {name: _names.expression(engine, name) for name in names} | dict(computed or {})
         selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
-        return f"SELECT {selected} FROM {_source(engine, names, where)}"
+        return f"SELECT {selected} FROM {_source(engine, names, where, table)}"
 
 
 def samples(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
@@ -110,10 +112,10 @@ def _sample(kind: str, metric: str, include_all: bool) -> dict[str, str]:
     }
 
 
-def _source(engine: Engine, names: Iterable[str], where: Filter) -> str:
+def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | None = None) -> str:
     """What follows FROM. A table is joined only if one of its columns is needed."""
     needed = {*names, *where.only, *where.without}
-    tables = [engine.measurements(where.since, where.until)]
+    tables = [table or engine.measurements(where.since, where.until)]
     if needed & _FROM_SESSION or ("isp" in needed and _names.needs_asn(engine, "isp")):
         tables.append(_SESSIONS)
     tables += [join for name in _names.NAMED if name in needed for join in _names.joins(engine, name)]
