@@ -12,8 +12,12 @@ LEFT JOIN sessions AS s ON (s.device_id, s.session_id) = (m.device_id, m.session
 -- Each join is on a whole key, so PostgreSQL leaves it out of a query that does not read its name.
 LEFT JOIN rollup_names AS host ON (host.device_id, host.dimension, host.asn, host.name, host.country)
     = (m.device_id, 'hosting', coalesce(hosting_asn, 0), coalesce(hosting, ''), '')
-LEFT JOIN rollup_names AS by_number ON (by_number.device_id, by_number.dimension, by_number.asn, by_number.name, by_number.country)
-    = (m.device_id, 'isp', s.asn, coalesce(m.isp, ''), coalesce(m.country, ''))
+LEFT JOIN (
+    SELECT device_id, session_id, name, n.country, min(shown_as) AS shown_as
+    FROM rollup_names AS n JOIN sessions USING (device_id, asn) WHERE dimension = 'isp'
+    GROUP BY device_id, session_id, name, n.country
+) AS by_number ON (by_number.device_id, by_number.session_id, by_number.name, by_number.country)
+    = (m.device_id, m.session_id, coalesce(m.isp, ''), coalesce(m.country, ''))
 LEFT JOIN rollup_names AS by_name ON (by_name.device_id, by_name.dimension, by_name.asn, by_name.name, by_name.country)
     = (m.device_id, 'isp', 0, m.isp, coalesce(m.country, ''));
 COMMENT ON VIEW dashboards.attempts IS

@@ -51,9 +51,15 @@ def in_postgres(simulated, tmp_path_factory):
         db.execute("INSERT INTO tracker_domains SELECT 'list', min(domain), 'Ads' FROM measurements")
         odd = [{"app": name, "domain": name, "ip": "2001:db8::1"} for name in ODD]
         insert(db, odd, source="synthetic", time=datetime.now(UTC) - timedelta(30))
+        # Names that each engine must sort out: a second spelling, and another's name under an ISP's own number.
+        respelt = "UPDATE measurements SET isp = %s WHERE isp = %s AND device_id %% 9 = 0"
+        db.execute(respelt, [ODD[2], "Avelorn Mobile"])
+        db.execute(respelt, ["Jorvani Mobile", "Kestrava Mobile"])
+        db.execute("UPDATE measurements SET hosting = %s WHERE hosting_asn = 64496 AND device_id %% 9 = 0", [ODD[3]])
     with analysis.open_study(url=simulated) as study:
         found = readings(study)
     found.summary = summary("--by", "isp,week", "--database-url", simulated)
+    assert ODD[2] not in {row["isp"] for row in found.summary}
     place = tmp_path_factory.mktemp("it's day=1 [a]* {b} %41")
     succeed("archive", "--to", place, "--older-than", "7", "--database-url", simulated)
     (status,) = json.loads(succeed("status", "--format", "json", "--database-url", simulated).stdout)

@@ -129,7 +129,7 @@ def timeline(frame: pd.DataFrame, title: str = "") -> Figure:
     frame = frame[frame[value].notna()].sort_values(period)
     series = _series(frame, [name for name in keys_of(frame) if name != period])
     _check_size(len(series), _MOST_LINES)
-    notes = ["Bands are 95% intervals, which need six devices."] if series else []
+    notes = ["Bands are 95% intervals, where there are enough devices."] if series else []
     with canvas([frame], title, (_WIDE_INCHES, 2.5 + 0.14 * len(series)), *notes) as (chart, axes):
         lines = []
         for (name, part), style in zip(series, _styles(), strict=False):
