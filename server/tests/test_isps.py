@@ -22,6 +22,7 @@ from pingless.isps import corrections
 from pingless.rollups.refresh import refresh
 from pingless.storage import publications
 from pingless.storage.database import Database
+from pingless.storage.retention import expire
 
 DAY = datetime(2024, 3, 5, tzinfo=UTC)
 ODD = "O'Net \\ {x} %s"
@@ -153,6 +154,13 @@ def test_a_published_month_keeps_its_names_and_phones_find_theirs(stored):
     corrections.correct(stored, "isp", ["Other", ODD], "Both")
     assert publish(stored, date(2024, 3, 1))[1] is False
     assert fetched() == expected
+
+
+def test_retention_takes_the_names_with_the_rows(stored):
+    assert now(stored) == EXPECTED
+    stored.run(lambda connection: expire(connection, 30))
+    with analysis.Study.of(stored) as study:
+        assert corrections.networks(study, "isp") == corrections.networks(study, "hosting") == []
 
 
 def test_a_later_import_adds_its_spellings_and_renames_nothing(new_study, tmp_path):

@@ -82,6 +82,7 @@ def expected_figures(attempts, kind="tcp", metric="rtt", include_all=False):
         "low_ms": medians[rank - 1] if len(medians) >= 6 else None,
         "high_ms": medians[-rank] if len(medians) >= 6 else None,
         **counts,
+        "excluded_proxy": 0,
     }
 
 

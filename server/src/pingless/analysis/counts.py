@@ -30,8 +30,10 @@ CONDITIONS = {
     "failures": f"outcome IN ({', '.join(map(repr, FAILURES))})",
     **{outcome: f"outcome = '{outcome}'" for outcome in (*FAILURES, "aborted")},
     "excluded": "excluded_by <> 0",
-    **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUSIONS.items()},
+    **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUDING.items()},
     **{f"marked_{name}": f"flags & {bit} <> 0 AND sample_ms IS NOT NULL" for name, bit in MARKING.items()},
+    # Last, so that the older counts keep their places in a CSV.
+    "excluded_proxy": f"excluded_by & {PROXIED} <> 0",
 }
 
 COUNTS = list(CONDITIONS)
