@@ -7,7 +7,7 @@ import random
 import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 import psycopg
@@ -24,6 +24,7 @@ from pingless.errors import PinglessError
 from pingless.exchange import Layout, import_file, list_imports, loading, overlaps, undo_import
 from pingless.rollups.refresh import refresh
 from pingless.storage.database import Database
+from pingless.storage.retention import expire
 
 SEEDS = int(os.environ.get("IMPORT_SEEDS", "1"))
 HEADER = "time,device,kind,rtt_ms,provider\n"
@@ -141,7 +142,7 @@ def test_the_study_has_each_attempt_as_often_as_the_file_that_has_it_most(load, 
     chance, start = random.Random(seed), datetime(2020, 5, 6, tzinfo=UTC)
     pool = [
         (start + timedelta(hours=hours), device, ms, ip)
-        for hours in (0, 23.5, 24)
+        for hours in (-48, 23.5, 24)
         for device in "ab"
         for ms, ip in ((0.1 + 0.2, "2001:db8::1"), (2000.0, "192.0.2.1"), (2.0, "192.0.2.1"), (None, None))
     ]
@@ -201,6 +202,15 @@ def test_a_missing_archive_file_stops_an_undo_whole(load, database, tmp_path):
         undo_import(database, *numbers(database))
     (tmp_path / "aside").rename(last)
     assert held(database, "rtt_ms") == {20: 1, 40: 1}
+
+
+def test_retention_leaves_no_hash_of_an_expired_attempt_and_the_rest_can_be_undone(load, database, db):
+    today = datetime.now(UTC).date()
+    load("".join(f"{today - timedelta(days)},a,tcp,1,\n" for days in range(14)), Layout(constants={"source": "agent"}))
+    for days in (9, 8):
+        database.run(partial(expire, days=days))
+        assert [each.measurements for each in list_imports(database)] == [days + 1]
+    assert undo_import(database, *numbers(database)) == (9, 0)
 
 
 def test_a_files_name_goes_with_its_last_device(load, db, url):

@@ -17,7 +17,7 @@ import pyarrow as pa
 from psycopg.types.json import Jsonb
 
 from pingless.exchange.fingerprints import Hashes, numbered, of_devices
-from pingless.exchange.stored_rows import DeviceDays, split
+from pingless.exchange.stored_rows import CHUNK_DAYS, DeviceDays, split
 from pingless.storage import advisory
 from pingless.storage.bulk import as_binary_copy
 
@@ -125,16 +125,23 @@ def add_digests(connection: _Connection, number: int, digests: Iterable[bytes]) 
 def note_attempts(connection: _Connection, number: int | None, keys: DeviceDays, hashes: Hashes) -> None:
     if not len(keys):
         return
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
+    devices, days = (keys & 0xFFFFFFFF).astype(np.int32), (keys >> 32).astype(np.int32)
+    volunteers = connection.execute(
+        "SELECT id FROM devices WHERE source = 'agent' AND id = ANY(%s)", [pa.array(devices).unique().to_pylist()]
+    )
+    # A row costs far more than a hash does, so days share one wherever retention does not part them.
+    is_daily = np.isin(devices, [device for (device,) in volunteers])
+    groups = keys - (np.where(is_daily, 0, days % CHUNK_DAYS).astype(np.int64) << 32)
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
     bounds = (np.append(starts, len(keys)) * _HASH.itemsize).astype(np.int32)
     packed = [None, pa.py_buffer(bounds), pa.py_buffer(hashes[order].astype(_HASH))]
-    devices, days = split(distinct)
     columns = {
-        "import_id": pa.repeat(pa.scalar(number, pa.int32()), len(distinct)),
-        "device_id": pa.array(devices, pa.int32()),
-        "day": pa.array(days, pa.date32()),
-        "hashes": pa.Array.from_buffers(pa.binary(), len(distinct), packed),
+        "import_id": pa.repeat(pa.scalar(number, pa.int32()), len(starts)),
+        "device_id": pa.array(devices[order[starts]]),
+        "day": pa.array(np.minimum.reduceat(days[order], starts), pa.date32()),
+        "last_day": pa.array(np.maximum.reduceat(days[order], starts), pa.date32()),
+        "hashes": pa.Array.from_buffers(pa.binary(), len(starts), packed),
     }
     rows = pa.record_batch(columns)
     with connection.cursor().copy("COPY import_attempts FROM STDIN (FORMAT binary)") as copy:
@@ -149,12 +156,10 @@ def rows_by_day(connection: _Connection, leaving: Collection[Import], new: int |
 
 
 def claims(connection: _Connection, keys: DeviceDays, leaving: Collection[Import], new: int | None) -> Claims:
-    old_devices = _old_devices(connection, leaving)
+    old_devices, (devices, days) = _old_devices(connection, leaving), split(keys)
     found = connection.execute(
-        "SELECT import_id, device_id, hashes FROM import_attempts "
-        "JOIN unnest(%s::integer[], %s::date[]) AS wanted (device_id, day) USING (device_id, day) "
-        "WHERE import_id <> %s OR import_id IS NULL AND device_id <> ALL(%s::integer[])",
-        [*split(keys), new or 0, old_devices],
+        _query("claims"),
+        {"devices": sorted(set(devices)), "first": min(days), "last": max(days), "new": new or 0, "old": old_devices},
         binary=True,
     )
     by_import = defaultdict(list)
@@ -162,9 +167,9 @@ def claims(connection: _Connection, keys: DeviceDays, leaving: Collection[Import
         by_import[number].append((device, packed))
     sides: dict[bool, list[Hashes]] = {True: [np.empty(0, np.uint64)], False: [np.empty(0, np.uint64)]}
     for number, parts in by_import.items():
-        devices = np.repeat([device for device, _ in parts], [len(packed) // _HASH.itemsize for _, packed in parts])
+        owners = np.repeat([device for device, _ in parts], [len(packed) // _HASH.itemsize for _, packed in parts])
         hashes = np.frombuffer(b"".join(packed for _, packed in parts), _HASH)
-        sides[any(each.id == number for each in leaving)].append(numbered(of_devices(hashes, devices)))
+        sides[any(each.id == number for each in leaving)].append(numbered(of_devices(hashes, owners)))
     return Claims(np.concatenate(sides[True]), np.concatenate(sides[False]), old_devices)
 
 
@@ -172,7 +177,7 @@ def device_with(connection: _Connection, days: Collection[int], hashes: Hashes) 
     """The device that has one of these attempts from a file of the app or the agent. Days count from 1970."""
     wanted = np.sort(hashes)
     with connection.cursor("devices", binary=True) as cursor:
-        for name, packed in cursor.execute(_query("own_devices"), [list(days)]) if len(wanted) else ():
+        for name, packed in cursor.execute(_query("own_devices"), [min(days), max(days)]) if len(wanted) else ():
             theirs = np.frombuffer(packed, _HASH)
             if (wanted.take(np.searchsorted(wanted, theirs), mode="clip") == theirs).any():
                 return str(name)

@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from pingless.exchange import catalogue, stored_rows
 from pingless.exchange.fingerprints import Hashes, hash_attempts, hash_rows, numbered, of_devices
-from pingless.exchange.stored_rows import DeviceDays, Period
+from pingless.exchange.stored_rows import CHUNK_DAYS, DeviceDays, Period
 
 _ROWS_AT_ONCE = 200_000
-_CHUNK_DAYS = 7
 _SETTINGS = (
     # Without these, a server may print two different times alike, or dates in its own way.
     "extra_float_digits = 3",
@@ -78,7 +77,7 @@ def _portions(rows_by_day: Mapping[int, int]) -> Iterator[DeviceDays]:
     portion: list[int] = []
     rows = 0
     for key in sorted(rows_by_day):
-        if portion and (rows > _ROWS_AT_ONCE or (key >> 32) // _CHUNK_DAYS != (portion[0] >> 32) // _CHUNK_DAYS):
+        if portion and (rows > _ROWS_AT_ONCE or (key >> 32) // CHUNK_DAYS != (portion[0] >> 32) // CHUNK_DAYS):
             yield np.array(portion)
             portion, rows = [], 0
         portion.append(key)

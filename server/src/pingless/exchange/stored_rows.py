@@ -26,6 +26,8 @@ DeviceDays = NDArray[np.int64]
 Period = tuple[datetime, datetime]
 
 EPOCH = date(1970, 1, 1)
+# Chunks count their weeks from the same day.
+CHUNK_DAYS = 7
 _DAY_US = 86_400_000_000
 # A row is either in a chunk, at a place, or in a file of the archive.
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS} | {

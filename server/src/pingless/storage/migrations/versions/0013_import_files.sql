@@ -18,7 +18,9 @@ CREATE TABLE import_attempts (
     -- Null for attempts that the study had before a file brought them again, from no file that is noted here.
     import_id integer REFERENCES import_files ON DELETE CASCADE,
     device_id integer NOT NULL REFERENCES devices ON DELETE CASCADE,
+    -- Their first and last UTC day, within one chunk's week. A volunteer's rows have one day each, for retention.
     day       date NOT NULL,
+    last_day  date NOT NULL,
     hashes    bytea NOT NULL
 );
 CREATE INDEX ON import_attempts (import_id);
