@@ -205,7 +205,8 @@ def test_sql_lab_runs_queries_and_nothing_else(running, colleague, study):
     with psycopg.connect(study, autocommit=True) as owner:
         (chunk,) = owner.execute("SELECT show_chunks('measurements')::text").fetchone()
     dropping = visitor.run(f"SELECT _timescaledb_functions.drop_chunk('{chunk}'); COMMIT")
-    assert "permission denied" in dropping.text
+    assert "read-only here" in dropping.text
+    assert "permission denied" in visitor.run("SELECT pg_advisory_lock(1)").text
     for statement in ("COMMIT", "SET TIME ZONE 'Asia/Kolkata'"):
         assert "only a query can be run" in visitor.run(f"{statement}; SELECT 1").text
     assert visitor.run(counting).json()["data"][0]["n"] == 50_000
@@ -240,6 +241,11 @@ def test_what_any_role_may_do_to_itself_cannot_be_done_through_superset(running,
     for change in changes:
         statements += [f"SELECT 1; COMMIT; BEGIN READ WRITE; {change}; COMMIT; SELECT 1"]
         statements += [f"DO $$ BEGIN COMMIT; SET TRANSACTION READ WRITE; {change}; COMMIT; END $$"]
+    # The reader may execute this one, as it may them all where the study's user is no superuser.
+    statements += [
+        "SELECT _TimescaleDB_functions.to_timestamp(0)",
+        'SELECT U&"\\005ftimescaledb_functions".to_timestamp(0)',
+    ]
     role = """
         SELECT rolname, rolpassword, (SELECT setconfig FROM pg_db_role_setting WHERE setrole = r.oid),
             (SELECT count(*) FROM pg_default_acl)

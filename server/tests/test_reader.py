@@ -106,7 +106,7 @@ def eager(monkeypatch):
 
 def close_timescaledb(administrator):
     with connect(administrator) as connection:
-        for schema in ("_timescaledb_functions", "_timescaledb_internal", "_timescaledb_debug"):
+        for (schema,) in connection.execute("SELECT nspname FROM pg_namespace WHERE nspname ~ '^_timescaledb'"):
             connection.execute(f"REVOKE EXECUTE ON ALL ROUTINES IN SCHEMA {schema} FROM PUBLIC")
 
 

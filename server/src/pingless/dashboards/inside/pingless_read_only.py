@@ -12,12 +12,19 @@ from psycopg2 import extensions
 
 # Superset begins each session with this.
 _CHOOSING_SCHEMA = re.compile(r'set search_path = "[^"]*"')
+# A rollback undoes neither a crash nor a write to the WAL, and only a superuser can withhold the functions that cause
+# them. So they may not be named, nor may the ways to spell a name in escapes or to put one together.
+_UNNAMEABLE = re.compile(
+    r'_timescaledb_|\b(pg_logical_emit_message|ts_stat|ts_rewrite|query_to_xml\w*)\b|\bu&"', re.IGNORECASE
+)
 
 
 class _Cursor(extensions.cursor):  # type: ignore[misc]
     def execute(self, query: str, parameters: Any = None) -> None:
         connection = self.connection
         statement = self.mogrify(query, parameters).decode(extensions.encodings[connection.encoding])
+        if named := _UNNAMEABLE.search(statement):
+            raise psycopg2.ProgrammingError(f"The study is read-only here: a query may not hold {named[0]}")
         try:
             # psycopg2 would run several statements at once, and one of them could end the transaction.
             if ";" in statement:
