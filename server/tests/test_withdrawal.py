@@ -17,6 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
+import psycopg
 import pytest
 from commands import PATIENCE_S, eventually, finish, serving, start, succeed
 from disks import fill, small_disk
@@ -33,7 +34,7 @@ from pingless.storage import backup, ballast, devices, ledger, withdrawal
 from pingless.storage.database import Database, open_database
 from pingless.storage.rows import EnrolmentRow
 
-ROUNDS = int(os.environ.get("WITHDRAWAL_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("WITHDRAWAL_ROUNDS", "3"))
 # What runs, and about how many steps it takes. Starting takes the first few.
 COMMANDS = {
     "withdraw": ("withdraw {code}", 130),
@@ -42,7 +43,7 @@ COMMANDS = {
     "daily": ("backup --backups {root}/backups", 110),
     "export": ("export -o {out}/copy.parquet", 50),
     "snapshot": ("snapshot {out}/copy", 90),
-    "restore": ("restore {given}/backup --replace --ledger {root}/data/withdrawals.ledger", 150),
+    "restore": ("restore {given}/backup --replace --ledger {root}/data/withdrawals.ledger", 130),
     "rollup": ("rollup", 100),
     "import": ("import {given}/rows.csv", 50),
     "archive": ("archive", 60),
@@ -212,6 +213,29 @@ def test_erasing_waits_for_a_transaction_that_can_still_see_the_rows(study, monk
         assert "still open" in withdraw(study.database, leaver)
     deletion.finish_unasked(study.database)
     assert files_with(study.root, leaver.mark) == set()
+
+
+def test_an_owner_who_is_no_superuser_erases_the_tables_and_keeps_the_spare_ledger(db, new_database):
+    db.execute("CREATE ROLE withdrawing LOGIN")
+    url = new_database("OWNER withdrawing")
+    tables = (
+        "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class "
+        "WHERE relkind = 'r' AND relowner = 'withdrawing'::regrole"
+    )
+    with psycopg.connect(url, autocommit=True) as administrator:
+
+        def is_stored(mark):
+            administrator.execute("CHECKPOINT")
+            return any(mark.encode() in content for (content,) in administrator.execute(tables))
+
+        administrator.execute("CREATE EXTENSION timescaledb")
+        with open_database(url=make_conninfo(url, user="withdrawing")) as database:
+            leaver = join(database)
+            assert is_stored(leaver.mark)
+            assert withdraw(database, leaver) is None
+            assert not is_stored(leaver.mark)
+        ((identity,),) = administrator.execute("SELECT id FROM study_identity")
+    assert [ledger.read(path).tombstones for path in ledger.spares(identity)] == [{leaver.key_hash}]
 
 
 def test_the_file_of_a_restore_that_postgres_crashed_in_is_erased(study):

@@ -38,7 +38,7 @@ def delete_by_code(database: Database, code_hash: bytes, given_ledger: Path | No
 def finish(database: Database, given_ledger: Path | None) -> str | None:
     """Returns what keeps PostgreSQL's files from being erased now, if anything. No step's failure stops the others."""
     scratch.sweep(stores=True)
-    failures: list[Exception] = []
+    failures = []
     obstacle = None
     for step in (
         lambda: level_ledgers(database, given_ledger),
@@ -49,7 +49,7 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
             step()
         except erasure.PostponedError as error:
             obstacle = str(error)
-        except (PinglessError, OSError) as error:
+        except PinglessError as error:
             failures.append(error)
     if failures:
         raise failures[0]
@@ -68,7 +68,7 @@ def finish_unasked(database: Database) -> None:
             with suppress(PinglessError):
                 purge_archive(database, wait=False)
         if is_due:
-            with suppress(PinglessError, OSError):
+            with suppress(PinglessError):
                 level_ledgers(database, None)
             database.run(lambda connection: erasure.erase(connection, _UNASKED_PATIENCE_S))
 
@@ -79,8 +79,13 @@ def level_ledgers(database: Database, given: Path | None) -> Path | None:
     with ballast.lent(database.folder):
         with suppress(PinglessError, OSError):
             database.run(lambda connection: withdrawal.reconcile(connection, None, erasure.NOW))
-        if path:
-            database.run(lambda connection: withdrawal.reconcile(connection, path, erasure.NOW))
+        try:
+            if path:
+                database.run(lambda connection: withdrawal.reconcile(connection, path, erasure.NOW))
+        except OSError as error:
+            raise PinglessError(
+                f"the ledger {path} may lack withdrawals, as it cannot be kept: {error.strerror}"
+            ) from error
     return path
 
 
