@@ -229,6 +229,8 @@ def test_an_owner_who_is_no_superuser_erases_the_tables_and_keeps_the_spare_ledg
             return any(mark.encode() in content for (content,) in administrator.execute(tables))
 
         administrator.execute("CREATE EXTENSION timescaledb")
+        # A server of one's own may spell times in its own way, too.
+        administrator.execute("ALTER ROLE withdrawing SET datestyle = 'SQL, DMY'")
         with open_database(url=make_conninfo(url, user="withdrawing")) as database:
             leaver = join(database)
             assert is_stored(leaver.mark)

@@ -16,6 +16,7 @@ from pyarrow import parquet
 from pingless.errors import PinglessError
 from pingless.places import Place
 from pingless.storage import advisory, archive
+from pingless.storage.chunks import ISO_TIMES
 from pingless.storage.database import Database
 
 # Rows are in order of device, so a reader that wants a few devices skips most groups.
@@ -36,6 +37,7 @@ def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Co
         locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
         if connection.execute(f"SELECT {locking}(%s, %s)", advisory.ARCHIVE).fetchone() == (False,):
             raise PinglessError("another process is writing the archive")
+        connection.execute(ISO_TIMES)
         yield connection
 
 

@@ -10,6 +10,8 @@ CHUNKS = """
     SELECT chunk_schema, chunk_name, range_start, range_end FROM timescaledb_information.chunks
     WHERE hypertable_schema = current_schema AND hypertable_name = 'measurements'
 """
+# The driver can read times only in this style, and a server may be set to another.
+ISO_TIMES = "SET datestyle = ISO"
 DROP_CHUNK = "SELECT drop_chunks('measurements', newer_than => %s, older_than => %s)"
 
 

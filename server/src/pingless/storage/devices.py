@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import psycopg
 
 from pingless.storage import archive, erasure
+from pingless.storage.chunks import ISO_TIMES
 from pingless.storage.pool import Connection
 from pingless.storage.rows import EnrolmentRow
 
@@ -110,7 +111,7 @@ async def replace_with_tombstone(
     connection: Connection, tombstone: bytes, erase_in: timedelta, *, in_pieces: bool
 ) -> Deleted:
     """Within the caller's transaction. With `in_pieces`, its write-ahead log stays small, however many rows go."""
-    await connection.execute(_taking_lock(tombstone), prepare=False)
+    await connection.execute(f"{ISO_TIMES}; {_taking_lock(tombstone)}", prepare=False)
     # The tombstone comes first, so that this waits for whoever is in `delete_withdrawn`, and then sees their rows.
     await connection.execute("INSERT INTO withdrawals (key_hash) VALUES (%s) ON CONFLICT DO NOTHING", [tombstone])
     found = await connection.execute(_DEVICES_OF_TOMBSTONE, [tombstone])
@@ -141,7 +142,7 @@ async def _delete_pieces(connection: Connection, ids: list[int], erase_in: timed
 
 def delete_withdrawn(connection: psycopg.Connection[Any]) -> Deleted:
     """Ends a transaction that has loaded rows without their devices' locks: what has a tombstone goes again."""
-    connection.execute("LOCK withdrawals IN SHARE MODE")
+    connection.execute(f"{ISO_TIMES}; LOCK withdrawals IN SHARE MODE")
     found = connection.execute("SELECT id FROM devices JOIN withdrawals ON key_hash = tombstone_of(source, name)")
     if not (ids := [device_id for (device_id,) in found]):
         return Deleted(0, 0)

@@ -17,7 +17,7 @@ import psycopg
 
 from pingless.errors import PinglessError
 from pingless.storage import advisory, ballast
-from pingless.storage.chunks import CHUNKS, Chunk
+from pingless.storage.chunks import CHUNKS, ISO_TIMES, Chunk
 from pingless.storage.pool import Connection
 
 # A table is locked while it is written, so deletions that anyone can cause are gathered for this long.
@@ -80,7 +80,7 @@ async def erase(connection: Connection, patience_s: float) -> None:
     files = await _relation_files(connection, folder)
     await _outlast_snapshots(connection, patience_s)
     # Whoever needs a table next waits for as long as this waits for it.
-    await connection.execute("SET lock_timeout = '1s'; SET statement_timeout = 0")
+    await connection.execute(f"SET lock_timeout = '1s'; SET statement_timeout = 0; {ISO_TIMES}")
     with ballast.lent(folder):
         await _rewrite_tables(connection, ids, folder, patience_s)
         if is_superuser(connection):

@@ -11,7 +11,7 @@ import psycopg
 from psycopg import sql
 
 from pingless.storage import advisory, erasure
-from pingless.storage.chunks import CHUNKS, DROP_CHUNK, Chunk
+from pingless.storage.chunks import CHUNKS, DROP_CHUNK, ISO_TIMES, Chunk
 from pingless.storage.pool import Connection
 
 # For so long, a withdrawal code that is sent again is told that its device has been deleted.
@@ -56,6 +56,7 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
     Returns None if another process is doing so. Close the connection afterwards, whatever happened: that is what frees
     the lock.
     """
+    await connection.execute(ISO_TIMES)
     found = await connection.execute(
         "SELECT pg_try_advisory_lock(%s, %s), date_trunc('day', now(), 'UTC')", advisory.RETENTION
     )
