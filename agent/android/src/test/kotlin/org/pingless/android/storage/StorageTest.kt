@@ -15,6 +15,7 @@ import org.pingless.study.Reason
 import org.pingless.study.StudyException
 import org.pingless.study.stats.Selection
 import org.pingless.study.stats.Statistics
+import org.robolectric.shadows.ShadowSQLiteConnection
 import java.io.File
 import java.nio.file.Files
 import java.util.concurrent.TimeUnit
@@ -57,6 +58,8 @@ internal class StorageTest : PhoneTest() {
     }
 
     @Test fun `erasing needs no room for a journal`() = runBlocking {
+        // As on a phone. Robolectric's own default keeps the journal in memory.
+        ShadowSQLiteConnection.setDefaultJournalMode("TRUNCATE")
         phone.record()
         val journal = File("$file-journal").apply { delete() }.toPath()
         Files.createSymbolicLink(journal, File(file.parentFile, "no/where").toPath())
