@@ -1,8 +1,10 @@
 """Callers of a test's own server that need not finish a request, or read an answer."""
 
 import gzip
+import resource
 import socket
 import ssl
+from collections import deque
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
@@ -37,13 +39,14 @@ def prefixed(message, packed=False):
 
 
 class Dialler(ExitStack):
-    """Connections from one loopback address, all of which stay open until the end."""
+    """Connections from one loopback address, which stay open until the end, or until descriptors run short."""
 
     def __init__(self, server, source, authority=None):
         super().__init__()
         self._ports = {"h2": urlsplit(server.grpc_url).port, "http/1.1": urlsplit(server.web_url).port}
         self._source = source
         self._contexts = {}
+        self._flooding = deque()
         for protocol in self._ports if authority else ():
             self._contexts[protocol] = ssl.create_default_context(cadata=authority.cert_pem.bytes().decode())
             self._contexts[protocol].set_alpn_protocols([protocol])
@@ -62,6 +65,9 @@ class Dialler(ExitStack):
         """On a new connection, for as long as the server puts up with it."""
         with suppress(ConnectionError, ssl.SSLError):
             connection = self.bare(protocol) if bare else self.connect(protocol)
+            self._flooding.append(connection)
+            if len(self._flooding) > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2:
+                self._flooding.popleft().close()
             if protocol == "h2" and not bare:
                 connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS))
             for piece in [sent] if isinstance(sent, bytes) else sent:

@@ -166,10 +166,14 @@ def expanding_batches(server):
         "sessions": make_batch(sessions=sessions, coverage=[Coverage(start_s=NOW_S, duration_s=1)] * 20_000),
         "tiny numbers": b"\x08\x01" + Batch(columns={"time_delta_s": bytes(4_000_000)}).SerializeToString(),
     }
+    # As large as a batch can be without waiting for the others of its size.
+    usual = make_batch(10_000, columns={"domain": one}, strings=[f"{n:0110}.a.example" for n in range(6500)])
     outcomes = {}
     for name, batch in [*batches.items()] * SCALE:
         requests = [Phone(server).enrol().upload_request(batch) for _ in range(2 * SCALE)]
+        beside = [Phone(server).enrol().upload_request(usual) for _ in range(3 * (SCALE - 1))]
         sent = [server.stub.Upload.future(request) for request in requests]
+        assert all(call.result().stored_records for call in list(map(server.stub.Upload.future, beside)))
         taken = [call for call in sent if "busy" not in (call.details() or "")]
         outcomes[name] = {call.code() if call.exception() else call.result().stored_records for call in taken}
     return outcomes
@@ -190,7 +194,8 @@ def flags(new_study, tmp_path):
     allow_many_connections()
     domains = ["a.example", *(f"{number}.{'x' * 60}.example" for number in range(6500))]
     (tmp_path / "study.toml").write_text(f'name = "Big"\nconsent_text = "Yes."\ndomains = {domains}')
-    return "--database-url", new_study, "--settings", tmp_path / "study.toml", "--no-maintenance"
+    settings = ("--settings", tmp_path / "study.toml", "--rate", "address-bytes=off")
+    return "--database-url", new_study, *settings, "--no-maintenance"
 
 
 FLOODS = (silent_connections, unfinished_frames, unpacking_messages, protocol_state, unread_answers, half_sent_requests)
