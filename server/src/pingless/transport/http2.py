@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from grpc import StatusCode
 from h2 import events
@@ -250,7 +251,7 @@ class _Connection(asyncio.Protocol):
         if call.trailers:
             status, *varying = call.trailers
             # A caller chooses the size of the table in which indexed ones would pile up.
-            trailers = [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
+            trailers: list[Any] = [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
             frames.send_headers(stream_id, trailers, end_stream=True)
             if not call.is_received:
                 frames.reset_stream(stream_id)
