@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 GRADLE := deploy/toolchain/gradle.sh
 BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
 FUZZ_SECONDS := 60
-PLATFORMS ?= art linux-5.10 arm64 arm64-16k arm32
+PLATFORMS ?= containers art linux-5.10 arm64 arm64-16k arm32
 LAB := build/bin/pingless-lab --
 WITH_PALETTE := import sys, PIL.Image as I; I.open(sys.argv[1]).quantize(256).save(sys.argv[2], optimize=True)
 AGENT_SOURCES := $(shell find agent schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
@@ -55,17 +55,21 @@ dist: build
 ## Runs every linter, type check and test.
 test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/clients build/tools/android \
 		build/tools/cross build/tools/services
-	deploy/toolchain/chromium.sh build/tools/chromium
+	deploy/toolchain/program.sh build/tools/chromium
+	deploy/toolchain/program.sh build/tools/pgbouncer
 	deploy/toolchain/venv.sh dev
 	pingless setup
 	pingless dashboards --install
 	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
 
-## Runs the engine on ART, ARM and older kernels. Choose parts with PLATFORMS="art arm32"; see docs/platforms.md.
-test-platforms: debian build apk build/tools/lab
+## Runs the engine on ART, ARM and older kernels, and Compose in real containers.
+## Choose parts with PLATFORMS="art arm32"; see docs/platforms.md.
+ENGINE_PARTS := $(filter-out containers,$(PLATFORMS))
+test-platforms: debian build $(if $(ENGINE_PARTS),apk build/tools/lab) \
+		$(if $(filter containers,$(PLATFORMS)),dist build/tools/services)
 	deploy/toolchain/venv.sh dev
 	pingless setup
-	deploy/toolchain/android.sh --quiet :platforms-host:install
+	$(if $(ENGINE_PARTS),deploy/toolchain/android.sh --quiet :platforms-host:install)
 	platforms/run.sh $(PLATFORMS)
 
 debian:
@@ -97,7 +101,7 @@ screenshots: basics build/tools/jdk build/tools/android
 	for name in welcome-light apps-light app-dark next-upload-light; do \
 		python -c '$(WITH_PALETTE)' agent/android/build/screenshots/$$name.png docs/images/app-$${name%-*}.png; \
 	done
-	deploy/toolchain/chromium.sh build/tools/chromium
+	deploy/toolchain/program.sh build/tools/chromium
 	cd server && pytest --quiet tests/test_{dashboards,pages,reports}.py -k 'every_chart or volunteer_reads or isp_learns'
 	for name in dashboard-findings dashboard-app report-isp-1 report-isp-3 page-invited; do \
 		python -c '$(WITH_PALETTE)' build/screenshots/$$name.png docs/images/$$name.png; \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The body of `make test-platforms`, which has built the agent, the APK and the hosts.
+# The body of `make test-platforms`, which has built what the parts need.
 #
 # Usage: run.sh PART...
 set -uo pipefail
@@ -34,8 +34,10 @@ on_old_kernel() {
 
 on_arm() { pytest_suite "$1" pytest platforms/tests/test_arm.py --machine "$1"; }
 
+in_containers() { pytest_suite containers platforms/containers/engine.sh pytest platforms/containers; }
+
 declare -A parts=(
-  [art]=on_art [linux-5.10]=on_old_kernel [linux-6.1]=on_old_kernel
+  [containers]=in_containers [art]=on_art [linux-5.10]=on_old_kernel [linux-6.1]=on_old_kernel
   [arm64]=on_arm [arm64-16k]=on_arm [arm32]=on_arm [arm32-on-64]=on_arm
 )
 for name in "${@:-none}"; do

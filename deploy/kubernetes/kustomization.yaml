@@ -6,7 +6,7 @@ labels:
   - pairs: {app.kubernetes.io/part-of: pingless}
 resources:
   - namespace.yaml
-  - migration.yaml
+  - geoip.yaml
   - server.yaml
   - maintenance.yaml
   - proxy.yaml
@@ -14,16 +14,18 @@ images:
   - {name: pingless-server, newName: registry.example.org/pingless-server, newTag: 0.2.0}
   - {name: pingless-proxy, newName: registry.example.org/pingless-proxy, newTag: 0.2.0}
 configMapGenerator:
-  # Any PINGLESS_* variable here is a flag of `pingless`.
+  # The variables here are flags of `pingless`.
   - name: environment
     literals:
       - PINGLESS_HOST=study.example.org
       # The pods' addresses. Narrow it to your cluster's.
       - PINGLESS_TRUSTED_PROXY=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10
+      # What the database may grow to. Uploads stop a little short of it, so that volunteers can still leave.
+      - PINGLESS_DATABASE_DISK=100GB
       - PINGLESS_LOG_FORMAT=json
 patches:
   # What every pod shares.
-  - target: {kind: Deployment|Job}
+  - target: {kind: Deployment}
     patch: |-
       - op: add
         path: /spec/template/spec/securityContext

@@ -1,4 +1,4 @@
-# The ledger of withdrawals, retention, rollups and the archive, once for all servers.
+# The ledger of withdrawals, backups, retention, rollups and the archive, once for all servers.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,16 +18,19 @@ spec:
           command: [pingless, maintain]
           env:
             - {name: PINGLESS_LEDGER, value: /srv/files/withdrawals.ledger}
+            - {name: PINGLESS_BACKUPS, value: /srv/backups}
           envFrom:
             - configMapRef: {name: environment}
             - secretRef: {name: secrets}
           volumeMounts:
             - {name: files, mountPath: /srv/files}
+            - {name: backups, mountPath: /srv/backups}
           resources:
             requests: {cpu: 500m, memory: 2Gi}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
       volumes:
         - {name: files, persistentVolumeClaim: {claimName: files}}
+        - {name: backups, persistentVolumeClaim: {claimName: backups}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -37,3 +40,12 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     requests: {storage: 10Gi}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: backups
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 100Gi}

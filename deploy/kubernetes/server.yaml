@@ -12,19 +12,16 @@ spec:
       labels: {app.kubernetes.io/name: server}
     spec:
       initContainers:
-        # Fetches the look-up files before the server starts, and newer ones daily.
+        # Copies the look-up files before the server starts, and newer ones daily.
         - name: geoip
           image: pingless-server
           restartPolicy: Always
-          command: [sh, -c, "trap exit TERM; while :; do pingless geoip update && s=86400 || s=3600; sleep $s & wait; done"]
-          envFrom:
-            - configMapRef: {name: environment}
-            - secretRef: {name: secrets}
+          command: [pingless, geoip, update, --repeat, "--copy-from=http://geoip:8000"]
           volumeMounts:
             - {name: geoip, mountPath: /srv/files/geoip}
           startupProbe:
             exec:
-              command: [ls, /srv/files/geoip/GeoLite2-ASN.mmdb, /srv/files/geoip/GeoLite2-Country.mmdb]
+              command: [ls, -L, /srv/files/geoip/asn.mmdb, /srv/files/geoip/country.mmdb]
             periodSeconds: 2
             failureThreshold: 300
           resources:
@@ -39,8 +36,7 @@ spec:
             - --no-maintenance
             - --settings=/study/study.toml
             - --public-url=https://$(PINGLESS_HOST)
-            - --geoip=/srv/files/geoip/GeoLite2-ASN.mmdb
-            - --geoip=/srv/files/geoip/GeoLite2-Country.mmdb
+            - --geoip=/srv/files/geoip
             - --metrics=0.0.0.0:9464
           envFrom:
             - configMapRef: {name: environment}
@@ -54,7 +50,7 @@ spec:
             - {name: geoip, mountPath: /srv/files/geoip, readOnly: true}
           # No liveness probe: a server outlasts its database's absence, and a restart would not help.
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 10
           # Time for the proxy to learn that this replica is going.
@@ -75,6 +71,8 @@ metadata:
   name: server
 spec:
   clusterIP: None
+  # The servers listen on IPv4, whichever family the cluster has first.
+  ipFamilies: [IPv4]
   selector: {app.kubernetes.io/name: server}
   ports:
     - {name: grpc, port: 50051}

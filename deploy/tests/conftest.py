@@ -1,15 +1,7 @@
-import tarfile
-
 import pytest
-from containers import ROOT
+from volunteers import unpack_agent
 
 
 @pytest.fixture(scope="session")
 def agent(tmp_path_factory):
-    """The folder that the agent's archive from `make dist` unpacks to."""
-    (archive,) = ROOT.glob("dist/pingless-agent-*.tar.gz")
-    folder = tmp_path_factory.mktemp("unpacked")
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
-    (top,) = folder.iterdir()
-    return top
+    return unpack_agent(tmp_path_factory.mktemp("unpacked"))

@@ -2,17 +2,14 @@
 
 import re
 
-from containers import Container, write_etc
+from bubblewrap import Container, show_folder, write_etc
 from network import Network
 
 
 def test_unpacked_anywhere_it_measures_a_command(agent, tmp_path):
     etc = write_etc(tmp_path / "etc", {"www.example.com": ["203.0.113.1"]})
-    with Network() as network:
-        site = Container(network.host("203.0.113.1"), 1000, {}, etc, {}, tmp_path / "site.log")
-        network.callback(site.kill)
-        site.start("python", "-m", "http.server", "--directory", "/tmp", "8000")
-        site.wait_until("curl", "-sf", "http://127.0.0.1:8000")
+    (tmp_path / "site").mkdir()
+    with Network() as network, show_folder(network.host("203.0.113.1"), tmp_path / "site"):
         # With -Xshare:on, a class archive that did not fit would be an error.
         variables = {"JAVA_HOME": "/nowhere", "PINGLESS_JAVA_OPTIONS": "-Xshare:on"}
         files = etc | {"/opt/my tools": agent}

@@ -8,20 +8,19 @@ from importlib.metadata import version
 from types import SimpleNamespace
 
 import kubernetes_validate
-import maxmind
 import psycopg
 import pytest
 import yaml
+from bubblewrap import ROOT, TOOLS, Container, image, show_folder, write_etc
 from commands import eventually
-from containers import ROOT, TOOLS, Container, image, write_etc
 from holding import held_at
 from network import Network
-from volunteers import HOST_NAME, NAMES, PUBLIC_ADDRESSES, Volunteer, write_look_up_files
+from volunteers import HOST_NAME, NAMES, PUBLIC_ADDRESSES, Volunteer, publish_look_up_files
 
 from pingless.storage.database import open_database
 
 REPLICAS = ["10.1.0.11", "10.1.0.12"]
-STAND_IN = "http://127.0.0.1:8080"
+GEOIP, DB_IP = "10.1.0.5", "203.0.113.9"
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def manifests():
 
 @pytest.mark.parametrize("release", ["1.31", "1.37"])
 def test_the_manifests_fit_kubernetes_schemas(manifests, release):
-    assert len(manifests) == 12
+    assert len(manifests) == 16
     for manifest in manifests.values():
         kubernetes_validate.validate(manifest, release, strict=True)
 
@@ -50,7 +49,7 @@ class Cluster(ExitStack):
         super().__init__()
         self.manifests, self.folder, self.secrets = manifests, folder, secrets
         self.network = self.enter_context(Network())
-        self.etc = write_etc(folder / "etc", NAMES | {"server": REPLICAS})
+        self.etc = write_etc(folder / "etc", NAMES | {"server": REPLICAS, "geoip": [GEOIP]})
 
     def _variables(self, spec):
         def data(name):
@@ -65,19 +64,14 @@ class Cluster(ExitStack):
             variables[each["name"]] = data(source["name"])[source["key"]] if source else each["value"]
         return variables
 
-    def pod(self, kind, name, *addresses):
+    def pod(self, name, *addresses):
         """Returns its main container, once it is ready."""
-        spec = self.manifests[kind, name]["spec"]["template"]["spec"]
+        spec = self.manifests["Deployment", name]["spec"]["template"]["spec"]
         host, own = self.network.host(*addresses), self.folder / addresses[0]
         own.mkdir()
         for setting in spec["securityContext"]["sysctls"]:
             host.set(setting["name"], setting["value"])
         volumes = {each["name"]: (own if "emptyDir" in each else self.folder) for each in spec.get("volumes", ())}
-        if "initContainers" in spec:
-            download = Container(host, 1000, {}, {"/look-up": self.folder / "look-up"}, {}, own / "maxmind.log")
-            self.callback(download.kill)
-            download.start("python", maxmind.__file__, STAND_IN.rpartition(":")[2], "/look-up")
-            download.wait_until("curl", "-s", STAND_IN)
         for each in (*spec.get("initContainers", ()), *spec["containers"]):
             built = image(re.search(r"/pingless-(\w+):", each["image"])[1])
             # The database then says which pod a connection is from.
@@ -100,9 +94,10 @@ class Cluster(ExitStack):
 
 
 def _probe(spec):
-    if "startupProbe" in spec:
-        return spec["startupProbe"]["exec"]["command"]
-    if get := spec.get("readinessProbe", {}).get("httpGet"):
+    probe = spec.get("startupProbe") or spec.get("readinessProbe", {})
+    if "exec" in probe:
+        return probe["exec"]["command"]
+    if get := probe.get("httpGet"):
         port = {each["name"]: each["containerPort"] for each in spec["ports"]}.get(get["port"], get["port"])
         return ["curl", "-sf", f"http://127.0.0.1:{port}{get['path']}"]
     return None
@@ -115,30 +110,27 @@ def study(manifests, agent, tmp_path_factory):
     (folder / "study/study.toml").write_text(
         'name = "National study"\nconsent_text = "The text."\nretention_days = 90\n'
     )
-    write_look_up_files(folder / "look-up")
+    publish_look_up_files(folder / "look-up")
     secrets = {
         "PINGLESS_DATABASE_URL": "postgresql://pingless@/study?host=/database",
         "PINGLESS_ARCHIVE": "/srv/files/archive",
-        "PINGLESS_ACCOUNT_ID": "42",
-        "PINGLESS_LICENCE_KEY": maxmind.KEY,
-        "PINGLESS_DOWNLOAD_URL": STAND_IN,
+        "PINGLESS_DOWNLOAD_URL": f"http://{DB_IP}:8000",
     }
     with open_database(folder / "database") as database, Cluster(manifests, folder, {"secrets": secrets}) as cluster:
         with database.connect() as connection:
             connection.execute("CREATE DATABASE study")
         url = psycopg.conninfo.make_conninfo(database.conninfo, dbname="study")
-        job = cluster.pod("Job", "migration", "10.1.0.2")
-        assert job.process.wait() == 0, job.log.read_text()
+        # Servers start without the files' maker.
+        with show_folder(cluster.network.host(DB_IP), folder / "look-up"):
+            cluster.pod("geoip", GEOIP)
         with psycopg.connect(url, autocommit=True) as db:
-            assert db.execute("SELECT count(*) FROM measurements").fetchone() == (0,)
             assert manifests["Deployment", "server"]["spec"]["replicas"] == len(REPLICAS)
-            servers = {address: cluster.pod("Deployment", "server", address) for address in REPLICAS}
-            cluster.pod("Deployment", "proxy", "10.1.0.3", *PUBLIC_ADDRESSES)
-            volunteer = Volunteer(
-                cluster.network, "198.51.100.77", folder / "volunteer", cluster.etc, agent, folder / "certificates"
-            )
+            servers = {address: cluster.pod("server", address) for address in REPLICAS}
+            cluster.pod("proxy", "10.1.0.3", *PUBLIC_ADDRESSES)
+            authority = folder / "certificates/caddy/pki/authorities/local/root.crt"
+            volunteer = Volunteer(cluster.network, "198.51.100.77", folder / "volunteer", cluster.etc, agent, authority)
             eventually(lambda: volunteer.attempt("curl", "-sf", f"https://{HOST_NAME}/healthz").returncode == 0)
-            volunteer.join(servers[REPLICAS[0]].log)
+            volunteer.join(servers[REPLICAS[0]].log.read_text())
             yield SimpleNamespace(cluster=cluster, url=url, db=db, servers=servers, volunteer=volunteer)
 
 
@@ -172,9 +164,10 @@ def test_maintenance_is_one_pods_work(study, manifests):
     server.wait_until(*server.probe)
     expired = "SELECT FROM measurements WHERE time < '2021-01-01'"
     assert study.db.execute(expired).rowcount
-    study.cluster.pod("Deployment", "maintenance", "10.1.0.4")
+    study.cluster.pod("maintenance", "10.1.0.4")
     eventually(lambda: not study.db.execute(f"{expired} UNION ALL SELECT FROM archive_holdings").rowcount)
     eventually((study.cluster.folder / "files/archive/_pingless.json").exists)
+    eventually(lambda: list((study.cluster.folder / "backups").glob("*.backup")))
     study.volunteer.run(*study.volunteer.agent("leave", "--yes"))
     ((tombstone,),) = study.db.execute("SELECT key_hash FROM withdrawals")
     eventually(lambda: tombstone.hex() in (study.cluster.folder / "files/withdrawals.ledger").read_text())

@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 import httpx
 import pytest
-from containers import ROOT
+from bubblewrap import ROOT
 
 CHECKOUT_FILES = ROOT / "server/src/pingless"
 

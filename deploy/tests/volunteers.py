@@ -2,9 +2,10 @@
 
 import json
 import re
+import tarfile
 
-from containers import Container
-from geoip_files import write_asn, write_country
+from bubblewrap import ROOT, Container
+from geoip_files import publish_as_db_ip
 
 HOST_NAME = "study.internal"
 PUBLIC_ADDRESSES = ["203.0.113.1", "2001:db8:1::1"]
@@ -13,19 +14,26 @@ NAMES = {HOST_NAME: PUBLIC_ADDRESSES, "www.example.com": PUBLIC_ADDRESSES}
 ISPS = {"198.51.100.77": "Carrier", "2001:db8:77::77": "Cable"}
 
 
-def write_look_up_files(folder):
-    folder.mkdir()
+def publish_look_up_files(folder):
     # The proxy's own network has a name too, which a server that took it for the caller would store.
     networks = {**ISPS, "10.0.0.0/8": "The proxy's network"}
     numbered = {network: (number, name) for number, (network, name) in enumerate(networks.items(), 64500)}
-    write_asn(folder / "GeoLite2-ASN.mmdb", numbered)
-    write_country(folder / "GeoLite2-Country.mmdb", dict.fromkeys(ISPS, "DE"))
+    publish_as_db_ip(folder, numbered, dict.fromkeys(ISPS, "DE"))
+
+
+def unpack_agent(folder):
+    """Returns the folder that the agent's archive from `make dist` unpacks to."""
+    (archive,) = ROOT.glob("dist/pingless-agent-*.tar.gz")
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    (top,) = folder.iterdir()
+    return top
 
 
 class Volunteer(Container):
-    def __init__(self, network, address, folder, etc, agent, certificates):
+    def __init__(self, network, address, folder, etc, agent, authority):
         folder.mkdir()
-        trusted = {"/opt/agent": agent, "/etc/root.crt": certificates / "caddy/pki/authorities/local/root.crt"}
+        trusted = {"/opt/agent": agent, "/etc/root.crt": authority}
         variables = dict.fromkeys(["SSL_CERT_FILE", "CURL_CA_BUNDLE"], "/etc/root.crt")
         super().__init__(network.host(address), 1000, variables, etc | trusted, {"/home": folder}, folder / "log")
         self.isp = ISPS[address]
@@ -35,7 +43,7 @@ class Volunteer(Container):
 
     def join(self, log):
         """With the link in a server's log. Returns the withdrawal code."""
-        link = re.search(r"^Join: (\S+)", log.read_text(), re.M)[1]
+        link = re.findall(r"^Join: (\S+)", log, re.M)[-1]
         return re.search(r"^Withdrawal code: (\S+)", self.run(*self.agent("join", link, "--yes")), re.M)[1]
 
     def measure(self, count):

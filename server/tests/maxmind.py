@@ -1,15 +1,12 @@
-"""A stand-in for MaxMind's downloads on loopback. As a program, it takes a port and a folder of databases."""
+"""A stand-in for MaxMind's downloads on loopback."""
 
 import base64
 import hashlib
 import io
-import signal
-import sys
 import tarfile
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 KEY = "test_key_0123456789"
 
@@ -25,7 +22,7 @@ def archive_of(content, name="GeoLite2_20250101/GeoLite2.mmdb"):
 
 
 @contextmanager
-def answering(answer, port=0):
+def answering(answer):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             status, headers, body = answer(self)
@@ -41,7 +38,7 @@ def answering(answer, port=0):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -70,13 +67,7 @@ class StandIn:
 
 
 @contextmanager
-def offering(databases, port=0):
+def offering(databases):
     stand_in = StandIn({edition: archive_of(path.read_bytes()) for edition, path in databases.items()})
-    with answering(stand_in.store) as stand_in.store_url, answering(stand_in.front, port) as stand_in.url:
+    with answering(stand_in.store) as stand_in.store_url, answering(stand_in.front) as stand_in.url:
         yield stand_in
-
-
-if __name__ == "__main__":
-    with offering({path.stem: path for path in Path(sys.argv[2]).iterdir()}, int(sys.argv[1])) as running:
-        print(running.url, flush=True)
-        signal.pause()

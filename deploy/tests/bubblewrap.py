@@ -6,6 +6,7 @@ The programs are the project's own locked ones, in place of the image's. All fil
 import re
 import shlex
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -104,3 +105,15 @@ class Container:
             return self.attempt(*probe).returncode == 0
 
         eventually(passes, every_s=0.5, patience_s=600)
+
+
+@contextmanager
+def show_folder(host, folder):
+    """A static web server, on port 8000."""
+    site = Container(host, 1000, {}, {"/site": folder}, {}, folder.with_suffix(".log"))
+    site.start("python", "-m", "http.server", "--directory", "/site", "8000")
+    try:
+        site.wait_until("curl", "-sf", "http://127.0.0.1:8000")
+        yield
+    finally:
+        site.kill()
