@@ -3,6 +3,7 @@
 import errno
 import resource
 import socket
+from functools import partial
 
 import pytest
 from datagrams import look_up, round_trip
@@ -20,12 +21,14 @@ from streams import (
     noise,
     reset,
     segments_sent_again,
+    together,
     transfer,
     wait_until,
 )
 
 UDP = socket.SOCK_DGRAM
 POOL = 32 * MB
+LONGEST_RETRANSMISSION_TIMEOUT = 120
 
 
 def expect_refused_datagram(scene):
@@ -165,19 +168,27 @@ def test_stuck_flows_beside_a_healthy_one(scene):
         expect(receiver, noise(64 * MB)[:size])
 
 
-def stick_in_the_pool(scene, device, count):
-    """With large segments and small outside sockets, the bytes wait in the relay. Returns the ends and the sizes."""
+def stick_in_the_pool(host, scene, device, count, least):
+    """Sticks `count` uploads, and more until the relay holds `least` bytes, as older kernels leave it less of each.
+
+    With large segments and small outside sockets, the bytes wait in the relay. Returns the ends and the sizes.
+    """
+    stuck, sizes = [], []
     with device.setting("ipv4/tcp_wmem", "4096 8192 8192"):
-        stuck = stuck_connections(scene, count)
-        # Long enough for the relay to learn that the servers' windows are shut, and to take the rest of its share.
-        return stuck, fill(*[app for app, _ in stuck], quiet_seconds=0.7)
+        while host["residentBufferBytes"] <= least:
+            assert len(stuck) < 2000, "the pool does not fill"
+            more = stuck_connections(scene, count)
+            # Long enough for the relay to learn that the servers' windows are shut, and to take the rest of its share.
+            sizes += fill(*[app for app, _ in more], quiet_seconds=0.7)
+            stuck += more
+    return stuck, sizes
 
 
 def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, device, ip_version):
     host, scene = own_relay(ip_version, mtu=10000)
     with scene.over(ip_version) as jam:
-        stick_in_the_pool(jam, device, 160)
-        assert POOL // 8 < host["residentBufferBytes"] < POOL
+        stick_in_the_pool(host, jam, device, 160, POOL // 8)
+        assert host["residentBufferBytes"] < POOL
         # Slower than the TUN, so that the relay has to hold the app back.
         app, server = scene.connect(scene.listener("near"))
         transfer(app, server, noise(4 * MB))
@@ -188,13 +199,16 @@ def test_stuck_uploads_cost_a_healthy_upload_no_timeouts(own_relay, device, ip_v
 
 def test_exhausted_pool_loses_no_byte_and_leaves_room_for_downloads(own_relay, device, ip_version):
     host, scene = own_relay(ip_version, mtu=10000)
-    stuck, sizes = stick_in_the_pool(scene, device, 600)
-    assert POOL * 0.4 < host["residentBufferBytes"] < POOL * 0.6
+    stuck, sizes = stick_in_the_pool(host, scene, device, 600, POOL * 0.4)
+    assert host["residentBufferBytes"] < POOL * 0.6
     app, server = scene.connect()
     converse(app, server)
     transfer(server, app, noise(8 * MB))
-    for (_, server), size in zip(stuck, sizes, strict=True):
-        expect(server, noise(64 * MB)[:size])
+    # What was turned away comes again on the apps' timers, which grow for as long as a server does not read.
+    servers = [server for _, server in stuck]
+    for server in servers:
+        server.settimeout(LONGEST_RETRANSMISSION_TIMEOUT + PATIENCE)
+    together(*(partial(expect, server, noise(64 * MB)[:size]) for server, size in zip(servers, sizes, strict=True)))
 
 
 def test_resets_that_a_full_tun_drops_leave_no_flow(own_relay):
