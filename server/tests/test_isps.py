@@ -114,7 +114,7 @@ def test_the_rows_are_surveyed_once_and_a_reader_who_cannot_write_gets_the_same(
     assert now(read_only) == EXPECTED
 
 
-def test_the_dashboards_follow_a_merge_and_its_undoing(stored):
+def test_the_dashboards_follow_a_merge_its_undoing_and_a_split(stored):
     def shown():
         refresh(stored)
         with stored.connect() as connection:
@@ -137,6 +137,8 @@ def test_the_dashboards_follow_a_merge_and_its_undoing(stored):
     assert shown()["Other"] == (10, 11)
     corrections.undo(stored, None)
     assert shown() == EXPECTED
+    corrections.split(stored, "isp", "AS64500", ["Renamed AG"], None)
+    assert shown() == EXPECTED | {ODD: (8, 9), "Renamed AG": (5, 5)}
 
 
 def test_a_published_month_keeps_its_names_and_phones_find_theirs(stored):
@@ -170,6 +172,26 @@ def test_a_later_import_adds_its_spellings_and_renames_nothing(new_study, tmp_pa
         (tmp_path / "rows.csv").write_text("time,device,kind,isp,rtt_ms\n" + "".join(lines), "utf-8")
         import_file(database, tmp_path / "rows.csv")
         assert list(now(database)) == ["Télé Net"]
+
+
+def test_a_sims_code_says_nothing_of_the_isp_on_wifi(new_study, tmp_path):
+    stays = ("cellular,Carrier,64500", "wifi,Home,", "cellular,Brand,")
+    lines = [f"2024-03-01,d{device},tcp,5,DE,26201,{stay}\n" for device in range(3) for stay in stays]
+    (tmp_path / "rows.csv").write_text(
+        "time,device,kind,rtt_ms,country,carrier_code,network,isp,asn\n" + "".join(lines)
+    )
+    import_file(Database(new_study), tmp_path / "rows.csv")
+    assert now(Database(new_study)) == {"Carrier": (3, 6), "Home": (3, 3)}
+
+
+def test_the_command_splits_a_network_and_undoes_that(stored):
+    succeed("isps", "split", "AS64500", "Brand", "--name", "Reseller", "--database-url", stored.conninfo)
+    assert now(stored) == EXPECTED | {ODD: (6, 11), "Reseller": (3, 3)}
+    for parts, cause in [(["other"], "choose from 'DE', .*'Other', 'AS64501'"), (["DE"], "nothing would be left")]:
+        with pytest.raises(PinglessError, match=cause):
+            corrections.split(stored, "isp", "Other", parts, None)
+    corrections.undo(stored, None)
+    assert now(stored) == EXPECTED
 
 
 def test_the_command_names_merges_and_undoes_and_a_backup_keeps_that(stored, new_database, tmp_path):

@@ -56,6 +56,10 @@ CASES = {
     ),
     "a number, and later its name": ([claim("AS1", 1), claim("Net", 1, at=2), claim("", 1)], ["Net"] * 3),
     "only a number": ([claim("", 7)], ["AS7"]),
+    "one device has another's carrier code": (
+        [claim("Net", 1, code="26201"), claim("Brand", code="26203"), claim("Brand", devices=[9], code="26201")],
+        ["Net", "Brand", "Brand"],
+    ),
     "one device was first with a false name": ([claim("Lie", 1, devices=[9], at=0), claim("Net", 1)], ["Net"] * 2),
 }
 
@@ -83,7 +87,7 @@ def _lies(chance, devices):
     return [
         claim(
             chance.choice(["Alpha", "ALPHA", "Beta", "Gamma", "Lie", "AS1", ""]),
-            chance.choice([1, 2, 666]),
+            chance.choice([0, 1, 2, 666]),
             chance.choice(["DE", "FR", ""]),
             chance.sample(devices, chance.randint(1, len(devices))),
             chance.choice(["", "26201", "26203"]),
@@ -118,9 +122,11 @@ def test_every_stored_name_is_shown_as_its_network_and_no_two_networks_alike():
             Claim(each, chance.choice(["", "1"]), {device: chance.random() for device in range(chance.randint(1, 5))})
             for each in sorted(stored)
         ]
-        networks = name_networks("isp", claims).networks
+        parts = [Stored(chance.randint(1, 3), "", ""), Stored(0, chance.choice("aAb"), ""), Stored(0, "", "FR")]
+        splits = [Correction([chance.choice(claims).stored], None, [part]) for part in parts if chance.random() < 0.3]
+        networks = name_networks("isp", claims, splits).networks
         assert len({network.name for network in networks}) == len(networks)
-        assert shown(claims) == [next(each.name for each in networks if one in each.claims) for one in claims]
+        assert shown(claims, splits) == [next(each.name for each in networks if one in each.claims) for one in claims]
 
 
 def test_corrections_apply_in_order_and_follow_a_network_that_gains_a_number():
@@ -131,6 +137,25 @@ def test_corrections_apply_in_order_and_follow_a_network_that_gains_a_number():
     assert shown(later, [gone, merge]) == ["Alpha", "Beta", "Beta", "Beta"]
     assert shown(later, [merge, rename]) == ["Alpha", "Ours", "Ours", "Ours"]
     assert shown([*later, claim("Ours", 4, at=3)], [rename]) == ["Alpha", "Beta", "Ours", "Ours", "Ours (AS4)"]
+
+
+@pytest.mark.parametrize(
+    ("claims", "part", "expected"),
+    [
+        ([claim("Cable", 1), claim("Cable", 2)], Stored(2, "", ""), ["Cable (AS1)", "Cable (AS2)"]),
+        ([claim("Sky", 1, "US"), claim("Sky", 1, "CA")], Stored(0, "", "CA"), ["Sky (US)", "Sky (CA)"]),
+        ([claim("Host", 1), claim("Reseller", 1, at=0)], Stored(0, "Reseller", ""), ["Host", "Reseller"]),
+        ([claim("Net", 1, code="1"), claim("Brand", code="1", at=2)], Stored(0, "Brand", ""), ["Net", "Brand"]),
+    ],
+)
+def test_a_split_parts_what_the_rule_joined_and_later_corrections_find_each_side(claims, part, expected):
+    assert len(set(shown(claims))) == 1
+    split = Correction([claims[0].stored], None, [part])
+    assert shown(claims, [split]) == expected
+    names = [Correction([each.stored], name) for each, name in zip(claims, "XY", strict=True)]
+    assert shown(claims, [split, *names]) == ["X", "Y"]
+    assert shown(claims, [split, *names, Correction([each.stored for each in claims], None)]) == ["X", "X"]
+    assert shown(claims[:1], [split._replace(name="Gone")]) == [claims[0].stored.name]
 
 
 def test_a_filter_may_give_any_spelling_or_number():

@@ -26,7 +26,7 @@ _hosting_option = click.option(
 
 @click.group()
 def isps() -> None:
-    """List, name and merge ISPs and hosting networks.
+    """List, name, merge and split ISPs and hosting networks.
 
     Names that share an AS number, or differ only in spelling, are one network already. Give a network by its name, by
     any name that it is stored under, or as AS64500. A correction applies to all measurements, stored and later, but
@@ -82,6 +82,22 @@ def merge(location: Location, network: str, others: tuple[str, ...], name: str |
     from pingless.isps import corrections
 
     _report(_changed(location, lambda database: corrections.correct(database, dimension, [network, *others], name)))
+
+
+@isps.command()
+@click.argument("network")
+@click.argument("parts", nargs=-1, required=True, metavar="PART...")
+@click.option("--name", help="Call the new network this.")
+@_hosting_option
+@common_options
+def split(location: Location, network: str, parts: tuple[str, ...], name: str | None, dimension: str) -> None:
+    """Take parts out of a network, as one network of their own.
+
+    A part is one of its AS numbers (AS64500), stored names or countries, exactly as `pingless isps list` shows it.
+    """
+    from pingless.isps import corrections
+
+    _report(_changed(location, lambda database: corrections.split(database, dimension, network, parts, name)))
 
 
 @isps.command()

@@ -62,8 +62,11 @@ def freeze(engine: "Engine", dimension: str, aliases: Iterable[tuple[str, str]])
 
 
 def _corrections(live: "Postgres", dimension: str) -> list[Correction]:
-    found = live.fetch(f"SELECT networks, name FROM network_corrections WHERE dimension = '{dimension}' ORDER BY id")
-    return [Correction([Stored(*each) for each in networks], name) for networks, name in found]
+    query = f"SELECT networks, name, parts FROM network_corrections WHERE dimension = '{dimension}' ORDER BY id"
+    return [
+        Correction([*map(Stored._make, networks)], name, [*map(Stored._make, parts)])
+        for networks, name, parts in live.fetch(query)
+    ]
 
 
 def _claims(engine: "Engine", dimension: str) -> list[Claim]:

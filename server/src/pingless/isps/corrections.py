@@ -1,4 +1,4 @@
-"""Names and merges networks on the operator's word, and takes that back. No stored row changes."""
+"""Names, merges and splits networks on the operator's word, and takes that back. No stored row changes."""
 
 import difflib
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from psycopg.types.json import Jsonb
 from pingless.analysis import Study
 from pingless.errors import PinglessError
 from pingless.isps.claims import naming
-from pingless.isps.naming import NOUNS, Naming, Network, folded
+from pingless.isps.naming import NOUNS, Correction, Naming, Network, Stored, folded
 from pingless.storage.database import Database
 
 _NAME_CHARACTERS = 255
@@ -43,12 +43,42 @@ def correct(database: Database, dimension: str, texts: Sequence[str], name: str 
     if merged:
         description = f"Merged {', '.join(repr(each.name) for each in merged)} into {kept.name!r}"
         description += f", as {name!r}" if name else ""
+    return _store(database, dimension, Correction([network.anchor for network in found], name), description)
+
+
+def split(database: Database, dimension: str, text: str, parts: Sequence[str], name: str | None) -> Made:
+    """Makes some of a network's rows a network of their own. Each part is `AS64500`, a stored name or a country."""
+    with Study.of(database) as study:
+        known = naming(study._engine, dimension)
+    network = _find(known, text)
+    taken = [_part(network, part) for part in parts]
+    listed = ", ".join(map(repr, parts))
+    if all(any(part.covers(claim.stored) for part in taken) for claim in network.claims):
+        raise PinglessError(f"{network.name!r} has nothing but {listed}, so nothing would be left of it")
+    description = f"Split {listed} from {network.name!r}"
+    if name is not None:
+        name = _checked(name, [other for other in known.networks if other is not network])
+        description += f", as {name!r}"
+    return _store(database, dimension, Correction([network.anchor], name, taken), description)
+
+
+def _part(network: Network, text: str) -> Stored:
+    """A name must be exact, since it may be only its spelling that tells two networks apart."""
+    choices = {country: Stored(0, "", country) for country in network.countries}
+    choices |= {name: Stored(0, name, "") for name in network.spellings}
+    choices |= {f"AS{asn}": Stored(asn, "", "") for asn in network.asns}
+    if text not in choices:
+        raise PinglessError(f"{network.name!r} has no part {text!r}: choose from {', '.join(map(repr, choices))}")
+    return choices[text]
+
+
+def _store(database: Database, dimension: str, correction: Correction, description: str) -> Made:
     description += " (hosting)" if dimension == "hosting" else ""
     with database.connect() as connection, connection.transaction():
         (made,) = connection.execute(
-            "INSERT INTO network_corrections (dimension, networks, name, description) VALUES (%s, %s, %s, %s) "
-            "RETURNING id, made_at, description",
-            [dimension, Jsonb([network.anchor for network in found]), name, description],
+            "INSERT INTO network_corrections (dimension, networks, parts, name, description) "
+            "VALUES (%s, %s, %s, %s, %s) RETURNING id, made_at, description",
+            [dimension, Jsonb(correction.networks), Jsonb(correction.parts), correction.name, description],
         )
         connection.execute(_OUTDATE_ROLLUPS)
     return Made(*made)

@@ -35,6 +35,10 @@ class Stored(NamedTuple):
     name: str
     country: str
 
+    def covers(self, other: "Stored") -> bool:
+        """Whether the other says all that this does."""
+        return all(own == theirs for own, theirs in zip(self, other, strict=True) if own)
+
 
 class Claim(NamedTuple):
     stored: Stored
@@ -48,6 +52,8 @@ class Correction(NamedTuple):
 
     networks: Sequence[Stored]
     name: str | None
+    # With these it is a split: the first network's claims that one of them covers become a network, with the name.
+    parts: Sequence[Stored] = ()
 
 
 @dataclass(eq=False)
@@ -130,9 +136,7 @@ def name_networks(dimension: str, claims: Iterable[Claim], corrections: Iterable
     networks = _by_number(dimension, [claim for claim in ordered if claim.stored.asn])
     _add_unnumbered(networks, ordered)
     for network in networks.values():
-        network.name = _best_name(network.claims)
-        named = [claim for claim in network.claims if claim.stored.asn] or network.claims
-        network.anchor = _most_trusted(named, lambda claim: claim.stored)
+        network.name, network.anchor = _best_name(network.claims), _anchor(network.claims)
     found = _corrected(list(networks.values()), corrections)
     _tell_apart(found)
     return Naming(dimension, found)
@@ -176,19 +180,24 @@ def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> N
     numbered = [claim for claim in claims if claim.stored.asn]
     by_label, by_code = _grouped(numbered, label_of), _grouped(numbered, lambda claim: claim.carrier_code)
 
-    def vouched_for(evidence: Iterable[Claim], devices: int) -> list[_Key]:
+    def vouched_for(sides: Mapping[_Key, list[Claim]], whom: Sequence[Claim]) -> list[_Key]:
         """Fewer than three devices speak only for as many others. The network that most of them name is first."""
-        found = _grouped(evidence, lambda claim: key_of[claim.stored.asn])
-        votes = Counter({key: len(_witnesses(each)) for key, each in found.items()})
-        return [key for key, count in votes.most_common() if count >= min(_WITNESSES, devices)]
+        votes = Counter({key: len(_witnesses(each)) for key, each in sides.items()})
+        return [key for key, count in votes.most_common() if count >= min(_WITNESSES, len(_witnesses(whom)))]
+
+    def by_network(evidence: Iterable[Claim]) -> dict[_Key, list[Claim]]:
+        return _grouped(evidence, lambda claim: key_of[claim.stored.asn])
 
     for label, own in _grouped((claim for claim in claims if not claim.stored.asn), label_of).items():
-        devices, codes = len(_witnesses(own)), sorted({claim.carrier_code for claim in own} - {""})
-        namesakes = vouched_for(by_label.get(label, ()), devices)
+        namesakes = vouched_for(by_network(by_label.get(label, ())), own)
         if len(namesakes) > 1 and not label[1]:
             namesakes = []
-        carriers = vouched_for((claim for code in codes for claim in by_code.get(code, ())), devices)
-        networks[[*namesakes, *carriers, label][0]].claims += own
+        # Each code leads to a network, and then the name's own devices vote, so that one stray code decides nothing.
+        by_carrier: dict[_Key, list[Claim]] = defaultdict(list)
+        for code, on_code in _grouped(own, lambda claim: claim.carrier_code).items():
+            if code and (found := vouched_for(by_network(by_code.get(code, ())), on_code)):
+                by_carrier[found[0]] += on_code
+        networks[[*namesakes, *vouched_for(by_carrier, own), label][0]].claims += own
 
 
 def _sole_countries(claims: Iterable[Claim]) -> dict[str, str]:
@@ -204,26 +213,48 @@ def _sole_countries(claims: Iterable[Claim]) -> dict[str, str]:
 
 
 def _corrected(networks: list[Network], corrections: Iterable[Correction]) -> list[Network]:
-    def handle(stored: Stored) -> Hashable:
-        return stored.asn or (_spelling(stored), stored.country)
+    # By what its rows say, and by their number and their spelling, in case those very rows have been deleted.
+    holder: dict[Hashable, Network] = {}
 
-    claims = [(claim.stored, network) for network in networks for claim in network.claims]
-    # A name that had no number when it was corrected may have gained one since.
-    holder = {handle(stored._replace(asn=0)): network for stored, network in claims}
-    holder |= {handle(stored): network for stored, network in claims}
+    def register(network: Network) -> None:
+        for stored, *_ in network.claims:
+            holder.update(dict.fromkeys((stored, stored.asn, (_spelling(stored), stored.country)), network))
+
+    def find(stored: Stored) -> Network | None:
+        return holder.get(stored) or holder.get(stored.asn or (_spelling(stored), stored.country))
+
+    for network in networks:
+        register(network)
     for correction in corrections:
-        found = list(dict.fromkeys(holder[key] for key in map(handle, correction.networks) if key in holder))
-        if not found:
+        if not (found := list(dict.fromkeys(filter(None, map(find, correction.networks))))):
             continue
-        kept, *merged = found
+        subject, *merged = found
         for other in merged:
-            kept.claims += other.claims
+            subject.claims += other.claims
             networks.remove(other)
-        if merged:
-            holder = {key: kept if network in merged else network for key, network in holder.items()}
+        if correction.parts:
+            if not (part := _split_off(subject, correction.parts)):
+                continue
+            networks.append(subject := part)
+        register(subject)
         if correction.name:
-            kept.name, kept.is_named_by_operator = correction.name, True
+            subject.name, subject.is_named_by_operator = correction.name, True
     return networks
+
+
+def _split_off(network: Network, parts: Sequence[Stored]) -> Network | None:
+    """None if the network has nothing of those parts any more, or nothing else."""
+    sides = _grouped(network.claims, lambda claim: any(part.covers(claim.stored) for part in parts))
+    if len(sides) == 1:
+        return None
+    network.claims, network.anchor = sides[False], _anchor(sides[False])
+    if not network.is_named_by_operator and network.name not in network.spellings:
+        network.name = _best_name(network.claims)
+    return Network(sides[True], _best_name(sides[True]), anchor=_anchor(sides[True]))
+
+
+def _anchor(claims: Sequence[Claim]) -> Stored:
+    return _most_trusted([claim for claim in claims if claim.stored.asn] or claims, lambda claim: claim.stored)
 
 
 def _tell_apart(networks: Sequence[Network]) -> None:

@@ -6,7 +6,9 @@ FROM (
     GROUP BY device_id, session_id, isp, country
 ) AS stays
 LEFT JOIN (
-    SELECT device_id, session_id, asn, CASE WHEN roaming IS NOT TRUE THEN carrier_code END AS code
+    SELECT device_id, session_id, asn,
+        -- Another study's file may give the SIM's code on Wi-Fi too, where it says nothing of the ISP.
+        CASE WHEN roaming IS NOT TRUE AND coalesce(network, 'cellular') = 'cellular' THEN carrier_code END AS code
     FROM sessions WHERE {whose}
 ) AS sessions USING (device_id, session_id)
 WHERE isp <> '' OR asn <> 0

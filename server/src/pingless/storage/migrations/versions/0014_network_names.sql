@@ -25,13 +25,15 @@ CREATE TABLE network_surveys (
     imports   bigint NOT NULL
 );
 
--- What `pingless isps name` and `merge` were told. They apply in the order of their numbers.
+-- What `pingless isps name`, `merge` and `split` were told. They apply in the order of their numbers.
 CREATE TABLE network_corrections (
     id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     made_at     timestamptz NOT NULL DEFAULT date_trunc('second', now()),
     dimension   text NOT NULL,
     -- The networks that are one, each as [AS number or 0, name, country].
     networks    jsonb NOT NULL,
+    -- What a split takes out of its one network, in the same form with only one of the three given.
+    parts       jsonb NOT NULL,
     -- Null keeps the first one's name.
     name        text,
     description text NOT NULL
