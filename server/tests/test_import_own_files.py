@@ -2,13 +2,16 @@
 
 import json
 import random
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from phones import NOW_S, Phone, make_batch
 from traces import tables_with
 
+from pingless import archive
 from pingless.errors import PinglessError
-from pingless.exchange import Layout, import_file
+from pingless.exchange import Layout, import_file, list_imports, undo_import
 from pingless.exchange.agent_lines import AgentLines
 from pingless.exchange.contents import Contents
 from pingless.storage.database import Database
@@ -92,6 +95,51 @@ def test_the_first_releases_file_keeps_its_names_and_says_so(load, db):
     assert stored(db, "domain")[0] == ("api.example.com",)
     load(exported(rows, header), "old.csv", layout=Layout(constants={"owner_kind": "browser"}))
     assert stored(db, "domain") == [(None,)] * 7
+
+
+@pytest.mark.parametrize("order", [("old", "new"), ("new", "old"), ("withheld", "new"), ("old", "new", "corrected")])
+def test_one_phones_files_of_two_releases_share_their_rows_and_no_browsers_site(load, db, url, order):
+    header, *rows = (line.rsplit(",", 3)[0] for line in (HEADER, *ROWS))
+    layouts = {"withheld": Layout(constants={"owner_kind": "browser"}), "corrected": Layout(missing="?")}
+    load(exported(ROWS), "new.csv")
+    expected, database = stored(db, "app, domain, ip, port, rtt_ms"), Database(url)
+    undo_import(database, list_imports(database)[0].number)
+
+    for name in order:
+        load(exported(ROWS) if name == "new" else exported(rows, header), f"{name}.csv", layout=layouts.get(name))
+    for each in list_imports(database):
+        assert (stored(db, "app, domain, ip, port, rtt_ms"), rows_by_device(db)) == (expected, [7])
+        undo_import(database, each.number)
+    assert rows_by_device(db) == []
+
+
+def test_a_file_that_shows_two_devices_to_be_one_is_refused_until_they_are_joined(load, db):
+    first, last, all_three = ([CONNECT | {"rtt_ms": ms} for ms in times] for times in ([1], [3], [1, 2, 3]))
+    load(as_lines(first), "first.jsonl")
+    load(as_lines(last), "last.jsonl")
+    with pytest.raises(PinglessError, match="those are one device") as refusal:
+        load(as_lines(all_three), "all.jsonl")
+    name = str(refusal.value).partition("--set device=")[2].partition(".")[0]
+    load(as_lines(last), "last.jsonl", layout=Layout(constants={"device": name}))
+    load(as_lines(all_three), "all.jsonl")
+    assert rows_by_device(db) == [3]
+
+
+@pytest.mark.parametrize(("clock_error_s", "is_archived"), [(0, False), (-3700, False), (0, True)])
+def test_a_volunteers_own_file_is_refused_beside_their_uploads(load, server, url, tmp_path, clock_error_s, is_archived):
+    def lines(times_us):
+        moments = (datetime.fromtimestamp(first_s + clock_error_s + 2 * i + 0.9, UTC) for i in range(4))
+        pairs = zip(moments, times_us, strict=True)
+        return as_lines(CONNECT | {"time": moment.isoformat(), "rtt_ms": us / 1000} for moment, us in pairs)
+
+    first_s, uploaded = NOW_S - 60 * 86_400, [20_251, 1_007, 33_333]
+    columns = {"time_delta_s": [first_s, 2, 2], "rtt_us": uploaded}
+    assert Phone(server).enrol().joined_days_ago(61, url).upload(make_batch(3, 1, columns)) == (1, 3, 0)
+    if is_archived:
+        archive.move(Database(url), 35, str(tmp_path / "archive"))
+    with pytest.raises(PinglessError, match="has their uploads"):
+        load(lines([*uploaded, 5_000]), "own.jsonl", layout=Layout(constants={"device": "laptop"}))
+    assert load(lines([*uploaded[::-1], 5_000]), "anothers.jsonl").measurements == 4
 
 
 def test_two_phones_stay_two_devices_and_one_phones_overlapping_files_one(load, db):

@@ -134,6 +134,21 @@ def test_undoing_leaves_what_the_study_had_from_no_file(load, database, db):
     assert held(database, "device") == {"a": 1}
 
 
+def test_an_import_that_does_not_finish_leaves_an_erasure_of_its_rows(load, db, monkeypatch):
+    def due():
+        return db.execute("SELECT FROM erasures WHERE since <= '2020-05-02' AND until >= '2020-05-02'").rowcount
+
+    monkeypatch.setattr("pingless.exchange.csv_files._BLOCK_BYTES", 512)
+    db.execute("DELETE FROM erasures")
+    # This is what a kill would leave.
+    while_loading = []
+    load(A + B, progress=lambda _: while_loading.append(due()))
+    assert (while_loading, due()) == ([1], 0)
+    with pytest.raises(PinglessError, match="negative"):
+        load((A + C) * 30 + A.replace("20,", "-1,"))
+    assert due()
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_study_has_each_attempt_as_often_as_the_file_that_has_it_most(load, database, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(overlaps, "_ROWS_AT_ONCE", 8)

@@ -112,7 +112,7 @@ def _outcome(imported: "Imported") -> str:
         parts.append(f"left out {imported.withdrawn_measurements:,} of devices that have withdrawn")
     if imported.skipped_rows:
         parts.append(f"skipped {counted(imported.skipped_rows, 'bad row')}")
-    return ", and ".join(parts)
+    return f"{', '.join(parts[:-1])}, and {parts[-1]}" if len(parts) > 1 else parts[0]
 
 
 @click.command(options_metavar="[OPTIONS] [undo NUMBER]")

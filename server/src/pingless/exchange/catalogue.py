@@ -60,6 +60,8 @@ class Claims(NamedTuple):
     staying: Hashes
     # The devices of the leaving imports that an earlier release made.
     leaving_devices: list[int]
+    # Whether some came in a file of the app or the agent, and so are by `hash_own_attempts`.
+    has_own: bool
 
 
 def begin(connection: _Connection) -> None:
@@ -170,18 +172,21 @@ def claims(connection: _Connection, keys: DeviceDays, leaving: Collection[Import
         owners = np.repeat([device for device, _ in parts], [len(packed) // _HASH.itemsize for _, packed in parts])
         hashes = np.frombuffer(b"".join(packed for _, packed in parts), _HASH)
         sides[any(each.id == number for each in leaving)].append(numbered(of_devices(hashes, owners)))
-    return Claims(np.concatenate(sides[True]), np.concatenate(sides[False]), old_devices)
+    own = connection.execute(
+        "SELECT FROM import_files WHERE id = ANY(%s::integer[]) AND (reading -> 'is_own')::boolean", [list(by_import)]
+    )
+    return Claims(np.concatenate(sides[True]), np.concatenate(sides[False]), old_devices, bool(own.rowcount))
 
 
-def device_with(connection: _Connection, days: Collection[int], hashes: Hashes) -> str | None:
-    """The device that has one of these attempts from a file of the app or the agent. Days count from 1970."""
-    wanted = np.sort(hashes)
+def devices_with(connection: _Connection, days: Collection[int], hashes: Hashes) -> list[str]:
+    """The devices that have one of these attempts from a file of the app or the agent. Days count from 1970."""
+    wanted, names = np.sort(hashes), []
     with connection.cursor("devices", binary=True) as cursor:
         for name, packed in cursor.execute(_query("own_devices"), [min(days), max(days)]) if len(wanted) else ():
             theirs = np.frombuffer(packed, _HASH)
             if (wanted.take(np.searchsorted(wanted, theirs), mode="clip") == theirs).any():
-                return str(name)
-    return None
+                names.append(name)
+    return list(dict.fromkeys(names))
 
 
 def finish(

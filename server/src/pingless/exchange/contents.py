@@ -5,20 +5,22 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import psycopg
+import pyarrow as pa
 
 from pingless.exchange.atlas import AtlasFile
 from pingless.exchange.bad_rows import Skipped
-from pingless.exchange.cells import Columns, File
+from pingless.exchange.cells import Columns, File, plain
 from pingless.exchange.checking import checked_rows
 from pingless.exchange.columns import DURATIONS
 from pingless.exchange.doubts import Doubts
-from pingless.exchange.fingerprints import Hashed, hash_attempts
+from pingless.exchange.fingerprints import Hashed, hash_attempts, hash_own_attempts
 from pingless.exchange.layout import Layout
 from pingless.exchange.own_files import PrivacyFilter, is_unnamed, name_device, named
 from pingless.exchange.units import MILLISECONDS
 
 # The look-up of an Atlas probe's address gives these, so they are no part of what its file says.
 _LOOKED_UP = ("isp", "asn", "country", "resolver")
+_ROUND_TRIPS = pa.schema({"time": pa.timestamp("us", "UTC"), "app": pa.string(), "rtt_ms": pa.float64()})
 
 
 class Contents:
@@ -31,6 +33,14 @@ class Contents:
         ]
         self.skipped, self._filter, self._doubts = Skipped(), PrivacyFilter(), Doubts()
         self._device: str | None = None
+
+    def round_trips(self) -> pa.Table:
+        """The time, app and round trip of each attempt that has one."""
+        tables = [_ROUND_TRIPS.empty_table()]
+        for rows in self._rows(Skipped(), PrivacyFilter()):
+            cells = [plain(rows[name]) if name in rows else pa.nulls(len(rows["time"])) for name in _ROUND_TRIPS.names]
+            tables.append(pa.table(cells, schema=_ROUND_TRIPS).filter(rows["rtt_ms"].is_valid()))
+        return pa.concat_tables(tables)
 
     def name_device(self, connection: psycopg.Connection[Any]) -> None:
         """Every file of the app calls its device the same, and so would merge all phones into one."""
@@ -66,7 +76,8 @@ class Contents:
         for columns in self._rows(self.skipped, self._filter):
             if self._device and self.file.own_device:
                 columns["device"] = named(columns["device"], self.file.own_device, self._device)
-            yield columns, hash_attempts({name: cells for name, cells in columns.items() if name not in ignored})
+            hashed = hash_attempts({name: cells for name, cells in columns.items() if name not in ignored})
+            yield columns, hashed._replace(attempts=hash_own_attempts(columns)) if self.file.own_device else hashed
 
     def _rows(self, skipped: Skipped, privacy: PrivacyFilter) -> Iterator[Columns]:
         has_good_rows = False

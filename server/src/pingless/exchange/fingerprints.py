@@ -18,6 +18,9 @@ Hashes = NDArray[np.uint64]
 # What tells a device's attempts apart: when, to where, and with what result. The other columns are its details, in
 # which two files may disagree about one attempt.
 _ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "domain", "ip", "port", "dns_type")
+# A file of the app or the agent has exact times, and needs no destination. That is as well, since the privacy filter
+# withholds a browser's only if the file tells which apps are browsers.
+_OWN_ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "dns_type")
 
 
 class Hashed(NamedTuple):
@@ -45,6 +48,12 @@ def hash_attempts(columns: Mapping[str, pa.Array]) -> Hashed:
     attempts = _mix(parts)
     with_devices = _mix([attempts, *(hashes[name] for name in ("source", "device") if name in hashes)])
     return Hashed(attempts, int(with_devices.sum()), int(_mix(list(hashes.values())).sum()))
+
+
+def hash_own_attempts(columns: Mapping[str, pa.Array]) -> Hashes:
+    """In place of `Hashed.attempts`, for a file of the app or the agent."""
+    # Scrambled once more, or it would equal the other hash of an attempt that has no destination.
+    return _scramble(hash_rows({name: columns[name] for name in _OWN_ATTEMPT if name in columns}))
 
 
 def of_devices(attempts: Hashes, device_ids: NDArray[np.integer[Any]]) -> Hashes:

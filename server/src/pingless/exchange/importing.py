@@ -22,9 +22,11 @@ from pingless.exchange.layout import Layout
 from pingless.exchange.loading import Loader
 from pingless.exchange.overlaps import settle
 from pingless.exchange.parquet_files import ParquetFile
+from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.recognition import Recognition
+from pingless.exchange.uploaded import refuse_uploaded
 from pingless.geoip import Lookup
-from pingless.storage import devices, erasure, lookup_sources
+from pingless.storage import devices, lookup_sources
 from pingless.storage.database import Database
 
 _READ_BEFORE_UPGRADE = "an earlier release read this file. --replace reads it again, in place of those rows."
@@ -66,13 +68,17 @@ def import_file(
         raise PinglessError(f"{path} is not a file: a folder or a pipe cannot be imported")
     try:
         contents = Contents(_open(path, file_format, layout, lookup), layout, skip_bad_rows=skip_bad_rows)
-        with database.connect() as connection, connection.transaction():
+        if contents.file.own_device:
+            refuse_uploaded(database, contents.round_trips())
+        with database.connect() as aside, database.connect() as connection, connection.transaction():
             catalogue.begin(connection)
             known = Recognition(connection, path, contents.file, layout, lookup)
             if known.repeated and not replace:
                 return Imported(0, 0, is_repeat=True, notes=() if known.repeated.reading else (_READ_BEFORE_UPGRADE,))
             known.refuse_a_part()
-            imported = _load(connection, contents, known, lookup, progress, replace=replace)
+            imported = _load(
+                connection, contents, known, lookup, progress, erasure=PendingErasure(aside), replace=replace
+            )
     except (ValueError, OSError, pa.ArrowException) as error:
         raise PinglessError(f"{path}: {first_line(error).rstrip('.')}. Nothing of it was imported") from error
     if imported.replaced_measurements:
@@ -100,11 +106,12 @@ def _load(
     lookup: Lookup,
     progress: Callable[[int], None],
     *,
+    erasure: PendingErasure,
     replace: bool,
 ) -> Imported:
     contents.name_device(connection)
     number = catalogue.add(connection, known.name, known.reading)
-    loader = Loader(connection, lookup, number)
+    loader = Loader(connection, lookup, number, erasure)
     count = attempts_total = rows_total = 0
     with closing(contents.batches()) as batches:
         for columns, hashed in batches:
@@ -117,7 +124,6 @@ def _load(
     if (original := known.add_rows(count, attempts_total, rows_total)) and not replace:
         # This is far quicker than finding each of the rows again.
         connection.execute("ROLLBACK AND CHAIN")
-        connection.execute(erasure.NOTE, [erasure.LATER, *(loader.period or (None, None))])
         catalogue.add_digests(connection, original.id, known.digests)
         return Imported(0, 0, is_repeat=True, skipped_rows=contents.skipped.rows)
 
@@ -133,8 +139,10 @@ def _load(
         number,
         period=None if known.earlier else loader.period,
         new_details_win=replace or bool(known.earlier),
+        is_own=contents.file.own_device is not None,
     )
     catalogue.finish(connection, known.earlier, loader.device_ids.values(), settled.sessions)
+    erasure.cancel(connection)
     if settled.differing:
         notes.append(
             f"the study has {settled.differing:,} of these attempts with other details, such as the ISP, and keeps "

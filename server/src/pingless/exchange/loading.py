@@ -13,6 +13,7 @@ from pingless.exchange import catalogue, derived
 from pingless.exchange.cells import Columns
 from pingless.exchange.columns import SESSION_FACTS
 from pingless.exchange.fingerprints import Hashes, hash_rows
+from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.stored_rows import DeviceDays, Period, device_days
 from pingless.geoip import Lookup
 from pingless.storage.bulk import write_measurements
@@ -23,8 +24,10 @@ _UNNOTED_ROWS = 2_000_000
 
 
 class Loader:
-    def __init__(self, connection: psycopg.Connection[Any], lookup: Lookup, import_id: int) -> None:
-        self._connection, self._import_id = connection, import_id
+    def __init__(
+        self, connection: psycopg.Connection[Any], lookup: Lookup, import_id: int, erasure: PendingErasure
+    ) -> None:
+        self._connection, self._import_id, self._erasure = connection, import_id, erasure
         self._hosting = lru_cache(_REMEMBERED_ADDRESSES)(lookup.hosting) if lookup.sources else None
         self._unnoted: list[tuple[DeviceDays, Hashes]] = []
         self.device_ids: dict[tuple[str, str], int] = {}
@@ -43,10 +46,12 @@ class Loader:
         if given.keys() & SESSION_FACTS:
             columns["session_id"] = self._sessions(given, columns["device_id"])
         stored = {name: cells for name, cells in columns.items() if name not in ("device", "source", *SESSION_FACTS)}
+        times = [*pc.min_max(given["time"]).as_py().values(), *(self.period or ())]
+        if (period := (min(times), max(times))) != self.period:
+            self.period = period
+            self._erasure.note(period)
         write_measurements(self._connection, stored)
 
-        times = [*pc.min_max(given["time"]).as_py().values(), *(self.period or ())]
-        self.period = min(times), max(times)
         self._unnoted.append((device_days(columns["device_id"], given["time"]), attempts))
         if sum(len(keys) for keys, _ in self._unnoted) >= _UNNOTED_ROWS:
             self.note_attempts()

@@ -14,7 +14,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pingless.exchange import catalogue, stored_rows
-from pingless.exchange.fingerprints import Hashes, hash_attempts, hash_rows, numbered, of_devices
+from pingless.exchange.cells import is_known
+from pingless.exchange.fingerprints import Hashes, hash_attempts, hash_own_attempts, hash_rows, numbered, of_devices
 from pingless.exchange.stored_rows import CHUNK_DAYS, DeviceDays, Period
 
 _ROWS_AT_ONCE = 200_000
@@ -29,6 +30,7 @@ _SETTINGS = (
 )
 
 _Mask = NDArray[np.bool_]
+_Places = NDArray[np.intp]
 
 
 @dataclass
@@ -51,8 +53,12 @@ def settle(
     *,
     period: Period | None = None,
     new_details_win: bool = False,
+    is_own: bool = False,
 ) -> Settled:
-    """Looks at the `DeviceDays` in `rows_by_day`. `new` is the import whose rows this transaction has stored."""
+    """Looks at the `DeviceDays` in `rows_by_day`.
+
+    `new` is the import whose rows this transaction has stored, and `is_own` says that the app or the agent wrote it.
+    """
     connection.execute("; ".join(f"SET LOCAL {setting}" for setting in _SETTINGS))
     settled, used_sessions = Settled(), set()
     for keys in _portions(rows_by_day):
@@ -64,7 +70,9 @@ def settle(
         fresh = stored_rows.in_database(connection, shared_days, period, are_new=True) if new else old[:0]
         rows = pa.concat_tables([old, fresh])
         claims = catalogue.claims(connection, shared_days, leaving, new)
-        is_removed = _choose(connection, rows, len(old), claims, settled, new_details_win)
+        is_removed = _choose(
+            connection, rows, len(old), claims, settled, new_details_win=new_details_win, is_own=is_own
+        )
         stored_rows.remove(connection, rows, is_removed)
         settled.sessions |= _sessions(rows, is_removed)
         used_sessions |= _sessions(rows, ~is_removed)
@@ -92,28 +100,38 @@ def _choose(
     old_count: int,
     claims: catalogue.Claims,
     settled: Settled,
+    *,
     new_details_win: bool,
+    is_own: bool,
 ) -> _Mask:
     """Which rows go. The old ones come first."""
     columns = stored_rows.as_checked(rows)
     devices = rows["device_id"].to_numpy()
     hashes = hash_attempts(columns).attempts
-    attempts = of_devices(hashes, devices)
+    attempts = [of_devices(hashes, devices)]
+    if is_own or claims.has_own:
+        attempts.append(of_devices(hash_own_attempts(columns), devices))
     is_old = np.arange(len(rows)) < old_count
     # An upload numbers its sessions in another way than an import does.
     details = hash_rows({name: cells for name, cells in columns.items() if new_details_win or name != "session_id"})
     is_same = _paired(details, is_old, np.ones(len(rows), bool))
-    is_alike = _paired(attempts, is_old, ~is_same)
+    is_alike = _paired(attempts[0], is_old, ~is_same)
     is_paired = is_same | is_alike
+    # One of each of these pairs has had its destination withheld.
+    older, newer = _pairs(attempts[-1], is_old, ~is_paired & is_own)
+    is_paired[older] = is_paired[newer] = True
 
     # Of equal attempts, those that the new file has too are the last to go.
     order = np.argsort(~is_paired[:old_count], kind="stable")
-    keys = np.zeros(len(rows), np.uint64)
-    keys[order] = numbered(attempts[order])
-    is_leaving = is_old & (np.isin(keys, claims.leaving) | np.isin(devices, claims.leaving_devices))
-    is_staying = is_old & np.isin(keys, claims.staying)
+    is_leaving, is_staying = is_old & np.isin(devices, claims.leaving_devices), np.zeros(len(rows), bool)
+    for keys in (numbered(each[order]) for each in attempts):
+        is_leaving[order] |= np.isin(keys, claims.leaving)
+        is_staying[order] |= np.isin(keys, claims.staying)
     is_removed: _Mask = is_leaving & ~is_staying & ~is_paired
     is_removed |= (is_same & ~is_old) | (is_alike & (is_old if new_details_win else ~is_old))
+    # The row that tells whether its app is a browser was filtered rightly.
+    is_newer_right = is_known(columns["owner_kind"])[newer] | (is_leaving & ~is_staying)[older]
+    is_removed[np.where(is_newer_right, older, newer)] = True
 
     # Undoing the new import must not take along what no file that is noted had brought.
     is_nobodys = is_old & is_paired & ~is_leaving & ~is_staying
@@ -127,12 +145,16 @@ def _choose(
     return is_removed
 
 
-def _paired(hashes: Hashes, is_old: _Mask, is_free: _Mask) -> _Mask:
-    """The free rows that have an equal on the other side, each row being used once."""
+def _pairs(hashes: Hashes, is_old: _Mask, is_free: _Mask) -> tuple[_Places, _Places]:
+    """The free old rows that have an equal among the free new ones, and those. Each row is used once."""
     old, new = np.flatnonzero(is_free & is_old), np.flatnonzero(is_free & ~is_old)
     _, in_old, in_new = np.intersect1d(numbered(hashes[old]), numbered(hashes[new]), True, return_indices=True)
+    return old[in_old], new[in_new]
+
+
+def _paired(hashes: Hashes, is_old: _Mask, is_free: _Mask) -> _Mask:
     is_paired = np.zeros(len(hashes), bool)
-    is_paired[old[in_old]] = is_paired[new[in_new]] = True
+    is_paired[np.concatenate(_pairs(hashes, is_old, is_free))] = True
     return is_paired
 
 

@@ -1,5 +1,6 @@
 """What a file of Pingless's own app or agent needs: it has not passed the privacy filter, and names no device."""
 
+import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from pingless.exchange import catalogue
 from pingless.exchange.cells import Columns, coded, is_known, plain
 from pingless.exchange.derived import ip_versions, labels_of, numbers_of
-from pingless.exchange.fingerprints import hash_attempts
+from pingless.exchange.fingerprints import hash_attempts, hash_own_attempts
 from pingless.exchange.stored_rows import days_of
 from pingless.ingest import labels
 from pingless.ingest.privacy import withhold
@@ -74,13 +75,20 @@ def name_device(connection: psycopg.Connection[Any], prefix: str, batches: Itera
     """Two files are one device's if they share a round trip, to the microsecond and begun in the same millisecond."""
     total, days, timed = 0, set(), [np.empty(0, np.uint64)]
     for columns in batches:
-        hashed = hash_attempts(columns)
-        total += hashed.attempts_total
+        total += hash_attempts(columns).attempts_total
         days.update(np.unique(days_of(columns["time"])).tolist())
-        timed.append(hashed.attempts[is_known(columns["rtt_ms"])])
+        timed.append(hash_own_attempts(columns)[is_known(columns["rtt_ms"])])
     if not days:
         return None
-    return catalogue.device_with(connection, days, np.concatenate(timed)) or f"{prefix}-{total % 2**48:012x}"
+    name, *others = catalogue.devices_with(connection, days, np.concatenate(timed)) or [
+        f"{prefix}-{total % 2**48:012x}"
+    ]
+    if others:
+        raise ValueError(
+            f"it shares attempts with both {name} and {others[0]}, so those are one device. "
+            f"First import the files of {others[0]} again, with --set device={shlex.quote(name)}"
+        )
+    return name
 
 
 def is_unnamed(devices: pa.Array, placeholder: str) -> pa.Array:
