@@ -69,7 +69,7 @@ def import_file(
     try:
         contents = Contents(_open(path, file_format, layout, lookup), layout, skip_bad_rows=skip_bad_rows)
         if contents.file.own_device:
-            refuse_uploaded(database, contents.round_trips())
+            refuse_uploaded(database, contents)
         with database.connect() as aside, database.connect() as connection, connection.transaction():
             catalogue.begin(connection)
             known = Recognition(connection, path, contents.file, layout, lookup)

@@ -7,9 +7,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from pingless.analysis import Filter, Study, _selection
+from pingless.exchange.contents import Contents
 from pingless.storage.database import Database
 
 _UPLOADED = (Path(__file__).with_name("queries") / "uploaded.sql").read_text("utf-8")
@@ -19,14 +19,11 @@ _LEAST_SHARED = 3
 _CLOCK_ERROR = timedelta(days=1)
 
 
-def refuse_uploaded(database: Database, round_trips: pa.Table) -> None:
-    """`round_trips` has the `time`, `app` and `rtt_ms` of the file's timed attempts."""
+def refuse_uploaded(database: Database, contents: Contents) -> None:
     with database.connect() as connection:
-        if (
-            not len(round_trips)
-            or not connection.execute("SELECT FROM devices WHERE source = 'agent' LIMIT 1").rowcount
-        ):
-            return
+        has_volunteers = connection.execute("SELECT FROM devices WHERE source = 'agent' LIMIT 1").rowcount
+    if not has_volunteers or not len(round_trips := contents.round_trips()):
+        return
     places = np.unique(np.linspace(0, len(round_trips) - 1, _MOST_COMPARED).astype(np.int64))
     rows = round_trips.sort_by("time").take(places).to_pylist()
     days = Filter(None, rows[0]["time"].date() - _CLOCK_ERROR, rows[-1]["time"].date() + _CLOCK_ERROR)
