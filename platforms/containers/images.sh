@@ -54,7 +54,7 @@ timescaledb_base() {
   echo postgres:x:70:70::/var/lib/postgresql:/bin/sh >>"$root/etc/passwd"
   install -d -o 70 -g 70 -m 700 "$root/var/lib/postgresql/data"
   install "$here/postgres.sh" "$root/entry"
-  buildah config --env "PATH=$postgres/bin:/usr/bin:/bin" --entrypoint '["/entry"]' "$container"
+  buildah config --env "PATH=$postgres/bin:/usr/bin:/bin" --entrypoint '["/entry"]' --stop-signal SIGINT "$container"
 }
 
 declare -A made_from=(

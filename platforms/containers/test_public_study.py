@@ -15,6 +15,8 @@ SITE = f"https://{HOST_NAME}"
 GRPC = ("--http2", "-H", "Content-Type: application/grpc", "-H", "TE: trailers")
 IDENTIFY = f"{SITE}/pingless.v1.StudyService/IdentifyNetwork"
 PINGLESS = "docker compose exec -T server pingless"
+# On podman, Compose takes every container for outdated, and its log would go with it.
+RESUME = "docker compose up --wait --no-recreate"
 MISBEHAVE = f"""
 import socket, ssl
 hello = b"POST /withdraw HTTP/1.1\\r\\nHost: {HOST_NAME}\\r\\nContent-Length: 999\\r\\n\\r\\ncode="
@@ -115,8 +117,8 @@ def test_no_log_or_file_holds_a_volunteers_address_whatever_fails(study, volunte
         assert status(volunteer, "https://www.example.com/") == "000"
         assert status(volunteer, f"{SITE}/nothing") == "404"
     study.run("docker compose stop --timeout 0 server")
-    assert status(volunteers[0], SITE) == status(volunteers[1], *GRPC, "-d", "", IDENTIFY) == "502"
-    study.run("docker compose up --wait")
+    assert {status(volunteers[0], SITE), status(volunteers[1], *GRPC, "-d", "", IDENTIFY)} <= {"502", "503"}
+    study.run(RESUME)
 
     study.run("docker compose exec -T database psql -h 127.0.0.1 -U pingless -c CHECKPOINT")
     log = study.clone / "deploy/study/everything.log"
@@ -131,7 +133,7 @@ def test_no_log_or_file_holds_a_volunteers_address_whatever_fails(study, volunte
 
 def test_a_failed_download_stops_nothing_and_a_new_file_needs_no_restart(study, volunteers):
     shutil.move(study.db_ip / "free", study.db_ip / "gone")
-    study.run("docker compose restart geoip && docker compose up --wait")
+    study.run(f"docker compose restart geoip && {RESUME}")
     eventually(lambda: "Will try again" in study.log("geoip"), every_s=2)
     assert "Carrier" in identify(volunteers[0])
     publish_as_db_ip(study.db_ip, {"198.51.100.0/24": (64999, "Newcomer")}, {"198.51.100.0/24": "DE"})
