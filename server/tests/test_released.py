@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from types import SimpleNamespace
 
 import psycopg
-from commands import serving
+from commands import serving, summary
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 from psycopg import sql
@@ -77,4 +77,9 @@ def test_a_program_can_read_and_change_a_batchs_lists_and_store_them(server, db,
         highest, stored, rejected = database.run(lambda to: uploads.store(to, phone.id, TRIAL_CONSENT, rows))
     assert (highest, stored, rejected) == (1, 2, 0)
     found = db.execute("SELECT time, ip, app, isp FROM measurements ORDER BY rtt_ms")
-    assert [tuple(row.values()) for row in found] == [(time, address, "curl", "Net"), (time, None, "changed", "Net")]
+    expected = [(time, address, "curl", "Net"), (time, None, "changed", "Telekom")]
+    assert [tuple(row.values()) for row in found] == expected
+    # The carrier's brand is the same ISP in every figure.
+    assert [(group["isp"], group["attempts"]) for group in summary("--by", "isp", "--database-url", url)] == [
+        ("Net", 2)
+    ]

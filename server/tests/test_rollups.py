@@ -15,7 +15,8 @@ from traces import marked_batch, tables_with
 
 from pingless import analysis
 from pingless.analysis import Filter
-from pingless.dashboards.views import create_reader, create_views
+from pingless.dashboards.reader import create_reader
+from pingless.dashboards.views import create_views
 from pingless.rollups import refresh as refreshing
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED
 from pingless.rollups.refresh import refresh
@@ -147,7 +148,7 @@ def attempts(url, **filters):
 
 def test_a_server_keeps_them_current_through_late_uploads_and_a_withdrawal(new_study):
     with serving("--database-url", prepared(new_study)) as server:
-        stays, leaves = Phone(server).enrol(), Phone(server).enrol()
+        stays, leaves = Phone(server).enrol().joined_days_ago(10, new_study), Phone(server).enrol()
         stays.upload(marked_batch("stayer"))
         leaves.upload(marked_batch("leaver"))
         eventually(lambda: attempts(new_study) == {"org.stayer": 3, "org.leaver": 3})
