@@ -1,16 +1,21 @@
 """`--backups FOLDER`: a backup a day, which loses whoever withdraws and never outlives its time."""
 
+import os
+import shutil
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from commands import eventually, fail, finish, start, succeed
+from psycopg.conninfo import conninfo_to_dict
 from studies import insert
 from traces import contents, files_with
 
-from pingless import archive
+from pingless import archive, deletion
 from pingless.errors import PinglessError
 from pingless.ingest.study import Study
 from pingless.storage import backup, devices, ledger, studies
+from pingless.storage.backup import _daily
 from pingless.storage.database import Database
 from pingless.storage.rows import EnrolmentRow
 
@@ -24,6 +29,12 @@ def aged(path, **age):
 def adopt(database, **terms):
     study = Study("Study", "I agree.", **terms)
     return database.run(lambda connection: studies.adopt(connection, study))
+
+
+def enrol(database, key_hash):
+    enrolment = EnrolmentRow("1", "linux", None, f"mark{key_hash.hex()}", None, None, key_hash * 2)
+    database.run(lambda connection: devices.enrol(connection, key_hash, enrolment))
+    return enrolment[3]
 
 
 def test_one_is_taken_each_day_and_none_outlives_its_time(new_study, tmp_path):
@@ -107,3 +118,46 @@ def test_maintenance_keeps_the_folder_with_a_ledger_of_its_own(new_study, tmp_pa
     taken = succeed("backup", *at, env={"PINGLESS_BACKUPS": folder}).stdout.split()[1].removesuffix(".")
     assert len(list(folder.glob("*.backup"))) == 2
     succeed("restore", taken, "--ledger", folder / ledger.NAME, *at)
+
+
+def test_a_copy_of_the_study_can_neither_change_nor_shorten_the_originals_backups(new_study, new_database, tmp_path):
+    original, key_hash = Database(new_study), bytes(16)
+    mark = enrol(original, key_hash)
+    kept = aged(backup.keep_daily(original, tmp_path).taken, days=2)
+    copy = new_database(f"TEMPLATE {conninfo_to_dict(new_study)['dbname']}")
+    deletion.delete(Database(copy), [key_hash], None)
+    adopt(Database(copy), backup_days=1)
+    with Database(copy).connect() as connection:
+        assert backup.expire_daily(connection) == 0
+    assert "another copy" in fail("backup", "--database-url", copy, env={"PINGLESS_BACKUPS": tmp_path})
+    assert files_with(tmp_path, mark) == {kept}
+
+
+def test_a_tombstone_that_another_database_put_in_the_folder_deletes_nothing(new_study, tmp_path):
+    database, at = Database(new_study), ("--backups", tmp_path, "--database-url", new_study)
+    enrol(database, bytes(16))
+    ledger.append(tmp_path / ledger.NAME, [bytes(16)])
+    process = start("maintain", *at)
+    try:
+        eventually(lambda: list(tmp_path.glob("*.backup")))
+    finally:
+        process.terminate()
+        finish(process)
+    succeed("backup", *at)
+    assert len(contents(new_study)["enrolments"]) == 1
+
+
+def test_a_large_backup_rests_between_rewrites_and_none_fills_the_disk(new_study, tmp_path, monkeypatch):
+    database = Database(new_study)
+    mark = enrol(database, bytes(16))
+    taken = backup.keep_daily(database, tmp_path).taken
+    deletion.delete(database, [bytes(16)], None)
+    monkeypatch.setattr(_daily, "_LARGE_BYTES", 0)
+    assert backup.keep_daily(database, tmp_path) == (None, 0)
+    os.utime(taken, (time.time() - 7 * 3600,) * 2)
+    with monkeypatch.context() as patch, pytest.raises(PinglessError, match="no room"):
+        usage = shutil.disk_usage(tmp_path)._replace(free=taken.stat().st_size)
+        patch.setattr(shutil, "disk_usage", lambda _: usage)
+        backup.keep_daily(database, tmp_path)
+    assert backup.keep_daily(database, tmp_path) == (None, 1)
+    assert files_with(tmp_path, mark) == set()

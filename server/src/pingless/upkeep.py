@@ -64,7 +64,8 @@ async def keeping_up(
     if backups:
         await asyncio.to_thread(_connected, database, lambda connection: backup.adopt_folder(connection, backups))
     for path in filter(None, (ledger_path, backups and backups / ledger.NAME)):
-        level = _LedgerWatch(pool, path).level
+        # Another study, or a copy of this one, may write to the ledger beside the backups.
+        level = _LedgerWatch(pool, path, applies=path == ledger_path).level
         try:
             await level()
         except psycopg.Error as error:
@@ -167,10 +168,11 @@ def _connected(database: Database, work: Callable[[psycopg.Connection[Any]], _T]
 class _LedgerWatch:
     """Notices withdrawals that a command or another server made, and a database or file that was put back."""
 
-    def __init__(self, pool: Pool, path: Path | None) -> None:
-        """Without a path, it keeps the spare ledger."""
+    def __init__(self, pool: Pool, path: Path | None, *, applies: bool = True) -> None:
+        """Without a path, it keeps the spare ledger. Unless it `applies` the file, it only adds to it."""
         self._pool = pool
         self._path = path
+        self._applies = applies
         self._seen: object = None
 
     async def level(self) -> None:
@@ -179,11 +181,13 @@ class _LedgerWatch:
                 f"SELECT id, (SELECT count(*) FROM withdrawals), {ledger.EVENTS} FROM study_identity"
             )
             state = (await found.fetchall(), self._path and self._path.exists() and self._path.stat().st_size)
-            if state != self._seen:
-                done = await withdrawal.reconcile(connection, self._path)
-                if done.restored:
-                    _log.warning("Applied withdrawals that only the ledger had", withdrawals=done.restored)
-                self._seen = state
+            if state == self._seen:
+                return
+            if not self._applies:
+                await ledger.level(connection, self._path)
+            elif restored := (await withdrawal.reconcile(connection, self._path)).restored:
+                _log.warning("Applied withdrawals that only the ledger had", withdrawals=restored)
+            self._seen = state
 
 
 async def _repeat(work: Callable[[], Awaitable[None]], every_s: float, purpose: str) -> None:

@@ -48,12 +48,10 @@ def backup(location: Location, output: Path | None, folder: Path | None, if_due:
 def _keep_daily(location: Location, folder: Path, if_due: bool, ledger: Path | None) -> None:
     from pingless.deletion import level_ledgers
     from pingless.storage import backup as backups
-    from pingless.storage.ledger import NAME
 
     with location.open() as database, working("Backing up"):
         level_ledgers(database, ledger)
         done = backups.keep_daily(database, folder, only_if_due=if_due)
-        level_ledgers(database, folder / NAME)
     click.echo(visible(f"Wrote {done.taken}.") if done.taken else "Today's backup has been taken already.")
     if done.redacted:
         click.echo(f"Took deleted rows out of {counted(done.redacted, 'backup')}.")

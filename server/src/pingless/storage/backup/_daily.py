@@ -2,10 +2,14 @@
 
 A backup's name says when it was taken, for how many days it may be kept, and of which study. So it expires even after
 its database has been lost, and no other file in the folder is ever touched.
+
+A copy of the study, made to try something out, must not change the original's backups. So only a server takes over a
+folder that has some already, and the folder's ledger is written but never applied: only `restore` reads it.
 """
 
 import re
 import shutil
+import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,8 +19,9 @@ from pingless.errors import PinglessError
 from pingless.files import replacing
 from pingless.ingest.study import BACKUP_DAYS
 from pingless.locks import lock, lock_file
+from pingless.storage import erasure, ledger
 from pingless.storage.backup._format import Connection
-from pingless.storage.backup._redacting import redact
+from pingless.storage.backup._redacting import outdated_by, redact
 from pingless.storage.backup._writing import instant, write_zip
 from pingless.storage.database import Database
 
@@ -26,6 +31,10 @@ _NAME = re.compile(r"(?P<taken>[0-9]{8}T[0-9]{6}Z)-(?P<days>[0-9]{1,3})d-(?P<stu
 _DUE_AFTER = timedelta(hours=22)
 # A server looks for expired backups only now and then.
 _EARLY_BY = timedelta(minutes=10)
+# Each departure changes every backup. For larger ones than this, departures are gathered as they are for the database.
+_LARGE_BYTES = 100_000_000
+_THIS_DATABASE = "concat_ws(' ', current_database(), (SELECT setting FROM pg_settings WHERE name = 'data_directory'))"
+_FOLDERS = f"SELECT path, bool_or(database = {_THIS_DATABASE}) FROM backup_folders GROUP BY path"
 # Volunteers who have not accepted a longer time are still owed the one that they were last told.
 _TERMS = f"""
     WITH told AS (
@@ -56,22 +65,31 @@ class _Backup(NamedTuple):
 def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) -> Round:
     """Takes a backup, and rids all the study's backups of the devices that have withdrawn."""
     with database.connect() as connection, ExitStack() as held:
+        ((study, days),) = connection.execute(_TERMS)
+        if _backups(folder, study) and (str(folder.resolve()), True) not in connection.execute(_FOLDERS):
+            raise PinglessError(
+                f"{folder} has the backups of another copy of this study: name another folder, or -o FILE. "
+                "If this database has replaced that copy, give the folder to its `serve` or `maintain` first"
+            )
         adopt_folder(connection, folder)
         lock(held.enter_context(lock_file(folder / _LOCK)))
         expire_daily(connection)
-        ((study, days),) = connection.execute(_TERMS)
         taken, redacted, failures = None, 0, []
         try:
             if not only_if_due or not any(timedelta() <= _age(each) < _DUE_AFTER for each in _backups(folder, study)):
                 taken = _take(connection, folder, study, days)
         except PinglessError as error:
             failures.append(error)
-        for backup in _backups(folder, study):
-            try:
-                redacted += redact(connection, backup.path)
-            except PinglessError as error:
-                failures.append(error)
+        for path in (backup.path for backup in _backups(folder, study)):
+            # A server deletes an expired backup without this lock.
+            with suppress(FileNotFoundError):
+                try:
+                    if path == taken or not (only_if_due and _is_resting(path)):
+                        redacted += _redact(connection, path)
+                except PinglessError as error:
+                    failures.append(error)
         expire_daily(connection)
+        database.run(lambda other: ledger.level(other, folder / ledger.NAME))
     if failures:
         raise failures[0]
     return Round(taken, redacted)
@@ -83,7 +101,9 @@ def adopt_folder(connection: Connection, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise PinglessError(f"cannot keep backups in {folder}: {error.strerror}") from error
-    connection.execute("INSERT INTO backup_folders VALUES (%s) ON CONFLICT DO NOTHING", [str(folder.resolve())])
+    connection.execute(
+        f"INSERT INTO backup_folders VALUES (%s, {_THIS_DATABASE}) ON CONFLICT DO NOTHING", [str(folder.resolve())]
+    )
 
 
 def expire_daily(connection: Connection) -> int:
@@ -91,9 +111,10 @@ def expire_daily(connection: Connection) -> int:
     ((study, days),) = connection.execute(_TERMS)
     expired = [
         backup.path
-        for (folder,) in connection.execute("SELECT path FROM backup_folders")
+        for folder, is_ours in connection.execute(_FOLDERS)
         for backup in _backups(Path(folder))
-        if _age(backup) + _EARLY_BY >= timedelta(min(backup.days, days) if backup.study == study else backup.days)
+        if _age(backup) + _EARLY_BY
+        >= timedelta(min(backup.days, days) if is_ours and backup.study == study else backup.days)
     ]
     for path in expired:
         path.unlink(missing_ok=True)
@@ -101,15 +122,33 @@ def expire_daily(connection: Connection) -> int:
 
 
 def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
-    earlier = _backups(folder, study)
-    # The disk may be the database's too.
-    if earlier and shutil.disk_usage(folder).free < 2 * earlier[-1].path.stat().st_size:
-        raise PinglessError(f"{folder} has no room for another backup: free some, or lower backup_days")
+    if earlier := _backups(folder, study):
+        _check_room(earlier[-1].path, 2)
     path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study}.backup"
     # Starting again for each device that leaves meanwhile could go on for ever, so the caller redacts it instead.
     with replacing(path) as file, instant(connection):
         write_zip(connection, file)
     return path
+
+
+def _redact(connection: Connection, path: Path) -> bool:
+    """Returns whether it held anything that has been deleted."""
+    if (tombstones := outdated_by(connection, path)) is None:
+        return False
+    _check_room(path, 1.25)
+    redact(path, tombstones)
+    return True
+
+
+def _check_room(backup: Path, times: float) -> None:
+    """The disk may be the database's too."""
+    if shutil.disk_usage(backup.parent).free < times * backup.stat().st_size:
+        raise PinglessError(f"{backup.parent} has no room to write a backup: free some, or lower backup_days")
+
+
+def _is_resting(backup: Path) -> bool:
+    found = backup.stat()
+    return found.st_size > _LARGE_BYTES and 0 <= time.time() - found.st_mtime < erasure.LATER.total_seconds()
 
 
 def _backups(folder: Path, study: str | None = None) -> list[_Backup]:

@@ -5,7 +5,6 @@ import io
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
@@ -25,16 +24,18 @@ from pingless.storage.backup._format import (
 _Row = dict[str, bytes]
 
 
-def redact(connection: Connection, path: Path) -> bool:
-    """Returns whether it held anything that has been deleted. It stays as it was until the new one is whole."""
-    with ExitStack() as finishing, opened(path) as (zipped, manifest):
+def outdated_by(connection: Connection, path: Path) -> dict[bytes, bytes] | None:
+    """The tombstones to give `redact`, or None if the backup holds nothing that has been deleted."""
+    with opened(path) as (zipped, manifest):
         old = _Contents(zipped, manifest)
         tombstones = _withdrawn(connection, old)
-        if not tombstones and not old.rows("archive_deletions"):
-            return False
-        with new_zip(finishing.enter_context(replacing(path))) as new:
-            _copy_without(old, tombstones, new)
-    return True
+        return tombstones if tombstones or old.rows("archive_deletions") else None
+
+
+def redact(path: Path, tombstones: dict[bytes, bytes]) -> None:
+    """The backup stays as it was until the new one is whole."""
+    with replacing(path) as file, opened(path) as (zipped, manifest), new_zip(file) as new:
+        _copy_without(_Contents(zipped, manifest), tombstones, new)
 
 
 class _Contents:

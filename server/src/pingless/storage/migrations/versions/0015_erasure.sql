@@ -3,7 +3,10 @@ ALTER TABLE study_settings ADD backup_days integer NOT NULL DEFAULT 30 CHECK (ba
 
 -- Every folder that has been given daily backups, so that they expire even if nobody names the folder again.
 CREATE TABLE backup_folders (
-    path text PRIMARY KEY
+    path     text NOT NULL,
+    -- The name and the data directory of the database that was given it. A copy of this one has the row too.
+    database text NOT NULL,
+    PRIMARY KEY (path, database)
 );
 
 -- One row for each deletion whose bytes may still be in PostgreSQL's files. It is written with the deletion itself.
