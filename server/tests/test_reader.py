@@ -100,7 +100,7 @@ def managed(db, new_database):
 @pytest.fixture
 def eager(monkeypatch):
     monkeypatch.setattr(reader_module, "_SUPERVISE_EVERY_S", 0.05)
-    patience = reader_module._END_OBSTRUCTING.replace("'5 seconds'", "'0 seconds'")
+    patience = reader_module._END_OBSTRUCTING.replace("'5 seconds'", "'1.5 seconds'")
     monkeypatch.setattr(reader_module, "_END_OBSTRUCTING", patience)
 
 
@@ -217,8 +217,14 @@ def test_a_query_gives_way_to_the_study_and_is_otherwise_left_alone(new_study, o
     with supervising(Database(new_study), role), connect(new_study, user=role) as bystander:
         reader.execute("BEGIN; SELECT count(*) FROM attempts")
         bystander.execute("BEGIN; SELECT count(*) FROM choices")
-        owner.execute("SET lock_timeout = '2min'")
-        assert owner.execute("SELECT drop_chunks('measurements', older_than => interval '7 days')").rowcount
+        # As retention, erasure and the archive do, so that nobody queues behind them for long.
+        owner.execute("SET lock_timeout = '1s'")
+
+        def drop_old_weeks():
+            with suppress(psycopg.errors.LockNotAvailable):
+                return owner.execute("SELECT drop_chunks('measurements', older_than => interval '7 days')").rowcount
+
+        eventually(drop_old_weeks)
         assert bystander.execute("SELECT 1").fetchone() == (1,)
     with pytest.raises(psycopg.OperationalError):
         reader.execute("SELECT 1")

@@ -30,7 +30,8 @@ from pingless.analysis import _archived
 from pingless.analysis._snapshot import write_snapshot
 from pingless.errors import PinglessError
 from pingless.exchange import export_file
-from pingless.storage import backup, ballast, devices, ledger, withdrawal
+from pingless.ingest.study import Study
+from pingless.storage import backup, ballast, devices, erasure, ledger, studies, withdrawal
 from pingless.storage.database import Database, open_database
 from pingless.storage.rows import EnrolmentRow
 
@@ -213,6 +214,48 @@ def test_erasing_waits_for_a_transaction_that_can_still_see_the_rows(study, monk
         assert "still open" in withdraw(study.database, leaver)
     deletion.finish_unasked(study.database)
     assert files_with(study.root, leaver.mark) == set()
+
+
+def test_a_table_that_is_locked_only_puts_erasing_off(study, monkeypatch):
+    monkeypatch.setattr(deletion, "_PATIENCE_S", 0)
+    leaver, outlast = join(study.database), erasure._outlast_snapshots
+    with study.database.connect() as other:
+
+        async def outlast_and_lock(*arguments):
+            await outlast(*arguments)
+            other.execute("BEGIN; LOCK coverage")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(erasure, "_outlast_snapshots", outlast_and_lock)
+            assert "in use" in withdraw(study.database, leaver)
+    deletion.finish_unasked(study.database)
+    assert files_with(study.root, leaver.mark) == set()
+
+
+def test_a_user_who_may_only_read_leaves_erasing_to_the_owner_and_writes_nothing(db, new_study):
+    db.execute("CREATE ROLE only_reading LOGIN IN ROLE pg_read_all_data")
+    database, reader = Database(new_study), Database(make_conninfo(new_study, user="only_reading"))
+    deletion.delete(database, [join(database).key_hash], None)
+    # Every table takes a number, even a temporary one that is rolled back.
+    next_number = "SELECT lo_create(0)"
+    with database.connect() as connection:
+        ((before,),) = connection.execute(next_number)
+        deletion.finish_unasked(reader)
+        assert "owner" in deletion.finish(reader, None)
+        assert connection.execute(next_number).fetchone() == (before + 1,)
+
+
+def test_expire_leaves_no_median_of_an_expired_record_in_any_file(tmp_path):
+    with open_database(tmp_path) as database:
+        join(database, "outdatedx")
+        found(database, "DELETE FROM measurements WHERE time > now() - interval '1 day'")
+        found(database, "UPDATE enrolments SET model = NULL")
+        found(database, "VACUUM FULL measurements")
+        succeed("rollup", "--data", tmp_path)
+        assert "rollup_medians" in tables_with(database.conninfo, "outdatedx")
+        database.run(lambda connection: studies.adopt(connection, Study("S", "Yes.", retention_days=30), True))
+        succeed("expire", "--data", tmp_path)
+        assert files_with(tmp_path, "outdatedx") == set()
 
 
 def test_an_owner_who_is_no_superuser_erases_the_tables_and_keeps_the_spare_ledger(db, new_database):

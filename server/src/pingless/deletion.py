@@ -17,6 +17,10 @@ from pingless.storage.devices import Deleted
 
 _PATIENCE_S = 10
 _UNASKED_PATIENCE_S = 1
+_LEFT_TO_DO = f"""
+    SELECT EXISTS ({archive.NEEDS_PURGING}), EXISTS ({erasure.IS_DUE})
+    WHERE has_table_privilege('erasures', 'DELETE') AND current_setting('transaction_read_only') = 'off'
+"""
 
 
 def delete(database: Database, tombstones: Collection[bytes], given_ledger: Path | None) -> Deleted:
@@ -57,13 +61,11 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
 
 
 def finish_unasked(database: Database) -> None:
-    """Does what can be done without waiting, and says nothing: this user may only be allowed to read."""
+    """Finishes what is due, unless something is in the way or this user may only read. It says nothing either way."""
     scratch.sweep()
     with suppress(PinglessError):
         with database.connect() as connection:
-            ((needs_purging, is_due),) = connection.execute(
-                f"SELECT EXISTS ({archive.NEEDS_PURGING}), EXISTS ({erasure.IS_DUE})"
-            )
+            needs_purging, is_due = connection.execute(_LEFT_TO_DO).fetchone() or (False, False)
         if needs_purging:
             with suppress(PinglessError):
                 purge_archive(database, wait=False)
@@ -74,7 +76,7 @@ def finish_unasked(database: Database) -> None:
 
 
 def level_ledgers(database: Database, given: Path | None) -> Path | None:
-    """Brings the database, its ledger and the spare one level. Returns its ledger, if it has more than the spare."""
+    """Gives the database, its ledger and the spare one the same tombstones. Returns that ledger, if there is one."""
     path = ledger.locate(database, given)
     with ballast.lent(database.folder):
         with suppress(PinglessError, OSError):

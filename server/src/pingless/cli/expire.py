@@ -20,18 +20,19 @@ def expire(location: Location) -> None:
     from pingless.storage import backup, retention, studies
 
     with location.open() as database:
-        with database.connect() as connection:
-            if backups := backup.expire_daily(connection):
-                click.echo(f"Deleted {counted(backups, 'expired backup')}.")
         days = database.run(studies.current_study).retention_days
         with working("Deleting"):
             expired = database.run(lambda connection: retention.expire(connection, days))
-        finish(database, None)
+        with database.connect() as connection:
+            if backups := backup.expire_daily(connection):
+                click.echo(f"Deleted {counted(backups, 'expired backup')}.")
+        # Before erasing, since this deletes the expired records' medians.
         if database.run(keeper.is_behind):
             from pingless.rollups.refresh import refresh
 
             with working("Rolling up"):
                 refresh(database)
+        finish(database, None)
     if expired is None:
         raise PinglessError("a server or another command is applying retention right now")
     deleted = f"Deleted {counted(expired.measurements, 'measurement')}"

@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import psycopg
 
@@ -39,6 +40,11 @@ _TABLES = """
     SELECT conrelid::regclass::text FROM pg_constraint
     WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
     UNION SELECT unnest('{devices,import_files,rollup_periods}'::text[])
+"""
+# VACUUM only warns of a table that is another's.
+_OTHERS_TABLES = f"""
+    SELECT name FROM (SELECT 'measurements' UNION {_TABLES}) AS tables (name)
+    JOIN pg_class ON oid = name::regclass WHERE NOT pg_has_role(relowner, 'usage') ORDER BY name
 """
 # Whoever has an older snapshot could still read the deleted rows, so VACUUM would copy them.
 _OLDER_SNAPSHOTS = """
@@ -70,7 +76,9 @@ async def erase(connection: Connection, patience_s: float) -> None:
     """
     if not (await connection.execute("SELECT FROM erasures LIMIT 1")).rowcount:
         return
-    async for _ in _tries(patience_s, "another process is at it"):
+    if others := await (await connection.execute(_OTHERS_TABLES)).fetchone():
+        raise PostponedError(f"only the owner of the table {others[0]} can write it again")
+    async for _ in _tries(patience_s, "another process is already erasing"):
         if (await connection.execute("SELECT WHERE pg_try_advisory_lock(%s, %s)", advisory.ERASURE)).rowcount:
             break
     ids = [each for (each,) in await (await connection.execute("SELECT id FROM erasures")).fetchall()]
@@ -113,10 +121,8 @@ async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path |
     chunks = [Chunk(*row) for row in await (await connection.execute(_TOUCHED_CHUNKS, [ids])).fetchall()]
     tables = [name for (name,) in await (await connection.execute(_TABLES)).fetchall()]
     names = [chunk.table.as_string(connection) for chunk in chunks]
-    found = await connection.execute(
-        "SELECT max(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name", [[*names, *tables]]
-    )
-    ((largest,),) = await found.fetchall()
+    sizing = "SELECT max(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name"
+    ((largest,),) = await (await _patiently(connection, patience_s, sizing, [*names, *tables])).fetchall()
     if not await ballast.has_room(connection, folder, largest):
         await connection.execute(_POSTPONE)
         raise PostponedError(f"its disk has no room for a copy of a table of {largest / 1e6:,.0f} MB")
@@ -132,7 +138,7 @@ async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path |
         await _rewrite(connection, name, patience_s)
     if is_superuser(connection):
         await connection.execute(_FORGET_SAMPLES, [["measurements", *tables]])
-    await _patiently(connection, "ANALYZE measurements", patience_s)
+    await _patiently(connection, patience_s, "ANALYZE measurements")
     if is_superuser(connection):
         await _outlast_snapshots(connection, patience_s)
         await _rewrite(connection, "pg_statistic", patience_s)
@@ -140,25 +146,25 @@ async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path |
 
 async def _rewrite(connection: Connection, table: str, patience_s: float) -> None:
     """`table` is quoted already."""
-    found = await connection.execute(
-        "SELECT pg_relation_size(oid), pg_has_role(relowner, 'usage') FROM pg_class WHERE oid = %s::regclass", [table]
-    )
-    for size, is_owner in await found.fetchall():
-        # VACUUM would only warn.
-        if not is_owner:
-            raise PostponedError(f"only the owner of {table} can write it again")
-        if size:
-            await _patiently(connection, f"VACUUM (FULL, ANALYZE) {table}", patience_s)
-        # The old file's space, and the log's, are only then free for the next table.
-        if size > _CHECKPOINT_AFTER_BYTES and is_superuser(connection):
-            await connection.execute("CHECKPOINT")
+    found = await _patiently(connection, patience_s, "SELECT pg_relation_size(%s::regclass)", table)
+    ((size,),) = await found.fetchall()
+    if not size:
+        return
+    await _patiently(connection, patience_s, f"VACUUM (FULL, ANALYZE) {table}")
+    # The old file's space, and the log's, are only then free for the next table.
+    if size > _CHECKPOINT_AFTER_BYTES and is_superuser(connection):
+        await connection.execute("CHECKPOINT")
 
 
-async def _patiently(connection: Connection, statement: str, patience_s: float) -> None:
-    async for _ in _tries(patience_s, "a long query is reading them"):
+async def _patiently(
+    connection: Connection, patience_s: float, statement: str, *values: object
+) -> psycopg.AsyncCursor[Any]:
+    """For a statement that locks a table. Even asking for a table's size does."""
+    tries = _tries(patience_s, "a table is in use by a long query")
+    while True:
+        await anext(tries)
         with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
-            await connection.execute(statement)
-            return
+            return await connection.execute(statement, values or None)
         # Those who queued behind it get their turn.
         await asyncio.sleep(min(patience_s, 2))
 
