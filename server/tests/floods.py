@@ -99,6 +99,6 @@ class RawCall:
             for event in self._frames.receive_data(received):
                 if isinstance(event, events.DataReceived):
                     message += event.data
-                elif isinstance(event, events.TrailersReceived):
+                elif getattr(event, "stream_ended", None):
                     return int(dict(event.headers)[b"grpc-status"]), message[5:]
         raise ConnectionError("the server hung up")

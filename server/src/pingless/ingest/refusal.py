@@ -8,12 +8,13 @@ from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
 _M = TypeVar("_M", bound=Message)
+_Trailers = tuple[tuple[str, str], ...]
 
 
 class RefusalError(Exception):
     """Its text goes to the caller, and never quotes what the caller sent."""
 
-    def __init__(self, status: StatusCode, reason: str, trailers: tuple[tuple[str, str], ...] = ()) -> None:
+    def __init__(self, status: StatusCode, reason: str, trailers: _Trailers = ()) -> None:
         super().__init__(reason)
         self.status = status
         self.trailers = trailers
@@ -41,8 +42,9 @@ def uninvited() -> RefusalError:
     return RefusalError(StatusCode.INVALID_ARGUMENT, reason, (("pingless-refusal", "invitation"),))
 
 
-def unavailable(reason: str = "the study's database is unavailable") -> RefusalError:
-    return RefusalError(StatusCode.UNAVAILABLE, f"{reason}: try again later")
+def unavailable(reason: str = "the study's database is unavailable", trailers: _Trailers = ()) -> RefusalError:
+    """The call may have taken effect."""
+    return RefusalError(StatusCode.UNAVAILABLE, f"{reason}: try again later", trailers)
 
 
 def parse(message_type: type[_M], encoded: bytes) -> _M:

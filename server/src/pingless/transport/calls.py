@@ -4,6 +4,7 @@ The format is that of https://github.com/grpc/grpc/blob/master/doc/PROTOCOL-HTTP
 """
 
 import asyncio
+import re
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -13,7 +14,7 @@ from urllib.parse import quote
 from grpc import StatusCode
 
 from pingless.ingest.callers import Caller
-from pingless.ingest.refusal import RefusalError, busy, malformed, over_limit
+from pingless.ingest.refusal import RefusalError, busy, malformed, over_limit, unavailable
 from pingless.transport.budget import Budget
 
 # Whether the message is compressed, and its length.
@@ -25,6 +26,8 @@ _CALL_BYTES = 32 << 10
 # An agent gives a call two minutes.
 PATIENCE_S = 150
 _PRINTABLE = bytes(range(0x20, 0x7F)).replace(b"%", b"")
+_TIMEOUT = re.compile("([0-9]{1,8})([HMSmun])")
+_UNIT_S = {"H": 3600, "M": 60, "S": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 
 
 class Method(NamedTuple):
@@ -52,6 +55,7 @@ class Call:
         # Set by a handler that has begun to write. Rows that are rolled back take room and are charged to nobody.
         self.must_finish = False
         self.is_received = False
+        self.http_status = "200" if headers.get("content-type", "").startswith("application/grpc") else "415"
         self.is_answer_begun = False
         self.unsent = bytearray()
         self.trailers: list[tuple[str, str]] | None = None
@@ -61,12 +65,22 @@ class Call:
         self._received = bytearray()
         self._is_dropped = False
         self._task: asyncio.Task[None] | None = None
-        self._share = budget.share(caller.subscriber, lambda: self.refuse(busy()))
+        self._share = budget.share(caller.subscriber, self._give_way)
+        self._deadline: asyncio.TimerHandle | None = None
+        if timeout := _TIMEOUT.fullmatch(headers.get("grpc-timeout", "")):
+            late = RefusalError(StatusCode.DEADLINE_EXCEEDED, "the call's deadline has passed")
+            timeout_s = int(timeout[1]) * _UNIT_S[timeout[2]]
+            self._deadline = asyncio.get_running_loop().call_later(timeout_s, self.refuse, late)
+
+    @property
+    def is_streaming(self) -> bool:
+        """Whether it has answered, and waits for more to say."""
+        return self.is_answer_begun and not self.trailers
 
     def receive(self, data: bytes) -> None:
         if self.trailers:
             return
-        if not self._method:
+        if not self._method or self.http_status != "200":
             self.refuse(RefusalError(StatusCode.UNIMPLEMENTED, "this server has no such call"))
             return
         self._received += data
@@ -107,7 +121,9 @@ class Call:
         return message
 
     def refuse(self, refusal: RefusalError) -> None:
-        """Ends the call now, even in the middle of its answer."""
+        """Ends the call now, even in the middle of its answer. The first refusal holds."""
+        if self._is_dropped:
+            return
         self.drop()
         self.trailers = _trailers(refusal.status, str(refusal), refusal.trailers)
         self._wake()
@@ -118,6 +134,8 @@ class Call:
         if self._is_dropped:
             return
         self._is_dropped = True
+        if self._deadline:
+            self._deadline.cancel()
         if not self._task or self._task.done():
             self._share.release()
             return
@@ -141,6 +159,13 @@ class Call:
         else:
             self.trailers = self.trailers or _trailers(StatusCode.OK)
             self._wake()
+
+    def _give_way(self) -> None:
+        refusal = busy()
+        if self.must_finish or self.is_answer_begun:
+            # An agent takes RESOURCE_EXHAUSTED for proof that nothing was stored, and a repeat would then alarm it.
+            refusal = unavailable("the server has cut the call short", refusal.trailers)
+        self.refuse(refusal)
 
     def _count(self) -> bool:
         # A bytearray grows by an eighth more than it needs.

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from grpc import StatusCode
 from h2 import events
 from h2.config import H2Configuration
 from h2.connection import H2Connection
@@ -24,7 +23,7 @@ from hpack import NeverIndexedHeaderTuple
 
 from pingless.ingest.callers import Proxies, joined, subscriber
 from pingless.ingest.rates import Allowance, Rate
-from pingless.ingest.refusal import RefusalError
+from pingless.ingest.refusal import unavailable
 from pingless.transport.accepting import TLS_RECORD_BYTES, Accepted, accepting, limit_tls_buffers
 from pingless.transport.budget import Budget
 from pingless.transport.calls import ENCODINGS, Call, Method
@@ -55,7 +54,8 @@ _CONFIGURATION = H2Configuration(
     validate_outbound_headers=False,
     normalize_outbound_headers=False,
 )
-_ANSWER = [(":status", "200"), ("content-type", "application/grpc"), ("grpc-accept-encoding", ENCODINGS)]
+_ANSWER = [("content-type", "application/grpc"), ("grpc-accept-encoding", ENCODINGS)]
+_LAST_STREAM_ID = 2**31 - 1
 
 
 class _Frames(H2Connection):
@@ -72,7 +72,6 @@ class _Server:
     reading: Allowance = field(default_factory=lambda: Allowance(_READING_US))
     connections: set["_Connection"] = field(default_factory=set)
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
-    is_stopping: bool = False
 
 
 class _Connection(asyncio.Protocol):
@@ -131,6 +130,20 @@ class _Connection(asyncio.Protocol):
     @property
     def has_calls(self) -> bool:
         return bool(self._calls)
+
+    def announce_stop(self) -> None:
+        """Sends new calls elsewhere, but still takes those that are on their way: RFC 9113, section 6.8."""
+        # h2 sends nothing more on a connection after a GOAWAY, so a spare one makes the frame.
+        spare = H2Connection(_CONFIGURATION)
+        spare.close_connection(last_stream_id=_LAST_STREAM_ID)
+        if not self._transport.is_closing():
+            self._transport.write(spare.data_to_send())
+
+    def end_streams(self) -> None:
+        """A call such as Health/Watch never ends by itself."""
+        for call in self._calls.values():
+            if call.is_streaming:
+                call.refuse(unavailable("the server is stopping"))
 
     def abort(self) -> None:
         # A proxy that is told which calls were taken sends the others again.
@@ -201,8 +214,6 @@ class _Connection(asyncio.Protocol):
         call = Call(method, caller, headers, server.budget, partial(self._wake, event.stream_id))
         self._calls[event.stream_id] = call
         self._share.stop_waiting()
-        if server.is_stopping:
-            call.refuse(RefusalError(StatusCode.UNAVAILABLE, "the server is stopping: try again later"))
         call.receive(b"")
 
     def _forget(self, stream_id: int) -> None:
@@ -236,9 +247,12 @@ class _Connection(asyncio.Protocol):
 
     def _send(self, stream_id: int) -> None:
         frames, call = self._frames, self._calls[stream_id]
-        if not call.is_answer_begun:
-            call.is_answer_begun = True
-            frames.send_headers(stream_id, _ANSWER)
+        headers: list[Any] = [] if call.is_answer_begun else [(":status", call.http_status), *_ANSWER]
+        call.is_answer_begun = True
+        # A refusal comes in one block with its trailers, since a client that has had headers does not retry.
+        if headers and call.unsent:
+            frames.send_headers(stream_id, headers)
+            headers = []
         while call.unsent:
             size = min(len(call.unsent), frames.local_flow_control_window(stream_id), TLS_RECORD_BYTES)
             if size <= 0 or not self._may_write:
@@ -251,8 +265,8 @@ class _Connection(asyncio.Protocol):
         if call.trailers:
             status, *varying = call.trailers
             # A caller chooses the size of the table in which indexed ones would pile up.
-            trailers: list[Any] = [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
-            frames.send_headers(stream_id, trailers, end_stream=True)
+            headers += [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
+            frames.send_headers(stream_id, headers, end_stream=True)
             if not call.is_received:
                 frames.reset_stream(stream_id)
             self._forget(stream_id)
@@ -285,10 +299,13 @@ async def serving_grpc(
         async with accepting(listener, budget, tls, partial(_Connection, server)):
             yield
     finally:
-        server.is_stopping = True
+        for connection in server.connections:
+            connection.announce_stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(grace_s):
                 while server.tasks or any(connection.has_calls for connection in server.connections):
+                    for connection in server.connections:
+                        connection.end_streams()
                     await asyncio.sleep(0.05)
         for connection in list(server.connections):
             connection.abort()
