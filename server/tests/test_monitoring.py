@@ -111,6 +111,20 @@ def test_health_fails_on_a_read_only_database_and_readiness_does_not(db, new_stu
         assert phone.upload(make_batch()) == (1, 3, 0)
 
 
+def test_health_fails_while_a_broken_table_fails_uploads(new_study):
+    with (
+        serving("--database-url", new_study, "--no-maintenance") as server,
+        psycopg.connect(new_study, autocommit=True) as connection,
+    ):
+        phone = Phone(server).enrol()
+        connection.execute("ALTER TABLE batches ADD CONSTRAINT broken CHECK (false)")
+        assert status_of(phone.upload, make_batch()) == StatusCode.UNAVAILABLE
+        assert (health(server), health(server, "/readyz")) == (503, 200)
+        connection.execute("ALTER TABLE batches DROP CONSTRAINT broken")
+        assert phone.upload(make_batch()) == (1, 3, 0)
+        assert health(server) == 200
+
+
 def test_a_database_elsewhere_keeps_a_reserve_of_the_size_that_it_is_given(new_study):
     with psycopg.connect(new_study) as connection:
         ((used,),) = connection.execute("SELECT pg_database_size(current_database())")

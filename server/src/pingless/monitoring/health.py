@@ -22,20 +22,22 @@ DOWN = "the database is unavailable"
 _EVERY_S = 2
 _WRITE_EVERY_S = 60
 _PATIENCE_S = 5
+# A broken table, index or privilege shows only in a real write. So its failure counts this long, unless one succeeds.
+_FAILURE_COUNTS_S = 600
 _log = structlog.get_logger()
 
 
 class Watch:
     def __init__(self, study: Study, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool = False) -> None:
         self.study = study
-        # While it is up, volunteers can leave, whatever else is wrong.
+        # While it is up, calls should reach this server, so that volunteers can leave.
         self.is_up = True
         self.room: Room | None = None
         self._obstacle: str | None = None
         self._pool = pool
         self._disk = disk
         self._expected = obstacles.SIMULATION if shows_simulation else None
-        self._write_at = 0.0
+        self._write_at = self._failing_until = 0.0
         self._asking: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
         metrics.database_up.set_function(lambda: self.is_up)
@@ -83,9 +85,10 @@ class Watch:
         """Refuses a call that would store something. Leaving does not ask."""
         if shortage := obstacles.in_room(self._disk.room_in_folder()):
             raise unavailable(shortage)
-        if self._obstacle and self.is_up:
+        # After a write has failed, the next is tried: the fault may have been that one batch's.
+        if self._obstacle not in (None, obstacles.FAILING) and self.is_up:
             await self.check()
-            if self._obstacle:
+            if self._obstacle and self._obstacle != obstacles.FAILING:
                 raise unavailable(self._obstacle)
 
     @asynccontextmanager
@@ -96,8 +99,11 @@ class Watch:
                 yield
         except psycopg.Error as error:
             if obstacle := obstacles.in_error(error):
+                if obstacle == obstacles.FAILING:
+                    self._failing_until = time.monotonic() + _FAILURE_COUNTS_S
                 self._report(None, obstacle)
             raise
+        self._failing_until = 0
 
     async def _ask(self) -> None:
         try:
@@ -117,6 +123,8 @@ class Watch:
         if study != self.study and not study.is_trial:
             _log.info("The settings have changed", consent_version=study.consent_version)
             self.study = study
+        if time.monotonic() < self._failing_until:
+            obstacle = obstacle or obstacles.FAILING
         self._report(None, obstacle)
         if obstacle == obstacles.READ_ONLY:
             # A session stays read-only after its database has ceased to be, or another has taken its place.
@@ -130,7 +138,7 @@ class Watch:
         elif not failure and not self.is_up:
             _log.info("The database is back")
         if obstacle and obstacle not in (self._obstacle, self._expected):
-            _log.error("Uploads are refused, but volunteers can leave", cause=obstacle)
+            _log.error("Uploads cannot be stored", cause=obstacle)
         elif self._obstacle and not obstacle:
             _log.info("Uploads are taken again")
         self.is_up, self._obstacle = not failure, obstacle

@@ -45,5 +45,5 @@ def in_error(error: psycopg.Error) -> str | None:
         return FULL
     if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
         return READ_ONLY
-    # Insufficient resources, system errors and internal errors.
-    return FAILING if (error.sqlstate or "").startswith(("53", "58", "XX")) else None
+    # A lost connection is an outage, and a deadlock or a shutdown passes.
+    return FAILING if error.sqlstate and not error.sqlstate.startswith(("08", "40", "57P")) else None
