@@ -2,12 +2,12 @@
 
 from ipaddress import ip_address, ip_network
 
+from batch_rows import decode_batch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from phones import Phone, make_batch
+from phones import NOW_S, Phone, make_batch
 
 from pingless.geoip.addresses import is_lan
-from pingless.ingest.batches import decode_batch
 from pingless.ingest.refusal import RefusalError
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
@@ -66,8 +66,8 @@ def well_formed_batches(draw):
     )
 
 
-def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db):
-    phone = Phone(server).enrol()
+def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db, url):
+    phone = Phone(server).enrol().joined_days_ago((NOW_S - SOME_TIME_S) // 86_400 + 1, url)
     receipts = []
 
     @settings(seeded, max_examples=200)

@@ -5,13 +5,13 @@ from ipaddress import ip_address
 
 import psycopg
 import pytest
+from batch_rows import decode_batch
 from commands import eventually, serving
 from geoip_files import write_asn, write_country
 from phones import NOW_S, Phone, make_batch
 
 from pingless.analysis import Filter, latency, open_study
 from pingless.geoip.carriers import carrier
-from pingless.ingest.batches import decode_batch
 from pingless.storage import lookup_sources
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App

@@ -8,12 +8,13 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
+from batch_rows import decode_batch
 from commands import eventually, serving, succeed
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch
 
 from pingless.ingest import footprints, quotas
-from pingless.ingest.batches import decode_arrays, decode_batch
+from pingless.ingest.batches import decode_arrays
 from pingless.ingest.callers import Caller
 from pingless.ingest.front import Front
 from pingless.ingest.rates import DEFAULT_RATES, Allowance
@@ -193,19 +194,26 @@ def test_a_device_that_the_database_has_lost_keeps_its_backlog(new_study, tmp_pa
         assert Phone(server).enrol().upload(dated(ages)) == (1, 1, 2)
 
 
-def test_a_slow_clock_of_an_earlier_boot_loses_no_record_and_moves_towards_the_truth():
+def test_a_slow_clock_of_an_earlier_boot_is_corrected_by_its_later_setting_and_never_by_a_guess():
     draw = random.Random(1)
     for _ in range(200):
-        joined_s, slow_s = NOW_S - draw.randrange(1, 120 * DAY_S), draw.randrange(400 * DAY_S)
+        joined_s = NOW_S - draw.randrange(10, 120 * DAY_S)
+        slow_s = draw.randrange(122 * DAY_S, NOW_S)
         true_s = sorted(draw.randrange(joined_s, NOW_S) for _ in range(4))
+        # The clock of boot 7 was set after its first record. That of boot 6 never was.
         batch = dated(
-            [time_s - slow_s for time_s in true_s[1:]],
-            columns={"clock": [1] * 3},
-            clocks=[Clock(boot=7)],
-            coverage=[Coverage(clock=1, start_s=true_s[0] - slow_s, duration_s=1)],
+            [true_s[1] - slow_s, true_s[2], true_s[3] - slow_s],
+            columns={"clock": [1, 2, 3]},
+            clocks=[Clock(boot=boot, boot_time_s=joined_s - by_s) for boot, by_s in ((7, slow_s), (7, 0), (6, slow_s))],
+            coverage=[Coverage(clock=clock, start_s=true_s[0] - slow_s, duration_s=1) for clock in (1, 3)],
         )
         rows = decode_batch(Upload(batch=batch.SerializeToString(), boot=8), NOW_S, joined_s=joined_s)
-        stored = [rows.coverage[0].start, *rows.measurements["time"]]
-        (still_slow_s,) = {true - time.timestamp() for true, time in zip(true_s, stored, strict=True)}
-        assert 0 <= still_slow_s <= slow_s and (slow_s - still_slow_s) % DAY_S == 0
-        assert stored[0].timestamp() >= joined_s - DAY_S and not any(rows.measurements["clock_checked"])
+        stored = [*(row.start for row in rows.coverage), *rows.measurements["time"]]
+        assert [time.timestamp() for time in stored] == true_s[:3]
+        assert rows.rejected_records == 1 and not any(rows.measurements["clock_checked"])
+
+
+def test_a_record_from_before_the_joining_does_not_move_those_after_it():
+    batch = dated([NOW_S - 25 * DAY_S, NOW_S], columns={"clock": [1, 1]}, clocks=[Clock(boot=7)])
+    rows = decode_batch(Upload(batch=batch.SerializeToString(), boot=8), NOW_S, joined_s=NOW_S)
+    assert [time.timestamp() for time in rows.measurements["time"]] == [NOW_S]

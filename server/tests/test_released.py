@@ -6,14 +6,13 @@ from ipaddress import ip_address
 from types import SimpleNamespace
 
 import psycopg
+from batch_rows import decode_batch, store_rows
 from commands import serving, summary
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 from psycopg import sql
 from traces import contents
 
-from pingless.ingest.batches import decode_batch
-from pingless.storage import uploads
 from pingless.storage.database import open_database
 from pingless.v1.session_pb2 import NETWORK_TYPE_CELLULAR, Isp, Session
 from pingless.v1.study_pb2 import Upload
@@ -74,7 +73,7 @@ def test_a_program_can_read_and_change_a_batchs_lists_and_store_them(server, db,
     assert [rows.measurements[name] for name in ("time", "ip", "rtt_ms")] == [[time] * 2, [address, None], [1.0, 2.0]]
     rows.measurements["app"][1] = "changed"
     with open_database(url=url) as database:
-        highest, stored, rejected = database.run(lambda to: uploads.store(to, phone.id, TRIAL_CONSENT, rows))
+        highest, stored, rejected = database.run(lambda to: store_rows(to, phone.id, TRIAL_CONSENT, rows))
     assert (highest, stored, rejected) == (1, 2, 0)
     found = db.execute("SELECT time, ip, app, isp FROM measurements ORDER BY rtt_ms")
     expected = [(time, address, "curl", "Net"), (time, None, "changed", "Telekom")]

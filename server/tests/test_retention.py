@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import psycopg
 import pytest
+from batch_rows import decode_batch, store_rows
 from commands import PATIENCE_S, eventually, fail, serving, succeed
 from phones import NOW_S, Phone
 from traces import marked_batch, tables_with
 
 from pingless import upkeep
 from pingless.errors import PinglessError
-from pingless.ingest.batches import decode_batch
 from pingless.ingest.study import Study
-from pingless.storage import devices, ledger, retention, studies, uploads
+from pingless.storage import devices, ledger, retention, studies
 from pingless.storage.database import open_database
 from pingless.storage.pool import open_pool
 from pingless.storage.rows import EnrolmentRow
@@ -126,7 +126,7 @@ def test_a_longer_retention_holds_only_for_those_who_accept_it(new_study, longer
             for number, (age, days) in enumerate({"old": 40, "new": 20}.items(), 1):
                 batch = marked_batch(f"{mark}-{age}", number, time_s=NOW_S - days * DAY_S, session=number)
                 rows = decode_batch(Upload(batch=batch.SerializeToString()), NOW_S)
-                await uploads.store(connection, key_hash, study.consent_version, rows)
+                await store_rows(connection, key_hash, study.consent_version, rows)
 
         database.run(lambda connection: join(connection, first, "declined"))
         database.run(lambda connection: join(connection, second, "accepted"))

@@ -6,9 +6,6 @@ those records and no more: a batch never changes, so refusing it would block its
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-from datetime import UTC
-from ipaddress import ip_address
 from typing import NamedTuple
 
 import numpy as np
@@ -46,17 +43,6 @@ class _TextTables(NamedTuple):
     owner_kinds: list[str | None]
 
 
-def decode_batch(
-    upload: Upload, now_s: int, *, lookup: Lookup | None = None, domains: Collection[str] = (), joined_s: int = 0
-) -> BatchRows:
-    """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` is the study's list, if any."""
-    rows = decode_arrays(parse_batch(upload), upload, now_s, lookup=lookup, domains=domains, joined_s=joined_s)
-    lists = {name: column.to_pylist() for name, column in rows.measurements.items()}
-    lists["time"] = [time.replace(tzinfo=UTC) for time in lists["time"]]
-    lists["ip"] = [packed and ip_address(packed) for packed in lists["ip"]]
-    return replace(rows, measurements=lists)
-
-
 def decode_arrays(
     batch: Batch,
     upload: Upload,
@@ -66,7 +52,7 @@ def decode_arrays(
     domains: Collection[str] = (),
     joined_s: int = 0,
 ) -> BatchRows:
-    """`decode_batch` with the measurements as Arrow arrays in place of lists, which is many times faster."""
+    """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` is the study's list, if any."""
     records = read_records(batch)
     device_s = records["time_delta_s"].cumsum()
     corrections = corrections_for(batch, upload, device_s, records["clock"], now_s, joined_s)

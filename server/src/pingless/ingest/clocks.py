@@ -1,9 +1,9 @@
 """Turns a device's times into true ones."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import starmap
 
 import numpy as np
 
@@ -41,22 +41,21 @@ def corrections_for(
     """One for each clock, after one for times that name none. `device_s` and `clocks` are the records'."""
     # A day covers a wrong time zone, and a server whose clock is not the database's.
     unchecked = Correction(now_s, earliest_s=max(EARLIEST_S, joined_s - _DAY_S))
-    first_s = np.full(len(batch.clocks) + 1, unchecked.earliest_s)
-    if (is_early := (device_s >= EARLIEST_S) & (device_s < unchecked.earliest_s)).any():
-        np.minimum.at(first_s, clocks[is_early], device_s[is_early])
-    for stretch in batch.coverage:
-        if EARLIEST_S <= stretch.start_s < unchecked.earliest_s and stretch.clock < len(first_s):
-            first_s[stretch.clock] = min(first_s[stretch.clock], stretch.start_s)
+    # An agent sends nothing from before it joined, so these clocks were slow.
+    slow = set(np.unique(clocks[device_s < unchecked.earliest_s]).tolist())
+    slow.update(stretch.clock for stretch in batch.coverage if stretch.start_s < unchecked.earliest_s)
+    latest_boot_time_s = {clock.boot: clock.boot_time_s for clock in sorted(batch.clocks, key=lambda c: c.boot_time_s)}
 
-    def correction(clock: Clock, early_s: int) -> Correction:
+    def correction(reference: int, clock: Clock) -> Correction:
         if clock.boot and clock.boot == upload.boot:
             offset_s = now_s - upload.since_boot_s - clock.boot_time_s
             return replace(unchecked, checked=True, offset_s=offset_s if abs(offset_s) > _TOLERANCE_S else 0)
-        # An agent sends nothing from before it joined, so this clock was slow by that much at least. Whole days keep
-        # the time of day.
-        return replace(unchecked, offset_s=math.ceil(early_s / _DAY_S) * _DAY_S)
+        if clock.boot and reference in slow:
+            # A phone that starts with a stale clock sets it once it has a network. Any other date would be a guess.
+            return replace(unchecked, offset_s=latest_boot_time_s[clock.boot] - clock.boot_time_s)
+        return unchecked
 
-    return [unchecked, *map(correction, batch.clocks, (unchecked.earliest_s - first_s[1:]).tolist())]
+    return [unchecked, *starmap(correction, enumerate(batch.clocks, 1))]
 
 
 def true_times(device_s: Numbers, clocks: Numbers, corrections: Sequence[Correction]) -> tuple[Numbers, Mask]:

@@ -5,7 +5,7 @@ SELECT
     extract(epoch FROM least(
         enrolled_at,
         (SELECT min(enrolments_lost_since) FROM study_identity),
-        -- An agent keeps a record for 30 days, and then for 90 in its backlog.
+        -- By default the app keeps a record for 30 days, and then for 90 in its backlog.
         CASE WHEN coalesce((SELECT min(number) FROM batches WHERE device_id = e.device_id), %(number)s) > 1
             THEN enrolled_at - interval '120 days' END
     ))::bigint

@@ -32,15 +32,6 @@ class Stored(NamedTuple):
     renamed_records: int
 
 
-async def store(connection: Connection, key_hash: bytes, consent_version: str, batch: BatchRows) -> Receipt:
-    """The rows and the batch's number are committed together, so a batch that is sent again adds nothing."""
-    async with connection.transaction():
-        device = await lock_member(connection, key_hash, consent_version)
-        if batch.number <= device.highest_batch:
-            return Receipt(device.highest_batch, 0, 0)
-        return (await write(connection, device.device_id, batch)).receipt
-
-
 async def lock_member(connection: Connection, key_hash: bytes, consent_version: str) -> devices.Enrolled:
     """The first step of a transaction that stores a batch."""
     device = await devices.lock(connection, key_hash)
@@ -57,7 +48,7 @@ async def member_since(connection: Connection, device_id: int, number: int) -> t
 
 
 async def write(connection: Connection, device_id: int, batch: BatchRows) -> Stored:
-    """For a batch above the device's highest, under its lock."""
+    """For a batch above the device's highest, under its lock. Its rows and its number are committed together."""
     await isp_names.list_names(connection, device_id, batch)
     named_late = await _record(connection, device_id, batch)
     renamed = await isp_names.rename_records(connection, device_id, named_late) if named_late else 0
