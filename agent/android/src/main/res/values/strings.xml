@@ -309,7 +309,7 @@
     <string name="store_failed">Trouble with storage</string>
     <string name="failure_bad_link">This is not a study’s link. Copy one whole link, beginning with pingless://join.</string>
     <string name="failure_store">The records cannot be read or saved. Free some space on the phone, then open Pingless again.</string>
-    <string name="failure_store_damaged">The records on this phone are damaged. Erase them in Settings to go on. If you are in a study, you can then rejoin it or leave it.</string>
+    <string name="failure_store_damaged">The records on this phone are damaged. Erase them in Settings to go on. If your study is then missing here, its researchers can delete your data when you give them your withdrawal code.</string>
     <string name="failure_store_too_new">A newer version of Pingless wrote these records. Update the app.</string>
     <string name="failure_key">The phone’s secure key store failed. Restart the phone and try again.</string>
     <string name="failure_not_joined">This phone is not in a study. Open a study’s link to join.</string>

@@ -65,7 +65,7 @@ internal fun Store.deleteUnused() {
         read { recordQueries.sessionsAndClocks(after, after + PAGE_ROWS, ::keep).executeAsList() }
         after += PAGE_ROWS
     }
-    delete {
+    write {
         recordQueries.sessionsAndClocks(after, Long.MAX_VALUE, ::keep).executeAsList()
         (sessionQueries.withoutCoverage().executeAsList() - sessions).forEach(sessionQueries::remove)
         (clockQueries.withoutCoverage().executeAsList() - clocks).forEach(clockQueries::remove)

@@ -10,6 +10,9 @@ import org.pingless.study.sql.Member
 internal const val BATCH_RECORDS = 5_000L
 internal const val BATCH_COVERAGE = 1_000L
 
+/** A bound on the sessions that another store has numbered, if it has sent no more than so many [batches]. */
+internal fun mostSessionsIn(batches: Long) = batches * (BATCH_RECORDS + BATCH_COVERAGE)
+
 /** A batch that has no number yet. After [take], what it holds goes into no other. */
 internal class Draft(val batch: Batch, val setAsideMs: Long? = null, val take: () -> Unit)
 

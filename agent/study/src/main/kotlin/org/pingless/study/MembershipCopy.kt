@@ -7,6 +7,7 @@ import org.pingless.study.sql.Member
 import java.io.File
 import java.io.IOException
 import java.nio.file.Files
+import java.nio.file.StandardCopyOption
 import java.nio.file.attribute.PosixFilePermissions
 import java.util.Properties
 
@@ -16,6 +17,7 @@ import java.util.Properties
  */
 class MembershipCopy(folder: File) {
     private val file = File(folder, "membership.properties")
+    private val unfinished = File("$file.new").toPath()
 
     val exists: Boolean get() = read() != null
 
@@ -23,7 +25,7 @@ class MembershipCopy(folder: File) {
     internal fun matches(member: Member?) = read() == member?.let(::fieldsOf)
 
     /** Copies the store's membership to the file or, into a store that has none, the file's. */
-    internal fun settle(database: Database): Member? = with(database.memberQueries) {
+    internal fun settle(database: Database, clock: DeviceClock): Member? = with(database.memberQueries) {
         val member = current().executeAsOneOrNull()
         if (member != null) return member.also(::write)
         val saved = read() ?: return null
@@ -38,11 +40,15 @@ class MembershipCopy(folder: File) {
         )
         val authorities = saved.getValue("authorities").ifEmpty { null }
         setLink(saved.getValue("web_url"), saved.getValue("invitation_code"), authorities)
-        setMayRenumber(1)
+        // The old store's numbers are lost with it. It has sent fewer batches than seconds have passed since 1970.
+        val lastBatch = clock.wallMs() / 1000
+        setLastBatch(lastBatch, 0)
+        advance(last_record = 0, last_session = mostSessionsIn(lastBatch))
         current().executeAsOne()
     }
 
     internal fun delete() {
+        Files.deleteIfExists(unfinished)
         Files.deleteIfExists(file.toPath())
     }
 
@@ -57,11 +63,12 @@ class MembershipCopy(folder: File) {
     }
 
     private fun write(member: Member) {
-        delete()
-        Files.createFile(file.toPath(), PRIVATE).toFile().outputStream().use {
+        Files.deleteIfExists(unfinished)
+        Files.createFile(unfinished, PRIVATE).toFile().outputStream().use {
             Properties().apply { putAll(fieldsOf(member)) }.store(it, null)
             it.fd.sync()
         }
+        Files.move(unfinished, file.toPath(), StandardCopyOption.ATOMIC_MOVE)
     }
 
     private fun fieldsOf(member: Member) = FIELDS.mapValues { (_, field) -> member.field() }

@@ -52,7 +52,6 @@ internal class Outbox(private val store: Store, private val keyAlias: String, pr
             memberQueries.addUploaded(batch.record_count, timeMs)
             stopWaitingFor(batch.record_count)
             memberQueries.setHalted(null)
-            memberQueries.setMayRenumber(0)
             clearFailure()
         } else {
             frozenQueries.addSendings(-1, batch.number)
@@ -64,8 +63,7 @@ internal class Outbox(private val store: Store, private val keyAlias: String, pr
     fun renumber(batch: Frozen, highestOnServer: Long) = step { member ->
         val current = frozenQueries.current().executeAsOneOrNull()?.takeIf { it.number == batch.number } ?: return@step
         val number = highestOnServer + 1
-        // The other copy has numbered sessions too, but no more than its batches could hold.
-        val shift = number * (BATCH_RECORDS + BATCH_COVERAGE)
+        val shift = mostSessionsIn(number)
         fun shifted(bytes: ByteArray) =
             Batch.ADAPTER.decode(bytes).run { copy(sessions = sessions.map { it.copy(id = it.id + shift) }) }
         frozenQueries.clear()

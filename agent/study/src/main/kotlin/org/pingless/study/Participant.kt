@@ -56,7 +56,7 @@ class Participant(
             memberQueries.setLink(fullLink.web.toString(), fullLink.invitationCode, fullLink.authorities)
             memberQueries.setHalted(null)
             clearFailure()
-            Membership(checkNotNull(copy.settle(this)), clock)
+            Membership(checkNotNull(copy.settle(this, clock)), clock)
         }
     }
 
@@ -130,7 +130,7 @@ class Participant(
         val stored = store.read { memberQueries.current().executeAsOneOrNull() }
         if (copy.matches(stored)) return stored
         return try {
-            store.write(copy::settle)
+            store.write { copy.settle(this, clock) }
         } catch (failure: StudyException) {
             // A member must be able to leave while there is no room for the copy.
             stored ?: throw failure
@@ -180,7 +180,7 @@ class Participant(
             memberQueries.setTerms(study.name, study.consent_version, study.encode())
             memberQueries.setLink(link.web.toString(), link.invitationCode, link.authorities)
         }
-        checkNotNull(copy.settle(this))
+        checkNotNull(copy.settle(this, clock))
     }
 
     private fun end(member: Member, eraseRecords: Boolean = false, onlyUnconfirmed: Boolean = false) {

@@ -51,8 +51,8 @@ class Store(
      * backlog, for [BACKLOG_DAYS] from [nowMs].
      */
     fun deleteOlderThan(timeMs: Long, nowMs: Long = System.currentTimeMillis()) {
-        do checkCancelled() while (delete { expirePage(timeMs, nowMs) })
-        delete { trimBacklog(capacity, nowMs) }
+        do checkCancelled() while (write { expirePage(timeMs, nowMs) })
+        write { trimBacklog(capacity, nowMs) }
         deleteUnused()
     }
 
@@ -96,12 +96,12 @@ class Store(
 
     /**
      * A [write] that also works on a full disk, which has no room for the journal. That is then kept in memory, at the
-     * risk that a crash in the middle damages the store.
+     * risk that a crash in the middle damages the store. So it is only for what the volunteer has asked for.
      */
     internal fun <T> delete(body: Database.() -> T): T = try {
         write(body)
     } catch (failure: StudyException) {
-        if (failure.reason != Reason.STORE_FAILED) throw failure
+        if (!failure.isOneOf("SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_IOERR")) throw failure
         val usual = read { pragma("journal_mode") }
         try {
             transaction {
@@ -151,10 +151,19 @@ class Store(
     }, 0).value
 
     // Drivers share no exception type: JDBC's are checked and Android's are not. Both quote SQLite's name for the error.
+    private fun Exception.isOneOf(vararg errors: String) = errors.any { it in message.orEmpty() }
+
     private fun translated(failure: Exception): StudyException {
-        if (failure is StudyException) return failure
-        val isDamage = listOf("SQLITE_CORRUPT", "SQLITE_NOTADB").any { it in failure.message.orEmpty() }
-        return StudyException(if (isDamage) Reason.STORE_DAMAGED else Reason.STORE_FAILED, failure.message, failure)
+        val reason = if (failure.isOneOf(
+                "SQLITE_CORRUPT",
+                "SQLITE_NOTADB",
+            )
+        ) {
+            Reason.STORE_DAMAGED
+        } else {
+            Reason.STORE_FAILED
+        }
+        return failure as? StudyException ?: StudyException(reason, failure.message, failure)
     }
 
     private companion object {

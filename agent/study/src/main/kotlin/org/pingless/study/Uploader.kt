@@ -32,7 +32,7 @@ internal class Uploader(
 
     private fun drain(renumber: Boolean, byteBudget: Long, onProgress: (UploadProgress) -> Unit): UploadProgress {
         var progress = UploadProgress(waitingRecords = outbox.waitingRecords()).also(onProgress)
-        var mayRenumber = renumber || member.may_renumber != 0L
+        var mayRenumber = renumber
         // No record travels while there is a doubt that the study may have it.
         val isInDoubt = member.standing != Standing.ACTIVE || member.terms == null || member.seemsEnded(clock)
         if (isInDoubt && member.standing != Standing.WITHDRAWN) reviewTerms()

@@ -22,13 +22,12 @@ class LeavingTest : StudyScene() {
         Files.deleteIfExists(journal)
     }
 
-    @Test fun `leaving, forgetting, erasing and retention need no room for a journal`() {
-        val expire = { device.openStore().deleteOlderThan(Long.MAX_VALUE) }
+    @Test fun `leaving, forgetting and erasing need no room for a journal`() {
         join()
         device.measure(1)
         withoutJournal(participant::forget)
         assertEquals(null to 1, participant.membership to device.records().size)
-        for (delete in listOf(expire, { device.openStore().erase() }, { participant.leave() })) {
+        for (delete in listOf({ device.openStore().erase() }, { participant.leave() })) {
             withoutJournal(delete)
             assertFalse(device.holds("api.example.com"))
             join()
@@ -54,6 +53,7 @@ class LeavingTest : StudyScene() {
             val member = device.participant().apply { join(server.link, server.study) }
             device.measure(earlier)
             member.upload()
+            device.clock.uptimeMs += 10_000
             device.file.delete()
         }
         assertEquals(listOf(1, 2, 3), server.storedPorts)

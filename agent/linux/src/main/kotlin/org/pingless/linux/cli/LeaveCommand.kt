@@ -7,7 +7,6 @@ import org.pingless.study.Membership
 import org.pingless.study.Participant
 import org.pingless.study.Reason
 import org.pingless.study.StudyException
-import java.nio.file.Files
 
 internal class LeaveCommand(private val terminal: Terminal) :
     AgentCommand("leave", "Delete this device's data on the study's server, then here.") {
@@ -57,7 +56,7 @@ internal class LeaveCommand(private val terminal: Terminal) :
                     "the withdrawal code ${membership.withdrawalCode}",
             )
         }
-        Files.deleteIfExists(state.damagedStore)
+        state.deleteDamagedStore()
         say("Left ${membership.studyName}. This device's records are deleted there and here.")
     }
 

@@ -30,23 +30,26 @@ private val SHOWS_PAGES = listOf(
  * @param isMeasured says whether a process belongs to the run. The user's terminal and desktop do not.
  */
 internal class Browsers(private val registered: Set<String>, private val isMeasured: (pid: Int) -> Boolean) {
-    private val verdicts = HashMap<Holder, Boolean>()
+    private val verdicts = HashMap<Holder, Boolean?>()
     private var forgottenAt = System.nanoTime()
 
-    fun appOf(holder: Holder): App {
+    /** Null if the process ended before it could be judged. */
+    fun appOf(holder: Holder): App? {
         // Process ids come round again, and a program can load an engine late.
         if (System.nanoTime() - forgottenAt > MEMORY_NANOS) {
             verdicts.clear()
             forgottenAt = System.nanoTime()
         }
-        val isBrowser = generateSequence(holder, ::parentOf).any { verdicts.getOrPut(it) { mayBrowse(it) } }
+        fun verdict(process: Holder) = verdicts.getOrPut(process) { mayBrowse(process) }
+        val isBrowser =
+            (verdict(holder) ?: return null) || generateSequence(holder, ::parentOf).any { verdict(it) == true }
         return App(holder.name, kind = if (isBrowser) OwnerKind.OWNER_KIND_BROWSER else OwnerKind.OWNER_KIND_APP)
     }
 
-    private fun mayBrowse(process: Holder): Boolean {
+    private fun mayBrowse(process: Holder): Boolean? {
         val names = listOfNotNull(process.name, scriptOf(process))
         if (names.any { KNOWN.matches(it) || it in registered }) return true
-        val mapped = readText("/proc/${process.pid}/maps")
+        val mapped = readText("/proc/${process.pid}/maps").ifEmpty { return null }
         return SHOWS_PAGES.any { it in mapped }
     }
 

@@ -19,7 +19,7 @@ internal class LinuxDevice(processes: NamespaceProcesses, private val network: N
         return names.map { name ->
             // When different programs hold a socket, one has inherited it, and nothing says which.
             val holder = found[name]?.distinctBy { it.executable }?.singleOrNull()
-            holder?.let { Owner(browsers.appOf(it), instance = it.pid) }
+            holder?.let(browsers::appOf)?.let { Owner(it, instance = holder.pid) }
         }
     }
 

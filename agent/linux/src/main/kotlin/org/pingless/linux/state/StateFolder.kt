@@ -13,7 +13,7 @@ import java.nio.file.FileAlreadyExistsException
 import java.nio.file.FileSystemException
 import java.nio.file.Files
 import java.nio.file.Path
-import java.nio.file.StandardCopyOption
+import java.nio.file.StandardCopyOption.REPLACE_EXISTING
 import java.nio.file.attribute.PosixFilePermissions
 import java.util.Properties
 
@@ -55,8 +55,14 @@ internal class StateFolder(val path: Path) {
 
     /** Makes way for a new store. The damaged one becomes [damagedStore] if it [isKept]. */
     fun discardStore(isKept: Boolean) {
-        if (isKept) Files.move(file, damagedStore, StandardCopyOption.REPLACE_EXISTING) else Files.delete(file)
-        Files.deleteIfExists(path.resolve("${file.fileName}-journal"))
+        for (suffix in listOf("-journal", "")) {
+            val part = Path.of("$file$suffix").takeIf(Files::exists) ?: continue
+            if (isKept) Files.move(part, Path.of("$damagedStore$suffix"), REPLACE_EXISTING) else Files.delete(part)
+        }
+    }
+
+    fun deleteDamagedStore() {
+        for (suffix in listOf("-journal", "")) Files.deleteIfExists(Path.of("$damagedStore$suffix"))
     }
 
     fun <T> withParticipant(action: (Participant) -> T): T = openStore().use { action(participant(it)) }

@@ -11,24 +11,30 @@ import java.nio.file.Files
 import kotlin.random.Random
 import kotlin.test.Test
 import kotlin.test.assertEquals
+import kotlin.test.assertNull
 import kotlin.test.assertTrue
 
 class BrowsersTest {
     @get:Rule val folder = TemporaryFolder()
     private val self = ProcessHandle.current().pid().toInt()
 
-    private fun appOf(executable: String) = Browsers(emptySet()) { false }.appOf(Holder(-1, executable))
+    private fun appOf(executable: String) = withCat("cat") { _, pid ->
+        Browsers(emptySet()) { false }.appOf(Holder(pid, executable))
+    }
 
-    /** The kind of a `cat` that [command] starts, as the child of this process or further down. */
+    /** Gives [look] the process ids of [command] and of the `cat` that it is or starts. */
+    private fun <T> withCat(vararg command: String, look: (Int, Int) -> T) = ProcessBuilder(*command).start().run {
+        outputStream.use { input ->
+            input.apply { write(0) }.flush()
+            inputStream.read()
+            look(pid().toInt(), descendants().findAny().orElse(toHandle()).pid().toInt())
+        }
+    }
+
     private fun kindOfCat(vararg command: String, registered: Set<String> = emptySet(), inRun: Boolean = false) =
-        ProcessBuilder(*command).start().run {
-            outputStream.use { input ->
-                input.apply { write(0) }.flush()
-                inputStream.read()
-                val pid = (descendants().findAny().orElse(toHandle())).pid().toInt()
-                val browsers = Browsers(registered) { it == pid().toInt() || (inRun && it == self) }
-                browsers.appOf(Holder(pid, checkNotNull(executableOf(pid)))).kind
-            }
+        withCat(*command) { first, cat ->
+            val browsers = Browsers(registered) { it == first || (inRun && it == self) }
+            browsers.appOf(Holder(cat, checkNotNull(executableOf(cat))))?.kind
         }
 
     private fun registered(vararg variables: Pair<String, String>): Set<String> {
@@ -49,6 +55,10 @@ class BrowsersTest {
         for (name in listOf("curl", "operator", "zenity", "python3.11")) {
             assertEquals(App(name, kind = OWNER_KIND_APP), appOf("/usr/bin/$name (deleted)"))
         }
+    }
+
+    @Test fun `a program that has ended unjudged is unknown`() {
+        assertNull(Browsers(emptySet()) { false }.appOf(Holder(-1, "/usr/bin/curl")))
     }
 
     @Test fun `what a registered script starts is a browser`() {
