@@ -387,3 +387,25 @@ def test_a_device_can_leave_a_database_on_another_machine_whose_disk_is_full(ful
         fill(full.outside, leaving=10 << 20)
         assert "no room" in withdraw(full.database, other)
         assert tables_with(full.database.conninfo, other.mark) == set()
+
+
+def test_a_copy_of_a_data_folder_leaves_the_originals_archive_alone(tmp_path):
+    original, copy, place = tmp_path / "original", tmp_path / "copy", tmp_path / "archive"
+    with open_database(original) as database:
+        leaver, stayer = join(database), join(database)
+        archive.move(database, 35, str(place))
+        # Interrupted, so that any command would finish it.
+        deletion.delete(database, [leaver.key_hash], None)
+    shutil.copytree(original, copy)
+    files = set(place.rglob("*"))
+    with open_database(copy) as database:
+        deletion.finish_unasked(database)
+        with pytest.raises(PinglessError, match="of which this is a copy"):
+            withdraw(database, stayer)
+        assert set(place.rglob("*")) == files
+        assert archive.move(database, 35, str(shutil.copytree(place, tmp_path / "own"))).old_copy is None
+        assert files_with(tmp_path / "own", leaver.mark, stayer.mark) == set()
+    with open_database(original.rename(tmp_path / "moved")) as database:
+        deletion.finish_unasked(database)
+        assert archive.check(database).problems == []
+    assert files_with(place, stayer.mark) and not files_with(place, leaver.mark)

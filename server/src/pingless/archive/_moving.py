@@ -63,8 +63,8 @@ def move(database: Database, older_than_days: int, to: str | None = None) -> Mov
     a private one, which keeps the archive in its own folder."""
     with only_writer(database) as connection:
         _check_columns(connection)
-        before = archive.url(connection)
-        place = archive.place(connection, to or archive.default_url(connection, database))
+        before = None if archive.shared_with(connection) else archive.url(connection)
+        place = archive.place_to_write(connection, to or archive.default_url(connection, database))
         old_copy = before if before and before != archive.url(connection) and archive.has_marker(before) else None
         closed = connection.execute(
             f"{CHUNKS} AND range_end <= now() - make_interval(days => %s) ORDER BY range_start", [older_than_days]

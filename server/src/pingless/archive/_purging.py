@@ -31,7 +31,7 @@ def purge(database: Database, *, wait: bool = True) -> int:
         connection.execute("DELETE FROM archive_leftovers WHERE path IN (SELECT path FROM archive_files)")
         if not connection.execute(archive.NEEDS_PURGING).rowcount:
             return 0
-        place = archive.place(connection)
+        place = archive.place_to_write(connection)
         stale = left = [file for file in archive.files(connection) if file.deleted]
         while True:
             failed, failure = [], None

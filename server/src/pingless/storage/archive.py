@@ -13,7 +13,7 @@ from uuid import uuid4
 import psycopg
 
 from pingless.errors import PinglessError
-from pingless.storage.database import Database
+from pingless.storage.database import DATA_DIRECTORY, Database
 
 if TYPE_CHECKING:
     from pingless.places import Place
@@ -106,6 +106,28 @@ def place(connection: _Connection, given: str | None = None) -> "Place":
     return found
 
 
+def place_to_write(connection: _Connection, given: str | None = None) -> "Place":
+    """As `place`, but a copy of a private database's folder may not change the archive of the original."""
+    found = place(connection, given)
+    if original := shared_with(connection):
+        raise PinglessError(
+            f"{found} is the archive of the study in {original}, of which this is a copy. Copy the archive too and "
+            f"name that with `archive --to`, or remove {original} if this folder has replaced it"
+        )
+    connection.execute(f"UPDATE archive_place SET data_directory = coalesce(({DATA_DIRECTORY}), data_directory)")
+    return found
+
+
+def shared_with(connection: _Connection) -> Path | None:
+    """The folder that this private database was copied from, if it still exists and both have the same archive."""
+    from pingless.storage.private.cluster import folder_of
+
+    row = connection.execute("SELECT data_directory FROM archive_place WHERE NOT starts_with(url, %s)", [_INSIDE])
+    (last_writer,) = row.fetchone() or (None,)
+    ours, original = _private_folder(connection), folder_of(Path(last_writer)) if last_writer else None
+    return original if ours and original and not original.samefile(ours) else None
+
+
 def has_marker(where: str) -> bool:
     from pingless.places import Place
 
@@ -127,8 +149,8 @@ def _remember(connection: _Connection, identity: str, found: "Place") -> None:
     if folder and not found.scheme and Path(found.resolved).is_relative_to(folder):
         kept = f"{_INSIDE}{Path(found.resolved).relative_to(folder)}"
     connection.execute(
-        "INSERT INTO archive_place (id, url) VALUES (%s, %s) "
-        "ON CONFLICT (is_only) DO UPDATE SET id = excluded.id, url = excluded.url",
+        f"INSERT INTO archive_place (id, url, data_directory) VALUES (%s, %s, ({DATA_DIRECTORY})) ON CONFLICT "
+        "(is_only) DO UPDATE SET (id, url, data_directory) = (excluded.id, excluded.url, excluded.data_directory)",
         [identity, kept],
     )
 
@@ -137,7 +159,7 @@ def _private_folder(connection: _Connection) -> Path | None:
     """The database is asked, since a server's own subprocesses reach it by a URL."""
     from pingless.storage.private.cluster import folder_of
 
-    row = connection.execute("SELECT setting FROM pg_settings WHERE name = 'data_directory'").fetchone()
+    row = connection.execute(DATA_DIRECTORY).fetchone()
     return folder_of(Path(row[0])) if row else None
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import psycopg
 
 from pingless.locks import lock_file
+from pingless.storage.database import DATA_DIRECTORY
 from pingless.storage.pool import Connection
 
 _FILE = "ballast"
@@ -30,7 +31,7 @@ async def private_folder(connection: Connection) -> Path | None:
     """The folder of the private database that this is a connection to, if it is one."""
     from pingless.storage.private.cluster import folder_of
 
-    found = await connection.execute("SELECT setting FROM pg_settings WHERE name = 'data_directory'")
+    found = await connection.execute(DATA_DIRECTORY)
     with suppress(OSError):
         # Its socket is in its data directory. A server on another machine may have a folder of the same name.
         if (row := await found.fetchone()) and Path(connection.info.host).samefile(row[0]):

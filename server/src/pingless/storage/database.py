@@ -21,6 +21,8 @@ from pingless.systems import require_linux
 _T = TypeVar("_T")
 
 _CONNECT_TIMEOUT_S = 10
+# Only a privileged role gets a row.
+DATA_DIRECTORY = "SELECT setting FROM pg_settings WHERE name = 'data_directory'"
 
 
 @dataclass(frozen=True)

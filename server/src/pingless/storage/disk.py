@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pingless.addresses import is_this_machine
-from pingless.storage.database import Database
+from pingless.storage.database import DATA_DIRECTORY, Database
 from pingless.storage.pool import Connection
 
 _RESERVE_PART = 1 / 5
@@ -63,8 +63,7 @@ class Disk:
 
 def _data_directory(database: Database) -> Path | None:
     with database.connect() as connection:
-        # Only a privileged role sees it.
-        row = connection.execute("SELECT setting FROM pg_settings WHERE name = 'data_directory'").fetchone()
+        row = connection.execute(DATA_DIRECTORY).fetchone()
         host = connection.info.host
     is_here = row and (host.startswith("/") or is_this_machine(host)) and os.access(row[0], os.F_OK)
     return Path(row[0]) if row and is_here else None

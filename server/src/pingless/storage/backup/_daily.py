@@ -23,7 +23,7 @@ from pingless.storage import erasure, ledger
 from pingless.storage.backup._format import Connection
 from pingless.storage.backup._redacting import outdated_by, redact
 from pingless.storage.backup._writing import instant, write_zip
-from pingless.storage.database import Database
+from pingless.storage.database import DATA_DIRECTORY, Database
 
 _LOCK = "backups.lock"
 _NAME = re.compile(r"(?P<taken>[0-9]{8}T[0-9]{6}Z)-(?P<days>[0-9]{1,3})d-(?P<study>[0-9a-f]{8})\.backup")
@@ -33,7 +33,7 @@ _DUE_AFTER = timedelta(hours=22)
 _EARLY_BY = timedelta(minutes=10)
 # Each departure changes every backup. For larger ones than this, departures are gathered as they are for the database.
 _LARGE_BYTES = 100_000_000
-_THIS_DATABASE = "concat_ws(' ', current_database(), (SELECT setting FROM pg_settings WHERE name = 'data_directory'))"
+_THIS_DATABASE = f"concat_ws(' ', current_database(), ({DATA_DIRECTORY}))"
 _FOLDERS = f"SELECT path, bool_or(database = {_THIS_DATABASE}) FROM backup_folders GROUP BY path"
 # Volunteers who have not accepted a longer time are still owed the one that they were last told.
 _TERMS = f"""

@@ -135,7 +135,7 @@ def _copy_files_in(connection: Connection, zipped: zipfile.ZipFile, url: str | N
         return
     if not (url or archive.url(connection)):
         raise PinglessError("the backup has archived weeks: name an empty folder or a store's URL with --archive")
-    place, held = archive.place(connection, url), {file.path: file for file in archive.files(connection)}
+    place, held = archive.place_to_write(connection, url), {file.path: file for file in archive.files(connection)}
     # The table refuses a name that could lead out of the place.
     archive.note_leftovers(connection, paths)
     for path in paths:

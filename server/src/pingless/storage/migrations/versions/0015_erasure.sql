@@ -35,3 +35,7 @@ CREATE TABLE withdrawn_codes (
 CREATE UNLOGGED TABLE disk_ballast (
     filler char(450) NOT NULL DEFAULT ''
 ) WITH (fillfactor = 10, autovacuum_enabled = false);
+
+-- Of the database that last wrote to the archive. A copy of its folder has the same row, and so knows that it is a copy.
+ALTER TABLE archive_place ADD data_directory text;
+UPDATE archive_place SET data_directory = (SELECT setting FROM pg_settings WHERE name = 'data_directory');
