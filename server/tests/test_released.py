@@ -7,10 +7,11 @@ from types import SimpleNamespace
 
 import psycopg
 from batch_rows import decode_batch, store_rows
-from commands import serving, summary
+from commands import serving, succeed, summary
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 from psycopg import sql
+from psycopg.conninfo import make_conninfo
 from traces import contents
 
 from pingless.storage.database import open_database
@@ -57,6 +58,21 @@ def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_databas
         assert status_of(leaver.enrol) == StatusCode.PERMISSION_DENIED
         member.leave()
     assert contents(url)["measurements"] == []
+
+
+def test_a_role_that_could_read_every_table_can_still_take_a_backup(new_database, tmp_path):
+    url = new_database()
+    with psycopg.connect(url) as old:
+        old.execute("CREATE EXTENSION IF NOT EXISTS timescaledb")
+        for file in sorted((resources.files("pingless.storage") / "migrations/versions").iterdir(), key=str):
+            if file.name.endswith(".sql") and file.name < "0013":
+                old.execute(file.read_text())
+        old.execute(
+            "CREATE TABLE pingless_version AS SELECT '0012'::varchar(32) AS version_num; "
+            "CREATE ROLE backing_up LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO backing_up"
+        )
+    with open_database(url=url):
+        succeed("backup", "-o", tmp_path / "backup", "--database-url", make_conninfo(url, user="backing_up"))
 
 
 def test_a_program_can_read_and_change_a_batchs_lists_and_store_them(server, db, url):

@@ -39,3 +39,16 @@ CREATE UNLOGGED TABLE disk_ballast (
 -- Of the database that last wrote to the archive. A copy of its folder has the same row, and so knows that it is a copy.
 ALTER TABLE archive_place ADD data_directory text;
 UPDATE archive_place SET data_directory = (SELECT setting FROM pg_settings WHERE name = 'data_directory');
+
+-- Whoever could take a backup still can, now that it has the tables of imported files.
+DO $$
+DECLARE
+    reader text;
+BEGIN
+    FOR reader IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_class, aclexplode(relacl) WHERE oid = 'withdrawals'::regclass AND privilege_type = 'SELECT'
+    LOOP
+        EXECUTE 'GRANT SELECT ON import_files, import_attempts TO ' || reader;
+    END LOOP;
+END $$;
