@@ -163,7 +163,8 @@ def test_a_batch_sent_again_or_late_adds_nothing(phone, db):
     for number, receipt in [(1, (1, 1, 0)), (1, (1, 0, 0)), (5, (5, 1, 0)), (3, (5, 0, 0))]:
         batch.number = number
         assert phone.upload(batch) == receipt
-    assert counts(db) == {"devices": 1, "enrolments": 1, "batches": 2, "measurements": 2, "sessions": 1, "coverage": 2}
+    once = dict.fromkeys(["devices", "enrolments", "sessions", "network_names", "network_surveys"], 1)
+    assert counts(db) == once | {"batches": 2, "measurements": 2, "coverage": 2}
 
 
 def test_concurrent_copies_are_stored_once(server, db):
@@ -172,7 +173,7 @@ def test_concurrent_copies_are_stored_once(server, db):
     with ThreadPoolExecutor(len(phones)) as threads:
         receipts = list(threads.map(lambda phone: phone.enrol().upload(batch), phones))
     assert sorted(receipts) == [(1, 0, 0)] * 8 + [(1, 2000, 0)] * 2
-    assert counts(db) == {"devices": 2, "enrolments": 2, "batches": 2, "measurements": 4000}
+    assert counts(db) == {"devices": 2, "enrolments": 2, "network_surveys": 2, "batches": 2, "measurements": 4000}
 
 
 def test_a_failure_after_the_copy_stores_nothing_and_can_be_retried(phone, db):
