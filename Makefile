@@ -8,43 +8,43 @@ SHELL := bash
 	debian
 
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
-GRADLE := deploy/toolchain/gradle.sh
+GRADLE := tools/gradle.sh
 BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
 FUZZ_SECONDS := 60
 PLATFORMS ?= containers art linux-5.10 arm64 arm64-16k arm32
 LAB := build/bin/pingless-lab --
 WITH_PALETTE := import sys, PIL.Image as I; I.open(sys.argv[1]).quantize(256).save(sys.argv[2], optimize=True)
-AGENT_SOURCES := $(shell find agent schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
+AGENT_SOURCES := $(shell find agent lab schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
 	\( -path '*/src/main*' -o -name '*.kts' -o -name '*.toml' -o -name '*.proto' -o -name '*.properties' \) -print)
 
 ## Leaves the launchers in build/bin.
 build: basics build/agent/.built
-	deploy/toolchain/venv.sh demo
+	tools/venv.sh demo
 	ln -sfn ../venv/bin/pingless build/bin/pingless
 
 basics:
-	deploy/toolchain/check-basics.sh
+	tools/check-basics.sh
 
-build/tools/%: deploy/toolchain/%.lock
-	deploy/toolchain/install.sh $* $@
+build/tools/%: tools/%.lock
+	tools/install.sh $* $@
 	touch $@/
 
-build/agent/.built: $(AGENT_SOURCES) deploy/toolchain/assemble.sh build/tools/jdk
+build/agent/.built: $(AGENT_SOURCES) tools/assemble.sh build/tools/jdk
 	echo "Building the agent and the lab (about two minutes the first time)" >&2
 	$(GRADLE) $$([[ -t 2 ]] || echo --quiet) :linux:installDist :lab:installDist >&2
-	deploy/toolchain/assemble.sh
+	tools/assemble.sh
 	touch $@
 
 ## Measures curl, git and Python in a sealed test network, and prints their latency out of TimescaleDB.
 demo: build build/tools/lab
 	pingless setup
-	$(LAB) python agent/lab/demo.py
+	$(LAB) python lab/demo.py
 
 ## Leaves the Android app in build/pingless.apk and build/pingless.aab. docs/publishing.md explains signing.
 apk: build/tools/jdk build/tools/android
 	rm -f build/pingless.apk build/pingless.aab
-	deploy/toolchain/android.sh :android-checks:testPackages
-	deploy/toolchain/collect-app.sh
+	tools/android.sh :android-checks:testPackages
+	tools/collect-app.sh
 
 ## Leaves the server's wheel and source package, and the Linux agent's archive, in dist/.
 dist: build
@@ -55,9 +55,9 @@ dist: build
 ## Runs every linter, type check and test.
 test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/clients build/tools/android \
 		build/tools/cross build/tools/services
-	deploy/toolchain/program.sh build/tools/chromium
-	deploy/toolchain/program.sh build/tools/pgbouncer
-	deploy/toolchain/venv.sh dev
+	tools/program.sh build/tools/chromium
+	tools/program.sh build/tools/pgbouncer
+	tools/venv.sh dev
 	pingless setup
 	pingless dashboards --install
 	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
@@ -67,9 +67,9 @@ test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/client
 ENGINE_PARTS := $(filter-out containers,$(PLATFORMS))
 test-platforms: debian build $(if $(ENGINE_PARTS),apk build/tools/lab) \
 		$(if $(filter containers,$(PLATFORMS)),dist build/tools/services)
-	deploy/toolchain/venv.sh dev
+	tools/venv.sh dev
 	pingless setup
-	$(if $(ENGINE_PARTS),deploy/toolchain/android.sh --quiet :platforms-host:install)
+	$(if $(ENGINE_PARTS),tools/android.sh --quiet :platforms-host:install)
 	platforms/run.sh $(PLATFORMS)
 
 debian:
@@ -80,11 +80,11 @@ debian:
 
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 bench: build build/tools/lab build/tools/bench
-	deploy/toolchain/venv.sh dev
+	tools/venv.sh dev
 	pingless setup
 # Debian's pasta is the stronger peer: unlike conda-forge's, it has AVX2 checksums and seldom stalls.
-	if grep -qsx ID=debian /etc/os-release; then debian=$$(deploy/toolchain/debian-package.sh passt)/usr/bin:; fi; \
-	PATH="$${debian-}$(BENCH_PATH)" PYTHONPATH=agent/lab:server python -m benchmarks $(BENCH)
+	if grep -qsx ID=debian /etc/os-release; then debian=$$(tools/debian-package.sh passt)/usr/bin:; fi; \
+	PATH="$${debian-}$(BENCH_PATH)" PYTHONPATH=lab python -m bench $(BENCH)
 
 ## Opens the analysis notebooks on the study that the PINGLESS_* variables name, or else on the default one.
 notebooks: extras
@@ -92,16 +92,16 @@ notebooks: extras
 
 ## Adds JupyterLab and Spark to build/venv.
 extras: basics
-	deploy/toolchain/venv.sh dev
+	tools/venv.sh dev
 
 ## Redraws the pictures of the app, dashboards, reports and pages in docs/images, from their tests.
 screenshots: basics build/tools/jdk build/tools/android
-	deploy/toolchain/venv.sh dev
-	deploy/toolchain/android.sh :android:testDebugUnitTest --rerun --tests '*.ui.PicturesTest'
+	tools/venv.sh dev
+	tools/android.sh :android:testDebugUnitTest --rerun --tests '*.ui.PicturesTest'
 	for name in welcome-light apps-light app-dark next-upload-light; do \
 		python -c '$(WITH_PALETTE)' agent/android/build/screenshots/$$name.png docs/images/app-$${name%-*}.png; \
 	done
-	deploy/toolchain/program.sh build/tools/chromium
+	tools/program.sh build/tools/chromium
 	cd server && pytest --quiet tests/test_{dashboards,pages,reports}.py -k 'every_chart or volunteer_reads or isp_learns'
 	for name in dashboard-findings dashboard-app report-isp-1 report-isp-3 page-invited; do \
 		python -c '$(WITH_PALETTE)' build/screenshots/$$name.png docs/images/$$name.png; \
@@ -112,7 +112,7 @@ fuzz: basics build/tools/jdk
 	$(GRADLE) fuzz -PfuzzSeconds=$(FUZZ_SECONDS)
 
 format: basics build/tools/jdk build/tools/lint
-	deploy/toolchain/venv.sh dev
+	tools/venv.sh dev
 	ruff format .
 	build/tools/lint/bin/buf format --write schema
 	$(GRADLE) ktlintFormat
@@ -123,4 +123,4 @@ release-schema: build/tools/lint
 	build/tools/lint/bin/buf build schema --exclude-source-info --output schema/released.binpb
 
 clean:
-	rm -rf build dist agent/build agent/*/build agent/android/*/build platforms/host/build agent/.gradle agent/.kotlin
+	rm -rf build dist agent/build agent/*/build agent/android/*/build lab/build platforms/host/build agent/.gradle agent/.kotlin

@@ -4,14 +4,14 @@ set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
 reports=$PWD/build/reports
-gradle=deploy/toolchain/android.sh
+gradle=tools/android.sh
 checks=agent/android/checks/build/test-results
 source .ci/tally.sh
 
 within() (cd "$1" && "${@:2}")
 
 shell_scripts() {
-  find .ci agent deploy platforms server -name build -prune -o \
+  find .ci agent deploy lab platforms server tools -name build -prune -o \
     -type f \( -name '*.sh' -o -path .ci/run -o -path '*/main/sh/*' \) -print
 }
 
@@ -23,7 +23,7 @@ schema_is_recorded() {
 
 go_is_formatted() {
   local changes
-  changes=$(build/tools/clients/bin/gofmt -d agent/lab/tests) && [[ -z $changes ]] && return
+  changes=$(build/tools/clients/bin/gofmt -d lab/tests) && [[ -z $changes ]] && return
   echo "$changes"
   return 1
 }
@@ -52,7 +52,7 @@ check "shellcheck" shellcheck "${scripts[@]}"
 check "ruff check" ruff check .
 check "ruff format" ruff format --check .
 check "mypy, server" within server mypy
-check "mypy, lab" within agent/lab mypy
+check "mypy, lab" within lab mypy
 check "mypy, platforms" within platforms mypy
 check "Caddyfile format" caddyfile_is_formatted
 check "gofmt" go_is_formatted
@@ -75,7 +75,7 @@ suite "app" 'agent/android/build/test-results/testDebugUnitTest/*.xml' $gradle :
 suite "headers and the API check" "$checks/test/*.xml" $gradle :android-checks:test --rerun
 suite "APK and bundle" "$checks/testPackages/*.xml" $gradle testPackages --rerun
 suite "system, in the lab" "$reports/lab.xml" \
-  build/bin/pingless-lab -- pytest --quiet --junitxml "$reports/lab.xml" agent/lab/tests
+  build/bin/pingless-lab -- pytest --quiet --junitxml "$reports/lab.xml" lab/tests
 suite "packages and deployment" "$reports/deploy.xml" pytest --quiet --junitxml "$reports/deploy.xml" deploy/tests
 suite "server" "$reports/server.xml" await_server_tests
 trap - EXIT

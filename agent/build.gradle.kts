@@ -40,7 +40,8 @@ fun registerKtlint(name: String, vararg options: String) = tasks.register<JavaEx
     mainClass = "com.pinterest.ktlint.Main"
     jvmArgs("--add-opens=java.base/java.lang=ALL-UNNAMED", "-XX:TieredStopAtLevel=1")
     workingDir = rootDir.parentFile
-    args(*options, "agent/**/*.kt", "agent/**/*.kts", "platforms/**/*.kt", "platforms/**/*.kts", "!**/build/**")
+    val folders = listOf("agent", "lab", "platforms")
+    args(options.toList() + folders.flatMap { listOf("$it/**/*.kt", "$it/**/*.kts") } + "!**/build/**")
 }
 
 registerKtlint("ktlint")

@@ -7,8 +7,9 @@ dependencyResolutionManagement {
 
 rootProject.name = "pingless-agent"
 include("schema", "relay", "measure", "study", "linux", "lab")
+project(":lab").projectDir = file("../lab")
 
-// deploy/toolchain/android.sh asks for the app. Nothing else needs an Android SDK.
+// tools/android.sh asks for the app. Nothing else needs an Android SDK.
 if (providers.gradleProperty("withAndroid").isPresent) {
     include("android", "android-checks", "platforms-host")
     project(":platforms-host").projectDir = file("../platforms/host")

@@ -1,4 +1,4 @@
-"""A pytest plugin that fits the relay's suite, agent/lab/tests/relay, to another platform."""
+"""A pytest plugin that fits the relay's suite, lab/tests/relay, to another platform."""
 
 import importlib
 from pathlib import Path

@@ -24,12 +24,12 @@ on_art() {
     return
   fi
   pytest_suite art "${lab[@]}" pytest platforms/tests/test_art.py
-  pytest_suite art-relay "${lab[@]}" pytest -p relay_suite --on art agent/lab/tests/relay
+  pytest_suite art-relay "${lab[@]}" pytest -p relay_suite --on art lab/tests/relay
 }
 
 on_old_kernel() {
   pytest_suite "$1" platforms/old-kernel/boot.sh "${1#linux-}" "$reports" \
-    "${lab[@]}" pytest -p relay_suite --on old-kernel agent/lab/tests/relay
+    "${lab[@]}" pytest -p relay_suite --on old-kernel lab/tests/relay
 }
 
 on_arm() { pytest_suite "$1" pytest platforms/tests/test_arm.py --machine "$1"; }

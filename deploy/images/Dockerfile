@@ -15,7 +15,7 @@ FROM python:3.11.17-slim-bookworm AS server
 # A new volume takes its owner from the folder that it is mounted on.
 RUN groupadd --gid 10001 pingless && useradd --uid 10001 --gid 10001 --create-home pingless \
     && install -d -o 10001 -g 10001 /srv/files /srv/secrets /srv/dashboards
-COPY deploy/toolchain/requirements.txt /opt/requirements.txt
+COPY tools/requirements.txt /opt/requirements.txt
 RUN pip install --no-cache-dir --require-hashes --requirement /opt/requirements.txt
 COPY . /source
 RUN pip install --no-cache-dir --no-deps --no-build-isolation /source/server && rm -r /source

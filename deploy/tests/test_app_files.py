@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = "deploy/toolchain/collect-app.sh"
+SCRIPT = "tools/collect-app.sh"
 NO_POLICY = '<string name="privacy_policy_url" translatable="false" /><string name="other">https://example.org</string>'
 POLICY = '<string name="privacy_policy_url" translatable="false">\n  https://example.org/privacy\n</string>'
 

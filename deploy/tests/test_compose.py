@@ -62,7 +62,7 @@ def test_only_the_proxy_is_open_to_other_machines(services):
 
 @pytest.mark.parametrize(("name", "lock"), [("caddy", "services.lock"), ("python", "python.lock")])
 def test_a_base_image_is_the_tested_release_or_a_later_patch_of_it(name, lock):
-    tested = re.search(rf"^{name}=(\d+\.\d+)\.(\d+)", (ROOT / "deploy/toolchain" / lock).read_text(), re.M)
+    tested = re.search(rf"^{name}=(\d+\.\d+)\.(\d+)", (ROOT / "tools" / lock).read_text(), re.M)
     used = re.search(rf"^FROM {name}:(\d+\.\d+)\.(\d+)", DOCKERFILE, re.M)
     assert used[1] == tested[1]
     assert int(used[2]) >= int(tested[2])

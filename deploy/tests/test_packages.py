@@ -56,7 +56,7 @@ def _from_git(environment, constraints):
 def installed(request, tmp_path_factory):
     """Its dependencies are those that the package asks for, held to the locked versions."""
     folder = tmp_path_factory.mktemp("installed")
-    pins = re.findall(r"^(\S+==.*) \\$", (ROOT / "deploy/toolchain/requirements.txt").read_text(), re.M)
+    pins = re.findall(r"^(\S+==.*) \\$", (ROOT / "tools/requirements.txt").read_text(), re.M)
     (folder / "constraints.txt").write_text("\n".join(pins))
     request.param(folder / "environment", folder / "constraints.txt")
     return folder / "environment"

@@ -6,8 +6,8 @@ set -euo pipefail
 
 here=$(cd -P "$(dirname "$0")" && pwd)
 build=$here/../../build
-# shellcheck source=deploy/toolchain/debian.sh
-source "$here/../../deploy/toolchain/debian.sh"
+# shellcheck source=tools/debian.sh
+source "$here/../../tools/debian.sh"
 
 case $1 in
   arm64) programs=arm64 system=bullseye-arm64 flavour=arm64 emulator=aarch64 processor=cortex-a53 ;;

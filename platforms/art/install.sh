@@ -9,8 +9,8 @@ set -euo pipefail
 here=$(cd -P "$(dirname "$0")" && pwd)
 folder=$(cd -P "$1" && pwd)
 jdk=$here/../../build/tools/jdk/lib/jvm/bin
-# shellcheck source=deploy/toolchain/debian.sh
-source "$here/../../deploy/toolchain/debian.sh"
+# shellcheck source=tools/debian.sh
+source "$here/../../tools/debian.sh"
 
 # Inside a repository, such as a home folder kept in git, `git apply` would pass over the patches.
 export GIT_CEILING_DIRECTORIES=$cache

@@ -6,8 +6,8 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-# shellcheck source=deploy/toolchain/debian.sh
-source "$here/../../deploy/toolchain/debian.sh"
+# shellcheck source=tools/debian.sh
+source "$here/../../tools/debian.sh"
 
 if ((EUID != 0)); then
   echo "The part \`containers\` needs root: without it, an engine hides the callers' addresses." >&2

@@ -7,8 +7,8 @@ set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 tools=$here/../../build/tools
-# shellcheck source=deploy/toolchain/debian.sh
-source "$here/../../deploy/toolchain/debian.sh"
+# shellcheck source=tools/debian.sh
+source "$here/../../tools/debian.sh"
 clone=$1
 
 system=$(debian_packages bookworm-amd64 base-files base-passwd bash coreutils dash grep libc-bin libstdc++6 passwd sed)

@@ -6,8 +6,8 @@
 set -euo pipefail
 
 here=$(cd -P "$(dirname "$0")" && pwd)
-# shellcheck source=deploy/toolchain/debian.sh
-source "$here/../../deploy/toolchain/debian.sh"
+# shellcheck source=tools/debian.sh
+source "$here/../../tools/debian.sh"
 declare -A suites=([5.10]=bullseye [6.1]=bookworm)
 version=$1
 writable=$(cd -P "$2" && pwd)

@@ -4,7 +4,7 @@ import json
 from datetime import date
 
 import pytest
-from benchmarks.plain_studies import Delay, plain_study
+from bench.server.plain_studies import Delay, plain_study
 from commands import fail, succeed
 
 from pingless.simulation import FAULTS, Scenario, simulate

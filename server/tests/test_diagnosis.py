@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.plain_studies import DAYS, START, Delay, plain_study
-from benchmarks.scratch_studies import imported, simulated
+from bench.server.plain_studies import DAYS, START, Delay, plain_study
+from bench.server.scratch_studies import imported, simulated
 
 from pingless.analysis import Filter, diagnose, latency, syn_proxies
 from pingless.errors import PinglessError

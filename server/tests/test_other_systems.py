@@ -16,7 +16,7 @@ from phones import Phone, make_batch
 from pingless.cli.main import pingless
 
 ROOT = Path(__file__).parents[2]
-SERVER_LOCK = ROOT / "deploy/toolchain/requirements.txt"
+SERVER_LOCK = ROOT / "tools/requirements.txt"
 AS_ON = [sys.executable, Path(__file__).with_name("other_system.py")]
 # Windows reads and writes text in a code page unless told otherwise. This makes that ASCII, which fails loudly.
 NO_UTF8 = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -24,7 +24,7 @@ import kotlin.test.assertFalse
 import kotlin.test.assertNotEquals
 import kotlin.test.assertTrue
 
-/** Real connections on the kernel's TUNs while networks come and go. `agent/lab/tests/test_android.py` starts it. */
+/** Real connections on the kernel's TUNs while networks come and go. `lab/tests/test_android.py` starts it. */
 internal class HandoverLabTest : PhoneTest() {
     private val apps = AppSpace()
     private val downloads = ArrayList<Process>()

@@ -15,7 +15,7 @@ import kotlin.test.assertTrue
 
 /**
  * The real service on the kernel's TUN, carrying curl to the lab's servers and uploading to a real study.
- * `agent/lab/tests/test_android.py` starts it inside the lab, and checks what the server has stored.
+ * `lab/tests/test_android.py` starts it inside the lab, and checks what the server has stored.
  */
 internal class ServiceLabTest : PhoneTest() {
     @Test fun `apps are carried, measured and uploaded`(): Unit = AppSpace().use { apps ->

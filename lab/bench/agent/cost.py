@@ -1,0 +1,120 @@
+"""What carrying traffic costs, as medians of rounds in which the contenders take turns."""
+
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.agent.contenders import DIRECT, LARGE_MTU, LINK_MTU, PINGLESS, Contender, PeerFailedError, Round
+from bench.agent.load import load_server
+from bench.report import Figure, Settings, Target
+from labnet.topology import load_topology
+
+
+@contextmanager
+def started(settings: Settings, mtu: int | None = None) -> Iterator[list[Contender]]:
+    server = load_topology()["plain"].spare.ipv4
+    with load_server(server), ExitStack() as resources:
+        yield [Contender(name, server, resources, mtu) for name in settings.contenders]
+
+
+@dataclass(frozen=True)
+class Rounds:
+    job: str
+    attempted: int
+    by_contender: Mapping[str, list[Round]]
+
+    def counted(self, name: str) -> list[Round]:
+        return [each for each in self.by_contender[name] if name == PINGLESS or not each.stalled]
+
+    def medians(self, value: Callable[[Round], float], *, relays_only: bool = False) -> dict[str, float]:
+        names = [name for name in self.by_contender if self.counted(name) and not (relays_only and name == DIRECT)]
+        return {name: statistics.median(map(value, self.counted(name))) for name in names}
+
+    def note(self) -> str:
+        stalls = {
+            name: self.attempted - sum(not each.stalled for each in rounds)
+            for name, rounds in self.by_contender.items()
+        }
+        return "\n".join(
+            f"{self.job}: {name} stalled in {count} of {self.attempted} rounds, which "
+            + ("are counted" if name == PINGLESS else "are left out")
+            for name, count in stalls.items()
+            if count
+        )
+
+
+def _take_turns(contenders: list[Contender], job: str, settings: Settings) -> Rounds:
+    for contender in contenders:
+        # Only a JIT compiler needs long to warm up.
+        with suppress(PeerFailedError):
+            contender.run(job, settings.warm_up_seconds if contender.name == PINGLESS else 0.3)
+    rounds: dict[str, list[Round]] = {contender.name: [] for contender in contenders}
+    for number in range(settings.rounds):
+        for contender in contenders if number % 2 == 0 else reversed(contenders):
+            with suppress(PeerFailedError):
+                rounds[contender.name].append(contender.run(job, settings.round_seconds))
+    return Rounds(job, settings.rounds, rounds)
+
+
+def _bulk_figures(name: str, rounds: Rounds, most_cpu: float, least_speed: float) -> Iterator[Figure]:
+    cpu = rounds.medians(lambda each: each.cpu_seconds / max(each.amount, 1) * 1e9, relays_only=True)
+    yield Figure(f"{name}: CPU, s/GB", cpu, 2, Target(most_cpu, of_pasta=True))
+    speed = rounds.medians(lambda each: each.amount * 8 / each.seconds / 1e9)
+    yield Figure(f"{name}: Gb/s", speed, 2, Target(least_speed, at_least=True, of_pasta=True), rounds.note())
+
+
+@contextmanager
+def _roomy_outside_sockets() -> Iterator[None]:
+    """Some builds of pasta stall once an app sends more than the outside socket can take at that moment."""
+    setting = Path("/proc/sys/net/ipv4/tcp_wmem")
+    least, initial, most = setting.read_text().split()
+    setting.write_text(f"{least} {most} {most}")
+    try:
+        yield
+    finally:
+        setting.write_text(f"{least} {initial} {most}")
+
+
+def throughput(settings: Settings) -> Iterator[Figure]:
+    # Bulk speed drifts with whatever else shares the processor, so here the turns are shorter and more.
+    settings = replace(settings, rounds=2 * settings.rounds + 1, round_seconds=settings.round_seconds / 2)
+    with started(settings) as contenders:
+        yield from _bulk_figures("Download", _take_turns(contenders, "download", settings), 0.7, 1.3)
+    with started(settings, LINK_MTU) as contenders:
+        yield from _bulk_figures(f"Upload, all at {LINK_MTU}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
+    with started(settings, LARGE_MTU) as contenders:
+        wide = f"--mtu {LARGE_MTU}"
+        yield from _bulk_figures(f"Download, {wide}", _take_turns(contenders, "download", settings), 0.7, 1.3)
+        yield from _bulk_figures(f"Upload, {wide}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
+        with _roomy_outside_sockets():
+            gentle = _take_turns(contenders, "gentle-upload", settings)
+        yield from _bulk_figures(f"Gentle upload, {wide}", gentle, 1.2, 0.9)
+
+
+def latency(settings: Settings) -> Iterator[Figure]:
+    with started(settings) as contenders:
+        # First, since its many connections warm up what the next job times.
+        churn = _take_turns(contenders, "churn", settings)
+        for job, name, target in (
+            ("connect", "Added per connect", Target(1.2, of_pasta=True)),
+            ("echo", "Added to a 64-byte echo", None),
+        ):
+            rounds = _take_turns(contenders, job, settings)
+            times = rounds.medians(lambda each: each.amount / 1000)
+            added = {contender: time - times[DIRECT] for contender, time in times.items()}
+            yield Figure(f"{name}, p50, µs", added, 0, target, rounds.note())
+        rates = churn.medians(lambda each: each.amount / each.seconds)
+        yield Figure("New connections a second", rates, 0, note=churn.note())
+
+
+def video(settings: Settings) -> Iterator[Figure]:
+    with started(settings) as contenders:
+        relays = [contender for contender in contenders if contender.name != DIRECT]
+        for protocol in ("TCP", "UDP"):
+            rounds = _take_turns(relays, f"{protocol.lower()}-video", settings)
+            cpu = rounds.medians(lambda each: each.cpu_seconds / each.seconds * 100)
+            yield Figure(f"5 Mb/s over {protocol}: CPU, % of a core", cpu, 2)
+            wake_ups = rounds.medians(lambda each: each.wake_ups / each.seconds)
+            yield Figure(f"5 Mb/s over {protocol}: wake-ups a second", wake_ups, 0, note=rounds.note())

@@ -1,0 +1,1 @@
+"""The parts of the benchmark that time the server, on synthetic studies."""

@@ -1,1 +1,0 @@
-"""The server's parts of `make bench`, and the command that runs them with the agent's."""
