@@ -27,7 +27,7 @@ from relay_suite import DALVIKVM
 
 APK = built("pingless.apk")
 MAPPING = APK.parents[1] / "agent/android/build/outputs/mapping/release/mapping.txt"
-ENGINE = tuple(f"org.pingless.{module}." for module in ("relay", "measure", "study", "schema"))
+ENGINE = tuple(f"org.pingless.{module}." for module in ("relay", "measure", "store", "study", "schema"))
 TOPOLOGY = load_topology()
 VISITED = "visited.distant.example.com"
 REPEATS = 5

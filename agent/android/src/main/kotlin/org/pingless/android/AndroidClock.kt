@@ -3,7 +3,7 @@ package org.pingless.android
 import android.content.Context
 import android.os.SystemClock
 import android.provider.Settings
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 
 internal class AndroidClock(context: Context) : DeviceClock {
     /** The kernel's own boot id is under /proc, which apps cannot count on reading. */

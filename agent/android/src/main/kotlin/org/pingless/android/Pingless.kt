@@ -13,12 +13,13 @@ import org.pingless.android.owners.InstalledApps
 import org.pingless.android.storage.KeystoreKeys
 import org.pingless.android.storage.Records
 import org.pingless.android.storage.TrafficMeter
+import org.pingless.android.study.Participation
 import org.pingless.android.study.Schedule
-import org.pingless.android.study.Study
 import org.pingless.android.tunnel.Measuring
 import org.pingless.android.tunnel.WatchdogPace
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import org.pingless.study.DeviceKeys
+import org.pingless.study.StudySharing
 
 /** The parts of the app that last as long as its process. Making them opens no database and no socket. */
 internal class Pingless(
@@ -32,14 +33,14 @@ internal class Pingless(
     val settings: Preferences = Preferences(context, ::follow)
     val apps = InstalledApps(context)
     val network = NetworkWatch(networks, scope)
-    val records = Records(context, clock)
+    val records = Records(context, clock, StudySharing)
     val traffic = TrafficMeter(context, records, clock)
     val measuring = Measuring(context, settings, scope, clock)
     val schedule = Schedule(context)
-    val study = Study(this, keys)
+    val participation = Participation(context, this, keys)
 
     private fun follow(before: Choices, now: Choices) {
-        if (now.cellularBytesPerMonth != before.cellularBytesPerMonth) scope.launch { study.refresh() }
+        if (now.cellularBytesPerMonth != before.cellularBytesPerMonth) scope.launch { participation.refresh() }
         if (now.retentionDays < before.retentionDays) scope.launch { records.keepOnly(now.retentionDays) }
     }
 }

@@ -3,7 +3,7 @@ package org.pingless.android
 import androidx.work.testing.WorkManagerTestInitHelper
 import kotlinx.coroutines.cancel
 import org.pingless.android.tunnel.WatchdogPace
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import org.pingless.study.DeviceKeys
 import java.security.KeyPair
 import java.security.KeyPairGenerator

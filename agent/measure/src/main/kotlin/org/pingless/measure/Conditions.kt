@@ -3,14 +3,14 @@ package org.pingless.measure
 import org.pingless.schema.Flag
 
 /** The device's state at one instant, as far as it bears on whether a time can be trusted. */
-internal class Moment(private val conditions: Conditions, val asleepNanos: Long, val isRadioWaking: Boolean) {
+internal class DeviceState(private val conditions: Conditions, val asleepNanos: Long, val isRadioWaking: Boolean) {
     private val networkChanges = conditions.networkChanges
 
     /**
      * The flags of an attempt that began at this moment and ended at [end]. A record is filed under the network on
      * which it is written, so a change of network counts until now.
      */
-    fun flagsUntil(end: Moment): Set<Flag> = setOfNotNull(
+    fun flagsUntil(end: DeviceState): Set<Flag> = setOfNotNull(
         Flag.FLAG_NETWORK_CHANGED.takeIf { conditions.networkChanges != networkChanges },
         Flag.FLAG_SLEPT.takeIf { end.asleepNanos - asleepNanos > MIN_SLEEP_NANOS },
         Flag.FLAG_RADIO_WAKE_UP.takeIf { isRadioWaking },
@@ -33,9 +33,9 @@ internal class Conditions(private val device: Device) {
     private var lastTraffic = device.sinceBootNanos()
 
     /** [System.nanoTime] stands still during sleep, while the time since boot runs on. */
-    fun now(): Moment {
+    fun now(): DeviceState {
         val sinceBoot = device.sinceBootNanos()
-        return Moment(this, sinceBoot - System.nanoTime(), isCellular && sinceBoot < wakingUntil)
+        return DeviceState(this, sinceBoot - System.nanoTime(), isCellular && sinceBoot < wakingUntil)
     }
 
     @Synchronized

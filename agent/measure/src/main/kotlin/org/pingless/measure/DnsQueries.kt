@@ -41,7 +41,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         if (pending.size < MAX_PENDING) pending[key] = earlier ?: Query(key, start, nanos) else sink.dropped(1)
     }
 
-    fun onAnswer(channel: Channel, bytes: ByteArray, nanos: Long, moment: Moment) {
+    fun onAnswer(channel: Channel, bytes: ByteArray, nanos: Long, deviceState: DeviceState) {
         val message = DnsMessage.parse(bytes)?.takeIf { it.isAnswer } ?: return
         val key = message.question?.let { Key(channel, message.id, it) } ?: keyWithId(channel, message.id)
         val query = pending.remove(key)
@@ -54,7 +54,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         }
         names.learn(query.start.owner, query.key.question.domain, message.addresses, nanos)
         val timing = if (channel.isTcp) Timing.TIMING_EVENT_LOOP else Timing.TIMING_KERNEL_RECEIVE
-        record(query, outcome, nanos, moment, timing, Flag.FLAG_DNS_TRUNCATED.takeIf { message.isTruncated })
+        record(query, outcome, nanos, deviceState, timing, Flag.FLAG_DNS_TRUNCATED.takeIf { message.isTruncated })
     }
 
     fun onFailure(channel: Channel, event: Event.Failed) {
@@ -62,16 +62,16 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         pending.values.forEach { if (it.key.channel == channel) it.channelFailure = result }
         val query = pending.remove(DnsMessage.parse(event.payload)?.let { keyWithId(channel, it.id) }) ?: return
         val timing = if (result == PathResult.REFUSED) Timing.TIMING_EVENT_LOOP else Timing.TIMING_UNSPECIFIED
-        record(query, outcomeOf(result), event.nanos, event.moment, timing, null)
+        record(query, outcomeOf(result), event.nanos, event.deviceState, timing, null)
     }
 
-    fun expire(now: Long, moment: Moment) {
-        while (now - (deadline ?: return) >= 0) giveUp(pending.values.first(), now, moment)
+    fun expire(now: Long, deviceState: DeviceState) {
+        while (now - (deadline ?: return) >= 0) giveUp(pending.values.first(), now, deviceState)
     }
 
     /** No more answers will be seen on [channel], or if that is null, on any. */
-    fun end(channel: Channel?, now: Long, moment: Moment) =
-        pending.values.filter { channel == null || it.key.channel == channel }.forEach { giveUp(it, now, moment) }
+    fun end(channel: Channel?, now: Long, deviceState: DeviceState) =
+        pending.values.filter { channel == null || it.key.channel == channel }.forEach { giveUp(it, now, deviceState) }
 
     /** Answers may have been missed, so the silence of these queries would prove nothing. */
     fun discard(channel: Channel?) {
@@ -82,13 +82,13 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
 
     private fun keyWithId(channel: Channel, id: Int) = pending.keys.firstOrNull { it.id == id && it.channel == channel }
 
-    private fun giveUp(query: Query, now: Long, moment: Moment) {
+    private fun giveUp(query: Query, now: Long, deviceState: DeviceState) {
         pending.remove(query.key)
         val outcome = query.channelFailure?.let(::outcomeOf) ?: outcomeOfSilence(now - query.firstSent)
-        record(query, outcome, query.lastSent, moment, Timing.TIMING_UNSPECIFIED, null)
+        record(query, outcome, query.lastSent, deviceState, Timing.TIMING_UNSPECIFIED, null)
     }
 
-    private fun record(query: Query, outcome: Outcome, endedAt: Long, end: Moment, timing: Timing, flag: Flag?) {
+    private fun record(query: Query, outcome: Outcome, endedAt: Long, end: DeviceState, timing: Timing, flag: Flag?) {
         val (channel, _, question) = query.key
         val server = channel.path.server
         val answered = timing != Timing.TIMING_UNSPECIFIED

@@ -8,7 +8,7 @@ import org.pingless.relay.PathResult
 /** What the relay's thread tells the measuring thread. */
 internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
     /** Set as the event is queued. */
-    lateinit var moment: Moment
+    lateinit var deviceState: DeviceState
 
     /** Whether losing this event may lose a record. */
     open val isAttempt get() = false

@@ -14,7 +14,7 @@ import org.pingless.schema.Timing
 /** Sorts datagrams into QUIC connection attempts, several of which may share a socket, and writes their records. */
 internal class QuicAttempts(private val names: Names, private val sink: MeasurementSink) {
     private class Attempt(val path: FlowPath, val reader: QuicReader, val start: Start) {
-        var end = start.moment
+        var end = start.deviceState
         var lastPacketAt = 0L
 
         /** It stays for minutes, as repeats grow ever rarer, so that a late copy of its Initial is no new attempt. */
@@ -55,15 +55,15 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
     fun onFailure(event: Event.Failed) {
         for (attempt in byPath[event.path].orEmpty().filter { !it.isRecorded && it.reader.decidedAt == null }) {
             if (event.result == PathResult.REFUSED) attempt.reader.onRefusal(event.nanos)
-            attempt.end = event.moment
+            attempt.end = event.deviceState
             record(attempt, event.nanos, event.result)
         }
     }
 
     /** Ends what is due by [now], or if this [isLast], everything. */
-    fun expire(now: Long, moment: Moment, isLast: Boolean) {
+    fun expire(now: Long, deviceState: DeviceState, isLast: Boolean) {
         for (attempt in all.takeWhile { isLast || now - it.lastPacketAt >= PATIENCE_NANOS }) {
-            if (attempt.reader.decidedAt == null) attempt.end = moment
+            if (attempt.reader.decidedAt == null) attempt.end = deviceState
             record(attempt, now)
             if (!attempt.isRecorded || now - attempt.lastPacketAt >= MEMORY_NANOS) remove(attempt)
         }
@@ -97,7 +97,7 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
         all.remove(attempt)
         all.add(attempt)
         attempt.lastPacketAt = event.nanos
-        attempt.end = event.moment
+        attempt.end = event.deviceState
         if (attempt.reader.isSettled) record(attempt, event.nanos)
     }
 

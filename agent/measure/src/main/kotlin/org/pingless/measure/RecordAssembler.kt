@@ -16,8 +16,8 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         DnsMessage.parse(ByteArray(DnsMessage.HEADER_SIZE))
     }
 
-    /** [moment] is from after the batch was taken. */
-    fun process(batch: EventQueue.Batch, moment: Moment) {
+    /** [deviceState] is from after the batch was taken. */
+    fun process(batch: EventQueue.Batch, deviceState: DeviceState) {
         val takenAt = System.nanoTime()
         findOwners(batch.events, takenAt)
         batch.events.forEach(::handle)
@@ -28,8 +28,8 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
             names.forget()
         }
         tcp.expire(takenAt.takeUnless { batch.isLast })
-        quic.expire(takenAt, moment, batch.isLast)
-        if (batch.isLast) dns.end(null, takenAt, moment) else dns.expire(takenAt, moment)
+        quic.expire(takenAt, deviceState, batch.isLast)
+        if (batch.isLast) dns.end(null, takenAt, deviceState) else dns.expire(takenAt, deviceState)
     }
 
     private fun findOwners(events: List<Event>, now: Long) {
@@ -56,7 +56,7 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
             is Event.Streamed -> if (event.connection.path.isDns) readDnsStream(event) else tcp.onBytes(event)
 
             is Event.Closed -> when {
-                event.connection.path.isDns -> dns.end(overTcp(event.connection.path), event.nanos, event.moment)
+                event.connection.path.isDns -> dns.end(overTcp(event.connection.path), event.nanos, event.deviceState)
                 else -> tcp.finish(event.connection)
             }
 
@@ -68,7 +68,7 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
             }
 
             is Event.Received -> when {
-                event.path.isDns -> dns.onAnswer(overUdp(event.path), event.payload, event.nanos, event.moment)
+                event.path.isDns -> dns.onAnswer(overUdp(event.path), event.payload, event.nanos, event.deviceState)
                 else -> quic.onReceived(event)
             }
 
@@ -87,7 +87,7 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
             if (event.fromApp) {
                 dns.onQuery(channel, message, start(event, connection.start?.owner), event.nanos)
             } else {
-                dns.onAnswer(channel, message, event.nanos, event.moment)
+                dns.onAnswer(channel, message, event.nanos, event.deviceState)
             }
         }
         if (stream.size >= Connection.MAX_DNS_STREAM_BYTES) dns.discard(channel)
@@ -100,7 +100,7 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
 
     private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false): Start {
         val timeMs = System.currentTimeMillis() - (System.nanoTime() - event.nanos) / 1_000_000
-        return Start(timeMs, event.moment, owner, name, isOnLink)
+        return Start(timeMs, event.deviceState, owner, name, isOnLink)
     }
 
     private fun overUdp(path: FlowPath) = DnsQueries.Channel(path, isTcp = false)

@@ -102,7 +102,7 @@ class Recorder internal constructor(
     }
 
     private fun offer(event: Event): Boolean {
-        event.moment = conditions.now()
+        event.deviceState = conditions.now()
         val isQueued = queue.offer(event)
         if (isHolding) hasNews = true else queue.wake()
         return isQueued

@@ -11,7 +11,7 @@ import org.pingless.schema.Timing
 
 /** Writes one record for each TCP attempt. An established one waits, as a TLS handshake may follow. */
 internal class TcpAttempts(private val names: Names, private val sink: MeasurementSink) {
-    private class Waiting(val connection: Connection, val handshake: Handshake, var end: Moment, var due: Long) {
+    private class Waiting(val connection: Connection, val handshake: Handshake, var end: DeviceState, var due: Long) {
         var tls: TlsReader? = null
     }
 
@@ -22,7 +22,7 @@ internal class TcpAttempts(private val names: Names, private val sink: Measureme
     val deadline: Long? get() = earliest(silent.values.firstOrNull()?.due, negotiating.values.firstOrNull()?.due)
 
     fun onSettled(event: Event.Settled) {
-        val waiting = Waiting(event.connection, event.handshake, event.moment, event.nanos + HELLO_PATIENCE_NANOS)
+        val waiting = Waiting(event.connection, event.handshake, event.deviceState, event.nanos + HELLO_PATIENCE_NANOS)
         if (event.handshake.isEstablished && !event.connection.path.isDns) {
             silent[event.connection] = waiting
         } else {
@@ -39,7 +39,7 @@ internal class TcpAttempts(private val names: Names, private val sink: Measureme
         val waiting = negotiating[event.connection] ?: return
         val tls = checkNotNull(waiting.tls)
         tls.add(event.fromApp, event.payload, event.nanos)
-        if (!tls.isMalformed) waiting.end = event.moment
+        if (!tls.isMalformed) waiting.end = event.deviceState
         if (tls.isSettled) finish(event.connection)
     }
 

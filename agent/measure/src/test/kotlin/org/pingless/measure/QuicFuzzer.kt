@@ -9,7 +9,7 @@ internal object QuicFuzzer {
     fun fuzzerTestOneInput(input: ByteArray) {
         val scene = Scene()
         val assembler = RecordAssembler(scene, scene)
-        val moment = Moment(Conditions(scene), 0, false)
+        val deviceState = DeviceState(Conditions(scene), 0, false)
         val path = scene.socket(MAIL, SERVER, 443)
         val events = turns(input).take(16).flatMapIndexed { index, (fromApp, bytes) ->
             val frames = bytes.copyOf(bytes.size.coerceIn(4, 4000))
@@ -17,7 +17,17 @@ internal object QuicFuzzer {
                 if (fromApp) Event.Sent(path, it, scene.at(10)) else Event.Received(path, it, scene.at(10))
             }
         }
-        assembler.process(EventQueue.Batch(events.onEach { it.moment = moment }, false, 0, isLast = true), moment)
+        assembler.process(
+            EventQueue.Batch(
+                events.onEach {
+                    it.deviceState = deviceState
+                },
+                false,
+                0,
+                isLast = true,
+            ),
+            deviceState,
+        )
         val records = scene.finish()
         assertTrue(records.size <= 1 && records.all { it.kind == Kind.KIND_QUIC }, "$records")
     }

@@ -1,5 +1,6 @@
 package org.pingless.study
 
+import org.pingless.store.AgentException
 import java.security.KeyStore
 import java.security.cert.CertificateException
 import java.security.cert.CertificateFactory
@@ -10,14 +11,14 @@ private val CERTIFICATE = Regex("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIF
 
 /** The certificates of a PEM file, without its comments and keys. */
 internal fun certificatesIn(pem: String): String = CERTIFICATE.findAll(pem).joinToString("") { it.value + "\n" }
-    .ifEmpty { throw StudyException(Reason.BAD_CERTIFICATE_FILE, "it has no BEGIN CERTIFICATE block") }
+    .ifEmpty { throw AgentException(StudyReason.BAD_CERTIFICATE_FILE, "it has no BEGIN CERTIFICATE block") }
 
 /** The platform's own verifier, with the certificates in [pem] as its only roots. */
 internal fun trustManager(pem: String): X509TrustManager {
     val certificates = try {
         CertificateFactory.getInstance("X.509").generateCertificates(pem.byteInputStream())
     } catch (failure: CertificateException) {
-        throw StudyException(Reason.BAD_CERTIFICATE_FILE, failure.message, failure)
+        throw AgentException(StudyReason.BAD_CERTIFICATE_FILE, failure.message, failure)
     }
     val roots = KeyStore.getInstance(KeyStore.getDefaultType()).apply { load(null, null) }
     certificates.forEachIndexed { index, certificate -> roots.setCertificateEntry("root$index", certificate) }

@@ -34,10 +34,10 @@ internal fun Database.draftFromBacklog(member: Member): Draft? = backlogQueries.
 internal fun Database.trimBacklog(capacity: Long, nowMs: Long) {
     val isTakingPart = memberQueries.current().executeAsOneOrNull()?.standing?.isTakingPart == true
     fun isOver(setAsideMs: Long) = !isTakingPart || nowMs - setAsideMs > TimeUnit.DAYS.toMillis(BACKLOG_DAYS)
-    frozenQueries.current().executeAsOneOrNull()?.takeIf { it.set_aside_ms?.let(::isOver) == true }?.let {
-        frozenQueries.clear()
-        memberQueries.addDropped(Batch.ADAPTER.decode(it.batch).dropped_records)
-        countNeverSent(it.record_count)
+    pendingBatch()?.takeIf { it.setAsideMs?.let(::isOver) == true }?.let {
+        pendingBatchQueries.clear()
+        memberQueries.addDropped(Batch.ADAPTER.decode(it.encoded).dropped_records)
+        countNeverSent(it.recordCount)
     }
     var newer = 0L
     val dropped = backlogQueries.newestFirst().executeAsList().filter {
@@ -59,9 +59,9 @@ internal fun Database.countNeverSent(count: Long) {
 internal fun Database.stopWaitingFor(count: Long) {
     memberQueries.removeWaiting(count)
     // A numbered batch is older than all else that waits.
-    if (frozenQueries.current().executeAsOneOrNull() != null) return
+    if (pendingBatch() != null) return
     val member = memberQueries.current().executeAsOneOrNull() ?: return
     val sinceMs = backlogQueries.firstRecordTime().executeAsOneOrNull()
-        ?: recordQueries.forStudy(member.last_record, Long.MAX_VALUE, 1).executeAsOneOrNull()?.time_ms
+        ?: waitingQueries.records(member.last_record, Long.MAX_VALUE, 1).executeAsOneOrNull()?.time_ms
     memberQueries.setWaitingSince(sinceMs)
 }

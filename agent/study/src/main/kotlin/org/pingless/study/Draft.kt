@@ -3,6 +3,8 @@ package org.pingless.study
 import org.pingless.schema.Batch
 import org.pingless.schema.Clock
 import org.pingless.schema.Session
+import org.pingless.store.sql.ForStudy
+import org.pingless.store.toMeasurement
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
 
@@ -22,8 +24,8 @@ internal fun Database.draft(
     throughRecord: Long = Long.MAX_VALUE,
     throughCoverage: Long = Long.MAX_VALUE,
 ): Draft? {
-    val records = recordQueries.forStudy(member.last_record, throughRecord, BATCH_RECORDS).executeAsList()
-    val coverage = coverageQueries.waiting(throughCoverage, BATCH_COVERAGE).executeAsList()
+    val records = waitingQueries.records(member.last_record, throughRecord, BATCH_RECORDS).executeAsList()
+    val coverage = waitingQueries.coverage(throughCoverage, BATCH_COVERAGE).executeAsList()
     if (records.isEmpty() && coverage.isEmpty()) return null
 
     var lastSession = member.last_session
@@ -47,8 +49,8 @@ internal fun Database.draft(
     }
     val batch = builder.build()
     return Draft(batch) {
-        sessions.forEach { (id, session) -> sessionQueries.setNumber(session.id, id) }
-        coverage.lastOrNull()?.let { coverageQueries.stopWaitingThrough(it.id) }
+        sessions.forEach { (id, session) -> waitingQueries.setSessionNumber(session.id, id) }
+        coverage.lastOrNull()?.let { waitingQueries.clearCoverageThrough(it.id) }
         memberQueries.advance(records.lastOrNull()?.id ?: member.last_record, lastSession)
         // The privacy filter may have become stricter since the records were stored.
         memberQueries.removeWaiting(records.size.toLong() - batch.record_count)

@@ -4,18 +4,6 @@ import java.net.InetAddress
 import java.security.PublicKey
 import javax.net.SocketFactory
 
-/** The device's clocks. Reading them must not block. */
-interface DeviceClock {
-    /** Any text that is the same throughout one boot and differs for the next. It never leaves the device. */
-    val bootId: String
-
-    /** CLOCK_BOOTTIME, which nobody can set and which runs on during sleep. */
-    fun sinceBootMs(): Long
-
-    /** Milliseconds since 1970 by the clock that the user can set. */
-    fun wallMs(): Long
-}
-
 /** Keeps P-256 keys by name. A private key never has to leave it, so hardware can hold it. */
 interface DeviceKeys {
     /** Makes a key pair that will outlast a power cut. */

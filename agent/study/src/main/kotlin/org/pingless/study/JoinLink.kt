@@ -2,6 +2,7 @@ package org.pingless.study
 
 import okhttp3.HttpUrl
 import okhttp3.HttpUrl.Companion.toHttpUrlOrNull
+import org.pingless.store.AgentException
 import java.net.URLDecoder
 
 /** A study's link: `pingless://join?grpc=URL&web=URL`, with `&invite=CODE` where needed. */
@@ -59,6 +60,6 @@ class JoinLink internal constructor(
             refuse("it has a broken percent escape")
         }
 
-        private fun refuse(detail: String): Nothing = throw StudyException(Reason.BAD_LINK, detail)
+        private fun refuse(detail: String): Nothing = throw AgentException(StudyReason.BAD_LINK, detail)
     }
 }

@@ -3,19 +3,23 @@ package org.pingless.study
 import okhttp3.HttpUrl.Companion.toHttpUrl
 import org.pingless.schema.Batch
 import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
+import org.pingless.store.Reason
+import org.pingless.store.StoreReason
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
 
 /** Where a device stands in its study, by what the server last said. */
-enum class Standing(val isTakingPart: Boolean, internal val reason: Reason?) {
+enum class Standing(val isTakingPart: Boolean, internal val reason: StudyReason?) {
     /** The server may or may not know the device. Joining again or leaving settles it. */
-    UNCONFIRMED(false, Reason.JOIN_UNCONFIRMED),
+    UNCONFIRMED(false, StudyReason.JOIN_UNCONFIRMED),
     ACTIVE(true, null),
 
     /** Records wait until the volunteer accepts the new terms. */
-    CONSENT_CHANGED(true, Reason.CONSENT_CHANGED),
-    ENDED(false, Reason.STUDY_ENDED),
-    WITHDRAWN(false, Reason.WITHDRAWN),
+    CONSENT_CHANGED(true, StudyReason.CONSENT_CHANGED),
+    ENDED(false, StudyReason.STUDY_ENDED),
+    WITHDRAWN(false, StudyReason.WITHDRAWN),
 }
 
 /** The study that a device is in. Until [isConfirmed], the server may or may not know the device. */
@@ -31,7 +35,7 @@ class Membership internal constructor(row: Member, clock: DeviceClock) {
     val standing: Standing = row.standing
 
     /** Why the last upload failed; null if it did not. */
-    val lastFailure: Reason? = Reason.entries.find { it.name == row.failure }
+    val lastFailure: Reason? = (StudyReason.entries + StoreReason.entries).find { it.name == row.failure }
 
     /** How long until [Participant.uploadIfDue] tries again. */
     val retryInMs: Long = row.retryInMs(clock)
@@ -66,7 +70,7 @@ internal fun Member.retryInMs(clock: DeviceClock): Long =
 /** The membership whose key is [keyAlias], which another process may have ended. */
 internal fun Database.member(keyAlias: String): Member =
     memberQueries.current().executeAsOneOrNull()?.takeIf { it.key_alias == keyAlias }
-        ?: throw StudyException(Reason.NOT_JOINED)
+        ?: throw AgentException(StudyReason.NOT_JOINED)
 
 internal fun Database.clearFailure() {
     memberQueries.setFailure(null, 0, null, 0)
@@ -76,8 +80,9 @@ internal fun Database.clearFailure() {
 internal fun Database.accept(member: Member, study: GetStudyResponse) {
     memberQueries.setTerms(study.name, study.consent_version, study.encode())
     if (study.domains == member.acceptedTerms.domains) return
-    val frozen = frozenQueries.current().executeAsOneOrNull() ?: return
-    frozenQueries.setBatch(BatchBuilder(DomainList(study.domains)).rebuild(Batch.ADAPTER.decode(frozen.batch)).encode())
+    val pending = pendingBatch() ?: return
+    val narrowed = BatchBuilder(DomainList(study.domains)).rebuild(Batch.ADAPTER.decode(pending.encoded))
+    pendingBatchQueries.setBatch(narrowed.encode())
 }
 
 /** Takes in what the server now says of the study. Only the volunteer can accept another consent version. */

@@ -2,6 +2,7 @@ package org.pingless.study
 
 import okio.ByteString.Companion.decodeBase64
 import okio.ByteString.Companion.toByteString
+import org.pingless.store.DeviceClock
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
 import java.io.File

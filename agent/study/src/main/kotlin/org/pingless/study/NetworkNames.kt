@@ -8,9 +8,6 @@ import org.pingless.study.sql.Database
 /** What the study's server calls a network. Show [attribution] wherever [isp] is shown. */
 data class NetworkName(val isp: Isp?, val attribution: String)
 
-/** Hosts number their networks afresh at each boot. */
-internal fun networkTag(bootId: String, networkKey: String) = "$bootId/$networkKey"
-
 internal fun Database.networkName(tag: String): NetworkName? = networkQueries.byTag(tag).executeAsOneOrNull()
     ?.let(IdentifyNetworkResponse.ADAPTER::decode)?.run { NetworkName(isp, attribution) }
 
@@ -21,9 +18,9 @@ internal fun Database.nameNetwork(tag: String, answer: IdentifyNetworkResponse):
     val attribution = answer.attribution.cutTo(1000)
     networkQueries.add(tag, IdentifyNetworkResponse(isp, attribution).encode())
     networkQueries.trim()
-    for (row in sessionQueries.onNetwork(tag).executeAsList()) {
+    for (row in networkQueries.sessionsOn(tag).executeAsList()) {
         val facts = Session.ADAPTER.decode(row.facts)
-        if (facts.isp == null) sessionQueries.setFacts(facts.copy(isp = isp).encode(), row.id)
+        if (facts.isp == null) networkQueries.setSessionFacts(facts.copy(isp = isp).encode(), row.id)
     }
     return NetworkName(isp, attribution)
 }

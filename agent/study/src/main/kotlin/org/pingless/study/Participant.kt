@@ -2,17 +2,24 @@ package org.pingless.study
 
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
+import org.pingless.store.RecordWriter
+import org.pingless.store.Store
+import org.pingless.store.eraseRecords
+import org.pingless.store.networkTag
 import org.pingless.study.sql.Member
 import java.util.UUID
 
 /**
- * A device's dealings with a study. Calls block, and fail with a [StudyException].
+ * A device's dealings with a study. Calls block, and fail with an [AgentException].
  *
+ * @param store must have been opened with [StudySharing].
  * @param defaultRoute carries the calls that are given no route.
  * @param systemRoots gives the authorities to trust, in PEM, where the platform's own verifier does not know them.
  */
 class Participant(
-    private val store: Store,
+    store: Store,
     private val copy: MembershipCopy,
     private val keys: DeviceKeys,
     private val clock: DeviceClock,
@@ -20,6 +27,8 @@ class Participant(
     private val defaultRoute: () -> Route = { Route() },
     private val systemRoots: () -> String? = { null },
 ) {
+    private val tables = StudyTables(store)
+
     val membership: Membership? get() = member()?.let { Membership(it, clock) }
 
     /**
@@ -29,7 +38,7 @@ class Participant(
     fun describe(link: JoinLink): GetStudyResponse {
         val member = member()
         val study = connect(member?.complete(link) ?: link).use { it.getStudy() }
-        if (member != null) store.write { review(member.key_alias, study) }
+        if (member != null) tables.write { review(member.key_alias, study) }
         return study
     }
 
@@ -43,11 +52,11 @@ class Participant(
         val fullLink = member.complete(link)
         try {
             connect(fullLink).use { it.enrol(member, study.consent_version, fullLink.invitationCode) }
-        } catch (failure: StudyException) {
+        } catch (failure: AgentException) {
             if (earlier == null && !failure.mayHaveTakenEffect) end(member, onlyUnconfirmed = true)
             throw failure
         }
-        return store.write {
+        return tables.write {
             val current = member(member.key_alias)
             if (current.consent_boot == null) {
                 memberQueries.confirm(clock.bootId, clock.sinceBootMs(), recordQueries.lastId().executeAsOne())
@@ -63,11 +72,11 @@ class Participant(
     /**
      * Returns once the server has acknowledged all that was waiting. After a failure the rest keeps waiting.
      *
-     * @param renumber overrides [Reason.SERVER_AHEAD], at the risk of sending what another copy has sent.
+     * @param renumber overrides [StudyReason.SERVER_AHEAD], at the risk of sending what another copy has sent.
      */
     fun upload(renumber: Boolean = false, onProgress: (UploadProgress) -> Unit = {}): UploadProgress {
-        val member = member() ?: throw StudyException(Reason.NOT_JOINED)
-        if (member.consent_boot == null) throw StudyException(Reason.JOIN_UNCONFIRMED)
+        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
+        if (member.consent_boot == null) throw AgentException(StudyReason.JOIN_UNCONFIRMED)
         return upload(member, defaultRoute(), renumber, Long.MAX_VALUE, onProgress)
     }
 
@@ -89,7 +98,7 @@ class Participant(
     fun nextUpload(): NextUpload? = member()?.takeIf { it.standing.isTakingPart }?.let { outbox(it).preview() }
 
     /** The last 1,000 batches, newest first. */
-    fun history(): List<SentBatch> = store.read { sentQueries.newestFirst(::SentBatch).executeAsList() }
+    fun history(): List<SentBatch> = tables.read { sentQueries.newestFirst(::SentBatch).executeAsList() }
 
     /**
      * Asks the server for the ISP of [route], and gives it to every session that a [RecordWriter] records under
@@ -98,9 +107,9 @@ class Participant(
     fun identifyNetwork(networkKey: String, route: Route = defaultRoute()): NetworkName? {
         val member = member()?.takeIf { it.standing.isTakingPart && !it.seemsEnded(clock) } ?: return null
         val tag = networkTag(clock.bootId, networkKey)
-        store.read { networkName(tag) }?.let { return it }
+        tables.read { networkName(tag) }?.let { return it }
         val answer = connect(member.link, route, isDirect = true).use { it.identifyNetwork() }
-        return store.write {
+        return tables.write {
             member(member.key_alias)
             nameNetwork(tag, answer)
         }
@@ -108,42 +117,42 @@ class Participant(
 
     /** The study's latest published figures, whole. The request is the same from every device. */
     fun published(): GetPublishedResponse {
-        val member = member() ?: throw StudyException(Reason.NOT_JOINED)
+        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
         return connect(member.link).use { it.getPublished() }
     }
 
     /** Deletes the device's data on the server and, only once that is certain, its key and all its records here. */
     fun leave() {
-        val member = member() ?: throw StudyException(Reason.NOT_JOINED)
+        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
         try {
             connect(member.link).use { it.leave(member) }
-        } catch (failure: StudyException) {
-            if (failure.reason != Reason.NOT_ENROLLED && failure.reason != Reason.WITHDRAWN) throw failure
+        } catch (failure: AgentException) {
+            if (failure.reason != StudyReason.NOT_ENROLLED && failure.reason != StudyReason.WITHDRAWN) throw failure
         }
         end(member, eraseRecords = true)
     }
 
     /** Ends the membership without telling the server. The device's records stay, and no later study gets them. */
-    fun forget() = end(member() ?: throw StudyException(Reason.NOT_JOINED))
+    fun forget() = end(member() ?: throw AgentException(StudyReason.NOT_JOINED))
 
     private fun member(): Member? {
-        val stored = store.read { memberQueries.current().executeAsOneOrNull() }
+        val stored = tables.read { memberQueries.current().executeAsOneOrNull() }
         if (copy.matches(stored)) return stored
         return try {
-            store.write { copy.settle(this, clock) }
-        } catch (failure: StudyException) {
+            tables.write { copy.settle(this, clock) }
+        } catch (failure: AgentException) {
             // A member must be able to leave while there is no room for the copy.
             stored ?: throw failure
         }
     }
 
-    private fun outbox(member: Member) = Outbox(store, member.key_alias, device.agentVersion)
+    private fun outbox(member: Member) = Outbox(tables, member.key_alias, device.agentVersion)
 
     private fun connect(link: JoinLink, route: Route = defaultRoute(), isDirect: Boolean = false): StudyCalls {
         val roots = if (link.grpc.isHttps) link.authorities ?: systemRoots()?.let(::certificatesIn) else null
         val server = StudyServer(link.grpc, roots, route, isDirect) { bytes ->
             // A full disk must not hide the server's answer.
-            runCatching { store.countTraffic(clock.wallMs(), bytes, route.isMetered) }
+            runCatching { tables.countTraffic(clock.wallMs(), bytes, route.isMetered) }
         }
         return StudyCalls(server, keys, clock, device)
     }
@@ -155,16 +164,16 @@ class Participant(
         byteBudget: Long,
         onProgress: (UploadProgress) -> Unit,
     ) = connect(member.link, route).use {
-        Uploader(store, clock, it, outbox(member), member).run(renumber, byteBudget, onProgress)
+        Uploader(tables, clock, it, outbox(member), member).run(renumber, byteBudget, onProgress)
     }
 
     /** [link], which must be this study's, completed by the one that was joined with. */
     private fun Member.complete(link: JoinLink): JoinLink {
-        if (grpc_url != link.grpc.toString()) throw StudyException(Reason.IN_ANOTHER_STUDY, study_name)
+        if (grpc_url != link.grpc.toString()) throw AgentException(StudyReason.IN_ANOTHER_STUDY, study_name)
         return link.completedBy(this.link)
     }
 
-    private fun createMember(link: JoinLink, study: GetStudyResponse): Member = store.write {
+    private fun createMember(link: JoinLink, study: GetStudyResponse): Member = tables.write {
         val current = memberQueries.current()
         if (current.executeAsOneOrNull() == null) {
             val alias = UUID.randomUUID().toString()
@@ -184,18 +193,18 @@ class Participant(
     }
 
     private fun end(member: Member, eraseRecords: Boolean = false, onlyUnconfirmed: Boolean = false) {
-        val ended = store.delete {
+        val ended = tables.delete {
             val current = memberQueries.current().executeAsOneOrNull()
             if (current?.key_alias != member.key_alias) return@delete false
             if (onlyUnconfirmed && current.consent_boot != null) return@delete false
             memberQueries.clear()
-            frozenQueries.clear()
+            pendingBatchQueries.clear()
             backlogQueries.clear()
             sentQueries.clear()
             networkQueries.clear()
-            sessionQueries.clearNumbers()
-            coverageQueries.stopWaitingThrough(Long.MAX_VALUE)
-            if (eraseRecords) eraseRecords()
+            waitingQueries.clearSessionNumbers()
+            waitingQueries.clearCoverageThrough(Long.MAX_VALUE)
+            if (eraseRecords) eraseRecords(tables.sharing)
             copy.delete()
             true
         }

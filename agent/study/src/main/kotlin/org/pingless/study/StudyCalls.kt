@@ -16,7 +16,8 @@ import org.pingless.schema.Signed
 import org.pingless.schema.Upload
 import org.pingless.schema.UploadRequest
 import org.pingless.schema.UploadResponse
-import org.pingless.study.sql.Frozen
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
 import org.pingless.study.sql.Member
 import java.io.Closeable
 import java.io.IOException
@@ -48,12 +49,12 @@ internal class StudyCalls(
         server.call({ Enrol() }, EnrolRequest(member.sign("pingless.v1.enrol", enrolment.encode())))
     }
 
-    fun upload(member: Member, batch: Frozen): UploadResponse {
+    fun upload(member: Member, batch: PendingBatch): UploadResponse {
         val boot = bootNumber(member.public_key, clock.bootId)
-        val upload = Upload(batch.batch.toByteString(), boot, (clock.sinceBootMs() + 500) / 1000)
+        val upload = Upload(batch.encoded.toByteString(), boot, (clock.sinceBootMs() + 500) / 1000)
         val answer = server.call({ Upload() }, UploadRequest(member.sign("pingless.v1.upload", upload.encode())))
-        if (answer.highest_batch < batch.number) throw StudyException(Reason.NO_ANSWER, "it did not store the batch")
-        return answer
+        if (answer.highest_batch >= batch.number) return answer
+        throw AgentException(StudyReason.NO_ANSWER, "it did not store the batch")
     }
 
     fun leave(member: Member) {
@@ -69,7 +70,7 @@ internal class StudyCalls(
     /** A server older than the call has nothing to say, so its answer is the [empty] one. */
     private fun <R> orIfOlder(empty: R, call: () -> R): R = try {
         call()
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         if (failure.isUnknownCall) empty else throw failure
     }
 
@@ -83,10 +84,10 @@ internal class StudyCalls(
 internal fun <T> DeviceKeys.attempt(action: DeviceKeys.() -> T): T = try {
     action()
 } catch (failure: IOException) {
-    throw StudyException(Reason.KEY_FAILED, failure.message, failure)
+    throw AgentException(StudyReason.KEY_FAILED, failure.message, failure)
 } catch (failure: GeneralSecurityException) {
-    throw StudyException(Reason.KEY_FAILED, failure.message, failure)
+    throw AgentException(StudyReason.KEY_FAILED, failure.message, failure)
 } catch (failure: ProviderException) {
     // Android's Keystore reports a busy or broken chip so.
-    throw StudyException(Reason.KEY_FAILED, failure.message, failure)
+    throw AgentException(StudyReason.KEY_FAILED, failure.message, failure)
 }

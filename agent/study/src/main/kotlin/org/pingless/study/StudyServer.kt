@@ -17,6 +17,7 @@ import okio.GzipSink
 import okio.buffer
 import org.pingless.schema.GrpcStudyServiceClient
 import org.pingless.schema.StudyServiceClient
+import org.pingless.store.AgentException
 import java.io.Closeable
 import java.io.IOException
 import java.net.Proxy
@@ -26,7 +27,7 @@ import javax.net.ssl.SSLContext
 import javax.net.ssl.SSLException
 
 /**
- * A new connection to a study's server, for one call at a time. It turns every failure into a [Reason].
+ * A new connection to a study's server, for one call at a time. It turns every failure into a [StudyReason].
  *
  * @param roots are the only authorities to trust, in PEM. Null leaves it to the platform.
  * @param isDirect passes by any proxy, whose network the server would otherwise see.
@@ -107,11 +108,11 @@ internal class StudyServer(
             throw translated(refusal)
         } catch (failure: IOException) {
             val reason = when {
-                requestBegan -> Reason.NO_ANSWER
-                failure is SSLException -> Reason.TLS_FAILED
-                else -> Reason.UNREACHABLE
+                requestBegan -> StudyReason.NO_ANSWER
+                failure is SSLException -> StudyReason.TLS_FAILED
+                else -> StudyReason.UNREACHABLE
             }
-            throw StudyException(reason, generateSequence<Throwable>(failure) { it.cause }.last().message, failure)
+            throw AgentException(reason, generateSequence<Throwable>(failure) { it.cause }.last().message, failure)
         } finally {
             // OkHttp does not say how much of it went, and an allowance must not be passed.
             if (isBodyUnfinished) bytes.addAndGet(networkSize(call.method.requestAdapter.encode(request)))
@@ -123,14 +124,13 @@ internal class StudyServer(
 
     override fun close() = http.connectionPool.evictAll()
 
-    private fun translated(refusal: GrpcException): StudyException {
+    private fun translated(refusal: GrpcException): AgentException {
         val reason = when (trailers["pingless-refusal"]) {
-            "invitation" -> Reason.INVITATION_REFUSED
-            else -> REFUSALS[refusal.grpcStatus] ?: Reason.NO_ANSWER
+            "invitation" -> StudyReason.INVITATION_REFUSED
+            else -> REFUSALS[refusal.grpcStatus] ?: StudyReason.NO_ANSWER
         }
-        return StudyException(reason, refusal.grpcMessage ?: refusal.grpcStatus.name, refusal).apply {
-            retryAfterMs = trailers["grpc-retry-pushback-ms"]?.toLongOrNull()?.coerceIn(0, MAX_PUSHBACK_MS)
-        }
+        val retryAfterMs = trailers["grpc-retry-pushback-ms"]?.toLongOrNull()?.coerceIn(0, MAX_PUSHBACK_MS)
+        return AgentException(reason, refusal.grpcMessage ?: refusal.grpcStatus.name, refusal, retryAfterMs)
     }
 
     /** Anyone can hand out a link, so the server is not trusted with the device's memory. */
@@ -159,23 +159,23 @@ internal class StudyServer(
         const val ENVELOPE_BYTES = 500L
 
         val REFUSALS = mapOf(
-            GrpcStatus.UNAUTHENTICATED to Reason.SIGNATURE_REFUSED,
-            GrpcStatus.INVALID_ARGUMENT to Reason.MESSAGE_REFUSED,
-            GrpcStatus.RESOURCE_EXHAUSTED to Reason.OVER_LIMIT,
-            GrpcStatus.NOT_FOUND to Reason.NOT_ENROLLED,
-            GrpcStatus.PERMISSION_DENIED to Reason.WITHDRAWN,
-            GrpcStatus.FAILED_PRECONDITION to Reason.CONSENT_CHANGED,
-            GrpcStatus.OUT_OF_RANGE to Reason.STUDY_ENDED,
-            GrpcStatus.UNAVAILABLE to Reason.UNAVAILABLE,
+            GrpcStatus.UNAUTHENTICATED to StudyReason.SIGNATURE_REFUSED,
+            GrpcStatus.INVALID_ARGUMENT to StudyReason.MESSAGE_REFUSED,
+            GrpcStatus.RESOURCE_EXHAUSTED to StudyReason.OVER_LIMIT,
+            GrpcStatus.NOT_FOUND to StudyReason.NOT_ENROLLED,
+            GrpcStatus.PERMISSION_DENIED to StudyReason.WITHDRAWN,
+            GrpcStatus.FAILED_PRECONDITION to StudyReason.CONSENT_CHANGED,
+            GrpcStatus.OUT_OF_RANGE to StudyReason.STUDY_ENDED,
+            GrpcStatus.UNAVAILABLE to StudyReason.UNAVAILABLE,
         )
     }
 }
 
 /** A proxy, or a database that dies while committing, says UNAVAILABLE even if the call took effect. */
-internal val StudyException.mayHaveTakenEffect: Boolean
-    get() = reason == Reason.NO_ANSWER || reason == Reason.UNAVAILABLE
+internal val AgentException.mayHaveTakenEffect: Boolean
+    get() = reason == StudyReason.NO_ANSWER || reason == StudyReason.UNAVAILABLE
 
-internal val StudyException.isUnknownCall: Boolean
+internal val AgentException.isUnknownCall: Boolean
     get() = (cause as? GrpcException)?.grpcStatus == GrpcStatus.UNIMPLEMENTED
 
 /** Packet headers and acknowledgements add about a tenth. */

@@ -1,7 +1,8 @@
 package org.pingless.study
 
 import org.pingless.schema.UploadResponse
-import org.pingless.study.sql.Frozen
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
 import org.pingless.study.sql.Member
 import kotlin.random.Random
 
@@ -13,7 +14,7 @@ data class SentBatch(val number: Long, val timeMs: Long, val records: Long, val 
 
 /** One attempt to empty the outbox. Its failure is stored, with the time for the next. */
 internal class Uploader(
-    private val store: Store,
+    private val tables: StudyTables,
     private val clock: DeviceClock,
     private val calls: StudyCalls,
     private val outbox: Outbox,
@@ -24,7 +25,7 @@ internal class Uploader(
 
     fun run(renumber: Boolean, byteBudget: Long, onProgress: (UploadProgress) -> Unit): UploadProgress = try {
         drain(renumber, byteBudget, onProgress)
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         // The first failure is the one to report, and may be the store's own.
         runCatching { remember(failure) }
         throw failure
@@ -41,32 +42,32 @@ internal class Uploader(
             val answer = send(batch) ?: continue
             if (outbox.acknowledge(batch, answer, clock.wallMs())) {
                 progress = UploadProgress(
-                    sentRecords = progress.sentRecords + batch.record_count,
+                    sentRecords = progress.sentRecords + batch.recordCount,
                     rejectedRecords = progress.rejectedRecords + answer.leftOut,
-                    waitingRecords = maxOf(0, progress.waitingRecords - batch.record_count),
+                    waitingRecords = maxOf(0, progress.waitingRecords - batch.recordCount),
                 ).also(onProgress)
                 patienceMs = PATIENCE_MS
             } else if (mayRenumber) {
                 outbox.renumber(batch, answer.highest_batch)
                 mayRenumber = false
             } else {
-                throw StudyException(Reason.SERVER_AHEAD)
+                throw AgentException(StudyReason.SERVER_AHEAD)
             }
         }
-        if (member.failure != null) store.write { clearFailure() }
+        if (member.failure != null) tables.write { clearFailure() }
         return progress.copy(waitingRecords = if (byteBudget == Long.MAX_VALUE) 0 else outbox.waitingRecords())
     }
 
     /** Null if the server refused the batch for a cause that has since been removed. */
-    private fun send(batch: Frozen): UploadResponse? = try {
+    private fun send(batch: PendingBatch): UploadResponse? = try {
         calls.upload(member, batch)
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         if (!failure.mayHaveTakenEffect) outbox.cancelSending(batch)
         if (!waitOut(failure) && !enrolAgain(failure)) throw failure
         null
     }
 
-    private fun waitOut(failure: StudyException): Boolean {
+    private fun waitOut(failure: AgentException): Boolean {
         val waitMs = jittered(maxOf(failure.retryAfterMs ?: return false, SHORTEST_WAIT_MS))
         if (waitMs > patienceMs) return false
         patienceMs -= waitMs
@@ -80,8 +81,8 @@ internal class Uploader(
     }
 
     /** A server restored from a backup has lost the device or its latest consent, which needs no new yes. */
-    private fun enrolAgain(failure: StudyException): Boolean {
-        val mayBeRestored = failure.reason == Reason.NOT_ENROLLED || failure.reason == Reason.CONSENT_CHANGED
+    private fun enrolAgain(failure: AgentException): Boolean {
+        val mayBeRestored = failure.reason == StudyReason.NOT_ENROLLED || failure.reason == StudyReason.CONSENT_CHANGED
         if (!mayBeRestored || !mayEnrolAgain || member.standing == Standing.WITHDRAWN) return false
         mayEnrolAgain = false
         reviewTerms()
@@ -91,11 +92,11 @@ internal class Uploader(
 
     private fun reviewTerms() {
         val study = calls.getStudy()
-        member = store.write { review(member.key_alias, study) }
-        member.standing.reason?.let { throw StudyException(it) }
+        member = tables.write { review(member.key_alias, study) }
+        member.standing.reason?.let { throw AgentException(it) }
     }
 
-    private fun remember(failure: StudyException) = store.write {
+    private fun remember(failure: AgentException) = tables.write {
         val current = member(member.key_alias)
         // A refusal of terms that the volunteer has replaced meanwhile says nothing.
         val halts = Standing.entries.any { it.reason == failure.reason } &&

@@ -5,6 +5,10 @@ import org.pingless.schema.App
 import org.pingless.schema.Batch
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.Session
+import org.pingless.store.CONNECT
+import org.pingless.store.START_MS
+import org.pingless.store.Stay
+import org.pingless.store.assertRefused
 import java.util.concurrent.TimeUnit
 import kotlin.test.Test
 import kotlin.test.assertEquals
@@ -59,7 +63,7 @@ class BacklogTest : StudyScene() {
         join()
         device.measure(1)
         server.refuseWith = GrpcStatus.UNAVAILABLE
-        assertRefused(Reason.UNAVAILABLE) { participant.upload() }
+        assertRefused(StudyReason.UNAVAILABLE) { participant.upload() }
         server.refuseWith = null
         device.measure(2..12_000)
         expire()
@@ -91,7 +95,7 @@ class BacklogTest : StudyScene() {
             device.measure(1, 2)
             if (isFromBacklog) expire()
             server.refuseWith = GrpcStatus.UNAVAILABLE
-            assertRefused(Reason.UNAVAILABLE) { participant.upload() }
+            assertRefused(StudyReason.UNAVAILABLE) { participant.upload() }
             server.refuseWith = null
             if (!isFromBacklog) expire()
             expire(days = 90)
@@ -105,7 +109,7 @@ class BacklogTest : StudyScene() {
     }
 
     @Test fun `a full store sets aside as many records again, and counts the rest as lost`() {
-        val small = TestDevice(folder.newFolder(), capacity = 10)
+        val small = StudyDevice(folder.newFolder(), capacity = 10)
         val member = small.participant().apply { join(server.link, server.study) }
         (1..25).chunked(5).forEach { small.measure(it) }
         assertEquals(20, member.membership?.waitingRecords)

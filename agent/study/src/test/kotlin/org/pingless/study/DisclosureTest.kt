@@ -10,6 +10,10 @@ import org.pingless.schema.OwnerKind
 import org.pingless.schema.Resumption
 import org.pingless.schema.Session
 import org.pingless.schema.TlsVersion
+import org.pingless.store.CONNECT
+import org.pingless.store.Stay
+import org.pingless.store.assertRefused
+import org.pingless.store.ip
 import java.net.InetAddress
 import java.net.Socket
 import javax.net.SocketFactory
@@ -57,7 +61,7 @@ class DisclosureTest : StudyScene() {
         device.measure(1, 2, 3)
         server.rejectedPerBatch = 2
         server.loseAnswers = true
-        assertRefused(Reason.NO_ANSWER) { participant.upload() }
+        assertRefused(StudyReason.NO_ANSWER) { participant.upload() }
         server.loseAnswers = false
         assertEquals(UploadProgress(3, 2), participant.upload())
         assertEquals(2, participant.history().single().rejectedRecords)
@@ -67,7 +71,7 @@ class DisclosureTest : StudyScene() {
         join()
         device.measure(1)
         server.pushBacks.add(3_600_000)
-        assertRefused(Reason.OVER_LIMIT) { participant.upload() }
+        assertRefused(StudyReason.OVER_LIMIT) { participant.upload() }
         device.measure(2)
         device.append(device.covered(100_000))
         device.openStore().erase()

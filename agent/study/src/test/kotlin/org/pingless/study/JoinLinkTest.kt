@@ -1,5 +1,7 @@
 package org.pingless.study
 
+import org.pingless.store.AgentException
+import org.pingless.store.assertRefused
 import java.net.URLEncoder
 import kotlin.random.Random
 import kotlin.test.Test
@@ -41,8 +43,8 @@ class JoinLinkTest {
             try {
                 JoinLink.parse(text.toString())
                 false
-            } catch (refusal: StudyException) {
-                assertEquals(Reason.BAD_LINK, refusal.reason)
+            } catch (refusal: AgentException) {
+                assertEquals(StudyReason.BAD_LINK, refusal.reason)
                 true
             }
         }
@@ -58,5 +60,7 @@ class JoinLinkTest {
         good.replace("a.example", "a.example@c.example") to "its grpc address has a user name",
         "$good%2" to "it has a broken percent escape",
         good + "x".repeat(5_000) to "it is longer than 4096 characters",
-    ).forEach { (text, cause) -> assertEquals(cause, assertRefused(Reason.BAD_LINK) { JoinLink.parse(text) }.detail) }
+    ).forEach { (text, cause) ->
+        assertEquals(cause, assertRefused(StudyReason.BAD_LINK) { JoinLink.parse(text) }.detail)
+    }
 }

@@ -1,5 +1,7 @@
 package org.pingless.study
 
+import org.pingless.store.StoreReason
+import org.pingless.store.assertRefused
 import java.io.File
 import java.nio.file.Files
 import kotlin.random.Random
@@ -17,7 +19,7 @@ class LeavingTest : StudyScene() {
     private fun withoutJournal(action: () -> Unit) {
         val journal = File("${device.file}-journal").toPath()
         Files.createSymbolicLink(journal, File(folder.root, "no/where").toPath())
-        assertRefused(Reason.STORE_FAILED) { device.measure(9) }
+        assertRefused(StoreReason.STORE_FAILED) { device.measure(9) }
         action()
         Files.deleteIfExists(journal)
     }
@@ -38,7 +40,7 @@ class LeavingTest : StudyScene() {
     @Test fun `a new store gets the membership back, and leaves with it`() {
         val code = join().withdrawalCode
         device.file.writeText("Not a database. ".repeat(100))
-        assertRefused(Reason.STORE_DAMAGED) { participant.leave() }
+        assertRefused(StoreReason.STORE_DAMAGED) { participant.leave() }
         device.file.delete()
         val restored = device.participant()
         assertEquals(code to Standing.UNCONFIRMED, restored.membership?.run { withdrawalCode to standing })

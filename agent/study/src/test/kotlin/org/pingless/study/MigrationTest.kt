@@ -3,8 +3,10 @@ package org.pingless.study
 import org.junit.runner.RunWith
 import org.junit.runners.Parameterized
 import org.pingless.schema.Batch
-import org.pingless.study.stats.Selection
-import org.pingless.study.stats.Statistics
+import org.pingless.store.CONNECT
+import org.pingless.store.Statistics
+import org.pingless.store.stats.Selection
+import org.pingless.store.stats.Tally
 import java.io.File
 import java.sql.Connection
 import java.sql.DriverManager
@@ -79,7 +81,7 @@ class MigrationTest(private val version: Int) : StudyScene() {
         val pool = Executors.newFixedThreadPool(4)
         pool.invokeAll(List(4) { Callable { device.openStore().close() } }).forEach { it.get() }
         pool.shutdown()
-        val new = TestDevice(folder.newFolder()).apply { openStore().close() }
+        val new = StudyDevice(folder.newFolder()).apply { openStore().close() }
         for (shape in listOf("pragma_table_info", "pragma_index_info")) {
             val query = "SELECT m.name, m.tbl_name, c.* FROM sqlite_master m, $shape(m.name) c ORDER BY 1, 3"
             assertEquals(rows(new.file, query), rows(device.file, query))

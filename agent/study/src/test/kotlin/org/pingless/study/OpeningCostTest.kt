@@ -3,9 +3,12 @@ package org.pingless.study
 import app.cash.sqldelight.Query
 import app.cash.sqldelight.driver.jdbc.JdbcDriver
 import org.pingless.schema.NetworkType
-import org.pingless.study.stats.Period
-import org.pingless.study.stats.Selection
-import org.pingless.study.stats.Statistics
+import org.pingless.store.START_MS
+import org.pingless.store.Statistics
+import org.pingless.store.Store
+import org.pingless.store.simulateUse
+import org.pingless.store.stats.Period
+import org.pingless.store.stats.Selection
 import org.sqlite.ProgressHandler
 import java.io.File
 import java.sql.Connection
@@ -42,14 +45,14 @@ class OpeningCostTest : StudyScene() {
     }
 
     /** A member who has uploaded none of [count] records. */
-    private fun phone(count: Int, spanMs: Long) = TestDevice(folder.newFolder(), capacity = 500_000).apply {
+    private fun phone(count: Int, spanMs: Long) = StudyDevice(folder.newFolder(), capacity = 500_000).apply {
         participant().join(server.link, server.study)
         simulateUse(openStore(), count, spanMs, apps = 5, domains = 2)
     }
 
-    private fun TestDevice.stepsToOpen(period: Period): Long {
+    private fun StudyDevice.stepsToOpen(period: Period): Long {
         val driver = CountingDriver(file)
-        Store(driver).use { store ->
+        Store(driver, StudySharing).use { store ->
             val statistics = Statistics(store)
             val app = statistics.overview(Selection(period), clock.wallMs()).apps.first()
             assertEquals(app, statistics.app(app.name, Selection(period), clock.wallMs()).summary)

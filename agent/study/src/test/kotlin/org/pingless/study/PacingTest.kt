@@ -1,6 +1,8 @@
 package org.pingless.study
 
 import com.squareup.wire.GrpcStatus
+import org.pingless.store.START_MS
+import org.pingless.store.assertRefused
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -31,7 +33,7 @@ class PacingTest : StudyScene() {
             }
         }
         assertTrue(calls.size in 10..19, "$calls")
-        assertEquals(Reason.UNAVAILABLE, membership.lastFailure)
+        assertEquals(StudyReason.UNAVAILABLE, membership.lastFailure)
         server.refuseWith = null
         assertEquals(UploadProgress(12_000), participant.uploadIfDue())
         assertEquals((1..12_000).toList(), server.storedPorts)
@@ -45,7 +47,7 @@ class PacingTest : StudyScene() {
         assertEquals(1, participant.upload().sentRecords)
         device.measure(2)
         server.pushBacks.add(10 * HOUR_MS)
-        assertEquals(10 * HOUR_MS, assertRefused(Reason.OVER_LIMIT) { participant.upload() }.retryAfterMs)
+        assertEquals(10 * HOUR_MS, assertRefused(StudyReason.OVER_LIMIT) { participant.upload() }.retryAfterMs)
         device.clock.bootTimeMs += 100 * HOUR_MS
         device.clock.uptimeMs += 10 * HOUR_MS - 1
         assertNull(participant.uploadIfDue())

@@ -8,6 +8,11 @@ import org.pingless.schema.GetStudyResponse
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
 import org.pingless.schema.UploadResponse
+import org.pingless.store.CONNECT
+import org.pingless.store.Entry
+import org.pingless.store.START_MS
+import org.pingless.store.Stay
+import org.pingless.store.assertRefused
 import java.net.InetAddress
 import java.net.ServerSocket
 import java.util.concurrent.CompletableFuture
@@ -43,27 +48,27 @@ class ParticipantTest : StudyScene() {
     @Test fun `a second study is refused before it is contacted`() {
         join()
         val other = JoinLink.parse("pingless://join?grpc=http://127.0.0.1:${server.port}/other&web=http://127.0.0.1:1")
-        assertRefused(Reason.IN_ANOTHER_STUDY) { participant.describe(other) }
-        assertRefused(Reason.IN_ANOTHER_STUDY) { participant.join(other, server.study) }
+        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.describe(other) }
+        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.join(other, server.study) }
     }
 
     @Test fun `a refused enrolment leaves nothing behind`() {
         server.refuseWith = GrpcStatus.FAILED_PRECONDITION
-        assertRefused(Reason.CONSENT_CHANGED) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.CONSENT_CHANGED) { participant.join(server.link, server.study) }
         assertNull(participant.membership)
         assertTrue(device.keys.pairs.isEmpty())
     }
 
     private fun loseEnrolmentAnswer() {
         server.loseAnswers = true
-        assertRefused(Reason.NO_ANSWER) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.NO_ANSWER) { participant.join(server.link, server.study) }
         server.loseAnswers = false
         assertEquals(1, server.enrolments.size)
     }
 
     @Test fun `after a lost enrolment answer the device can leave`() {
         loseEnrolmentAnswer()
-        assertRefused(Reason.JOIN_UNCONFIRMED) { participant.upload() }
+        assertRefused(StudyReason.JOIN_UNCONFIRMED) { participant.upload() }
         participant.leave()
         assertTrue(server.enrolments.isEmpty())
     }
@@ -72,7 +77,7 @@ class ParticipantTest : StudyScene() {
         loseEnrolmentAnswer()
         device.measure(1)
         server.refuseWith = GrpcStatus.RESOURCE_EXHAUSTED
-        assertRefused(Reason.OVER_LIMIT) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.OVER_LIMIT) { participant.join(server.link, server.study) }
         server.refuseWith = null
         assertTrue(join().isConfirmed)
         assertEquals(1, server.enrolments.size)
@@ -154,7 +159,7 @@ class ParticipantTest : StudyScene() {
         join()
         device.measure(1)
         server.loseAnswers = true
-        assertRefused(Reason.NO_ANSWER) { participant.upload() }
+        assertRefused(StudyReason.NO_ANSWER) { participant.upload() }
         server.loseAnswers = false
         device.measure(2)
         participant.upload()
@@ -166,14 +171,14 @@ class ParticipantTest : StudyScene() {
         join()
         device.measure(1)
         mapOf(
-            GrpcStatus.UNAUTHENTICATED to Reason.SIGNATURE_REFUSED,
-            GrpcStatus.INVALID_ARGUMENT to Reason.MESSAGE_REFUSED,
-            GrpcStatus.RESOURCE_EXHAUSTED to Reason.OVER_LIMIT,
-            GrpcStatus.NOT_FOUND to Reason.NOT_ENROLLED,
-            GrpcStatus.PERMISSION_DENIED to Reason.WITHDRAWN,
-            GrpcStatus.FAILED_PRECONDITION to Reason.CONSENT_CHANGED,
-            GrpcStatus.UNAVAILABLE to Reason.UNAVAILABLE,
-            GrpcStatus.INTERNAL to Reason.NO_ANSWER,
+            GrpcStatus.UNAUTHENTICATED to StudyReason.SIGNATURE_REFUSED,
+            GrpcStatus.INVALID_ARGUMENT to StudyReason.MESSAGE_REFUSED,
+            GrpcStatus.RESOURCE_EXHAUSTED to StudyReason.OVER_LIMIT,
+            GrpcStatus.NOT_FOUND to StudyReason.NOT_ENROLLED,
+            GrpcStatus.PERMISSION_DENIED to StudyReason.WITHDRAWN,
+            GrpcStatus.FAILED_PRECONDITION to StudyReason.CONSENT_CHANGED,
+            GrpcStatus.UNAVAILABLE to StudyReason.UNAVAILABLE,
+            GrpcStatus.INTERNAL to StudyReason.NO_ANSWER,
         ).forEach { (status, reason) ->
             server.refuseWith = status
             assertEquals("as the test wishes", assertRefused(reason) { participant.upload() }.detail)
@@ -198,7 +203,7 @@ class ParticipantTest : StudyScene() {
             server.ok(UploadResponse(highest_batch = 0)),
         ).forEach {
             server.answerWith = it
-            assertRefused(Reason.NO_ANSWER) { participant.upload() }
+            assertRefused(StudyReason.NO_ANSWER) { participant.upload() }
         }
         server.answerWith = null
         participant.upload()
@@ -207,15 +212,15 @@ class ParticipantTest : StudyScene() {
 
     @Test fun `an oversized answer is refused`() {
         server.answerWith = server.ok(GetStudyResponse(consent_text = "x".repeat(2_000_000)))
-        assertRefused(Reason.NO_ANSWER) { participant.describe(server.link) }
+        assertRefused(StudyReason.NO_ANSWER) { participant.describe(server.link) }
     }
 
     @Test fun `with the server down nothing is uploaded, deleted or forgotten`() {
         join()
         device.measure(1)
         server.stop()
-        assertRefused(Reason.UNREACHABLE) { participant.upload() }
-        assertRefused(Reason.UNREACHABLE) { participant.leave() }
+        assertRefused(StudyReason.UNREACHABLE) { participant.upload() }
+        assertRefused(StudyReason.UNREACHABLE) { participant.leave() }
         assertEquals(1, device.records().size)
         assertEquals(1, device.keys.pairs.size)
     }
@@ -237,7 +242,7 @@ class ParticipantTest : StudyScene() {
             val url = "https://127.0.0.1:${plain.localPort}"
             val link = JoinLink.parse("pingless://join?grpc=$url&web=$url")
             assertFalse(link.isTrial)
-            assertRefused(Reason.TLS_FAILED) { participant.describe(link) }
+            assertRefused(StudyReason.TLS_FAILED) { participant.describe(link) }
             assertEquals(setOf(22), synchronized(firstBytes) { firstBytes.toSet() })
         }
     }
@@ -268,9 +273,9 @@ class ParticipantTest : StudyScene() {
         device.file.writeBytes(copy)
         device.measure(99)
         server.refuseWith = GrpcStatus.RESOURCE_EXHAUSTED
-        assertRefused(Reason.OVER_LIMIT) { participant.upload() }
+        assertRefused(StudyReason.OVER_LIMIT) { participant.upload() }
         server.refuseWith = null
-        repeat(2) { assertRefused(Reason.SERVER_AHEAD) { participant.upload() } }
+        repeat(2) { assertRefused(StudyReason.SERVER_AHEAD) { participant.upload() } }
         participant.upload(renumber = true)
         device.measure(100)
         participant.upload()
@@ -283,7 +288,7 @@ class ParticipantTest : StudyScene() {
     @Test fun `a restored store that is several batches behind is noticed`() = checkRestoredCopy(3)
 
     @Test fun `the study learns of losses since consent, once`() {
-        val small = TestDevice(folder.newFolder(), capacity = 10)
+        val small = StudyDevice(folder.newFolder(), capacity = 10)
         small.measure(1..8)
         small.append(Entry.Lost(100, small.clock.uptimeMs))
         val member = small.participant().apply { join(server.link, server.study) }
@@ -304,7 +309,7 @@ class ParticipantTest : StudyScene() {
         val (firstKey, firstBoot) = server.enrolments.keys.single() to server.sendings.single().boot
         participant.leave()
         assertEquals(0, server.stored.size + device.records().size + device.keys.pairs.size)
-        assertRefused(Reason.NOT_JOINED) { participant.upload() }
+        assertRefused(StudyReason.NOT_JOINED) { participant.upload() }
 
         assertNotEquals(first.withdrawalCode, join().withdrawalCode)
         device.measure(3)
@@ -318,7 +323,7 @@ class ParticipantTest : StudyScene() {
         join()
         device.measure(1)
         server.refuseWith = GrpcStatus.UNAVAILABLE
-        assertRefused(Reason.UNAVAILABLE) { participant.upload() }
+        assertRefused(StudyReason.UNAVAILABLE) { participant.upload() }
         server.refuseWith = null
         device.measure(2)
         device.append(device.covered(100_000))

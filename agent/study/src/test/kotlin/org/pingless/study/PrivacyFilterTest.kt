@@ -14,6 +14,9 @@ import org.pingless.schema.OwnerKind
 import org.pingless.schema.ResolverScope
 import org.pingless.schema.Session
 import org.pingless.schema.Timing
+import org.pingless.store.CONNECT
+import org.pingless.store.START_MS
+import org.pingless.store.ip
 import kotlin.test.Test
 import kotlin.test.assertEquals
 

@@ -2,6 +2,8 @@ package org.pingless.study
 
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
+import org.pingless.store.CONNECT
+import org.pingless.store.RecordWriter
 import kotlin.test.Test
 import kotlin.test.assertEquals
 

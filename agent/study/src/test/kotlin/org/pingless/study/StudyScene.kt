@@ -8,7 +8,7 @@ import kotlin.test.AfterTest
 abstract class StudyScene {
     @get:Rule val folder = TemporaryFolder()
     internal val server = TestServer()
-    internal val device by lazy { TestDevice(folder.root) }
+    internal val device by lazy { StudyDevice(folder.root) }
     internal val participant by lazy { device.participant() }
     internal val membership get() = checkNotNull(participant.membership)
 

@@ -4,6 +4,7 @@ import okhttp3.HttpUrl.Companion.toHttpUrl
 import okio.ByteString.Companion.toByteString
 import org.pingless.schema.Signed
 import org.pingless.schema.UploadRequest
+import org.pingless.store.AgentException
 import java.net.InetAddress
 import java.net.ServerSocket
 import kotlin.concurrent.thread
@@ -20,7 +21,7 @@ class StudyServerTest {
         var counted = 0L
         val url = "http://127.0.0.1:${it.localPort}".toHttpUrl()
         StudyServer(url, null, Route()) { bytes -> counted += bytes }.use { server ->
-            assertFailsWith<StudyException> { server.call({ Upload() }, request) }
+            assertFailsWith<AgentException> { server.call({ Upload() }, request) }
         }
         assertTrue(counted > 50_000, "$counted")
     }

@@ -2,6 +2,9 @@ package org.pingless.study
 
 import com.squareup.wire.GrpcStatus
 import org.pingless.schema.Kind
+import org.pingless.store.CONNECT
+import org.pingless.store.START_MS
+import org.pingless.store.assertRefused
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
@@ -24,12 +27,17 @@ class TermsTest : StudyScene() {
         val code = join().withdrawalCode
         device.measure(1)
         changeTerms("v2")
-        assertRefused(Reason.CONSENT_CHANGED) { participant.upload() }
+        assertRefused(StudyReason.CONSENT_CHANGED) { participant.upload() }
         assertEquals(Standing.CONSENT_CHANGED to "v1", membership.run { standing to terms.consent_version })
         device.measure(2)
         device.clock.uptimeMs += 86_400_000
         assertEquals(emptyList(), callsOf { assertNull(participant.uploadIfDue()) })
-        assertEquals(listOf("GetStudy"), callsOf { assertRefused(Reason.CONSENT_CHANGED) { participant.upload() } })
+        assertEquals(
+            listOf("GetStudy"),
+            callsOf {
+                assertRefused(StudyReason.CONSENT_CHANGED) { participant.upload() }
+            },
+        )
         assertEquals("v1", server.enrolments.values.single().consent_version)
 
         assertEquals(code, participant.join(membership.link, participant.describe(membership.link)).withdrawalCode)
@@ -52,7 +60,7 @@ class TermsTest : StudyScene() {
         join()
         device.measure(1)
         server.study = server.study.copy(ended = true)
-        assertRefused(Reason.STUDY_ENDED) { participant.upload() }
+        assertRefused(StudyReason.STUDY_ENDED) { participant.upload() }
         device.measure(2)
         device.clock.uptimeMs += 86_400_000
         val calls = callsOf {
@@ -77,13 +85,13 @@ class TermsTest : StudyScene() {
         assertEquals(listOf("GetStudy", "Upload"), callsOf { participant.upload() })
         device.measure(2)
         server.study = server.study.copy(ended = true)
-        assertEquals(listOf("GetStudy"), callsOf { assertRefused(Reason.STUDY_ENDED) { participant.upload() } })
+        assertEquals(listOf("GetStudy"), callsOf { assertRefused(StudyReason.STUDY_ENDED) { participant.upload() } })
     }
 
     @Test fun `a wrong invitation has a reason of its own, and the right one is remembered`() {
         server.study = server.study.copy(invitation_required = true)
         val bare = JoinLink(server.link.grpc, server.link.web, "")
-        assertRefused(Reason.INVITATION_REFUSED) { participant.join(bare, server.study) }
+        assertRefused(StudyReason.INVITATION_REFUSED) { participant.join(bare, server.study) }
         assertNull(participant.membership)
         join()
         assertEquals(Standing.ACTIVE, participant.join(bare, server.study).standing)
@@ -116,7 +124,7 @@ class TermsTest : StudyScene() {
         device.append(device.covered(100_000))
         val before = checkNotNull(participant.nextUpload())
         changeTerms("v2", "both.example", "new.example")
-        assertRefused(Reason.CONSENT_CHANGED) { participant.upload() }
+        assertRefused(StudyReason.CONSENT_CHANGED) { participant.upload() }
         visit(*names)
         join()
         visit(*names)
@@ -152,10 +160,10 @@ class TermsTest : StudyScene() {
         join()
         device.measure(1)
         server.refuseWith = GrpcStatus.PERMISSION_DENIED
-        assertRefused(Reason.WITHDRAWN) { participant.upload() }
+        assertRefused(StudyReason.WITHDRAWN) { participant.upload() }
         server.refuseWith = null
         restore()
-        assertRefused(Reason.NOT_ENROLLED) { participant.upload() }
+        assertRefused(StudyReason.NOT_ENROLLED) { participant.upload() }
         assertEquals(Standing.WITHDRAWN to 0, membership.standing to server.enrolments.size)
     }
 }

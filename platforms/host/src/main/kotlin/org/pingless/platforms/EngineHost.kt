@@ -12,7 +12,7 @@ import org.pingless.relay.Relay
 import org.pingless.relay.RelaySettings
 import org.pingless.schema.App
 import org.pingless.schema.OwnerKind
-import org.pingless.study.RecordWriter
+import org.pingless.store.RecordWriter
 import java.net.InetAddress
 import java.nio.ByteBuffer
 import java.nio.ByteOrder

@@ -1,13 +1,14 @@
 package org.pingless.platforms
 
 import app.cash.sqldelight.driver.jdbc.sqlite.JdbcSqliteDriver
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
+import org.pingless.store.Store
 import org.pingless.study.DeviceFacts
 import org.pingless.study.DeviceKeys
 import org.pingless.study.JoinLink
 import org.pingless.study.MembershipCopy
 import org.pingless.study.Participant
-import org.pingless.study.Store
+import org.pingless.study.StudySharing
 import java.io.File
 import java.security.KeyFactory
 import java.security.KeyPairGenerator
@@ -43,7 +44,7 @@ internal class Volunteer(private val folder: String) : DeviceKeys {
     fun openStore(): Store {
         // A dex file carries no list of services, from which the driver would be found.
         Class.forName("org.sqlite.JDBC")
-        return Store(JdbcSqliteDriver("jdbc:sqlite:$folder/store.sqlite", Properties()))
+        return Store(JdbcSqliteDriver("jdbc:sqlite:$folder/store.sqlite", Properties()), StudySharing)
     }
 
     override fun create(alias: String): PublicKey {

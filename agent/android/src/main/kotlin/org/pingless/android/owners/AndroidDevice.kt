@@ -6,7 +6,7 @@ import org.pingless.android.network.Link
 import org.pingless.measure.AppSocket
 import org.pingless.measure.Device
 import org.pingless.measure.Owner
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import java.net.InetAddress
 
 internal class AndroidDevice(

@@ -11,12 +11,12 @@ import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.flow.update
 import kotlinx.coroutines.withContext
 import org.pingless.schema.Session
-import org.pingless.study.DeviceClock
-import org.pingless.study.MembershipCopy
-import org.pingless.study.Reason
-import org.pingless.study.RecordWriter
-import org.pingless.study.Store
-import org.pingless.study.StudyException
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
+import org.pingless.store.RecordWriter
+import org.pingless.store.Sharing
+import org.pingless.store.Store
+import org.pingless.store.StoreReason
 import java.util.concurrent.CopyOnWriteArrayList
 import java.util.concurrent.TimeUnit
 
@@ -25,10 +25,14 @@ internal const val BACKGROUND_DELAY_MS = 60_000L
 private const val SHOWN_DELAY_MS = 2_000L
 
 /** The records on this phone. */
-internal class Records(private val context: Context, private val clock: DeviceClock) {
+internal class Records(
+    private val context: Context,
+    private val clock: DeviceClock,
+    private val sharedWith: Sharing.Factory,
+) {
     private val changes = MutableStateFlow(0L)
-    private val latestFailure = MutableStateFlow<StudyException?>(null)
-    private val file = StoreFile(context, ::onCommit)
+    private val latestFailure = MutableStateFlow<AgentException?>(null)
+    private val file = StoreFile(context, sharedWith.schema, ::onCommit)
     private val writers = CopyOnWriteArrayList<RecordWriter>()
 
     /** How many screens show results. Guarded by this object's monitor. */
@@ -47,11 +51,9 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     /** Why records cannot be written, as on a full disk; null again once some have been. */
     val failure = latestFailure.asStateFlow()
 
-    val membershipCopy by lazy { MembershipCopy(context.noBackupFilesDir) }
-
-    /** It blocks, and fails with a [StudyException]. */
+    /** It blocks, and fails with an [AgentException]. */
     fun openStore(checkCancelled: () -> Unit = {}) =
-        Store(file.driver(), keepsRollups = true, checkCancelled = checkCancelled)
+        Store(file.driver(), sharedWith, keepsRollups = true, checkCancelled = checkCancelled)
 
     /** Cancelling it ends a long query at its next page. */
     suspend fun <T> read(query: (Store) -> T): T = withContext(Dispatchers.IO) { openStore(::ensureActive).use(query) }
@@ -95,8 +97,8 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     /** For an [action] that deletes every record: if the store is damaged, it is tried again on a new one. */
     suspend fun despiteDamage(action: suspend () -> Unit) = try {
         action()
-    } catch (failure: StudyException) {
-        if (failure.reason != Reason.STORE_DAMAGED) throw failure
+    } catch (failure: AgentException) {
+        if (failure.reason != StoreReason.STORE_DAMAGED) throw failure
         withContext(Dispatchers.IO) { file.delete() }
         onCommit()
         action()
@@ -106,7 +108,7 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     suspend fun keepOnly(days: Int) = try {
         val nowMs = clock.wallMs()
         read { it.deleteOlderThan(nowMs - TimeUnit.DAYS.toMillis(days.toLong()), nowMs) }
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         onFailure(failure)
     }
 
@@ -122,6 +124,6 @@ internal class Records(private val context: Context, private val clock: DeviceCl
     }
 
     private fun onFailure(failure: Exception) {
-        latestFailure.value = failure as? StudyException ?: StudyException(Reason.STORE_FAILED, failure.message)
+        latestFailure.value = failure as? AgentException ?: AgentException(StoreReason.STORE_FAILED, failure.message)
     }
 }

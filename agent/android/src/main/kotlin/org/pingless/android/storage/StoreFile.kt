@@ -3,12 +3,15 @@ package org.pingless.android.storage
 import android.content.Context
 import android.database.sqlite.SQLiteDatabase
 import androidx.sqlite.db.SupportSQLiteDatabase
+import app.cash.sqldelight.db.QueryResult
 import app.cash.sqldelight.db.SqlDriver
+import app.cash.sqldelight.db.SqlSchema
 import app.cash.sqldelight.driver.android.AndroidSqliteDriver
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
-import org.pingless.study.sql.Database
+import org.pingless.store.AgentException
+import org.pingless.store.StoreReason
 import java.io.File
+
+internal typealias Schema = SqlSchema<QueryResult.Value<Unit>>
 
 private const val NAME = "store.sqlite"
 
@@ -17,7 +20,7 @@ private const val NAME = "store.sqlite"
  * it, whereas a second connection would fail after waiting 2.5 s for a long query. It keeps a rollback journal:
  * with a write-ahead log Android may lose a commit in a power cut, and a batch number would be used twice.
  */
-internal class StoreFile(private val context: Context, private val onCommit: () -> Unit) {
+internal class StoreFile(private val context: Context, private val schema: Schema, private val onCommit: () -> Unit) {
     private var opened: SqlDriver? = null
 
     @Synchronized
@@ -37,21 +40,21 @@ internal class StoreFile(private val context: Context, private val onCommit: () 
     }
 
     private fun open() = AndroidSqliteDriver(
-        schema = Database.Schema,
+        schema = schema,
         context = context,
         name = NAME,
-        callback = StoreCallback(),
+        callback = StoreCallback(schema),
         useNoBackupDirectory = true,
     ).apply { addListener("record") { onCommit() } }
 }
 
-private class StoreCallback : AndroidSqliteDriver.Callback(Database.Schema) {
+private class StoreCallback(schema: Schema) : AndroidSqliteDriver.Callback(schema) {
     override fun onConfigure(db: SupportSQLiteDatabase) {
         db.query("PRAGMA secure_delete = ON").use { it.moveToFirst() }
     }
 
     override fun onDowngrade(db: SupportSQLiteDatabase, oldVersion: Int, newVersion: Int): Unit =
-        throw StudyException(Reason.STORE_TOO_NEW)
+        throw AgentException(StoreReason.STORE_TOO_NEW)
 
     /** Android would delete the file unasked, with all of the volunteer's records. */
     override fun onCorruption(db: SupportSQLiteDatabase) = Unit

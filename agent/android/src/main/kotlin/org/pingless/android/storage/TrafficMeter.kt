@@ -5,8 +5,9 @@ import androidx.core.content.edit
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.flow.update
-import org.pingless.study.DeviceClock
-import org.pingless.study.StudyException
+import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
+import org.pingless.study.ownBytes
 import java.time.Instant
 import java.time.ZoneOffset
 import java.time.temporal.ChronoUnit
@@ -35,7 +36,7 @@ internal class TrafficMeter(context: Context, private val records: Records, priv
         addRelayed(0)
         val own = try {
             records.read { it.ownBytes(monthStartMs(clock.wallMs())) }
-        } catch (_: StudyException) {
+        } catch (_: AgentException) {
             return
         }
         latest.update { it.copy(ownBytes = own.metered + own.unmetered, ownCellularBytesThisMonth = own.metered) }

@@ -44,7 +44,7 @@ internal class Schedule(private val context: Context) {
 /** A failure is no reason to retry here: the store keeps the back-off, and the next period comes anyway. */
 internal class UploadWorker(context: Context, parameters: WorkerParameters) : CoroutineWorker(context, parameters) {
     override suspend fun doWork(): Result {
-        applicationContext.pingless.study.uploadIfDue()
+        applicationContext.pingless.participation.uploadIfDue()
         return Result.success()
     }
 }
@@ -53,7 +53,7 @@ internal class RetentionWorker(context: Context, parameters: WorkerParameters) :
     override suspend fun doWork(): Result {
         with(applicationContext.pingless) {
             records.keepOnly(settings.choices.value.retentionDays)
-            study.remindIfOverdue()
+            participation.remindIfOverdue()
         }
         return Result.success()
     }

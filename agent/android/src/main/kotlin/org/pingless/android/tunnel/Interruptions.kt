@@ -4,7 +4,7 @@ import android.content.Context
 import androidx.core.content.edit
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.asStateFlow
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import java.util.concurrent.TimeUnit
 
 /**

@@ -16,7 +16,7 @@ import org.pingless.android.tunnel.MeasuringState.Off
 import org.pingless.android.tunnel.MeasuringState.Paused
 import org.pingless.android.tunnel.MeasuringState.Starting
 import org.pingless.android.tunnel.MeasuringState.Stopped
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 
 /** Whether the phone is to measure, which outlasts the process, and whether it does. The service follows it. */
 internal class Measuring(

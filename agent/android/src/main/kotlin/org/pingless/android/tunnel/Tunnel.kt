@@ -125,7 +125,7 @@ internal class Tunnel(
         val fault = async { relay.awaitFault(onBeat = { news.trySend(Unit) }) }
         fault.invokeOnCompletion { news.trySend(Unit) }
         // The naming may be stuck in a call when it is cancelled, and closing the TUN must not wait for that.
-        val naming = app.scope.launch(start = CoroutineStart.LAZY) { app.study.nameNetworks() }
+        val naming = app.scope.launch(start = CoroutineStart.LAZY) { app.participation.nameNetworks() }
         try {
             val hasFailed = keepInStep(relay, keeper, recording, naming, hasFailed = { fault.isCompleted })
             if (hasFailed) fault.await() else null

@@ -5,7 +5,7 @@ import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.network.Link
 import org.pingless.android.network.Paths
 import org.pingless.schema.PrivateDns
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 
 /** Gives one relay its TUNs and tells it of the networks, as [nextStep] decides. */
 internal class VpnKeeper(

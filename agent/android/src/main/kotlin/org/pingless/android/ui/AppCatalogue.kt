@@ -24,7 +24,7 @@ import androidx.core.graphics.drawable.toBitmap
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.withContext
 import org.pingless.android.R
-import org.pingless.android.ui.look.Glyphs
+import org.pingless.android.ui.components.Glyphs
 import java.util.concurrent.ConcurrentHashMap
 
 /** The labels and icons of the apps that records name. A first look-up asks the system, so it blocks. */

@@ -10,7 +10,7 @@ import androidx.lifecycle.createSavedStateHandle
 import androidx.lifecycle.viewmodel.initializer
 import androidx.lifecycle.viewmodel.viewModelFactory
 import org.pingless.android.pingless
-import org.pingless.android.ui.look.PinglessTheme
+import org.pingless.android.ui.components.PinglessTheme
 import org.pingless.android.ui.results.OthersModel
 import org.pingless.android.ui.results.ResultsModel
 import org.pingless.android.ui.settings.StorageModel

@@ -29,7 +29,7 @@ import androidx.lifecycle.repeatOnLifecycle
 import org.pingless.android.Pingless
 import org.pingless.android.R
 import org.pingless.android.study.isOverdue
-import org.pingless.android.ui.look.Glyphs
+import org.pingless.android.ui.components.Glyphs
 import org.pingless.android.ui.results.AppScreen
 import org.pingless.android.ui.results.AppsScreen
 import org.pingless.android.ui.results.OthersModel
@@ -68,13 +68,13 @@ internal fun Screens(
         return
     }
     val place by navigator.place.collectAsStateWithLifecycle()
-    val membership = pingless.study.state.collectAsStateWithLifecycle().value.membership
+    val membership = pingless.participation.state.collectAsStateWithLifecycle().value.membership
     val isOverdue = membership?.isOverdue(pingless.clock.wallMs()) == true
     val needsAnswer = isOverdue || membership?.standing in NEEDS_ANSWER
     val overdueNotice = @Composable { OverdueNotice(pingless, study) { navigator.open(Screen.RENEW) } }
     val tabStates = rememberSaveableStateHolder()
     val back = navigator::back
-    WhileVisible { pingless.study.refresh() }
+    WhileVisible { pingless.participation.refresh() }
     BackHandler(place.screen.parent != null, back)
     Scaffold(
         bottomBar = { if (place.screen in TABS) Tabs(place.screen, needsAnswer, navigator::open) },
@@ -100,9 +100,9 @@ internal fun Screens(
 
                     Screen.TERMS -> TermsScreen(study, back)
 
-                    Screen.NEXT_UPLOAD -> NextUploadScreen(pingless.study, back)
+                    Screen.NEXT_UPLOAD -> NextUploadScreen(pingless.participation, back)
 
-                    Screen.HISTORY -> HistoryScreen(pingless.study, back)
+                    Screen.HISTORY -> HistoryScreen(pingless.participation, back)
 
                     Screen.EXCLUSIONS -> ExclusionsScreen(pingless, results.catalogue, back)
 

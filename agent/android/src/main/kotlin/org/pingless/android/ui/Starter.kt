@@ -18,7 +18,7 @@ import androidx.compose.runtime.setValue
 import androidx.compose.ui.res.stringResource
 import org.pingless.android.R
 import org.pingless.android.tunnel.Measuring
-import org.pingless.android.ui.look.Confirmation
+import org.pingless.android.ui.components.Confirmation
 
 /** Returns what starts measuring, by way of whichever questions the app and Android have to ask first. */
 @Composable

@@ -17,13 +17,13 @@ import androidx.compose.ui.text.buildAnnotatedString
 import androidx.compose.ui.text.withLink
 import androidx.compose.ui.unit.dp
 import org.pingless.android.R
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.Point
-import org.pingless.android.ui.look.ReadableColumn
-import org.pingless.android.ui.look.WideButton
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.Point
+import org.pingless.android.ui.components.ReadableColumn
+import org.pingless.android.ui.components.WideButton
 
 /** The disclosure that comes before any measuring. The answers follow the text, so none is given unseen. */
 @Composable

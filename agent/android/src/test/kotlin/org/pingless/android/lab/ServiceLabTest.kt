@@ -28,7 +28,7 @@ internal class ServiceLabTest : PhoneTest() {
         assertFailsWith<IllegalStateException> { apps.run("ip", "route", "get", "192.168.1.7") }
 
         val link = JoinLink.parse(checkNotNull(System.getProperty("pingless.link")))
-        runBlocking { app.study.join(link, app.study.fetchTerms(link)) }
+        runBlocking { app.participation.join(link, app.participation.fetchTerms(link)) }
         phone.await("the ISP's name") { app.network.current.value?.session?.isp?.name == "Lab ISP" }
         repeat(3) { fetch(apps, NEWS, "-4", "https://far.example.com/small") }
         fetch(apps, NEWS, "-6", "https://far.example.com/small")
@@ -46,8 +46,8 @@ internal class ServiceLabTest : PhoneTest() {
         assertEquals("near.example.com", browsed.domain)
 
         phone.runScheduledUpload()
-        assertNull(app.study.state.value.lastFailure)
-        assertNull(runBlocking { app.study.read { it.nextUpload() } })
+        assertNull(app.participation.state.value.lastFailure)
+        assertNull(runBlocking { app.participation.read { it.nextUpload() } })
     }
 
     private fun fetch(apps: AppSpace, uid: Int, vararg arguments: String) {

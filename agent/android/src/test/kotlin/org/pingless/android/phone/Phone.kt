@@ -32,6 +32,7 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.Session
+import org.pingless.study.StudySharing
 import org.robolectric.Robolectric
 import org.robolectric.RuntimeEnvironment
 import org.robolectric.Shadows.shadowOf
@@ -59,7 +60,7 @@ internal class Phone : ExternalResource() {
     private var controller: ServiceController<TunnelService>? = null
     private var starts = 0
     private val crashes = CopyOnWriteArrayList<Throwable>()
-    private val storeDriver by lazy { StoreFile(context) {}.driver() }
+    private val storeDriver by lazy { StoreFile(context, StudySharing.schema) {}.driver() }
 
     val service: TunnelService? get() = controller?.get()
     val serviceShadow: ShadowService? get() = service?.let { Shadow.extract(it) }

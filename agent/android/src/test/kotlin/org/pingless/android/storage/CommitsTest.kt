@@ -49,10 +49,10 @@ internal class CommitsTest : ScreenTest() {
         tap("Next upload")
         see("In this upload", "1 record")
         submit()
-        runBlocking { app.study.uploadIfDue() }
+        runBlocking { app.participation.uploadIfDue() }
         assertEquals(2, study.batches.sumOf { it.record_count })
         submit()
-        runBlocking { app.study.leave() }
+        runBlocking { app.participation.leave() }
         writer.close()
         assertEquals(emptyList(), stored())
     }

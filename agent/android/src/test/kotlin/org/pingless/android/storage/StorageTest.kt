@@ -11,10 +11,10 @@ import org.pingless.android.Pingless
 import org.pingless.android.phone.PhoneTest
 import org.pingless.android.study.Schedule
 import org.pingless.schema.Session
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
-import org.pingless.study.stats.Selection
-import org.pingless.study.stats.Statistics
+import org.pingless.store.AgentException
+import org.pingless.store.Statistics
+import org.pingless.store.StoreReason
+import org.pingless.store.stats.Selection
 import org.robolectric.shadows.ShadowSQLiteConnection
 import java.io.File
 import java.nio.file.Files
@@ -51,9 +51,12 @@ internal class StorageTest : PhoneTest() {
 
     @Test fun `a damaged store is reported and kept`() {
         file.writeText("not a database ".repeat(500))
-        assertEquals(Reason.STORE_DAMAGED, assertFailsWith<StudyException> { app.records.openStore() }.reason)
+        assertEquals(StoreReason.STORE_DAMAGED, assertFailsWith<AgentException> { app.records.openStore() }.reason)
         phone.startMeasuring()
-        phone.await("the failure") { app.records.failure.value != null && app.study.state.value.lastFailure != null }
+        phone.await("the failure") {
+            app.records.failure.value != null &&
+                app.participation.state.value.lastFailure != null
+        }
         assertTrue(file.readText().startsWith("not a database"))
     }
 
@@ -78,7 +81,7 @@ internal class StorageTest : PhoneTest() {
         val records = buildList { app.records.read { it.forEachRecord(::add) } }
         val figures = figuresAt(records.last().timeMs)
         assertEquals(Triple(8, 4L, 30.0), Triple(records.size, figures.attempts, figures.medianMs))
-        assertEquals(4, app.study.read { it.membership }?.waitingRecords)
+        assertEquals(4, app.participation.read { it.membership }?.waitingRecords)
     }
 
     @Test fun `cancelling a long read ends it at the next page`() = runBlocking {
@@ -93,7 +96,7 @@ internal class StorageTest : PhoneTest() {
 
     @Test fun `a store from a later release is refused`() {
         SQLiteDatabase.openOrCreateDatabase(file, null).use { it.version = 999 }
-        assertEquals(Reason.STORE_TOO_NEW, assertFailsWith<StudyException> { app.records.openStore() }.reason)
+        assertEquals(StoreReason.STORE_TOO_NEW, assertFailsWith<AgentException> { app.records.openStore() }.reason)
     }
 
     @Test fun `choices and the month's relayed bytes outlast the process`() = runBlocking {

@@ -13,9 +13,10 @@ import org.pingless.android.phone.TestNetwork
 import org.pingless.android.study.Schedule.Companion.UPLOADS
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.tunnel.StopReason
-import org.pingless.study.Reason
+import org.pingless.store.AgentException
 import org.pingless.study.Standing
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
+import org.pingless.study.ownBytes
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertNotNull
@@ -27,7 +28,7 @@ internal class StudyTest : PhoneTest() {
 
     @Test fun `each validated network is named once, from joining until leaving`() = runBlocking {
         phone.startMeasuring()
-        phone.await("the study's state") { app.study.state.value.isLoaded }
+        phone.await("the study's state") { app.participation.state.value.isLoaded }
         assertNull(phone.scheduled(UPLOADS))
         assertEquals(0, app.records.read { it.ownBytes().unmetered })
 
@@ -41,7 +42,7 @@ internal class StudyTest : PhoneTest() {
         moveTo(MOBILE)
         phone.await("the next ISP") { isp() == "ISP 2" }
 
-        app.study.leave()
+        app.participation.leave()
         moveTo(HOME.copy(id = 103))
         app.measuring.pause()
         phone.awaitEnd(MeasuringState.Paused)
@@ -63,18 +64,18 @@ internal class StudyTest : PhoneTest() {
             phone.scheduled(UPLOADS)?.constraints?.requiredNetworkType ==
                 NetworkType.CONNECTED
         }
-        app.study.uploadIfDue()
+        app.participation.uploadIfDue()
         assertEquals(1, server.count("Upload"))
-        assertEquals(1, app.study.state.value.membership?.uploadedRecords)
+        assertEquals(1, app.participation.state.value.membership?.uploadedRecords)
         val spent = app.traffic.traffic.value.ownCellularBytesThisMonth
         assertTrue(spent > 0)
 
         phone.record()
         app.settings.update { it.copy(cellularBytesPerMonth = spent + 10) }
-        app.study.uploadIfDue()
+        app.participation.uploadIfDue()
         assertEquals(1, server.count("Upload"))
 
-        app.study.uploadNow()
+        app.participation.uploadNow()
         assertEquals(2, server.count("Upload"))
         assertTrue(app.traffic.traffic.value.ownCellularBytesThisMonth > spent)
     }
@@ -91,7 +92,7 @@ internal class StudyTest : PhoneTest() {
         }
         phone.runScheduledUpload()
         assertEquals(1, server.count("Upload"))
-        assertEquals(1, app.study.read { it.nextUpload() }?.waitingRecords)
+        assertEquals(1, app.participation.read { it.nextUpload() }?.waitingRecords)
     }
 
     @Test fun `no network is named past another VPN`() = runBlocking {
@@ -108,30 +109,30 @@ internal class StudyTest : PhoneTest() {
         phone.record()
         server.refusal = GrpcStatus.FAILED_PRECONDITION
         phone.runScheduledUpload()
-        with(app.study.state.value) {
+        with(app.participation.state.value) {
             assertEquals(Standing.CONSENT_CHANGED, membership?.standing)
-            assertEquals(Reason.CONSENT_CHANGED, lastFailure?.reason)
+            assertEquals(StudyReason.CONSENT_CHANGED, lastFailure?.reason)
             assertNull(uploading)
         }
         assertNull(phone.scheduled(UPLOADS))
 
         server.refusal = null
-        app.study.acceptChangedTerms(app.study.fetchChangedTerms())
-        assertEquals("v2", app.study.state.value.membership?.consentVersion)
+        app.participation.acceptChangedTerms(app.participation.fetchChangedTerms())
+        assertEquals("v2", app.participation.state.value.membership?.consentVersion)
         phone.runScheduledUpload()
-        assertEquals(1, app.study.state.value.membership?.uploadedRecords)
+        assertEquals(1, app.participation.state.value.membership?.uploadedRecords)
     }
 
     @Test fun `leaving fails while the server is down, and forgetting does not`() = runBlocking {
         join()
         server.refusal = GrpcStatus.UNAVAILABLE
-        assertEquals(Reason.UNAVAILABLE, assertFailsWith<StudyException> { app.study.leave() }.reason)
-        assertNotNull(app.study.state.value.membership)
-        app.study.forget()
-        assertNull(app.study.state.value.membership)
+        assertEquals(StudyReason.UNAVAILABLE, assertFailsWith<AgentException> { app.participation.leave() }.reason)
+        assertNotNull(app.participation.state.value.membership)
+        app.participation.forget()
+        assertNull(app.participation.state.value.membership)
     }
 
-    private suspend fun join() = app.study.join(server.link, app.study.fetchTerms(server.link))
+    private suspend fun join() = app.participation.join(server.link, app.participation.fetchTerms(server.link))
 
     private fun isp() = app.network.current.value?.session?.isp?.name
 

@@ -8,7 +8,7 @@ import org.junit.Test
 import org.pingless.android.phone.PhoneTest
 import org.pingless.android.tunnel.MeasuringState.On
 import org.pingless.android.tunnel.MeasuringState.Stopped
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import java.util.concurrent.TimeUnit.HOURS
 import java.util.concurrent.TimeUnit.MINUTES
 import kotlin.test.assertContains

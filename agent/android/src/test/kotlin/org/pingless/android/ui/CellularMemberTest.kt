@@ -53,7 +53,7 @@ internal class CellularMemberTest : ScreenTest() {
         see("Upload now")
         context.clock.skippedMs += 60_000
         measureOnce()
-        runBlocking { app.study.uploadIfDue() }
+        runBlocking { app.participation.uploadIfDue() }
         assertEquals(1, uploaded)
     }
 
@@ -97,7 +97,7 @@ internal class CellularMemberTest : ScreenTest() {
         context.network.value = CurrentNetwork(WIFI)
         see(OVERDUE, "No upload has run in the background")
         study.terms = study.terms.copy(consent_version = "2")
-        runBlocking { app.study.uploadIfDue() }
+        runBlocking { app.participation.uploadIfDue() }
         see(OVERDUE, "terms have changed")
         tap("Read the terms")
         tap("I have read this and agree to take part.")

@@ -119,7 +119,7 @@ internal class PicturesTest : ScreenTest() {
         tap("Back")
         context.network.value = CurrentNetwork(CELLULAR, carrierName = "Example Mobile")
         context.clock.skippedMs += 5 * 24 * HOUR_MS
-        runBlocking { app.study.refresh() }
+        runBlocking { app.participation.refresh() }
         tap("Apps")
         picture("overdue", "Allow cellular")
     }

@@ -25,7 +25,7 @@ internal class StudyTest : ScreenTest() {
     @get:Rule val study = MockStudy()
 
     @get:Rule val otherStudy = MockStudy()
-    private val membership get() = app.study.state.value.membership
+    private val membership get() = app.participation.state.value.membership
 
     private fun joinAndMeasure() {
         openApp()
@@ -121,7 +121,7 @@ internal class StudyTest : ScreenTest() {
 
         join(otherStudy)
         otherStudy.terms = otherStudy.terms.copy(ended = true)
-        runBlocking { app.study.fetchChangedTerms().also { app.study.refresh() } }
+        runBlocking { app.participation.fetchChangedTerms().also { app.participation.refresh() } }
         see("The study has ended", "To join another study")
         assertAbsent("Next upload")
         tap("Leave without deleting")

@@ -19,7 +19,6 @@ import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.Session
 import org.pingless.schema.Timing
-import org.pingless.study.RecordWriter
 import org.robolectric.Shadows.shadowOf
 import java.net.InetAddress
 

@@ -7,7 +7,7 @@ import com.github.ajalt.clikt.parameters.options.convert
 import com.github.ajalt.clikt.parameters.options.defaultLazy
 import com.github.ajalt.clikt.parameters.options.option
 import org.pingless.linux.state.StateFolder
-import org.pingless.study.StudyException
+import org.pingless.store.AgentException
 import java.nio.file.Path
 
 /** A subcommand. It fails by throwing a [CliktError], whose message becomes one line on standard error. */
@@ -24,7 +24,7 @@ internal abstract class AgentCommand(name: String, private val summary: String) 
 
     final override fun run() = try {
         execute()
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         throw CliktError(explain(failure, state))
     }
 }

@@ -8,12 +8,12 @@ import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
 import org.pingless.linux.state.readCertificates
 import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
 import org.pingless.study.Membership
 import org.pingless.study.Participant
-import org.pingless.study.Reason
 import org.pingless.study.Standing
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
 
 internal class JoinCommand(private val terminal: Terminal) :
     AgentCommand("join", "Show a study's consent text and join it.") {
@@ -30,9 +30,9 @@ internal class JoinCommand(private val terminal: Terminal) :
             val known = given ?: participant.membership?.link ?: throw UsageError("missing argument URL")
             val link = ca?.let { known.trusting(readCertificates(it)) } ?: known
             val study = participant.describe(link)
-            if (study.ended) throw StudyException(Reason.STUDY_ENDED)
+            if (study.ended) throw AgentException(StudyReason.STUDY_ENDED)
             if (study.invitation_required && link.invitationCode.isEmpty() && participant.membership == null) {
-                throw StudyException(Reason.INVITATION_REFUSED)
+                throw AgentException(StudyReason.INVITATION_REFUSED)
             }
             val earlier = participant.membership?.takeIf { it.isConfirmed && isStillIn(participant, it, link, study) }
             if (earlier != null) {
@@ -51,8 +51,8 @@ internal class JoinCommand(private val terminal: Terminal) :
     /** Asks the server, which may have lost the device or been given its withdrawal code. */
     private fun isStillIn(participant: Participant, known: Membership, link: JoinLink, study: GetStudyResponse) = try {
         known.consentVersion == study.consent_version && participant.join(link, study).isConfirmed
-    } catch (failure: StudyException) {
-        if (failure.reason != Reason.WITHDRAWN) throw failure
+    } catch (failure: AgentException) {
+        if (failure.reason != StudyReason.WITHDRAWN) throw failure
         false
     }
 
@@ -70,10 +70,10 @@ internal class JoinCommand(private val terminal: Terminal) :
 
     private fun join(participant: Participant, link: JoinLink, study: GetStudyResponse): Membership = try {
         participant.join(link, study)
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         val kept = participant.membership ?: throw failure
         when {
-            failure.reason == Reason.WITHDRAWN -> {
+            failure.reason == StudyReason.WITHDRAWN -> {
                 participant.forget()
                 // The earlier link may have had the invitation code or the authorities.
                 join(participant, link.completedBy(kept.link), study)

@@ -5,9 +5,9 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Resumption
-import org.pingless.study.rfc3339
-import org.pingless.study.word
-import org.pingless.study.wordAfter
+import org.pingless.store.rfc3339
+import org.pingless.store.word
+import org.pingless.store.wordAfter
 import java.math.BigDecimal
 import java.net.InetAddress
 

@@ -3,10 +3,11 @@ package org.pingless.linux.cli
 import com.github.ajalt.clikt.core.CliktError
 import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
+import org.pingless.store.AgentException
+import org.pingless.store.StoreReason
 import org.pingless.study.Membership
 import org.pingless.study.Participant
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
 
 internal class LeaveCommand(private val terminal: Terminal) :
     AgentCommand("leave", "Delete this device's data on the study's server, then here.") {
@@ -18,13 +19,13 @@ internal class LeaveCommand(private val terminal: Terminal) :
 
     override fun execute() = try {
         depart()
-    } catch (failure: StudyException) {
-        if (failure.reason != Reason.STORE_DAMAGED) throw failure
+    } catch (failure: AgentException) {
+        if (failure.reason != StoreReason.STORE_DAMAGED) throw failure
         departFromDamagedStore()
     }
 
     private fun depart() = state.withParticipant { participant ->
-        val membership = participant.membership ?: throw StudyException(Reason.NOT_JOINED)
+        val membership = participant.membership ?: throw AgentException(StudyReason.NOT_JOINED)
         if (forget) forget(participant, membership) else leave(participant, membership)
     }
 
@@ -49,8 +50,8 @@ internal class LeaveCommand(private val terminal: Terminal) :
         ask("Leave ${membership.studyName}, and delete this device's records there and here?")
         try {
             participant.leave()
-        } catch (failure: StudyException) {
-            if (failure.reason == Reason.STORE_DAMAGED || participant.membership == null) throw failure
+        } catch (failure: AgentException) {
+            if (failure.reason == StoreReason.STORE_DAMAGED || participant.membership == null) throw failure
             throw CliktError(
                 "${explain(failure, state)}; this device has not left, so try again or give the study " +
                     "the withdrawal code ${membership.withdrawalCode}",

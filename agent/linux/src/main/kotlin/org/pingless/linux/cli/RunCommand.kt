@@ -24,7 +24,7 @@ import org.pingless.linux.state.PRIVATE_FILE
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.schema.Session
-import org.pingless.study.RecordWriter
+import org.pingless.store.RecordWriter
 import java.io.FileOutputStream
 import java.io.IOException
 import java.io.OutputStream

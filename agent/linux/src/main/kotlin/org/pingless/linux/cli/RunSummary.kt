@@ -2,7 +2,7 @@ package org.pingless.linux.cli
 
 import org.pingless.measure.Measurement
 import org.pingless.schema.Kind
-import org.pingless.study.Tally
+import org.pingless.store.stats.Tally
 
 /** The per-app table at the end of a run. However long the run, it holds at most 33 MB. For one thread at a time. */
 internal class RunSummary(private val appLimit: Int = 100, private val sampleLimit: Int = 10_000) {

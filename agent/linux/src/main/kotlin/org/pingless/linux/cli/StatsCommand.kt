@@ -6,11 +6,11 @@ import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.choice
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Kind
-import org.pingless.study.Store
-import org.pingless.study.StudyException
-import org.pingless.study.Tally
-import org.pingless.study.stats.Comparison
-import org.pingless.study.stats.compareWith
+import org.pingless.store.AgentException
+import org.pingless.store.Store
+import org.pingless.store.stats.Tally
+import org.pingless.study.Comparison
+import org.pingless.study.compareWith
 import java.util.Locale
 
 internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stats", "Show this device's own results.") {
@@ -58,7 +58,7 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
 
     private fun fetchPublished(store: Store): GetPublishedResponse? = try {
         state.participant(store).takeIf { it.membership != null }?.published()
-    } catch (failure: StudyException) {
+    } catch (failure: AgentException) {
         terminal.complain("not compared with others: ${explain(failure, state)}")
         null
     }

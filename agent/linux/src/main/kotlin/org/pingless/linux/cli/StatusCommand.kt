@@ -1,9 +1,10 @@
 package org.pingless.linux.cli
 
+import org.pingless.store.AgentException
+import org.pingless.store.Reason
 import org.pingless.study.Membership
-import org.pingless.study.Reason
 import org.pingless.study.Standing
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
 import java.time.Instant
 
 internal class StatusCommand(private val terminal: Terminal) :
@@ -21,12 +22,12 @@ internal class StatusCommand(private val terminal: Terminal) :
     }
 
     private fun standing(membership: Membership) = when (membership.standing) {
-        Standing.UNCONFIRMED -> explain(Reason.JOIN_UNCONFIRMED)
+        Standing.UNCONFIRMED -> explain(StudyReason.JOIN_UNCONFIRMED)
         Standing.ACTIVE -> membership.lastFailure?.let { "joined; the last upload failed: ${explain(it)}" } ?: "joined"
-        Standing.CONSENT_CHANGED -> explain(Reason.CONSENT_CHANGED)
-        Standing.ENDED -> explain(Reason.STUDY_ENDED)
-        Standing.WITHDRAWN -> explain(Reason.WITHDRAWN)
+        Standing.CONSENT_CHANGED -> explain(StudyReason.CONSENT_CHANGED)
+        Standing.ENDED -> explain(StudyReason.STUDY_ENDED)
+        Standing.WITHDRAWN -> explain(StudyReason.WITHDRAWN)
     }
 
-    private fun explain(reason: Reason) = explain(StudyException(reason), state)
+    private fun explain(reason: Reason) = explain(AgentException(reason), state)
 }

@@ -3,7 +3,7 @@ package org.pingless.linux.cli
 import com.jakewharton.picnic.TextAlignment
 import com.jakewharton.picnic.renderText
 import com.jakewharton.picnic.table
-import org.pingless.study.Tally
+import org.pingless.store.stats.Tally
 import java.util.Locale
 
 /** A column of names, where null is unknown, and then columns of figures. */

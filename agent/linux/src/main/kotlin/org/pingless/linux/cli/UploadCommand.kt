@@ -3,8 +3,8 @@ package org.pingless.linux.cli
 import com.github.ajalt.clikt.core.CliktError
 import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
+import org.pingless.store.AgentException
+import org.pingless.study.StudyReason
 import org.pingless.study.UploadProgress
 
 internal class UploadCommand(private val terminal: Terminal) :
@@ -21,7 +21,7 @@ internal class UploadCommand(private val terminal: Terminal) :
     override fun execute() = if (dryRun) preview() else upload()
 
     private fun preview() = state.withParticipant { participant ->
-        participant.membership ?: throw StudyException(Reason.NOT_JOINED)
+        participant.membership ?: throw AgentException(StudyReason.NOT_JOINED)
         val next = participant.nextUpload()
         next?.records?.forEach { terminal.out.println(it.toJsonLine(isDisclosed = true)) }
         terminal.err.println("Shown: ${next?.records?.size ?: 0} of ${records(next?.waitingRecords ?: 0)} waiting.")
@@ -36,7 +36,7 @@ internal class UploadCommand(private val terminal: Terminal) :
                     terminal.showProgress("Uploading: ${it.sentRecords} of ${it.sentRecords + it.waitingRecords}")
                 }
             }
-        } catch (failure: StudyException) {
+        } catch (failure: AgentException) {
             if (progress.waitingRecords == 0L) throw failure
             throw CliktError("${explain(failure, state)}; kept ${records(progress.waitingRecords)}")
         } finally {

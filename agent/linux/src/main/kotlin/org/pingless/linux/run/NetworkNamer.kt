@@ -1,8 +1,8 @@
 package org.pingless.linux.run
 
 import org.pingless.linux.host.HostNetwork
+import org.pingless.store.AgentException
 import org.pingless.study.Route
-import org.pingless.study.StudyException
 import java.io.IOException
 import java.net.InetAddress
 import java.net.Socket
@@ -55,7 +55,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
         if (synchronized(this) { asked !== stay || asked.isSettled }) return
         val isNamed = try {
             identify(asked.key, Route(SocketsOn(asked.network)))
-        } catch (_: StudyException) {
+        } catch (_: AgentException) {
             null
         }
         synchronized(this) {

@@ -1,7 +1,7 @@
 package org.pingless.linux.state
 
 import org.pingless.linux.kernel.Posix
-import org.pingless.study.DeviceClock
+import org.pingless.store.DeviceClock
 import java.io.File
 
 internal object LinuxClock : DeviceClock {

@@ -1,12 +1,13 @@
 package org.pingless.linux.state
 
 import app.cash.sqldelight.driver.jdbc.sqlite.JdbcSqliteDriver
+import org.pingless.store.AgentException
+import org.pingless.store.Store
+import org.pingless.store.StoreReason
 import org.pingless.study.DeviceFacts
 import org.pingless.study.MembershipCopy
 import org.pingless.study.Participant
-import org.pingless.study.Reason
-import org.pingless.study.Store
-import org.pingless.study.StudyException
+import org.pingless.study.StudySharing
 import java.io.IOException
 import java.nio.file.AccessDeniedException
 import java.nio.file.FileAlreadyExistsException
@@ -43,14 +44,14 @@ internal class StateFolder(val path: Path) {
                 is FileSystemException -> failure.reason ?: "it cannot be created"
                 else -> failure.message
             }
-            throw StudyException(Reason.STORE_FAILED, detail, failure)
+            throw AgentException(StoreReason.STORE_FAILED, detail, failure)
         }
         val settings = Properties().apply {
             setProperty("busy_timeout", "30000")
             setProperty("secure_delete", "true")
         }
         // As a URI, so that a question mark in the path stays part of it.
-        return Store(JdbcSqliteDriver("jdbc:sqlite:${file.toUri()}", settings))
+        return Store(JdbcSqliteDriver("jdbc:sqlite:${file.toUri()}", settings), StudySharing)
     }
 
     /** Makes way for a new store. The damaged one becomes [damagedStore] if it [isKept]. */

@@ -1,7 +1,7 @@
 package org.pingless.linux.state
 
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
+import org.pingless.store.AgentException
+import org.pingless.study.StudyReason
 import java.io.File
 import java.io.IOException
 
@@ -25,8 +25,8 @@ internal fun readCertificates(path: String): String {
     val bytes = try {
         File(path).inputStream().use { it.readNBytes(MAX_BYTES + 1) }
     } catch (failure: IOException) {
-        throw StudyException(Reason.BAD_CERTIFICATE_FILE, failure.message, failure)
+        throw AgentException(StudyReason.BAD_CERTIFICATE_FILE, failure.message, failure)
     }
-    if (bytes.size > MAX_BYTES) throw StudyException(Reason.BAD_CERTIFICATE_FILE, "$path is over 1 MiB")
+    if (bytes.size > MAX_BYTES) throw AgentException(StudyReason.BAD_CERTIFICATE_FILE, "$path is over 1 MiB")
     return bytes.decodeToString()
 }

@@ -5,7 +5,7 @@ import org.junit.rules.TemporaryFolder
 import org.pingless.linux.state.LinuxClock
 import org.pingless.linux.state.StateFolder
 import org.pingless.schema.Kind
-import org.pingless.study.RecordWriter
+import org.pingless.store.RecordWriter
 import java.io.ByteArrayOutputStream
 import java.io.PrintStream
 import kotlin.test.Test

@@ -17,12 +17,12 @@ import kotlin.test.assertTrue
  */
 internal class ModelApp(
     private val world: Simulation,
-    private val terms: Terms,
+    private val options: SynOptions,
     private val buffer: Int,
     private val output: (Segment) -> Unit,
 ) {
     private val random = world.random
-    private var peer: Terms? = null
+    private var peer: SynOptions? = null
 
     private var written = 0
     private var closed = false
@@ -35,7 +35,7 @@ internal class ModelApp(
     private var timerIsSet = false
     private var timeout = MIN_TIMEOUT
 
-    private val shift = maxOf(0, terms.shift)
+    private val shift = maxOf(0, options.shift)
     private val ackDelay = random.oneOf(0, 40, 200) * MILLISECOND
     private val arrived = BitSet()
     private var finAt = -1
@@ -60,7 +60,7 @@ internal class ModelApp(
         transmit()
     }
 
-    fun onSegment(segment: Segment, announced: Terms) {
+    fun onSegment(segment: Segment, announced: SynOptions) {
         if (segment.has(SYN)) {
             if (peer == null) peerEdge = 1 + segment.window
             peer = announced
@@ -86,7 +86,7 @@ internal class ModelApp(
     }
 
     private fun transmit() {
-        val mss = minOf(peer?.mss ?: return, if (terms.mss == 0) 536 else terms.mss)
+        val mss = minOf(peer?.mss ?: return, if (options.mss == 0) 536 else options.mss)
         while (true) {
             next = sacked.nextClearBit(next)
             val limit = minOf(sendEnd, peerEdge, sacked.nextSetBit(next).takeIf { it > 0 } ?: sendEnd)
@@ -122,7 +122,7 @@ internal class ModelApp(
         if (segment.seq < edge) arrived.set(segment.seq, minOf(segment.end, edge))
         if (segment.has(FIN)) finAt = segment.end - 1
         expected = arrived.nextClearBit(expected)
-        val mss = minOf(terms.linkMss, if (terms.mss == 0) 536 else terms.mss)
+        val mss = minOf(options.linkMss, if (options.mss == 0) 536 else options.mss)
         if (random.chance(world.shrinking)) {
             edge = expected + random.oneOf(0, random.nextInt(edge - expected + 1))
             arrived.clear(edge, maxOf(edge, arrived.length()))
@@ -157,7 +157,7 @@ internal class ModelApp(
         val window = (edge - expected + (1 shl shift) - 1) shr shift
         edge = expected + (window shl shift)
         lastAck = expected
-        output(Segment(seq, expected, length, flags, window, if (terms.sack) islands() else emptyList()))
+        output(Segment(seq, expected, length, flags, window, if (options.sack) islands() else emptyList()))
     }
 
     private fun islands() = generateSequence(expected to expected) { (_, end) ->

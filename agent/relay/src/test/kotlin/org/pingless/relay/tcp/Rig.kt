@@ -34,7 +34,7 @@ internal data class Segment(
 }
 
 /** What a connection starts from. The default numbers wrap within the first segments, one signed and one unsigned. */
-internal data class Terms(
+internal data class SynOptions(
     val mss: Int = 1000,
     val shift: Int = -1,
     val sack: Boolean = false,
@@ -80,9 +80,9 @@ internal class Rig(chunks: Int = 256) {
  * Drives a connection as TcpFlow does, with a model of the server's socket. It checks what must hold of every segment
  * and byte that comes out, whatever went in.
  */
-internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private val salt: Int = 0) {
+internal class Flow(private val rig: Rig, val options: SynOptions = SynOptions(), private val salt: Int = 0) {
     var output: (Segment) -> Unit = {}
-    var announced: Terms? = null
+    var announced: SynOptions? = null
 
     /** The server's socket: how much more it takes, and how much of the download it has had. */
     var room = Int.MAX_VALUE
@@ -111,15 +111,15 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
 
     val connection = TcpConnection(
         Opening(
-            TcpSegment().set(terms.appIsn, 0, SYN, 0xffff).apply {
-                maxSegmentSize = terms.mss
-                windowShift = terms.shift
-                sackPermitted = terms.sack
-                hasTimestamps = terms.timestamps
+            TcpSegment().set(options.appIsn, 0, SYN, 0xffff).apply {
+                maxSegmentSize = options.mss
+                windowShift = options.shift
+                sackPermitted = options.sack
+                hasTimestamps = options.timestamps
             },
         ),
-        terms.relayIsn,
-        SegmentSizes(fromApp = terms.linkMss, toApp = terms.downloadMss),
+        options.relayIsn,
+        SegmentSizes(fromApp = options.linkMss, toApp = options.downloadMss),
         rig.workspace,
         ::onEmitted,
         ::onWritten,
@@ -131,12 +131,12 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     }
 
     fun parsed(segment: Segment) = TcpSegment().apply {
-        set(terms.appIsn + segment.seq, terms.relayIsn + segment.ack, segment.flags, segment.window)
+        set(options.appIsn + segment.seq, options.relayIsn + segment.ack, segment.flags, segment.window)
         length = segment.length
-        hasTimestamps = terms.timestamps
+        hasTimestamps = options.timestamps
         timestamp = segment.timestamp
         sackBlocks = segment.sacks.size
-        segment.sacks.flatMap { it.toList() }.forEachIndexed { i, edge -> sackEdges[i] = terms.relayIsn + edge }
+        segment.sacks.flatMap { it.toList() }.forEachIndexed { i, edge -> sackEdges[i] = options.relayIsn + edge }
     }
 
     fun take(segment: Segment) {
@@ -146,7 +146,7 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
         val inReach = parsed.sequence - connection.receiver.expected <= connection.receiver.capacity + 1
         if (segment.flags and (SYN or RST or ACK) == ACK && segment.ack in highestAckTaken..highestSent && inReach) {
             highestAckTaken = segment.ack
-            windowEdge = segment.ack + (segment.window shl maxOf(0, terms.shift))
+            windowEdge = segment.ack + (segment.window shl maxOf(0, options.shift))
         }
         connection.onSegment(parsed, rig.now)
     }
@@ -220,18 +220,18 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     }
 
     private fun onEmitted(header: TcpSegment, payload: Slices) {
-        val edges = header.sackEdges.map { it - terms.appIsn }
+        val edges = header.sackEdges.map { it - options.appIsn }
         val segment = Segment(
-            seq = header.sequence - terms.relayIsn,
-            ack = header.acknowledgement - terms.appIsn,
+            seq = header.sequence - options.relayIsn,
+            ack = header.acknowledgement - options.appIsn,
             length = payload.size,
             flags = header.flags,
             window = header.window,
             sacks = List(header.sackBlocks) { edges[2 * it] to edges[2 * it + 1] },
             timestamp = if (header.hasTimestamps) header.echoedTimestamp else 0,
         )
-        assertEquals(terms.timestamps, header.hasTimestamps)
-        if (segment.has(SYN)) announced = Terms(header.maxSegmentSize, header.windowShift, header.sackPermitted)
+        assertEquals(options.timestamps, header.hasTimestamps)
+        if (segment.has(SYN)) announced = SynOptions(header.maxSegmentSize, header.windowShift, header.sackPermitted)
         var number = segment.seq
         forEachByte(payload, payload.size) { if (bytes[it] != byteAt(number++, false)) fail("wrong byte in $segment") }
         check(segment)
@@ -241,11 +241,11 @@ internal class Flow(private val rig: Rig, val terms: Terms = Terms(), private va
     private fun check(segment: Segment) {
         fun expect(holds: Boolean, otherwise: String) = if (holds) Unit else fail("$otherwise: $segment")
         val sackSize = if (segment.sacks.isEmpty()) 0 else 4 + 8 * segment.sacks.size
-        val options = sackSize + if (terms.timestamps) 12 else 0
-        expect(options <= 40, "more options than a header holds")
-        expect(segment.length + options <= terms.downloadMss, "larger than the MSS")
+        val optionsSize = sackSize + if (options.timestamps) 12 else 0
+        expect(optionsSize <= 40, "more options than a header holds")
+        expect(segment.length + optionsSize <= options.downloadMss, "larger than the MSS")
         expect(segment.window in 0..0xffff, "a window that does not fit its field")
-        expect(terms.sack || segment.sacks.isEmpty(), "SACK without permission")
+        expect(options.sack || segment.sacks.isEmpty(), "SACK without permission")
         expect(segment.sacks.all { (from, to) -> segment.ack < from && from < to }, "a SACK block out of place")
         if (segment.has(FIN)) assertEquals(offered + 2, segment.end, "the place of the FIN")
         if (segment.end > highestSent) {

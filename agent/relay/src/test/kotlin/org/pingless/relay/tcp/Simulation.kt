@@ -54,7 +54,7 @@ internal class Simulation(
     /** With [closing], each side sends its FIN right behind its last byte; otherwise they wait for [Transfer.close]. */
     fun open(closing: Boolean, scale: Int = 1, bulk: Boolean = false) {
         val linkMss = random.oneOf(1220, 1460, 9960, 65495)
-        val terms = Terms(
+        val options = SynOptions(
             mss = if (bulk) linkMss else random.oneOf(0, 536, 1400, linkMss, linkMss),
             shift = if (bulk) 7 else random.oneOf(-1, 0, 2, 7),
             sack = random.nextBoolean(),
@@ -65,7 +65,7 @@ internal class Simulation(
         )
         val sizes = List(2) { if (bulk) 200_000 else random.nextInt(random.oneOf(2, 3000, 50_000, 200_000)) * scale }
         val buffer = if (bulk) 1 shl 20 else random.oneOf(1500, 8192, 65535, 1 shl 20)
-        transfers += Transfer(terms, sizes[0], sizes[1], buffer, closing)
+        transfers += Transfer(options, sizes[0], sizes[1], buffer, closing)
     }
 
     private fun carry(arrive: () -> Unit) = repeat(if (random.chance(duplication)) 2 else 1) {
@@ -79,9 +79,15 @@ internal class Simulation(
         rig.endDrain()
     }
 
-    inner class Transfer(terms: Terms, private val up: Int, private val down: Int, buffer: Int, closing: Boolean) {
-        val flow = Flow(rig, terms, salt = transfers.size)
-        val app = ModelApp(this@Simulation, terms, buffer) { segment ->
+    inner class Transfer(
+        options: SynOptions,
+        private val up: Int,
+        private val down: Int,
+        buffer: Int,
+        closing: Boolean,
+    ) {
+        val flow = Flow(rig, options, salt = transfers.size)
+        val app = ModelApp(this@Simulation, options, buffer) { segment ->
             carry {
                 if (tun.isEmpty()) after(LINK_DELAY, ::drain)
                 tun += this to segment

@@ -13,7 +13,7 @@ internal object TcpFuzzer {
     fun fuzzerTestOneInput(input: ByteArray) {
         val choices = Choices(input)
         val rig = Rig(chunks = choices.oneOf(1, 4, 12))
-        val flows = List(2) { Flow(rig, terms(choices), salt = it).apply { accept() } }
+        val flows = List(2) { Flow(rig, options(choices), salt = it).apply { accept() } }
         while (choices.remain) {
             val step = choices.byte()
             val flow = flows[step and 1]
@@ -43,7 +43,7 @@ internal object TcpFuzzer {
         assertTrue(flow.deadline > rig.now, "a deadline that has passed")
     }
 
-    private fun terms(choices: Choices) = Terms(
+    private fun options(choices: Choices) = SynOptions(
         mss = choices.oneOf(1460, 0, 1, 536, 0xffff),
         shift = choices.oneOf(-1, 0, 7, 14),
         sack = choices.oneOf(true, false),
@@ -60,9 +60,9 @@ internal object TcpFuzzer {
             in 192..247 -> choices.short().toShort().toInt()
             else -> choices.int()
         }
-        val sent = flow.connection.sender.next - flow.terms.relayIsn
+        val sent = flow.connection.sender.next - flow.options.relayIsn
         return Segment(
-            seq = near(flow.connection.receiver.acknowledgement - flow.terms.appIsn),
+            seq = near(flow.connection.receiver.acknowledgement - flow.options.appIsn),
             ack = near(sent - choices.oneOf(0, flow.connection.sender.queue.size)),
             length = choices.oneOf(0, 1, 0xff, 0xfff, 0x7fff) and choices.short(),
             flags = when (choices.byte()) {

@@ -15,10 +15,10 @@ import kotlin.test.assertTrue
 
 /** Packet scripts, named by state and event. A script fails if the relay sends a segment that it does not expect. */
 class TcpScriptTest {
-    private class Script(terms: Terms, chunks: Int) {
+    private class Script(options: SynOptions, chunks: Int) {
         val rig = Rig(chunks)
         val sent = ArrayList<Segment>()
-        val flow = Flow(rig, terms).apply { output = { sent += it } }
+        val flow = Flow(rig, options).apply { output = { sent += it } }
         val state get() = flow.connection.state
 
         /** The segments come in one drain of the TUN. */
@@ -52,8 +52,8 @@ class TcpScriptTest {
 
     private val synAck = Segment(0, 1, flags = SYN or ACK)
 
-    private fun synReceived(terms: Terms = Terms(), chunks: Int = 128, script: Script.() -> Unit) =
-        with(Script(terms, chunks)) {
+    private fun synReceived(options: SynOptions = SynOptions(), chunks: Int = 128, script: Script.() -> Unit) =
+        with(Script(options, chunks)) {
             flow.accept()
             expect(synAck)
             script()
@@ -63,11 +63,11 @@ class TcpScriptTest {
         }
 
     private fun established(
-        terms: Terms = Terms(),
+        options: SynOptions = SynOptions(),
         window: Int = 0xffff,
         chunks: Int = 128,
         script: Script.() -> Unit,
-    ) = synReceived(terms, chunks) {
+    ) = synReceived(options, chunks) {
         app(Segment(1, 1, window = window))
         script()
     }
@@ -76,12 +76,12 @@ class TcpScriptTest {
 
     @Test
     fun `SYN-RECEIVED offers scaling and SACK only to an app that offered them`() {
-        synReceived { assertEquals(Terms(1460, -1, false), flow.announced) }
-        synReceived(Terms(shift = 0, sack = true)) { assertEquals(Terms(1460, 7, true), flow.announced) }
+        synReceived { assertEquals(SynOptions(1460, -1, false), flow.announced) }
+        synReceived(SynOptions(shift = 0, sack = true)) { assertEquals(SynOptions(1460, 7, true), flow.announced) }
     }
 
     @Test
-    fun `SYN-RECEIVED, ACK, leaves no deadline and nothing to send`() = established(Terms(shift = 7)) {
+    fun `SYN-RECEIVED, ACK, leaves no deadline and nothing to send`() = established(SynOptions(shift = 7)) {
         assertEquals(State.ESTABLISHED, state)
         assertEquals(NEVER, flow.deadline)
     }
@@ -158,7 +158,7 @@ class TcpScriptTest {
     }
 
     @Test
-    fun `ESTABLISHED, data beyond a gap, is reported newest first and kept`() = established(Terms(sack = true)) {
+    fun `ESTABLISHED, data beyond a gap, is reported newest first and kept`() = established(SynOptions(sack = true)) {
         app(*data(4001))
         expect(Segment(1, 1, sacks = listOf(4001 to 5001)))
         app(*data(2001))
@@ -170,11 +170,12 @@ class TcpScriptTest {
     }
 
     @Test
-    fun `ESTABLISHED, a gap while sending, is reported in a segment of its own`() = established(Terms(sack = true)) {
-        flow.offered = 1000
-        app(*data(1001))
-        expect(Segment(1, 1, 1000), Segment(1001, 1, sacks = listOf(1001 to 2001)))
-    }
+    fun `ESTABLISHED, a gap while sending, is reported in a segment of its own`() =
+        established(SynOptions(sack = true)) {
+            flow.offered = 1000
+            app(*data(1001))
+            expect(Segment(1, 1, 1000), Segment(1001, 1, sacks = listOf(1001 to 2001)))
+        }
 
     @Test
     fun `ESTABLISHED, data beyond the window, is cut off`() = established {
@@ -200,7 +201,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, the server reads, opens a window that is about one segment wide`() =
-        established(Terms(mss = 65_495, linkMss = 65_495)) {
+        established(SynOptions(mss = 65_495, linkMss = 65_495)) {
             flow.room = 0
             app(Segment(1, 1, 65_000))
             expect(Segment(1, 65_001, window = 535))
@@ -231,7 +232,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, a resend during a drain, does not acknowledge staged bytes`() =
-        established(Terms(sack = true), chunks = 1) {
+        established(SynOptions(sack = true), chunks = 1) {
             server(2000)
             expect(Segment(1, 1, 1000, window = 32768), Segment(1001, 1, 1000, window = 32768))
             flow.room = 0
@@ -240,14 +241,14 @@ class TcpScriptTest {
         }
 
     @Test
-    fun `ESTABLISHED, scaling, applies to both windows`() = established(Terms(shift = 3), window = 250) {
+    fun `ESTABLISHED, scaling, applies to both windows`() = established(SynOptions(shift = 3), window = 250) {
         server(5000)
         val window = 128 * 1460 shr 7
         expect(Segment(1, 1, 1000, window = window), Segment(1001, 1, 1000, window = window))
     }
 
     @Test
-    fun `ESTABLISHED, timestamps, echo the newest that came in order`() = established(Terms(timestamps = true)) {
+    fun `ESTABLISHED, timestamps, echo the newest that came in order`() = established(SynOptions(timestamps = true)) {
         app(Segment(1, 1, 10, timestamp = 5))
         expect(Segment(1, 11, timestamp = 5))
         app(Segment(21, 1, 10, timestamp = 7), Segment(1, 1, 10, timestamp = 4))
@@ -279,7 +280,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, more in flight than the relay could hold, widens the window without an acknowledgement`() =
-        established(Terms(shift = 7)) {
+        established(SynOptions(shift = 7)) {
             serverAcknowledges(0)
             app(*Array(100) { Segment(1 + 1000 * it, 1, 1000) })
             expect(Segment(1, 1, window = (100_000 + 128 * 1460) shr 7))
@@ -287,7 +288,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, a gap, has all that is here acknowledged ahead of the server`() =
-        established(Terms(sack = true)) {
+        established(SynOptions(sack = true)) {
             serverAcknowledges(0)
             app(*data(1, 2001))
             expect(Segment(1, 1001, sacks = listOf(2001 to 3001)))
@@ -298,7 +299,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, a needless retransmission, leaves the first copy's timestamp as the echo`() =
-        established(Terms(timestamps = true)) {
+        established(SynOptions(timestamps = true)) {
             serverAcknowledges(0)
             app(Segment(1, 1, 10, timestamp = 5))
             app(Segment(1, 1, 10, timestamp = 205))
@@ -337,7 +338,7 @@ class TcpScriptTest {
 
     @Test
     fun `ESTABLISHED, the pool fills during a read, stops reading and loses nothing`() =
-        established(Terms(shift = 7), chunks = 4) {
+        established(SynOptions(shift = 7), chunks = 4) {
             server(10 * CHUNK_SIZE)
             assertEquals(flow.downloaded, takeSent().sumOf { it.length })
             assertEquals(0, flow.connection.sender.space())
@@ -401,7 +402,7 @@ class TcpScriptTest {
     }
 
     @Test
-    fun `ESTABLISHED, SACK, resends the gap once, and a D-SACK nothing`() = established(Terms(sack = true)) {
+    fun `ESTABLISHED, SACK, resends the gap once, and a D-SACK nothing`() = established(SynOptions(sack = true)) {
         server(4000)
         takeSent()
         app(Segment(1, 1001, sacks = listOf(1 to 1001)))
@@ -506,7 +507,7 @@ class TcpScriptTest {
     }
 
     @Test
-    fun `CLOSE-WAIT, data beyond the FIN, is neither delivered nor reported`() = established(Terms(sack = true)) {
+    fun `CLOSE-WAIT, data beyond the FIN, is neither delivered nor reported`() = established(SynOptions(sack = true)) {
         app(Segment(2, 1, 10), Segment(1, 1, flags = ACK or FIN))
         expect(Segment(1, 2))
         app(Segment(2, 1, 10))

@@ -28,23 +28,23 @@ import org.pingless.android.ui.AppCatalogue
 import org.pingless.android.ui.AppIcon
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.WhileVisible
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Fact
-import org.pingless.android.ui.look.Heading
-import org.pingless.android.ui.look.ListRow
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Panel
-import org.pingless.android.ui.look.Titled
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.dotted
-import org.pingless.android.ui.look.isTextLarge
-import org.pingless.android.ui.look.latency
-import org.pingless.android.ui.look.number
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Fact
+import org.pingless.android.ui.components.Heading
+import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Panel
+import org.pingless.android.ui.components.Titled
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.dotted
+import org.pingless.android.ui.components.isTextLarge
+import org.pingless.android.ui.components.latency
+import org.pingless.android.ui.components.number
 import org.pingless.android.ui.settings.setExcluded
-import org.pingless.study.stats.AppReport
-import org.pingless.study.stats.DomainSummary
-import org.pingless.study.stats.Party
+import org.pingless.store.stats.AppReport
+import org.pingless.store.stats.DomainSummary
+import org.pingless.store.stats.Party
 
 @Composable
 internal fun AppScreen(

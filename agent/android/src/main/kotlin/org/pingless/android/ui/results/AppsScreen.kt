@@ -36,20 +36,20 @@ import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.ui.AppIcon
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.WhileVisible
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.GlyphButton
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.ListRow
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.SearchButton
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.isTextLarge
-import org.pingless.android.ui.look.latency
-import org.pingless.android.ui.look.searchField
-import org.pingless.study.stats.AppSummary
-import org.pingless.study.stats.Trend
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.GlyphButton
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.SearchButton
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.isTextLarge
+import org.pingless.android.ui.components.latency
+import org.pingless.android.ui.components.searchField
+import org.pingless.store.stats.AppSummary
+import org.pingless.store.stats.Trend
 import java.text.Collator
 
 @Composable

@@ -22,12 +22,12 @@ import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.text.style.TextAlign
 import androidx.compose.ui.unit.dp
 import org.pingless.android.R
-import org.pingless.android.ui.look.isTextLarge
-import org.pingless.android.ui.look.latency
+import org.pingless.android.ui.components.isTextLarge
+import org.pingless.android.ui.components.latency
 import org.pingless.schema.NetworkType
-import org.pingless.study.stats.Figures
-import org.pingless.study.stats.Period
-import org.pingless.study.stats.Selection
+import org.pingless.store.stats.Figures
+import org.pingless.store.stats.Period
+import org.pingless.store.stats.Selection
 
 /** Chooses the period and the network. Each network shows its median, so they are compared at a glance. */
 @Composable

@@ -15,32 +15,32 @@ import org.pingless.android.R
 import org.pingless.android.pingless
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.Task
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Fact
-import org.pingless.android.ui.look.Heading
-import org.pingless.android.ui.look.Panel
-import org.pingless.android.ui.look.Titled
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.latency
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Fact
+import org.pingless.android.ui.components.Heading
+import org.pingless.android.ui.components.Panel
+import org.pingless.android.ui.components.Titled
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.latency
 import org.pingless.schema.GetPublishedResponse
+import org.pingless.study.Comparison
 import org.pingless.study.JoinLink
-import org.pingless.study.stats.Comparison
-import org.pingless.study.stats.compareWith
+import org.pingless.study.compareWith
 
 internal class Compared(val study: JoinLink?, val published: GetPublishedResponse, val rows: List<Comparison>)
 
 /** One download, which the volunteer asks for, serves every app. */
 internal class OthersModel(application: Application) : AndroidViewModel(application) {
     private val pingless = application.pingless
-    val study = pingless.study.state
+    val study = pingless.participation.state
     val task = Task(viewModelScope)
     var compared by mutableStateOf<Compared?>(null)
         private set
 
     fun fetch() = task.run {
         val link = study.value.membership?.link
-        val published = pingless.study.read { it.published() }
+        val published = pingless.participation.read { it.published() }
         compared = Compared(link, published, pingless.records.read { it.compareWith(published) })
     }
 }

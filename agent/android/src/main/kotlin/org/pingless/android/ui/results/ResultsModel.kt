@@ -13,13 +13,13 @@ import kotlinx.coroutines.withTimeoutOrNull
 import org.pingless.android.pingless
 import org.pingless.android.ui.AppCatalogue
 import org.pingless.schema.NetworkType
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
-import org.pingless.study.stats.AppReport
-import org.pingless.study.stats.Overview
-import org.pingless.study.stats.Period
-import org.pingless.study.stats.Selection
-import org.pingless.study.stats.Statistics
+import org.pingless.store.AgentException
+import org.pingless.store.Reason
+import org.pingless.store.Statistics
+import org.pingless.store.stats.AppReport
+import org.pingless.store.stats.Overview
+import org.pingless.store.stats.Period
+import org.pingless.store.stats.Selection
 
 /** [dnsMs] is the current DNS time on a network of the kind [dnsNetwork]. */
 internal class AllApps(
@@ -84,7 +84,7 @@ internal class ResultsModel(application: Application, private val saved: SavedSt
                 // However slow the phone, this keeps to a tenth of one core.
                 restMs = minOf(9 * (SystemClock.uptimeMillis() - began), AGEING_MS)
                 failure = null
-            } catch (problem: StudyException) {
+            } catch (problem: AgentException) {
                 failure = problem.reason
             }
             isCatchingUp = false

@@ -6,13 +6,13 @@ import androidx.compose.runtime.Composable
 import androidx.compose.ui.graphics.Color
 import androidx.compose.ui.res.stringResource
 import org.pingless.android.R
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.latency
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.latency
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Outcome
-import org.pingless.study.stats.AppSummary
-import org.pingless.study.stats.Period
-import org.pingless.study.stats.Trend
+import org.pingless.store.stats.AppSummary
+import org.pingless.store.stats.Period
+import org.pingless.store.stats.Trend
 
 internal enum class Pace(@StringRes val word: Int, @StringRes val meaning: Int) {
     FAST(R.string.pace_fast, R.string.meaning_fast),

@@ -23,16 +23,16 @@ import org.pingless.android.R
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.ui.AppCatalogue
 import org.pingless.android.ui.AppIcon
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.ListRow
-import org.pingless.android.ui.look.Notice
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.SearchButton
-import org.pingless.android.ui.look.Titled
-import org.pingless.android.ui.look.searchField
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Notice
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.SearchButton
+import org.pingless.android.ui.components.Titled
+import org.pingless.android.ui.components.searchField
 import java.text.Collator
 
 @Composable

@@ -16,9 +16,9 @@ import kotlinx.coroutines.withContext
 import org.pingless.android.R
 import org.pingless.android.pingless
 import org.pingless.android.ui.Task
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
-import org.pingless.study.stats.writeCsv
+import org.pingless.store.AgentException
+import org.pingless.store.StoreReason
+import org.pingless.store.writeCsv
 import java.io.File
 import java.io.IOException
 import java.util.concurrent.TimeUnit
@@ -26,7 +26,7 @@ import java.util.concurrent.TimeUnit
 /** Exports and erases the records. The two share a task, so that neither runs during the other. */
 internal class StorageModel(application: Application) : AndroidViewModel(application) {
     private val records = application.pingless.records
-    private val study = application.pingless.study
+    private val participation = application.pingless.participation
     val task = Task(viewModelScope)
 
     /** The share sheet for a finished export, until the screen has opened it. */
@@ -55,7 +55,7 @@ internal class StorageModel(application: Application) : AndroidViewModel(applica
                 // Whether it failed or was cancelled, half an export is of no use.
                 file.delete()
                 if (failure !is IOException) throw failure
-                throw StudyException(Reason.STORE_FAILED, failure.message, failure)
+                throw AgentException(StoreReason.STORE_FAILED, failure.message, failure)
             }
         }
         if (count == 0L) outcome = R.string.export_empty else shareSheet = shareSheet(getApplication(), file)
@@ -64,7 +64,7 @@ internal class StorageModel(application: Application) : AndroidViewModel(applica
     fun erase() = task.run {
         outcome = null
         records.erase()
-        study.refresh()
+        participation.refresh()
         deleteExport(getApplication())
         outcome = R.string.erased
     }

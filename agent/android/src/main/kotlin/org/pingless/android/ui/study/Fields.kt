@@ -2,8 +2,8 @@ package org.pingless.android.ui.study
 
 import org.pingless.measure.Measurement
 import org.pingless.schema.Session
-import org.pingless.study.word
-import org.pingless.study.wordAfter
+import org.pingless.store.word
+import org.pingless.store.wordAfter
 import java.time.Instant
 
 /** Every field that a filtered record has, under its name in the schema. */

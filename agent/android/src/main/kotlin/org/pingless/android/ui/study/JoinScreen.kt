@@ -22,22 +22,22 @@ import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import org.pingless.android.R
 import org.pingless.android.ui.FailureNotice
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.Heading
-import org.pingless.android.ui.look.ListRow
-import org.pingless.android.ui.look.Notice
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Panel
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.WideButton
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.Heading
+import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Notice
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Panel
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.WideButton
 import org.pingless.android.ui.settings.allowance
 import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
 import org.pingless.study.Membership
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
 
 /** Any app or web page can open this screen with any [text], so it contacts nobody until it is told to. */
 @Composable
@@ -45,8 +45,8 @@ internal fun JoinScreen(model: StudyModel, text: String, onClose: () -> Unit) {
     val link = remember(text) { linkIn(text) }
     val membership = model.state.collectAsStateWithLifecycle().value.membership
     val obstacle = when {
-        link == null -> Reason.BAD_LINK
-        membership != null && membership.link.grpc != link.grpc -> Reason.IN_ANOTHER_STUDY
+        link == null -> StudyReason.BAD_LINK
+        membership != null && membership.link.grpc != link.grpc -> StudyReason.IN_ANOTHER_STUDY
         else -> return SignUpPage(model, remember(link) { model.signUp(link) }, link, onClose)
     }
     Page(stringResource(R.string.join_title), onClose) { item { FailureNotice(R.string.join_failed, obstacle) } }
@@ -65,7 +65,7 @@ internal fun RenewScreen(model: StudyModel, onClose: () -> Unit) {
 /** The link in [text], which may be a whole message that was copied with it. */
 internal fun linkIn(text: String): JoinLink? = try {
     LINK.findAll(text).map { it.value.trimEnd('.', ',', ')') }.distinct().singleOrNull()?.let(JoinLink::parse)
-} catch (_: StudyException) {
+} catch (_: AgentException) {
     null
 }
 
@@ -97,7 +97,7 @@ private fun Invitation(signUp: StudyModel.SignUp, link: JoinLink, onClose: () ->
             when (val reason = signUp.task.failure?.reason) {
                 null -> Unit
 
-                Reason.CONSENT_CHANGED ->
+                StudyReason.CONSENT_CHANGED ->
                     Notice(stringResource(R.string.standing_changed), stringResource(R.string.terms_replaced))
 
                 else -> FailureNotice(R.string.look_failed, reason)
@@ -116,9 +116,10 @@ private fun Consent(
     onClose: () -> Unit,
 ) {
     val isJoining = membership?.isConfirmed != true
+    val lacksInvitation = terms.invitation_required && link.invitationCode.isEmpty() && membership == null
     val obstacle = when {
-        terms.ended -> Reason.STUDY_ENDED
-        terms.invitation_required && link.invitationCode.isEmpty() && membership == null -> Reason.INVITATION_REFUSED
+        terms.ended -> StudyReason.STUDY_ENDED
+        lacksInvitation -> StudyReason.INVITATION_REFUSED
         else -> null
     }
     Page(stringResource(R.string.consent_title), onClose) {

@@ -15,11 +15,11 @@ import org.pingless.android.study.isOverdue
 import org.pingless.android.study.obstacle
 import org.pingless.android.ui.WhileVisible
 import org.pingless.android.ui.advice
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Notice
-import org.pingless.android.ui.look.byteSize
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.moment
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Notice
+import org.pingless.android.ui.components.byteSize
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.moment
 import org.pingless.study.BACKLOG_DAYS
 import org.pingless.study.Membership
 

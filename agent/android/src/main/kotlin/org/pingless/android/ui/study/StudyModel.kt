@@ -11,21 +11,21 @@ import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.Task
 import org.pingless.android.ui.settings.deleteExport
 import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
-import org.pingless.study.Reason
-import org.pingless.study.StudyException
+import org.pingless.study.StudyReason
 
 /** The volunteer's dealings with a study. No request is made but in answer to a tap. */
 internal class StudyModel(application: Application) : AndroidViewModel(application) {
-    private val study = application.pingless.study
+    private val participation = application.pingless.participation
     private val settings = application.pingless.settings
     private var signUp: SignUp? = null
-    val state = study.state
+    val state = participation.state
     val measuring = application.pingless.measuring.state
     val uploading = Task(viewModelScope)
     val leaving = Task(viewModelScope)
 
-    fun upload() = uploading.run { study.uploadNow() }
+    fun upload() = uploading.run { participation.uploadNow() }
 
     fun allowCellularAndUpload() {
         allowCellular(SUGGESTED_ALLOWANCE_BYTES)
@@ -37,11 +37,11 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
         get() = settings.choices.value.cellularBytesPerMonth.takeIf { it > 0 } ?: SUGGESTED_ALLOWANCE_BYTES
 
     fun leave() = leaving.run {
-        study.leave()
+        participation.leave()
         deleteExport(getApplication())
     }
 
-    fun forget() = leaving.run(study::forget)
+    fun forget() = leaving.run(participation::forget)
 
     /** The sign-up for [link] or, without one, for the present study's latest terms. Links never share one. */
     fun signUp(link: JoinLink?): SignUp {
@@ -69,16 +69,16 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
 
         fun look() = task.run {
             isTicked = false
-            terms = if (link == null) study.fetchChangedTerms() else study.fetchTerms(link)
+            terms = if (link == null) participation.fetchChangedTerms() else participation.fetchTerms(link)
         }
 
         fun agree(shown: GetStudyResponse) = task.run {
             cellularBytesPerMonth?.let(::allowCellular)
             try {
-                if (link == null) study.acceptChangedTerms(shown) else study.join(link, shown)
-            } catch (failure: StudyException) {
+                if (link == null) participation.acceptChangedTerms(shown) else participation.join(link, shown)
+            } catch (failure: AgentException) {
                 // The text changed while it was being read, so it has to be fetched and read again.
-                if (failure.reason == Reason.CONSENT_CHANGED) terms = null
+                if (failure.reason == StudyReason.CONSENT_CHANGED) terms = null
                 throw failure
             }
             leaving.failure = null

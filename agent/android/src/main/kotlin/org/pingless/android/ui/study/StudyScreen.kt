@@ -33,23 +33,24 @@ import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.MAX_LINK
 import org.pingless.android.ui.Navigator
 import org.pingless.android.ui.Screen
-import org.pingless.android.ui.look.ActionRow
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Confirmation
-import org.pingless.android.ui.look.Fact
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.Heading
-import org.pingless.android.ui.look.Notice
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Panel
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.WideButton
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.moment
+import org.pingless.android.ui.components.ActionRow
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Confirmation
+import org.pingless.android.ui.components.Fact
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.Heading
+import org.pingless.android.ui.components.Notice
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Panel
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.WideButton
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.moment
+import org.pingless.store.Reason
 import org.pingless.study.Membership
-import org.pingless.study.Reason
 import org.pingless.study.Standing
+import org.pingless.study.StudyReason
 
 @Composable
 internal fun StudyScreen(
@@ -149,10 +150,10 @@ private val Membership.contact get() = terms.contact.ifEmpty { link.grpc.authori
 private fun StandingNotice(membership: Membership, uploadFailure: Reason?, onRenew: () -> Unit) {
     val renew = @Composable { TextButton(onRenew) { Text(stringResource(R.string.renew_action)) } }
     when (membership.standing) {
-        Standing.UNCONFIRMED -> FailureNotice(R.string.standing_unconfirmed, Reason.JOIN_UNCONFIRMED, renew)
-        Standing.CONSENT_CHANGED -> FailureNotice(R.string.standing_changed, Reason.CONSENT_CHANGED, renew)
+        Standing.UNCONFIRMED -> FailureNotice(R.string.standing_unconfirmed, StudyReason.JOIN_UNCONFIRMED, renew)
+        Standing.CONSENT_CHANGED -> FailureNotice(R.string.standing_changed, StudyReason.CONSENT_CHANGED, renew)
         Standing.ENDED -> Notice(stringResource(R.string.standing_ended), stringResource(R.string.standing_ended_text))
-        Standing.WITHDRAWN -> FailureNotice(R.string.standing_withdrawn, Reason.WITHDRAWN)
+        Standing.WITHDRAWN -> FailureNotice(R.string.standing_withdrawn, StudyReason.WITHDRAWN)
         Standing.ACTIVE -> uploadFailure?.let { FailureNotice(R.string.upload_failed, it) }
     }
 }

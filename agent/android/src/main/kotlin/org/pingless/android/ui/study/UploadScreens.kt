@@ -19,33 +19,33 @@ import androidx.compose.ui.text.font.FontFamily
 import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import org.pingless.android.R
-import org.pingless.android.study.Study
+import org.pingless.android.study.Participation
 import org.pingless.android.ui.FailureNotice
-import org.pingless.android.ui.look.Aside
-import org.pingless.android.ui.look.Busy
-import org.pingless.android.ui.look.Fact
-import org.pingless.android.ui.look.Glyphs
-import org.pingless.android.ui.look.Heading
-import org.pingless.android.ui.look.ListRow
-import org.pingless.android.ui.look.Page
-import org.pingless.android.ui.look.Panel
-import org.pingless.android.ui.look.Placard
-import org.pingless.android.ui.look.Titled
-import org.pingless.android.ui.look.byteSize
-import org.pingless.android.ui.look.counted
-import org.pingless.android.ui.look.dotted
-import org.pingless.android.ui.look.latency
-import org.pingless.android.ui.look.moment
-import org.pingless.android.ui.look.number
+import org.pingless.android.ui.components.Aside
+import org.pingless.android.ui.components.Busy
+import org.pingless.android.ui.components.Fact
+import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.components.Heading
+import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Page
+import org.pingless.android.ui.components.Panel
+import org.pingless.android.ui.components.Placard
+import org.pingless.android.ui.components.Titled
+import org.pingless.android.ui.components.byteSize
+import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.dotted
+import org.pingless.android.ui.components.latency
+import org.pingless.android.ui.components.moment
+import org.pingless.android.ui.components.number
 import org.pingless.android.ui.results.label
 import org.pingless.measure.Measurement
+import org.pingless.store.AgentException
 import org.pingless.study.NextUpload
-import org.pingless.study.StudyException
 
 /** The next batch, decoded from the very bytes that would be sent. */
 @Composable
-internal fun NextUploadScreen(study: Study, onBack: () -> Unit) =
-    StudyPage(R.string.next_title, study, onBack, { nextUpload() }) { next ->
+internal fun NextUploadScreen(participation: Participation, onBack: () -> Unit) =
+    StudyPage(R.string.next_title, participation, onBack, { nextUpload() }) { next ->
         if (next == null) {
             item { Placard(Glyphs.check, stringResource(R.string.next_none), stringResource(R.string.next_none_text)) }
             return@StudyPage
@@ -63,8 +63,8 @@ internal fun NextUploadScreen(study: Study, onBack: () -> Unit) =
     }
 
 @Composable
-internal fun HistoryScreen(study: Study, onBack: () -> Unit) =
-    StudyPage(R.string.history_title, study, onBack, { read { it.history() } }) { batches ->
+internal fun HistoryScreen(participation: Participation, onBack: () -> Unit) =
+    StudyPage(R.string.history_title, participation, onBack, { read { it.history() } }) { batches ->
         if (batches.isEmpty()) {
             item {
                 Placard(Glyphs.flask, stringResource(R.string.history_none), stringResource(R.string.history_none_text))
@@ -83,22 +83,22 @@ internal fun HistoryScreen(study: Study, onBack: () -> Unit) =
 @Composable
 private fun <T> StudyPage(
     title: Int,
-    study: Study,
+    participation: Participation,
     onBack: () -> Unit,
-    query: suspend Study.() -> T,
+    query: suspend Participation.() -> T,
     content: LazyListScope.(T) -> Unit,
 ) {
-    val lastUploadMs = study.state.collectAsStateWithLifecycle().value.membership?.lastUploadMs
+    val lastUploadMs = participation.state.collectAsStateWithLifecycle().value.membership?.lastUploadMs
     val found by produceState<Result<T>?>(null, lastUploadMs) {
         value = try {
-            Result.success(study.query())
-        } catch (failure: StudyException) {
+            Result.success(participation.query())
+        } catch (failure: AgentException) {
             Result.failure(failure)
         }
     }
     Page(stringResource(title), onBack) {
         if (found == null) item { Busy() }
-        found?.fold({ content(it) }) { item { FailureNotice(R.string.store_failed, (it as StudyException).reason) } }
+        found?.fold({ content(it) }) { item { FailureNotice(R.string.store_failed, (it as AgentException).reason) } }
     }
 }
 

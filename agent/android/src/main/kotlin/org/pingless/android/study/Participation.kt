@@ -1,0 +1,204 @@
+package org.pingless.android.study
+
+import android.content.Context
+import android.os.Build
+import kotlinx.coroutines.NonCancellable
+import kotlinx.coroutines.cancel
+import kotlinx.coroutines.coroutineScope
+import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.delay
+import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.flow.MutableStateFlow
+import kotlinx.coroutines.flow.asStateFlow
+import kotlinx.coroutines.flow.collectLatest
+import kotlinx.coroutines.flow.combine
+import kotlinx.coroutines.flow.distinctUntilChangedBy
+import kotlinx.coroutines.flow.launchIn
+import kotlinx.coroutines.flow.update
+import kotlinx.coroutines.launch
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
+import kotlinx.coroutines.withContext
+import org.pingless.android.BuildConfig
+import org.pingless.android.Pingless
+import org.pingless.android.network.CurrentNetwork
+import org.pingless.android.storage.monthStartMs
+import org.pingless.schema.GetStudyResponse
+import org.pingless.store.AgentException
+import org.pingless.study.DeviceFacts
+import org.pingless.study.DeviceKeys
+import org.pingless.study.JoinLink
+import org.pingless.study.Membership
+import org.pingless.study.MembershipCopy
+import org.pingless.study.NextUpload
+import org.pingless.study.Participant
+import org.pingless.study.Route
+import org.pingless.study.Standing
+import org.pingless.study.StudyReason
+import org.pingless.study.UploadProgress
+import org.pingless.study.ownBytes
+
+internal data class StudyState(
+    /** False until [Participation.refresh] has run once. */
+    val isLoaded: Boolean = false,
+    val membership: Membership? = null,
+    /** Null unless an upload is under way. */
+    val uploading: UploadProgress? = null,
+    /** Why the last upload failed, or why the store cannot be read. */
+    val lastFailure: AgentException? = null,
+) {
+    val isActive get() = membership?.standing == Standing.ACTIVE
+}
+
+/** The phone's place in a study. Any thread may call; what the volunteer asks for fails with an [AgentException]. */
+internal class Participation(context: Context, private val app: Pingless, private val keys: DeviceKeys) {
+    private val latest = MutableStateFlow(StudyState())
+    private val membershipCopy by lazy { MembershipCopy(context.noBackupFilesDir) }
+    private val changing = Mutex()
+    private val refreshing = Mutex()
+    val state = latest.asStateFlow()
+
+    suspend fun <T> read(query: (Participant) -> T): T = app.records.read { store ->
+        val model = "${Build.MANUFACTURER} ${Build.MODEL}"
+        val device = DeviceFacts("android", Build.VERSION.RELEASE, model, BuildConfig.VERSION_NAME)
+        query(Participant(store, membershipCopy, keys, app.clock, device, ::defaultRoute))
+    }
+
+    /** Reads the membership again, and has uploads scheduled just while the study takes them. */
+    suspend fun refresh(): Unit = refreshing.withLock {
+        try {
+            val membership = read { it.membership }
+            val failure = membership?.lastFailure?.let(::AgentException)
+            latest.update { it.copy(isLoaded = true, membership = membership, lastFailure = failure) }
+        } catch (failure: AgentException) {
+            return latest.update { it.copy(isLoaded = true, lastFailure = failure) }
+        }
+        val mayUseCellular = app.settings.choices.value.cellularBytesPerMonth > 0
+        if (latest.value.isActive) app.schedule.startUploads(mayUseCellular) else app.schedule.stopUploads()
+        if (!isOverdue()) app.schedule.reminder.hide()
+    }
+
+    suspend fun remindIfOverdue() {
+        refresh()
+        if (isOverdue()) app.schedule.reminder.show(app.clock.wallMs())
+    }
+
+    suspend fun nextUpload(): NextUpload? {
+        app.records.flush()
+        return read { it.nextUpload() }
+    }
+
+    suspend fun fetchTerms(link: JoinLink): GetStudyResponse = read { it.describe(link) }
+
+    suspend fun join(link: JoinLink, terms: GetStudyResponse): Unit = change { it.join(link, terms) }
+
+    suspend fun fetchChangedTerms(): GetStudyResponse = read { it.describe(it.link) }
+
+    suspend fun acceptChangedTerms(terms: GetStudyResponse): Unit = change { it.join(it.link, terms) }
+
+    /** The volunteer asked for it, so it heeds neither the allowance nor the back-off. */
+    suspend fun uploadNow(renumber: Boolean = false) {
+        app.network.await()
+        upload { onProgress -> upload(renumber, onProgress) }
+    }
+
+    suspend fun leave(): Unit = app.records.despiteDamage { change(Participant::leave) }
+
+    suspend fun forget(): Unit = change(Participant::forget)
+
+    /** The scheduled upload. A failure shows in [state]. */
+    suspend fun uploadIfDue() {
+        try {
+            val network = app.network.await() ?: return
+            val spent = app.records.read { it.ownBytes(monthStartMs(app.clock.wallMs())).metered }
+            val budget = uploadBudget(network, app.settings.choices.value.cellularBytesPerMonth, spent)
+            if (budget > 0) uploadWhileOn(network, budget)
+        } catch (_: AgentException) {
+            refresh()
+        }
+    }
+
+    /** Under another VPN an upload is not bound to its network, so it would carry on over cellular. */
+    private suspend fun uploadWhileOn(network: CurrentNetwork, budget: Long) = coroutineScope {
+        val watching = app.network.current.launchIn(this)
+        launch {
+            upload { onProgress ->
+                uploadIfDue(routeOver(network), budget) { progress ->
+                    val now = app.network.current.value
+                    if (now?.key != network.key || now.isCharged != network.isCharged) cancel()
+                    onProgress(progress)
+                }
+            }
+        }.join()
+        watching.cancel()
+    }
+
+    /** Asks the study which ISP each network belongs to, until cancelled. Without a study it asks nothing. */
+    suspend fun nameNetworks() {
+        refresh()
+        combine(app.network.current, state) { network, study -> network?.takeIf { it.isValidated && study.isActive } }
+            .distinctUntilChangedBy { it?.key }
+            .collectLatest { network ->
+                for (waitMs in NAMING_WAITS_MS) {
+                    delay(waitMs)
+                    if (network == null || tryNaming(network)) break
+                }
+            }
+    }
+
+    private suspend fun tryNaming(network: CurrentNetwork): Boolean = try {
+        read { it.identifyNetwork(network.key, boundTo(network)) }?.let { app.network.setName(network.key, it) }
+        true
+    } catch (_: AgentException) {
+        false
+    }
+
+    /** Cancelling it takes effect between two batches. */
+    private suspend fun upload(send: Participant.((UploadProgress) -> Unit) -> Unit) {
+        val caller = currentCoroutineContext()
+        change { participant ->
+            try {
+                participant.send { progress ->
+                    caller.ensureActive()
+                    latest.update { it.copy(uploading = progress) }
+                }
+            } finally {
+                latest.update { it.copy(uploading = null) }
+            }
+        }
+    }
+
+    /** One at a time. Even a call that failed or lost its caller may have changed the membership. */
+    private suspend fun change(action: (Participant) -> Unit) = changing.withLock {
+        try {
+            app.records.flush()
+            read(action)
+        } finally {
+            withContext(NonCancellable) {
+                refresh()
+                app.traffic.refresh()
+            }
+        }
+    }
+
+    private fun isOverdue() = latest.value.membership?.isOverdue(app.clock.wallMs()) == true
+
+    private fun defaultRoute() = app.network.current.value?.let(::routeOver) ?: Route()
+
+    /** Binding keeps an upload off cellular if Wi-Fi fails midway, but must not slip past the volunteer's own VPN. */
+    private fun routeOver(network: CurrentNetwork) =
+        if (app.measuring.anotherVpnIsActive()) Route(isMetered = network.isCharged) else boundTo(network)
+
+    private fun boundTo(network: CurrentNetwork) = Route(
+        sockets = network.handle?.socketFactory,
+        resolve = network.handle?.let { handle -> { host -> handle.getAllByName(host).asList() } },
+        isMetered = network.isCharged,
+    )
+
+    private val Participant.link get() = membership?.link ?: throw AgentException(StudyReason.NOT_JOINED)
+
+    private companion object {
+        /** Before each try. They count only time awake, so a phone that sleeps is not woken for this. */
+        val NAMING_WAITS_MS = listOf(0L, 10_000L, 60_000L, 600_000L, 3_600_000L)
+    }
+}

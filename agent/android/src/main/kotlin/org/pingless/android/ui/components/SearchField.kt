@@ -1,0 +1,62 @@
+package org.pingless.android.ui.components
+
+import androidx.activity.compose.BackHandler
+import androidx.compose.foundation.layout.Box
+import androidx.compose.foundation.layout.fillMaxWidth
+import androidx.compose.foundation.text.BasicTextField
+import androidx.compose.foundation.text.KeyboardOptions
+import androidx.compose.foundation.text.input.InputTransformation
+import androidx.compose.foundation.text.input.TextFieldLineLimits
+import androidx.compose.foundation.text.input.maxLengthTrim
+import androidx.compose.foundation.text.input.rememberTextFieldState
+import androidx.compose.material3.MaterialTheme.colorScheme
+import androidx.compose.material3.MaterialTheme.typography
+import androidx.compose.material3.Text
+import androidx.compose.runtime.Composable
+import androidx.compose.runtime.LaunchedEffect
+import androidx.compose.runtime.remember
+import androidx.compose.runtime.snapshotFlow
+import androidx.compose.ui.Modifier
+import androidx.compose.ui.focus.FocusRequester
+import androidx.compose.ui.focus.focusRequester
+import androidx.compose.ui.graphics.SolidColor
+import androidx.compose.ui.res.stringResource
+import org.pingless.android.R
+
+/** Stands in a page's title while [query] is not null, which going back makes it. */
+internal fun searchField(query: String?, onChange: (String?) -> Unit): (@Composable () -> Unit)? =
+    if (query == null) null else ({ SearchField(query, onChange) })
+
+@Composable
+internal fun SearchButton(query: String?, onChange: (String?) -> Unit) = when (query) {
+    null -> GlyphButton(Glyphs.search, stringResource(R.string.search_apps)) { onChange("") }
+    else -> GlyphButton(Glyphs.close, stringResource(R.string.search_close)) { onChange(null) }
+}
+
+@Composable
+private fun SearchField(query: String, onChange: (String?) -> Unit) {
+    val focus = remember { FocusRequester() }
+    val text = rememberTextFieldState(query)
+    LaunchedEffect(text) { snapshotFlow { text.text.toString() }.collect(onChange) }
+    LaunchedEffect(Unit) { if (query.isEmpty()) focus.requestFocus() }
+    BackHandler { onChange(null) }
+    BasicTextField(
+        text,
+        Modifier.fillMaxWidth().focusRequester(focus),
+        inputTransformation = InputTransformation.maxLengthTrim(MAX_QUERY),
+        textStyle = typography.titleLarge.copy(colorScheme.onSurface),
+        keyboardOptions = KeyboardOptions(autoCorrectEnabled = false),
+        lineLimits = TextFieldLineLimits.SingleLine,
+        cursorBrush = SolidColor(colorScheme.primary),
+        decorator = { field ->
+            Box {
+                if (query.isEmpty()) {
+                    Text(stringResource(R.string.search_apps), color = colorScheme.onSurfaceVariant, maxLines = 1)
+                }
+                field()
+            }
+        },
+    )
+}
+
+private const val MAX_QUERY = 200

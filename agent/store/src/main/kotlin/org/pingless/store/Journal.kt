@@ -1,0 +1,156 @@
+package org.pingless.store
+
+import org.pingless.measure.Measurement
+import org.pingless.schema.Session
+import org.pingless.store.sql.Database
+import org.pingless.store.sql.ForStudy
+import org.pingless.store.stats.ROLLUP_RECORDS
+import org.pingless.store.stats.recordsToRollUp
+import org.pingless.store.stats.rollUpPage
+
+/** The time that the device spends on one network: a session. [id] is its row in the store, once it has one. */
+class Stay(val facts: Session, val networkKey: String? = null, var id: Long? = null)
+
+/**
+ * The sessions of one stay, which differ only in their signal. A phone knows that only while its screen is on, so a
+ * signal that comes back gets its earlier session, and coverage always has the one [withoutSignal].
+ */
+internal class SignalSessions(facts: Session, networkKey: String?) {
+    val withoutSignal = Stay(facts.copy(signal_dbm = null), networkKey)
+    private val bySignal = HashMap<Int, Stay>()
+
+    fun at(signalDbm: Int?): Stay = when (signalDbm) {
+        null -> withoutSignal
+
+        else -> bySignal.getOrPut(signalDbm) {
+            Stay(withoutSignal.facts.copy(signal_dbm = signalDbm), withoutSignal.networkKey)
+        }
+    }
+}
+
+/** Something for the store to hold. */
+sealed interface Entry {
+    class Attempt(val measurement: Measurement, val stay: Stay, val settled: ClockReading) : Entry {
+        /** When it began, on the clock that cannot be set. Where the two ways to tell disagree, the earlier counts. */
+        val startSinceBootMs: Long
+            get() = with(measurement) {
+                val lastedMs = ((waitUs ?: 0) + (tlsHandshakeUs ?: 0) + 999) / 1000
+                settled.sinceBootMs - maxOf(settled.wallMs - timeMs, lastedMs)
+            }
+    }
+
+    class Covered(val stay: Stay, val startSinceBootMs: Long, val end: ClockReading) : Entry
+
+    class Lost(val count: Long, val sinceBootMs: Long) : Entry
+}
+
+/** Stores all of [entries], which come from the boot [bootId], or none. */
+fun Store.append(bootId: String, entries: List<Entry>) {
+    val nowMs = entries.asReversed().firstNotNullOfOrNull { it.reading }?.wallMs
+    val (sessions, isTrimmed) = write {
+        val journal = Journal(this, bootId, sharing)
+        entries.forEach(journal::add)
+        journal.tellStudy()
+        if (nowMs != null && keepsRollups && recordsToRollUp() >= ROLLUP_RECORDS) rollUpPage(nowMs)
+        journal.sessions to (nowMs != null && trim(capacity, nowMs, sharing))
+    }
+    sessions.forEach { (stay, id) -> stay.id = id }
+    // The entries are stored, so this must not report them as lost. The next trim deletes what it leaves.
+    if (isTrimmed) runCatching { deleteUnused() }
+}
+
+internal val Entry.madeSinceBootMs: Long
+    get() = when (this) {
+        is Entry.Attempt -> settled.sinceBootMs
+        is Entry.Covered -> end.sinceBootMs
+        is Entry.Lost -> sinceBootMs
+    }
+
+private val Entry.reading: ClockReading?
+    get() = when (this) {
+        is Entry.Attempt -> settled
+        is Entry.Covered -> end
+        is Entry.Lost -> null
+    }
+
+/**
+ * One transaction's additions. Consent is decided here, under the write lock, so a join in another
+ * process falls wholly before or wholly after it.
+ */
+private class Journal(private val database: Database, private val bootId: String, private val sharing: Sharing?) {
+    private val consent = sharing?.consent(bootId)
+    private val clocks = HashMap<Long, Long>()
+    private val waitingTimesMs = ArrayList<Long>()
+    private var lostToStudy = 0L
+    val sessions = HashMap<Stay, Long>()
+
+    fun add(entry: Entry) {
+        when (entry) {
+            is Entry.Attempt -> addAttempt(entry)
+            is Entry.Covered -> addCoverage(entry)
+            is Entry.Lost -> addLost(entry)
+        }
+    }
+
+    fun tellStudy() = consent?.onAppended(waitingTimesMs, lostToStudy)
+
+    private fun consentAt(sinceBootMs: Long) = consent?.takeIf { sinceBootMs >= it.sinceBootMs }
+
+    private fun addAttempt(entry: Entry.Attempt) {
+        val forStudy = consentAt(entry.startSinceBootMs)?.classify(entry.measurement) ?: ForStudy.NO
+        if (forStudy != ForStudy.NO) waitingTimesMs.add(entry.measurement.timeMs)
+        database.recordQueries.add(entry.measurement.toRow(forStudy, sessionId(entry.stay), clockId(entry.settled)))
+    }
+
+    private fun addCoverage(entry: Entry.Covered) {
+        val start = entry.startSinceBootMs / 1000
+        val end = (entry.end.sinceBootMs + 999) / 1000
+        val agreed = consent?.sinceBootMs?.let { ((it + 999) / 1000).coerceIn(start, maxOf(start, end)) } ?: end
+        cover(entry, start, agreed, waiting = 0)
+        cover(entry, agreed, end, waiting = 1)
+    }
+
+    /** Fills only the gaps, since another process may have been measuring at the same time. */
+    private fun cover(entry: Entry.Covered, start: Long, end: Long, waiting: Long) {
+        if (start >= end) return
+        val queries = database.coverageQueries
+        val known = queries.touching(bootId, start, end).executeAsList()
+        val gapStarts = listOf(start) + known.map { it.end_s }
+        val gapEnds = known.map { it.start_s } + end
+        for ((from, until) in gapStarts.zip(gapEnds).filter { it.first < it.second }) {
+            val session = sessionId(entry.stay)
+            val clock = clockId(entry.end)
+            val before = known.find {
+                it.end_s == from && it.waiting == waiting && it.session == session && it.clock == clock
+            }
+            when (before) {
+                null -> queries.add(waiting, session, clock, bootId, from, until)
+                else -> queries.extend(until, before.id)
+            }
+        }
+    }
+
+    private fun addLost(entry: Entry.Lost) {
+        database.lossesQueries.addDropped(entry.count)
+        if (consentAt(entry.sinceBootMs) != null) lostToStudy += entry.count
+    }
+
+    /** The row may be gone, if another process has trimmed or erased the store. */
+    private fun sessionId(stay: Stay): Long = sessions.getOrPut(stay) {
+        val queries = database.sessionQueries
+        stay.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {
+            val tag = stay.networkKey?.let { networkTag(bootId, it) }
+            val isp = stay.facts.isp ?: tag?.let { sharing?.ispOf(it) }
+            queries.add(stay.facts.copy(id = 0, isp = isp).encode(), tag)
+            queries.lastId().executeAsOne()
+        }
+    }
+
+    private fun clockId(reading: ClockReading): Long = clocks.getOrPut(reading.bootTimeS) {
+        val near = database.clockQueries.near(bootId, reading.bootTimeS - 1, reading.bootTimeS + 1)
+        near.executeAsOneOrNull() ?: run {
+            database.clockQueries.add(bootId, reading.bootTimeS)
+            near.executeAsOne()
+        }
+    }
+}

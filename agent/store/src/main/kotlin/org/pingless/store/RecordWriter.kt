@@ -1,0 +1,261 @@
+package org.pingless.store
+
+import org.pingless.measure.Measurement
+import org.pingless.schema.Session
+import java.io.Closeable
+import java.util.concurrent.CompletableFuture
+import java.util.concurrent.ConcurrentLinkedQueue
+import java.util.concurrent.TimeUnit
+import java.util.concurrent.atomic.AtomicInteger
+import java.util.concurrent.atomic.AtomicLong
+import java.util.concurrent.locks.LockSupport
+import kotlin.concurrent.thread
+
+/**
+ * Carries records to the store on a thread of its own. Only [flush] and [close] block, and nothing throws.
+ *
+ * The time from construction to [close] counts as coverage, except while the network is null. Records reach the disk
+ * within [delayMs], or as soon as they fill a transaction, so a long delay needs no longer queue. With none in hand
+ * the thread sleeps without a deadline. It never wakes a sleeping device: a commit that fell due meanwhile is made at
+ * the next record, or when the rest of the delay has passed awake.
+ *
+ * @param openStore is called on the writer's thread, at the start and again after a failure.
+ * @param onRecord sees each record on the writer's thread, without waiting for the next transaction.
+ *   If it throws, it is not called again and the exception goes to [onFailure].
+ * @param onFailure is told, on the writer's thread, once each time the store stops working.
+ * @param networkKey is the host's name for its attachment to [network], under which a study can name its ISP.
+ */
+class RecordWriter(
+    private val openStore: () -> Store,
+    private val clock: DeviceClock,
+    network: Session? = Session(),
+    private var onRecord: ((Measurement) -> Unit)? = null,
+    private val onFailure: (Exception) -> Unit,
+    private val queueLimit: Int = 50_000,
+    delayMs: Long = 5_000,
+    networkKey: String? = null,
+) : Closeable {
+    private val queue = ConcurrentLinkedQueue<Entry>()
+    private val flushes = ConcurrentLinkedQueue<CompletableFuture<Unit>>()
+
+    /** Records that are not yet written, in [queue] or in [held]. */
+    private val queued = AtomicInteger()
+    private val unnoticedDrops = AtomicLong()
+    private val lost = AtomicLong()
+
+    /** Null while time does not count as coverage. Guarded by this object's monitor. */
+    private var sessions = network?.let { SignalSessions(it, networkKey) }
+
+    @Volatile private var stay = sessions?.at(network?.signal_dbm) ?: Stay(Session())
+
+    /** When [held] must be written, by the clock that runs on during sleep. */
+    @Volatile private var dueSinceBootMs = Long.MAX_VALUE
+
+    @Volatile private var wakeOnArrival = false
+
+    @Volatile private var closed = false
+
+    /** How long a record may wait for others to share its transaction. A change applies to those that wait now. */
+    @Volatile var delayMs = delayMs
+        set(value) {
+            field = value
+            LockSupport.unpark(worker)
+        }
+
+    /** Guarded by this object's monitor, as are changes of [stay]. */
+    private var coveredUntilMs = clock.sinceBootMs()
+
+    // These belong to the writer's thread.
+    private val held = ArrayList<Entry>()
+    private var store: Store? = null
+    private var failing = false
+
+    /** Losses that the store could not be told of. They ride with the next write, and cause none. */
+    private var untoldLosses = 0L
+
+    /**
+     * Completes once the writer's thread has ended: exceptionally, unless [close] was the reason. A store that
+     * cannot be written does not end it.
+     */
+    val stopped = CompletableFuture<Unit>()
+
+    private val worker: Thread = thread(name = "pingless-store", isDaemon = true) {
+        val outcome = runCatching(::work)
+        runCatching { outcome.onFailure(::abandon) }
+        outcome.fold(stopped::complete, stopped::completeExceptionally)
+    }
+
+    /** How many records did not reach the store: dropped here or upstream, or lost to a failed write. */
+    val lostRecords: Long get() = lost.get()
+
+    fun submit(measurement: Measurement) {
+        val size = queued.incrementAndGet()
+        if (size > queueLimit || closed) {
+            queued.decrementAndGet()
+            return countDropped(1)
+        }
+        val now = clock.now()
+        queue.add(Entry.Attempt(measurement, stay, now))
+        val isOverdue = now.sinceBootMs >= dueSinceBootMs
+        if (wakeOnArrival || isOverdue || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
+    }
+
+    /** Counts records that were dropped before they got here. */
+    fun countDropped(count: Long) {
+        lost.addAndGet(count)
+        unnoticedDrops.addAndGet(count)
+        if (wakeOnArrival) LockSupport.unpark(worker)
+    }
+
+    /**
+     * Begins a new session: records submitted from now on were measured on [network]. Null means that the host records
+     * nothing for now, so the time until the next change is not coverage.
+     */
+    @Synchronized
+    fun changeNetwork(network: Session?, networkKey: String? = null) {
+        endCoverage()?.let(queue::add)
+        sessions = network?.let { SignalSessions(it, networkKey) }
+        changeSignal(network?.signal_dbm)
+        LockSupport.unpark(worker)
+    }
+
+    /** Gives later records this signal, or none. It leaves no trace in coverage, and causes no commit. */
+    @Synchronized
+    fun changeSignal(signalDbm: Int?) {
+        sessions?.let { stay = it.at(signalDbm) }
+    }
+
+    /** Returns once everything submitted so far is stored, or counted as lost. It makes no empty commit. */
+    fun flush() {
+        val done = CompletableFuture<Unit>()
+        flushes.add(done)
+        LockSupport.unpark(worker)
+        runCatching { CompletableFuture.anyOf(done, stopped).join() }
+    }
+
+    /** Returns once everything submitted is stored, or counted as lost. */
+    override fun close() {
+        closed = true
+        LockSupport.unpark(worker)
+        worker.join()
+    }
+
+    @Synchronized
+    private fun endCoverage(): Entry? {
+        val now = clock.now()
+        val covered = sessions?.let { Entry.Covered(it.withoutSignal, coveredUntilMs, now) }
+        coveredUntilMs = now.sinceBootMs
+        return covered
+    }
+
+    private fun work() {
+        attempt { }
+        while (!closed) {
+            if (flushes.isNotEmpty()) writeForFlush()
+            if (held.isEmpty()) awaitArrival { LockSupport.park() }
+            val arrived = collect()
+            if (held.isEmpty() || closed || flushes.isNotEmpty()) continue
+            dueSinceBootMs = held.first().madeSinceBootMs + delayMs
+            val leftNs = TimeUnit.MILLISECONDS.toNanos(dueSinceBootMs - clock.sinceBootMs())
+            when {
+                leftNs <= 0 || held.size >= TRANSACTION_RECORDS -> write()
+                onRecord == null -> LockSupport.parkNanos(leftNs)
+                arrived -> LockSupport.parkNanos(minOf(leftNs, BUSY_PAUSE_NS))
+                else -> awaitArrival { LockSupport.parkNanos(leftNs) }
+            }
+        }
+        do {
+            collect()
+            write()
+        } while (queue.isNotEmpty())
+        closeStore()
+    }
+
+    /** A transaction that is not full has taken all that was queued before the flush was asked for. */
+    private fun writeForFlush() {
+        val done = flushes.remove()
+        do {
+            collect()
+            val isFull = held.size >= TRANSACTION_RECORDS
+            if (held.isNotEmpty()) write()
+        } while (isFull)
+        done.complete(Unit)
+    }
+
+    /** The thread is dying, so what it holds is lost, and so is all that comes later. */
+    private fun abandon(cause: Throwable) {
+        closed = true
+        lost.addAndGet(queued.getAndSet(0).toLong())
+        held.clear()
+        queue.clear()
+        closeStore()
+        onFailure(AgentException(StoreReason.STORE_FAILED, cause.toString(), cause))
+    }
+
+    /** Checks again after raising the flag, since opening or writing the store may have used up an unpark. */
+    private inline fun awaitArrival(park: () -> Unit) {
+        wakeOnArrival = true
+        if (queue.isEmpty() && unnoticedDrops.get() == 0L && flushes.isEmpty() && !closed) park()
+        wakeOnArrival = false
+    }
+
+    private fun collect(): Boolean {
+        val before = held.size
+        while (held.size < TRANSACTION_RECORDS) {
+            val entry = queue.poll() ?: break
+            held.add(entry)
+            if (entry is Entry.Attempt) show(entry.measurement)
+        }
+        val drops = unnoticedDrops.getAndSet(0)
+        if (drops > 0) held.add(Entry.Lost(drops, clock.sinceBootMs()))
+        return held.size > before
+    }
+
+    private fun show(measurement: Measurement) {
+        try {
+            onRecord?.invoke(measurement)
+        } catch (failure: Exception) {
+            onRecord = null
+            onFailure(failure)
+        }
+    }
+
+    private fun write() {
+        dueSinceBootMs = Long.MAX_VALUE
+        val records = held.count { it is Entry.Attempt }
+        if (untoldLosses > 0) held.add(Entry.Lost(untoldLosses, clock.sinceBootMs()))
+        endCoverage()?.let(held::add)
+        if (attempt { it.append(clock.bootId, held) }) {
+            untoldLosses = 0
+            failing = false
+        } else {
+            lost.addAndGet(records.toLong())
+            untoldLosses = records + held.filterIsInstance<Entry.Lost>().sumOf { it.count }
+        }
+        held.clear()
+        queued.addAndGet(-records)
+    }
+
+    private fun attempt(action: (Store) -> Unit): Boolean = try {
+        action(store ?: openStore().also { store = it })
+        true
+    } catch (failure: Exception) {
+        closeStore()
+        if (!failing) onFailure(failure)
+        failing = true
+        false
+    }
+
+    private fun closeStore() {
+        // Every transaction has ended, so a failure to close loses nothing.
+        runCatching { store?.close() }
+        store = null
+    }
+
+    private companion object {
+        const val TRANSACTION_RECORDS = 2_000
+
+        /** While records keep coming, `onRecord` gets them in bursts this far apart. */
+        const val BUSY_PAUSE_NS = 50_000_000L
+    }
+}
