@@ -51,6 +51,7 @@ check "released schema" schema_is_recorded
 check "shellcheck" shellcheck "${scripts[@]}"
 check "ruff check" ruff check .
 check "ruff format" ruff format --check .
+check "the server's layers" within server lint-imports --no-cache
 check "mypy, server" within server mypy
 check "mypy, lab" within lab mypy
 check "mypy, platforms" within platforms mypy

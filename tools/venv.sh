@@ -25,7 +25,7 @@ tools=$(realpath build/tools/python)
 uv() { "$tools/bin/uv" --no-python-downloads --system-certs "$@"; }
 
 if [[ $1 == lock ]]; then
-  superset=server/src/pingless/dashboards/superset
+  superset=server/src/pingless/installer/superset
   pinning=(pip compile --quiet --python "$tools/bin/python" --generate-hashes
     --custom-compile-command "$toolchain/venv.sh lock")
   compile=("${pinning[@]}" server/pyproject.toml "$toolchain/requirements.in")

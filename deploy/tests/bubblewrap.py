@@ -14,7 +14,7 @@ from commands import PATIENCE_S, eventually
 from network import Host
 from platformdirs import user_cache_path
 
-from pingless.storage.private.installation import install
+from pingless.installer.postgres import install
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "build/tools/services/bin"

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 
+from pingless.errors import PinglessError
+
 from bench.agent.__main__ import SECTIONS as AGENT_PARTS
 from bench.report import table
-
 from bench.server.frame import Figure, Run
-from pingless.errors import PinglessError
 
 # Each is a module of `bench.server` with a function of its name.
 PARTS = ["ingest", "crowd", "calibration", "analysis", "importing", "dashboards", "archive", "tenfold"]

@@ -1,10 +1,12 @@
 """Makes small studies from rows that name only what matters to a test, and compares two readings of a study."""
 
 import pandas as pd
+import psycopg
 
 from pingless import analysis
 from pingless.analysis import Filter
-from pingless.analysis.dimensions import DIMENSIONS, METRICS
+from pingless.query.dimensions import DIMENSIONS, METRICS
+from pingless.storage.schema import MIGRATIONS
 
 _DEFAULTS = {"device": "one", "source": "agent", "kind": "tcp", "outcome": "ok", "flags": 0, "rtt_ms": 10}
 
@@ -44,3 +46,15 @@ def assert_same_figures(found, expected):
     for frame, wanted in zip(found, expected, strict=True):
         assert len(wanted)
         pd.testing.assert_frame_equal(frame, wanted, rtol=1e-12)
+
+
+def at_version(url, version):
+    """Gives an empty database the tables of an earlier release."""
+    with psycopg.connect(url) as old:
+        old.execute("CREATE EXTENSION IF NOT EXISTS timescaledb")
+        for number, file in MIGRATIONS.items():
+            if number <= version:
+                old.execute(file.read_text("utf-8"))
+        old.execute("CREATE TABLE pingless_version (version_num varchar(32) PRIMARY KEY)")
+        old.execute("INSERT INTO pingless_version VALUES (%s)", [version])
+    return url

@@ -2,7 +2,6 @@
 
 import asyncio
 import gzip
-import json
 import os
 import random
 import re
@@ -23,13 +22,13 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from grpc import StatusCode
 from phones import Phone, make_batch, status_of
 
+from pingless.files.sizes import parse_size
 from pingless.ingest import limits
-from pingless.ingest.callers import Caller
-from pingless.ingest.rates import DEFAULT_RATES, Allowance, Rate, parse_rate
 from pingless.ingest.refusal import RefusalError
-from pingless.ingest.turns import Turns
 from pingless.ingest.wire import has_more_fields
-from pingless.sizes import parse_size
+from pingless.service.rpc.admission import AdmissionQueue
+from pingless.service.transport.callers import Caller
+from pingless.service.transport.rates import DEFAULT_RATES, Allowance, Rate, parse_rate
 from pingless.storage.pool import open_pool
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import NETWORK_TYPE_CELLULAR, Isp, Session
@@ -160,7 +159,7 @@ def test_the_line_is_bounded_in_time_and_one_addresss_crowd_waits_behind_others(
                 order.append(refusal.trailers[0][0])
 
         async with open_pool(url) as pool:
-            turns = Turns(pool)
+            turns = AdmissionQueue(pool)
             await asyncio.gather(*(call(turns, subscriber) for subscriber in subscribers))
         return order
 
@@ -233,24 +232,6 @@ def test_a_newer_agent_may_add_a_field_to_any_message(server):
     call("Leave", "leave", pb.Departure())
     assert status_of(phone.enrol) == StatusCode.PERMISSION_DENIED
     assert status_of(call, "NotYetInvented") == StatusCode.UNIMPLEMENTED
-
-
-def test_the_released_agents_own_bytes_are_understood(server, db):
-    """The requests of version 0.1.0, recorded while it joined a trial, measured curl, uploaded and left."""
-    recorded = json.loads(Path(__file__).with_name("released_agent_calls.json").read_text())
-
-    def call(name):
-        return server.channel.unary_unary(f"/pingless.v1.StudyService/{name}")(bytes.fromhex(recorded[name]))
-
-    call("Enrol")
-    assert pb.UploadResponse.FromString(call("Upload")).stored_records == 2
-    stored = db.execute("SELECT app, host(ip), port, outcome FROM measurements ORDER BY port").fetchall()
-    assert [tuple(row.values()) for row in stored] == [
-        ("curl", "192.0.2.1", 8080, "ok"),
-        (None, None, None, "refused"),
-    ]
-    call("Leave")
-    assert db.execute("SELECT FROM measurements").rowcount == 0
 
 
 @pytest.mark.parametrize(

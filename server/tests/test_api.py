@@ -14,8 +14,8 @@ from commands import PINGLESS, fail, serving, succeed, summary
 from psycopg_pool import AsyncConnectionPool
 from traces import tables_with
 
-from pingless.ingest.published import for_agents
-from pingless.storage.pool import Lane
+from pingless.disclosure.cache import for_agents
+from pingless.storage.pool import SingleConnection
 from pingless.v1.study_pb2 import GetPublishedRequest
 
 TODAY = datetime.now(UTC).date()
@@ -153,7 +153,7 @@ def test_a_restore_undoes_neither_a_retraction_nor_a_revocation(january, tmp_pat
 def test_visitors_give_up_together_while_the_database_is_down(tmp_path):
     async def failures():
         async with AsyncConnectionPool(f"host={tmp_path}", timeout=0.05, open=False) as pool:
-            lane = Lane(pool)
+            lane = SingleConnection(pool)
 
             async def visit():
                 async with lane.connection():

@@ -7,25 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-import alembic.command
 import psycopg
 import pyarrow.dataset
 import pytest
 from commands import PATIENCE_S, eventually, fail, finish, serving, start, succeed, summary
 from phones import NOW_S, Phone
 from psycopg.conninfo import make_conninfo
-from studies import insert
+from studies import at_version, insert
 from traces import asn_of, marked_batch, tables_with
 
 from pingless import analysis, archive
 from pingless.analysis import Filter
-from pingless.archive import _moving
+from pingless.archive import NEEDS_PURGING, moving
+from pingless.deletion import retention
 from pingless.errors import PinglessError
-from pingless.places import Place
+from pingless.files.places import Place
 from pingless.rollups.refresh import refresh
-from pingless.storage import retention
-from pingless.storage.archive import NEEDS_PURGING
-from pingless.storage.database import Database, open_database
+from pingless.storage.database import Database
+from pingless.storage.terms import has_records_older_than
 
 DAY_S = 86400
 EVERYONE = {"org.anna": 9, "org.bert": 9}
@@ -143,22 +142,22 @@ def is_anyone_waiting(db):
 
 def test_what_changes_during_the_copy_is_neither_lost_nor_kept(study, db, monkeypatch):
     changes = [study.bert.leave, lambda: study.anna.upload(marked_batch("anna", 4, time_s=NOW_S - 90 * DAY_S))]
-    write = _moving.write
+    write = moving.write
 
     def interrupted(*arguments):
         while changes:
             changes.pop()()
         return write(*arguments)
 
-    monkeypatch.setattr(_moving, "write", interrupted)
-    monkeypatch.setattr(_moving, "_FILE_ROWS", 2)
+    monkeypatch.setattr(moving, "write", interrupted)
+    monkeypatch.setattr(moving, "_FILE_ROWS", 2)
     assert archive.move(study.database, 35, str(study.place)).measurements == 9
     assert counted(study.url) == {"org.anna": 12}
     assert (in_files(study.place), live(db)) == ({"org.anna": 9}, 3)
 
 
 def test_a_withdrawal_that_waits_for_the_swap_reaches_the_new_files(study, db, monkeypatch):
-    listing, leaving = _moving._list, threading.Thread(target=study.bert.leave)
+    listing, leaving = moving._list, threading.Thread(target=study.bert.leave)
 
     def with_a_leaver(*arguments):
         if not leaving.ident:
@@ -166,7 +165,7 @@ def test_a_withdrawal_that_waits_for_the_swap_reaches_the_new_files(study, db, m
             eventually(lambda: is_anyone_waiting(db))
         listing(*arguments)
 
-    monkeypatch.setattr(_moving, "_list", with_a_leaver)
+    monkeypatch.setattr(moving, "_list", with_a_leaver)
     archive.move(study.database, 35, str(study.place))
     leaving.join(PATIENCE_S)
     archive.purge(study.database)
@@ -175,7 +174,7 @@ def test_a_withdrawal_that_waits_for_the_swap_reaches_the_new_files(study, db, m
 
 @pytest.mark.parametrize("fault", ["a changed byte", "a lost row", "a crash"])
 def test_a_chunk_stays_unless_its_copy_is_right(study, db, monkeypatch, fault):
-    write, in_parts = Place.write, _moving._in_files
+    write, in_parts = Place.write, moving._in_files
 
     def spoilt(place, name, content):
         write(place, name, content)
@@ -190,8 +189,8 @@ def test_a_chunk_stays_unless_its_copy_is_right(study, db, monkeypatch, fault):
         patch.setattr(
             *{
                 "a changed byte": (Place, "write", spoilt),
-                "a lost row": (_moving, "_in_files", lambda batches: (table[1:] for table in in_parts(batches))),
-                "a crash": (_moving, "_list", crash),
+                "a lost row": (moving, "_in_files", lambda batches: (table[1:] for table in in_parts(batches))),
+                "a crash": (moving, "_list", crash),
             }[fault]
         )
         with pytest.raises(PinglessError):
@@ -235,8 +234,8 @@ def test_retention_reaches_volunteers_archived_rows_and_keeps_the_sessions_of_th
     insert(db, [{"source": "import", "app": "org.old", "time": datetime.fromtimestamp(NOW_S - 90 * DAY_S, UTC)}])
     db.execute("DELETE FROM coverage")
     archive.move(study.database, 35, str(study.place))
-    assert study.database.run(lambda connection: retention.would_delete(connection, 70))
-    assert not study.database.run(lambda connection: retention.would_delete(connection, 100))
+    assert study.database.run(lambda connection: has_records_older_than(connection, 70))
+    assert not study.database.run(lambda connection: has_records_older_than(connection, 100))
     assert study.database.run(lambda connection: retention.expire(connection, 70)).measurements == 6
     assert counted(study.url, Filter().narrow(asn=[asn_of("anna"), asn_of("bert"), None])) == {
         "org.anna": 6,
@@ -339,12 +338,10 @@ def test_a_column_of_the_operators_own_is_never_lost(new_study, tmp_path):
     assert "remark" in fail("archive", "--to", tmp_path, "--database-url", new_study)
 
 
-def test_a_role_that_could_read_before_the_upgrade_reads_the_archive(new_database, tmp_path, monkeypatch):
-    new_study, upgrade = new_database(), alembic.command.upgrade
-    monkeypatch.setattr(alembic.command, "upgrade", lambda config, _: upgrade(config, "0011"))
-    with open_database(url=new_study), psycopg.connect(new_study, row_factory=psycopg.rows.dict_row) as db:
+def test_a_role_that_could_read_before_the_upgrade_reads_the_archive(new_database, tmp_path):
+    new_study = at_version(new_database(), "0011")
+    with psycopg.connect(new_study, row_factory=psycopg.rows.dict_row) as db:
         db.execute('CREATE ROLE "Old reader" LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO "Old reader"')
         insert(db, [{"app": "a", "time": "2020-01-01"}, {"app": "a", "time": "now"}])
-    monkeypatch.undo()
     succeed("archive", "--to", tmp_path, "--database-url", new_study)
     assert counted(make_conninfo(new_study, user="Old reader")) == {"a": 2}

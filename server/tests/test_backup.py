@@ -18,11 +18,12 @@ from phones import Phone, make_batch, status_of
 from psycopg.conninfo import make_conninfo
 from traces import HOUSEKEEPING, contents, marked_batch, tables_with
 
-from pingless import deletion
+from pingless import backup
+from pingless.deletion import finishing, ledger
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study
-from pingless.storage import backup, ledger, studies
+from pingless.storage import terms
 from pingless.storage.database import Database, open_database
+from pingless.terms import Terms
 
 AWKWARD = "tab\t, line\n, back\\slash, \\N and \\. é"
 
@@ -232,9 +233,9 @@ def test_a_study_that_names_no_ledger_has_a_spare_that_its_copies_do_not_share(n
 @pytest.mark.parametrize("is_lost", [False, True])
 def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new_database, tmp_path, is_lost):
     database, file, kept = Database(new_study), tmp_path / "backup", tmp_path / "ledger"
-    first = Study("Study", "I agree.", retention_days=90, invitation_codes=("retired", "kept"))
+    first = Terms("Study", "I agree.", retention_days=90, invitation_codes=("retired", "kept"))
     second = replace(first, retention_days=30, invitation_codes=("kept",))
-    database.run(lambda connection: studies.adopt(connection, first))
+    database.run(lambda connection: terms.adopt(connection, first))
     with database.connect() as connection:
         connection.execute("""
             WITH device AS (INSERT INTO devices (source, name) VALUES ('agent', 'one') RETURNING id)
@@ -245,12 +246,12 @@ def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new
         backup.write(connection, file)
         connection.execute("UPDATE publications SET retracted = true WHERE month = '2020-02'")
         connection.execute("INSERT INTO publications (month, figures) VALUES ('2020-03', '[3]')")
-    database.run(lambda connection: studies.adopt(connection, second, shorten_retention=True))
-    deletion.level_ledgers(database, kept)
+    database.run(lambda connection: terms.adopt(connection, second, shorten_retention=True))
+    finishing.sync_ledgers(database, kept)
 
     target = Database(new_database()) if is_lost else database
     said = succeed("restore", file, "--replace", "--ledger", kept, "--database-url", target.conninfo).stdout
-    study = target.run(studies.current_study)
+    study = target.run(terms.current_terms)
     assert (study.retention_days, study.admits("retired"), study.admits("kept")) == (30, False, not is_lost)
     assert ("nobody can join" in said, "again: 2020-03" in said) == (is_lost, is_lost)
     with target.connect() as connection:
@@ -260,7 +261,7 @@ def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new
             (True, [2]),
             (True, []) if is_lost else (False, [3]),
         ]
-    assert target.run(lambda connection: studies.adopt(connection, second)) == second
+    assert target.run(lambda connection: terms.adopt(connection, second)) == second
 
 
 def test_a_ledger_reads_the_same_after_editors_and_joining(tmp_path):

@@ -2,13 +2,13 @@
 
 from ipaddress import ip_address, ip_network
 
-from batch_rows import decode_batch
+from batch_rows import rows_of_upload
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from phones import NOW_S, Phone, make_batch
 
-from pingless.geoip.addresses import is_lan
 from pingless.ingest.refusal import RefusalError
+from pingless.record.addresses import is_lan
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
 from pingless.v1.session_pb2 import Isp, Session
@@ -95,7 +95,7 @@ def test_damaged_bytes_are_refused_or_decoded(edits):
         position %= len(encoded)
         encoded[position : position + length] = replacement
     try:
-        rows = decode_batch(Upload(batch=bytes(encoded)), SOME_TIME_S)
+        rows = rows_of_upload(Upload(batch=bytes(encoded)), SOME_TIME_S)
     except RefusalError:
         assert edits
         return
@@ -104,7 +104,7 @@ def test_damaged_bytes_are_refused_or_decoded(edits):
 
 
 def decoded(batch, sending=None, **options):
-    rows = decode_batch(Upload(batch=batch.SerializeToString(), **sending or {}), SOME_TIME_S, **options)
+    rows = rows_of_upload(Upload(batch=batch.SerializeToString(), **sending or {}), SOME_TIME_S, **options)
     return [dict(zip(rows.measurements, row, strict=True)) for row in zip(*rows.measurements.values(), strict=True)]
 
 

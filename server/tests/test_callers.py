@@ -22,10 +22,10 @@ from grpc import StatusCode
 from phones import Phone, make_batch, status_of
 from watching import log_lines, scrape
 
-from pingless.addresses import Address
 from pingless.errors import PinglessError
-from pingless.ingest.callers import Proxies, forwarded_address, parse_address, subscriber
-from pingless.tls import Certificate
+from pingless.service.transport.addresses import Address
+from pingless.service.transport.callers import Proxies, forwarded_address, parse_address, subscriber
+from pingless.service.transport.tls import Certificate
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import Isp
 from pingless.v1.study_pb2_grpc import StudyServiceStub

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from commands import finish, start
 
 from pingless.cli.configure import configure
-from pingless.compose_study import Clone
-from pingless.settings import read_settings
+from pingless.terms.compose import Clone
+from pingless.terms.settings import read_settings
 
 NEEDED = ("--host", "study.example.org", "--institution", "Example University", "--contact", "team@example.org")
 SETTINGS = "deploy/study/study.toml"

@@ -11,13 +11,14 @@ from psycopg.conninfo import conninfo_to_dict
 from studies import insert
 from traces import contents, files_with
 
-from pingless import archive, deletion
+from pingless import archive, backup
+from pingless.backup import daily
+from pingless.deletion import finishing, ledger
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study
-from pingless.storage import backup, devices, ledger, studies
-from pingless.storage.backup import _daily
+from pingless.record.rows import EnrolmentRow
+from pingless.storage import devices
 from pingless.storage.database import Database
-from pingless.storage.rows import EnrolmentRow
+from pingless.terms import Terms
 
 
 def aged(path, **age):
@@ -27,8 +28,8 @@ def aged(path, **age):
 
 
 def adopt(database, **terms):
-    study = Study("Study", "I agree.", **terms)
-    return database.run(lambda connection: studies.adopt(connection, study))
+    study = Terms("Study", "I agree.", **terms)
+    return database.run(lambda connection: terms.adopt(connection, study))
 
 
 def enrol(database, key_hash):
@@ -125,7 +126,7 @@ def test_a_copy_of_the_study_can_neither_change_nor_shorten_the_originals_backup
     mark = enrol(original, key_hash)
     kept = aged(backup.keep_daily(original, tmp_path).taken, days=2)
     copy = new_database(f"TEMPLATE {conninfo_to_dict(new_study)['dbname']}")
-    deletion.delete(Database(copy), [key_hash], None)
+    finishing.delete(Database(copy), [key_hash], None)
     adopt(Database(copy), backup_days=1)
     with Database(copy).connect() as connection:
         assert backup.expire_daily(connection) == 0
@@ -151,8 +152,8 @@ def test_a_large_backup_rests_between_rewrites_and_none_fills_the_disk(new_study
     database = Database(new_study)
     mark = enrol(database, bytes(16))
     taken = backup.keep_daily(database, tmp_path).taken
-    deletion.delete(database, [bytes(16)], None)
-    monkeypatch.setattr(_daily, "_LARGE_BYTES", 0)
+    finishing.delete(database, [bytes(16)], None)
+    monkeypatch.setattr(daily, "_LARGE_BYTES", 0)
     assert backup.keep_daily(database, tmp_path) == (None, 0)
     os.utime(taken, (time.time() - 7 * 3600,) * 2)
     with monkeypatch.context() as patch, pytest.raises(PinglessError, match="no room"):

@@ -20,7 +20,7 @@ from services import free_port
 
 from pingless import dashboards
 from pingless.dashboards.catalogue import shipped
-from pingless.dashboards.installation import install
+from pingless.installer.superset import install
 from pingless.storage.database import Database
 
 AWKWARD = """<img src=x onerror="document.title='run'"> O'Néill & Co!(1)%20"""

@@ -12,7 +12,7 @@ from commands import eventually, fail, succeed
 from phones import Phone, make_batch, status_of
 from traces import contents, marked_batch, tables_with
 
-from pingless.storage import devices, ledger
+from pingless.deletion import ledger, tombstones
 
 
 def load(connection, source, name, app):
@@ -73,7 +73,7 @@ def test_a_load_does_not_bring_back_a_device_that_left_before_it_or_as_it_ended(
         load(loading, "import", early.id.hex(), "leaver")
         load(loading, "import", late.id.hex(), "leaver")
         early.leave()
-        assert devices.delete_withdrawn(loading) == (1, 1)
+        assert tombstones.delete_withdrawn(loading) == (1, 1)
         leaving = threads.submit(late.leave)
         eventually(lambda: db.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
         loading.commit()

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from pingless.analysis.intervals import median_interval
-from pingless.diagnosis._cells import Cells
-from pingless.diagnosis._estimates import Contrast, Estimates
-from pingless.diagnosis._groups import grouped, others_medians
+from pingless.statistics.cells import Cells
+from pingless.statistics.estimates import Contrast, Estimates
+from pingless.statistics.groups import grouped, others_medians
+from pingless.statistics.intervals import median_interval
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -15,7 +15,7 @@ from studies import assert_same_figures, every_figure, insert
 
 from pingless import analysis
 from pingless.analysis import Filter
-from pingless.analysis._columns import MEASUREMENT_COLUMNS
+from pingless.record.columns import MEASUREMENT_COLUMNS
 
 ODD = ["it's", 'a "b"', "back\\slash\\'", "${env:HOME}", "%_é\n;--", "measurements_1_3652059"]
 LAST_DAYS = Filter(since=datetime.now(UTC).date() - timedelta(2))

@@ -14,7 +14,7 @@ from traces import marked_batch
 from pingless.analysis import Study, latency
 from pingless.errors import PinglessError
 from pingless.exchange import export_file, export_public, import_file
-from pingless.exchange.spreadsheets import from_cell, to_cell
+from pingless.files.spreadsheets import from_cell, to_cell
 from pingless.simulation import Scenario, simulate
 from pingless.storage.database import Database
 

@@ -26,13 +26,13 @@ SIMULATING = "ROWS DEVICES DAYS START SEED HEALTHY"
 
 def variables_of(command):
     yield from (parameter.envvar for parameter in command.params if parameter.envvar)
-    for below in command.commands.values() if isinstance(command, click.Group) else ():
-        yield from variables_of(below)
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from variables_of(command.get_command(None, name))
 
 
 def test_a_flag_has_a_variable_only_if_it_is_listed_here():
     listed = f"{PLACES} {SECRETS} {SERVING} {OUTPUT} {SIMULATING}".split()
-    assert set(variables_of(pingless)) <= {f"PINGLESS_{name}" for name in listed}
+    assert set(variables_of(pingless)) == {f"PINGLESS_{name}" for name in listed}
 
 
 def test_stray_variables_narrow_no_figure(db, url):

@@ -18,7 +18,7 @@ from pingless.exchange import Layout, csv_files, export_file, import_file
 from pingless.exchange.bad_rows import Skipped
 from pingless.exchange.checking import checked_rows
 from pingless.exchange.csv_files import CsvFile
-from pingless.exchange.spreadsheets import from_cell, to_cell
+from pingless.files.spreadsheets import from_cell, to_cell
 from pingless.geoip import Lookup
 from pingless.simulation import Scenario, simulate
 from pingless.storage.database import Database

@@ -20,11 +20,11 @@ from traces import tables_with
 
 from pingless import archive
 from pingless.analysis import Filter, Study
+from pingless.deletion.retention import expire
 from pingless.errors import PinglessError
 from pingless.exchange import Layout, import_file, list_imports, loading, overlaps, undo_import
 from pingless.rollups.refresh import refresh
 from pingless.storage.database import Database
-from pingless.storage.retention import expire
 
 SEEDS = int(os.environ.get("IMPORT_SEEDS", "1"))
 HEADER = "time,device,kind,rtt_ms,provider\n"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pingless.analysis._inference import between_devices, rate_interval, within_devices
+from pingless.statistics.inference import between_devices, rate_interval, within_devices
 
 ROUNDS = 200
 

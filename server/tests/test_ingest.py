@@ -13,7 +13,7 @@ from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 from traces import HOUSEKEEPING
 
-from pingless.ingest import labels
+from pingless.record import labels
 from pingless.v1 import record_pb2 as record
 from pingless.v1 import session_pb2 as session
 from pingless.v1 import study_pb2 as pb

@@ -11,8 +11,8 @@ import pytest
 from commands import fail
 
 from pingless.errors import PinglessError
-from pingless.locks import lock_file
-from pingless.storage.private import timescaledb_source
+from pingless.files.locks import lock_file
+from pingless.installer import timescaledb_source
 
 SOURCE = {"CMakeLists.txt": b"project(timescaledb)"}
 

@@ -13,16 +13,16 @@ from studies import insert
 
 from pingless import analysis, archive, reports
 from pingless.analysis import Filter
+from pingless.corrections import networks
 from pingless.dashboards.views import create_views
+from pingless.deletion.retention import expire
+from pingless.disclosure import publications
+from pingless.disclosure.cache import for_agents
+from pingless.disclosure.publishing import publish
 from pingless.errors import PinglessError
 from pingless.exchange import export_file, import_file
-from pingless.exchange.publishing import publish
-from pingless.ingest.published import for_agents
-from pingless.isps import corrections
 from pingless.rollups.refresh import refresh
-from pingless.storage import publications
 from pingless.storage.database import Database
-from pingless.storage.retention import expire
 
 DAY = datetime(2024, 3, 5, tzinfo=UTC)
 ODD = "O'Net \\ {x} %s"
@@ -85,7 +85,7 @@ def test_in_the_database_a_snapshot_an_export_and_a_report(stored, tmp_path):
             reports.isp_report(study, "Airtel")
     for path in ("rows.parquet", "frozen/sessions.parquet"):
         assert set(pyarrow.parquet.read_table(tmp_path / path)["isp"].to_pylist()) == set(EXPECTED)
-    corrections.correct(stored, "isp", ["Other"], "Named since")
+    networks.correct(stored, "isp", ["Other"], "Named since")
     with analysis.open_study(snapshot=tmp_path / "frozen") as study:
         assert_sorted_out(study)
 
@@ -94,7 +94,7 @@ def test_in_the_archive_and_a_snapshot_of_the_last_release(stored, tmp_path, mon
     archive.move(stored, 35, str(tmp_path / "archive"))
     with monkeypatch.context() as patch, analysis.Study.of(stored) as study:
         assert_sorted_out(study)
-        patch.setattr("pingless.analysis._names._tables", lambda *_: {})
+        patch.setattr("pingless.query.networks.renaming._tables", lambda *_: {})
         manifest = analysis.write_snapshot(study, tmp_path / "old")
     del manifest["tables"]["network_aliases"]
     (tmp_path / "old/manifest.json").write_text(json.dumps(manifest))
@@ -131,13 +131,13 @@ def test_the_dashboards_follow_a_merge_its_undoing_and_a_split(stored):
         return {isp: (devices, attempts) for isp, devices, attempts, _ in figures}
 
     assert shown() == EXPECTED
-    corrections.correct(stored, "isp", ["Other", "Airtel (NG)"], None)
+    networks.correct(stored, "isp", ["Other", "Airtel (NG)"], None)
     # Those in India are rolled up again too, as their ISP no longer has a namesake.
     assert refresh(stored) == 10
     assert shown()["Other"] == (10, 11)
-    corrections.undo(stored, None)
+    networks.undo(stored, None)
     assert shown() == EXPECTED
-    corrections.split(stored, "isp", "AS64500", ["Renamed AG"], None)
+    networks.split(stored, "isp", "AS64500", ["Renamed AG"], None)
     assert shown() == EXPECTED | {ODD: (8, 9), "Renamed AG": (5, 5)}
 
 
@@ -153,7 +153,7 @@ def test_a_published_month_keeps_its_names_and_phones_find_theirs(stored):
     expected = {(ODD, "DE"): 20, ("Renamed AG", "DE"): 20, ("Other", "DE"): 80}
     expected |= {("Airtel (IN)", "IN"): 60, ("Airtel", "IN"): 60, ("Airtel (NG)", "NG"): 70, ("Airtel", "NG"): 70}
     assert fetched() == expected
-    corrections.correct(stored, "isp", ["Other", ODD], "Both")
+    networks.correct(stored, "isp", ["Other", ODD], "Both")
     assert publish(stored, date(2024, 3, 1))[1] is False
     assert fetched() == expected
 
@@ -162,7 +162,7 @@ def test_retention_takes_the_names_with_the_rows(stored):
     assert now(stored) == EXPECTED
     stored.run(lambda connection: expire(connection, 30))
     with analysis.Study.of(stored) as study:
-        assert corrections.networks(study, "isp") == corrections.networks(study, "hosting") == []
+        assert networks.networks(study, "isp") == networks.networks(study, "hosting") == []
 
 
 def test_a_later_import_adds_its_spellings_and_renames_nothing(new_study, tmp_path):
@@ -189,8 +189,8 @@ def test_the_command_splits_a_network_and_undoes_that(stored):
     assert now(stored) == EXPECTED | {ODD: (6, 11), "Reseller": (3, 3)}
     for parts, cause in [(["other"], "choose from 'DE', .*'Other', 'AS64501'"), (["DE"], "nothing would be left")]:
         with pytest.raises(PinglessError, match=cause):
-            corrections.split(stored, "isp", "Other", parts, None)
-    corrections.undo(stored, None)
+            networks.split(stored, "isp", "Other", parts, None)
+    networks.undo(stored, None)
     assert now(stored) == EXPECTED
 
 
@@ -228,7 +228,7 @@ def test_a_mistaken_correction_is_refused_with_its_cause(stored):
         *((["Brand"], name, "printable") for name in (" ", "a\x1b[2J", "a\0", "\udc80", "x" * 256)),
     ]:
         with pytest.raises(PinglessError, match=cause):
-            corrections.correct(stored, "isp", texts, name)
+            networks.correct(stored, "isp", texts, name)
     for number in (None, 2**70):
         with pytest.raises(PinglessError, match="no correction"):
-            corrections.undo(stored, number)
+            networks.undo(stored, number)

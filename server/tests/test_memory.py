@@ -37,16 +37,16 @@ from floods import (
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch
 
-from pingless.addresses import Address
-from pingless.transport import calls, http2
-from pingless.transport.accepting import allow_many_connections
-from pingless.transport.budget import Budget
+from pingless.service.transport import calls, http2
+from pingless.service.transport.accepting import allow_many_connections
+from pingless.service.transport.addresses import Address
+from pingless.service.transport.budget import Budget
+from pingless.service.web import listener
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.batch_pb2 import App, Batch, Coverage
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import Isp, Session
 from pingless.v1.study_pb2_grpc import StudyServiceStub
-from pingless.web import listener
 
 SCALE = int(os.environ.get("FLOOD_SCALE", "1"))
 FLOODER, NEIGHBOUR = "127.0.0.66", "127.0.0.2"

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pingless.errors import PinglessError
-from pingless.isps.naming import Claim, Correction, Stored, name_networks
+from pingless.query.networks.naming import Claim, Correction, Stored, name_networks
 
 ROUNDS = int(os.environ.get("NAMING_ROUNDS", "300"))
 

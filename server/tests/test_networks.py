@@ -5,7 +5,7 @@ from ipaddress import ip_address
 
 import psycopg
 import pytest
-from batch_rows import decode_batch
+from batch_rows import rows_of_upload
 from commands import eventually, serving
 from geoip_files import write_asn, write_country
 from phones import NOW_S, Phone, make_batch
@@ -240,7 +240,9 @@ def test_what_the_device_should_have_withheld_is_blanked(phone, db, facts, kept)
 )
 def test_a_list_of_domains_limits_names_and_servers(facts, kept):
     batch = one_record(ip="192.0.2.1", **facts)
-    rows = decode_batch(Upload(batch=batch.SerializeToString()), batch.columns.time_delta_s[0], domains={"example.org"})
+    rows = rows_of_upload(
+        Upload(batch=batch.SerializeToString()), batch.columns.time_delta_s[0], domains={"example.org"}
+    )
     assert " ".join(name for name in ("domain", "ip", "port") if rows.measurements[name][0]) == kept
 
 

@@ -13,7 +13,7 @@ import pytest
 from commands import serving, succeed
 from phones import Phone, make_batch
 
-from pingless.cli.main import pingless
+from pingless.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 SERVER_LOCK = ROOT / "tools/requirements.txt"
@@ -46,7 +46,7 @@ def test_superset_installs_on_arm_without_a_compiler():
     # These two hold nothing to compile.
     only_python = {"odfpy", "wtforms-json"}
     assert (
-        without_wheel(resources.files("pingless.dashboards") / "superset.txt", "aarch64-manylinux_2_36") == only_python
+        without_wheel(resources.files("pingless.installer") / "superset.txt", "aarch64-manylinux_2_36") == only_python
     )
 
 
@@ -144,7 +144,7 @@ def test_what_cannot_work_says_so_in_a_line(system, tmp_path):
     }
     if system == "win32":
         refused |= {name: f"`pingless {name}` does not run on Windows" for name in ("serve", "maintain")}
-    helps = [f"{name} --help" for name in pingless.commands if name not in refused]
+    helps = [f"{name} --help" for name in COMMANDS if name not in refused]
     results = on(system, tmp_path, *refused, *helps)
     for command, cause in refused.items():
         (line,) = results[command]["err"].splitlines()

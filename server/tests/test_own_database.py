@@ -73,6 +73,6 @@ def test_an_upgrade_drops_the_names_that_statistics_hold(new_database, has_view)
             old.execute("CREATE VIEW names AS SELECT domain FROM measurements")
         sampled = "SELECT FROM pg_stats WHERE attname = 'domain'"
         assert old.execute(sampled).rowcount
-        old.execute((resources.files("pingless.storage") / "migrations/versions/0003_no_sampled_names.sql").read_text())
+        old.execute((resources.files("pingless.storage") / "migrations/0003_no_sampled_names.sql").read_text())
         assert bool(old.execute(sampled).rowcount) == has_view
         assert old.execute("SELECT domain FROM measurements").fetchall() == [("clinic.example",)]

@@ -12,8 +12,8 @@ from phones import Phone, make_batch
 from psycopg.conninfo import make_conninfo
 from publicsuffixlist import PublicSuffixList
 
-from pingless.parties import trackers
-from pingless.parties.tracker_files import parse_trackers
+from pingless.corrections import trackers
+from pingless.corrections.tracker_files import parse_trackers
 from pingless.storage.database import Database
 from pingless.v1.batch_pb2 import App
 from pingless.v1.record_pb2 import OWNER_KIND_APP

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from pingless.parties.correction_files import parse_corrections
-from pingless.parties.names import parse_domain
-from pingless.parties.tracker_files import parse_trackers
+from pingless.corrections.party_files import parse_corrections
+from pingless.corrections.tracker_files import parse_trackers
+from pingless.record.names import parse_domain
 
 CORRECTIONS = "app,domain,party\ncom.a,a.example,first\ncurl,xn--bcher-kva.example,third\n"
 DISCONNECT = json.dumps(

@@ -8,9 +8,9 @@ from psycopg.rows import dict_row
 from studies import insert
 
 from pingless.analysis import Study, latency
+from pingless.disclosure import public_tables
+from pingless.disclosure.publishing import publish
 from pingless.errors import PinglessError
-from pingless.exchange import public
-from pingless.exchange.publishing import publish
 from pingless.storage.database import Database
 
 MARCH = datetime(2024, 3, 5, tzinfo=UTC)
@@ -23,8 +23,8 @@ def test_a_month_waits_35_days_for_late_uploads(db, url, monkeypatch):
             def now(cls, _):
                 return today
 
-        monkeypatch.setattr(public, "datetime", Clock)
-        return public.public_tables(Study.of(Database(url)), *period)
+        monkeypatch.setattr(public_tables, "datetime", Clock)
+        return public_tables.public_tables(Study.of(Database(url)), *period)
 
     insert(db, [{"device": device} for device in range(5)], time=MARCH)
     ready = datetime(2024, 4, 1, tzinfo=UTC) + timedelta(35)
@@ -45,10 +45,10 @@ def test_no_table_has_a_connect_that_ended_at_a_proxy_or_a_simulation_beside_rea
     # By April the proxy has gone.
     insert(db, [row | {"rtt_ms": 90} for row in rows], time=MARCH + timedelta(31), app="app")
     study = Study.of(Database(url))
-    tables = public.public_tables(study).to_pandas()
+    tables = public_tables.public_tables(study).to_pandas()
     march = tables[tables.month == "2024-03"]
     connects = march[march.kind == "tcp"]
-    assert (set(connects.table), set(connects.device_median_ms)) == (set(public.TABLES), {95})
+    assert (set(connects.table), set(connects.device_median_ms)) == (set(public_tables.TABLES), {95})
     assert "Proxied" in set(march[march.kind == "quic"].isp)
     assert "Proxied" in set(tables[(tables.month == "2024-04") & (tables.kind == "tcp")].isp)
 

@@ -8,17 +8,17 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
-from batch_rows import decode_batch
 from commands import eventually, serving, succeed
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch
 
-from pingless.ingest import footprints, quotas
-from pingless.ingest.batches import decode_arrays
-from pingless.ingest.callers import Caller
-from pingless.ingest.front import Front
-from pingless.ingest.rates import DEFAULT_RATES, Allowance
+from pingless.ingest import footprints
+from pingless.ingest.batches import decode_batch
 from pingless.ingest.refusal import RefusalError
+from pingless.service.rpc import quotas
+from pingless.service.rpc.middleware import CallMiddleware
+from pingless.service.transport.callers import Caller
+from pingless.service.transport.rates import DEFAULT_RATES, Allowance
 from pingless.v1.batch_pb2 import App, Batch, Clock, Coverage
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import Isp, Session
@@ -61,13 +61,13 @@ def dated(times_s, number=1, columns=None, **fields):
 
 
 def footprint(batch):
-    return footprints.of_batch(decode_arrays(batch, Upload(), NOW_S))
+    return footprints.of_batch(decode_batch(batch, Upload(), NOW_S))
 
 
 @pytest.fixture
 def clocked():
     """The default rates, on a clock that the test moves."""
-    clock = SimpleNamespace(now_s=0, front=Front())
+    clock = SimpleNamespace(now_s=0, front=CallMiddleware())
     clock.front.allowances = {
         name: Allowance(rate, lambda: clock.now_s * 10**9) for name, rate in DEFAULT_RATES.items()
     }
@@ -207,13 +207,13 @@ def test_a_slow_clock_of_an_earlier_boot_is_corrected_by_its_later_setting_and_n
             clocks=[Clock(boot=boot, boot_time_s=joined_s - by_s) for boot, by_s in ((7, slow_s), (7, 0), (6, slow_s))],
             coverage=[Coverage(clock=clock, start_s=true_s[0] - slow_s, duration_s=1) for clock in (1, 3)],
         )
-        rows = decode_batch(Upload(batch=batch.SerializeToString(), boot=8), NOW_S, joined_s=joined_s)
-        stored = [*(row.start for row in rows.coverage), *rows.measurements["time"]]
+        rows = decode_batch(batch, Upload(boot=8), NOW_S, joined_s=joined_s)
+        stored = [*(row.start for row in rows.coverage), *rows.measurements["time"].to_pylist()]
         assert [time.timestamp() for time in stored] == true_s[:3]
-        assert rows.rejected_records == 1 and not any(rows.measurements["clock_checked"])
+        assert rows.rejected_records == 1 and not any(rows.measurements["clock_checked"].to_pylist())
 
 
 def test_a_record_from_before_the_joining_does_not_move_those_after_it():
     batch = dated([NOW_S - 25 * DAY_S, NOW_S], columns={"clock": [1, 1]}, clocks=[Clock(boot=7)])
-    rows = decode_batch(Upload(batch=batch.SerializeToString(), boot=8), NOW_S, joined_s=NOW_S)
-    assert [time.timestamp() for time in rows.measurements["time"]] == [NOW_S]
+    rows = decode_batch(batch, Upload(boot=8), NOW_S, joined_s=NOW_S)
+    assert [time.timestamp() for time in rows.measurements["time"].to_pylist()] == [NOW_S]

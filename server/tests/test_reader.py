@@ -12,9 +12,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from pingless.dashboards import reader as reader_module
 from pingless.dashboards.reader import create_reader, supervising
 from pingless.dashboards.views import create_views
+from pingless.installer.postgres import install
 from pingless.storage import advisory
 from pingless.storage.database import Database, open_database
-from pingless.storage.private.installation import install
 
 PASSWORD = "0123456789abcdef"
 ROWS = """

@@ -18,7 +18,7 @@ from studies import insert
 
 from pingless import analysis, reports
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study as Terms
+from pingless.terms import Terms
 
 TERMS = Terms("Example study", "Consent.", "Example Institute", "team@study.example")
 AWKWARD = """=1+1;<script>document.title='run'</script> #panic("x") $a$ *b*"""

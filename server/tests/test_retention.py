@@ -6,18 +6,19 @@ from dataclasses import replace
 
 import psycopg
 import pytest
-from batch_rows import decode_batch, store_rows
 from commands import PATIENCE_S, eventually, fail, serving, succeed
 from phones import NOW_S, Phone
 from traces import marked_batch, tables_with
 
-from pingless import upkeep
+from pingless.deletion import ledger, retention
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study
-from pingless.storage import devices, ledger, retention, studies
+from pingless.ingest.batches import decode_batch
+from pingless.record.rows import EnrolmentRow
+from pingless.service import upkeep
+from pingless.storage import devices, terms, uploads
 from pingless.storage.database import open_database
 from pingless.storage.pool import open_pool
-from pingless.storage.rows import EnrolmentRow
+from pingless.terms import Terms
 from pingless.v1.study_pb2 import Upload
 
 DAY_S = 86400
@@ -114,19 +115,20 @@ def test_a_server_and_the_expire_command_follow_the_studys_settings(new_study, t
 
 @pytest.mark.parametrize("longer", [90, None])
 def test_a_longer_retention_holds_only_for_those_who_accept_it(new_study, longer):
-    first = Study("Study", "I agree.", consent_label="1", retention_days=30)
+    first = Terms("Study", "I agree.", consent_label="1", retention_days=30)
     second = replace(first, consent_label="2", retention_days=longer)
     with open_database(url=new_study) as database:
 
         async def join(connection, study, mark):
             key_hash = mark.encode().ljust(16)
-            await studies.adopt(connection, study)
+            await terms.adopt(connection, study)
             enrolment = EnrolmentRow(study.consent_version, "linux", None, None, None, None, key_hash)
             await devices.enrol(connection, key_hash, enrolment)
             for number, (age, days) in enumerate({"old": 40, "new": 20}.items(), 1):
                 batch = marked_batch(f"{mark}-{age}", number, time_s=NOW_S - days * DAY_S, session=number)
-                rows = decode_batch(Upload(batch=batch.SerializeToString()), NOW_S)
-                await store_rows(connection, key_hash, study.consent_version, rows)
+                async with connection.transaction():
+                    device = await uploads.lock_member(connection, key_hash, study.consent_version)
+                    await uploads.write(connection, device.device_id, decode_batch(batch, Upload(), NOW_S))
 
         database.run(lambda connection: join(connection, first, "declined"))
         database.run(lambda connection: join(connection, second, "accepted"))
@@ -138,16 +140,16 @@ def test_a_longer_retention_holds_only_for_those_who_accept_it(new_study, longer
 
 
 def test_the_first_settings_do_not_delete_volunteers_records_unasked(new_study):
-    study = Study("Study", "I agree.", retention_days=30)
+    study = Terms("Study", "I agree.", retention_days=30)
     with open_database(url=new_study) as database, database.connect() as connection:
         connection.execute(
             "WITH device AS (INSERT INTO devices (source, name) VALUES ('agent', 'old') RETURNING id) "
             "INSERT INTO measurements (time, device_id) SELECT now() - interval '40 days', id FROM device"
         )
         with pytest.raises(PinglessError, match="--shorten-retention"):
-            database.run(lambda connection: studies.adopt(connection, study))
+            database.run(lambda connection: terms.adopt(connection, study))
         connection.execute("UPDATE devices SET source = 'import'")
-        assert database.run(lambda connection: studies.adopt(connection, study)) == study
+        assert database.run(lambda connection: terms.adopt(connection, study)) == study
 
 
 def test_upkeep_outlives_an_unforeseen_error(db, url, monkeypatch):
@@ -158,7 +160,11 @@ def test_upkeep_outlives_an_unforeseen_error(db, url, monkeypatch):
         raise ValueError
 
     async def two_rounds(database):
-        async with open_pool(url) as pool, upkeep.keeping_up(database, pool, None), asyncio.timeout(PATIENCE_S):
+        async with (
+            open_pool(url) as pool,
+            upkeep.keeping_up(database, pool, None, upkeep.Maintenance()),
+            asyncio.timeout(PATIENCE_S),
+        ):
             return [await rounds.get(), await rounds.get()]
 
     monkeypatch.setattr(retention, "expire", failing)

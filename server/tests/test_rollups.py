@@ -17,11 +17,11 @@ from pingless import analysis
 from pingless.analysis import Filter
 from pingless.dashboards.reader import create_reader
 from pingless.dashboards.views import create_views
+from pingless.deletion.retention import expire
 from pingless.rollups import refresh as refreshing
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED
 from pingless.rollups.refresh import refresh
 from pingless.storage.database import Database
-from pingless.storage.retention import expire
 
 TODAY = datetime.now(UTC).date()
 LAST_MONTH_END = TODAY.replace(day=1) - timedelta(1)

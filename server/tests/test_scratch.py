@@ -12,15 +12,16 @@ import pytest
 from commands import PATIENCE_S, eventually
 from traces import files_with
 
-from pingless import files, processes, scratch
-from pingless.places import Place
+from pingless.files import atomic, scratch
+from pingless.files.places import Place
+from pingless.service import processes
 from pingless.storage.database import Database
 
 WRITERS = {
     "scratch": "with scratch.scratch_folder(target.parent) as folder, (folder / 'rows').open('wb') as file",
-    "folder": "with files.creating_folder(target) as folder, (folder / 'rows').open('wb') as file",
-    "file": "with files.replacing(target) as file",
-    "named file": "files._unnamed_file = lambda _: None\nwith files.replacing(target) as file",
+    "folder": "with atomic.creating_folder(target) as folder, (folder / 'rows').open('wb') as file",
+    "file": "with atomic.replacing(target) as file",
+    "named file": "files._unnamed_file = lambda _: None\nwith atomic.replacing(target) as file",
 }
 
 
@@ -69,7 +70,7 @@ def test_what_is_left_in_an_object_store_is_swept(store, monkeypatch):
     for name, value in store.items():
         monkeypatch.setenv(name, value)
     opening = (
-        "import io\nfrom pingless.places import Place\n"
+        "import io\nfrom pingless.files.places import Place\n"
         "with scratch.scratch_in_store('s3://study/swept') as name, io.BytesIO() as file:\n"
         "  Place('s3://study/swept').write(name + '/rows', file)\n  if True"
     )
@@ -117,12 +118,12 @@ def test_a_damaged_claim_removes_nothing_else(tmp_path):
 @pytest.mark.parametrize("is_unnamed", [True, False])
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch, is_unnamed):
     if not is_unnamed:
-        monkeypatch.setattr(files, "_unnamed_file", lambda _: None)
+        monkeypatch.setattr(atomic, "_unnamed_file", lambda _: None)
     target = tmp_path / "out"
     target.write_bytes(b"old")
-    with pytest.raises(ZeroDivisionError), files.replacing(target) as file:
+    with pytest.raises(ZeroDivisionError), atomic.replacing(target) as file:
         file.write(bytes(1 // 0))
     assert target.read_bytes() == b"old"
-    with files.replacing(target) as file:
+    with atomic.replacing(target) as file:
         file.write(b"new")
     assert (target.read_bytes(), target.stat().st_mode & 0o777, list(tmp_path.iterdir())) == (b"new", 0o600, [target])

@@ -16,13 +16,14 @@ from phones import Phone, make_batch, status_of
 from traces import contents
 from watching import health, log_lines
 
-from pingless import startup
-from pingless.addresses import Address, parse_public_url
 from pingless.errors import PinglessError
 from pingless.geoip import Lookup
-from pingless.ingest.study import Study, trial_study
+from pingless.service import startup
+from pingless.service.links import parse_public_url
+from pingless.service.transport.addresses import Address
+from pingless.terms import Terms, trial_terms
 
-REAL = Study("Real", "Yes.")
+REAL = Terms("Real", "Yes.")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
@@ -76,7 +77,7 @@ def test_a_public_study_needs_an_asn_file_unless_it_goes_without_on_purpose(new_
         (REAL, "https://localhost", False, True),
         (REAL, "http://[::1]:50051", False, True),
         (replace(REAL, end_date=date(2020, 1, 1)), "https://study.example", False, True),
-        (trial_study(), "https://study.example", False, True),
+        (trial_terms(), "https://study.example", False, True),
     ],
 )
 def test_a_study_is_public_if_other_machines_can_join_it(tmp_path, study, link, has_asn_file, starts):

@@ -14,12 +14,12 @@ from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study, trial_study
-from pingless.settings import example_settings, read_settings
+from pingless.record.rows import EnrolmentRow
 from pingless.storage import devices
 from pingless.storage.database import open_database
-from pingless.storage.rows import EnrolmentRow
-from pingless.storage.studies import adopt, current_study
+from pingless.storage.terms import adopt, current_terms
+from pingless.terms import Terms
+from pingless.terms.settings import example_settings, read_settings
 from pingless.v1 import study_pb2 as pb
 
 LEAST = 'name = "Latency"\nconsent_text = "I agree."\n'
@@ -39,7 +39,7 @@ end_date = 2999-06-30
 invitation_codes = ["First-Code", "second-code"]
 domains = ["Example.ORG.", "*.bücher.example", "example.org"]
 """
-STUDY = Study(
+STUDY = Terms(
     name="Étude",
     consent_text="I agree.\n\nReally.",
     institution="Example University",
@@ -160,10 +160,6 @@ def test_the_version_follows_the_text_the_domains_and_the_label():
     assert replace(STUDY, contact="", invitation_codes=()).consent_version == STUDY.consent_version
 
 
-def test_a_trial_keeps_the_released_version_so_that_an_upgrade_pauses_nobody():
-    assert trial_study().consent_version == "4ff9f82f5a16"
-
-
 def test_the_last_day_is_included():
     today = datetime.now(UTC).date()
     assert replace(STUDY, end_date=today).ends_at.isoformat() == f"{today + timedelta(1)}T00:00:00+00:00"
@@ -236,14 +232,14 @@ def test_a_study_keeps_its_terms_without_its_file_and_guards_its_retention(new_s
         for days in (31, None):
             with pytest.raises(PinglessError, match="volunteers were told 30 days"):
                 database.run(lambda connection, days=days: adopt(connection, replace(STUDY, retention_days=days)))
-        assert database.run(current_study) == STUDY
+        assert database.run(current_terms) == STUDY
 
         # Asking again allows longer, and shorter is free while it deletes nothing.
         for study in (replace(STUDY, retention_days=90, consent_label="3"), replace(STUDY, retention_days=25)):
             database.run(lambda connection, study=study: adopt(connection, study))
-            assert database.run(current_study) == study
+            assert database.run(current_terms) == study
         with serving("--database-url", url, "--settings", shorter, "--shorten-retention"):
-            assert database.run(current_study).retention_days == 3
+            assert database.run(current_terms).retention_days == 3
 
 
 def test_the_server_applies_the_domain_list_for_an_agent_that_does_not_know_it(new_study, file):

@@ -11,12 +11,12 @@ from traces import contents
 from watching import health
 
 from pingless.errors import PinglessError
-from pingless.ingest.study import Study
 from pingless.simulation import FAULTS, Fault, Scenario, generate, simulate, store
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.population import Population
 from pingless.storage.database import Database
-from pingless.storage.studies import adopt
+from pingless.storage.terms import adopt
+from pingless.terms import Terms
 
 SMALL = Scenario(rows=20_000, devices=200, start=date(2026, 1, 5))
 TINY = replace(SMALL, rows=500, devices=50)
@@ -86,7 +86,7 @@ def test_simulate_refuses_a_real_study(db, url):
 
 
 def test_simulate_refuses_a_real_study_that_nobody_has_joined_yet(new_study):
-    Database(new_study).run(lambda connection: adopt(connection, Study("Real", "Yes.")))
+    Database(new_study).run(lambda connection: adopt(connection, Terms("Real", "Yes.")))
     with pytest.raises(PinglessError, match="real study"):
         simulate(Database(new_study), TINY)
 

@@ -12,9 +12,10 @@ from commands import fail, succeed, summary
 from studies import assert_same_figures, every_figure, insert
 
 from pingless import analysis
-from pingless.analysis import Filter, _snapshot
-from pingless.analysis._columns import MEASUREMENT_COLUMNS
+from pingless.analysis import Filter
 from pingless.errors import PinglessError
+from pingless.query import snapshot
+from pingless.record.columns import MEASUREMENT_COLUMNS
 from pingless.simulation import Scenario, simulate
 from pingless.storage.database import Database
 
@@ -66,7 +67,7 @@ def test_the_manifest_describes_the_files_and_a_filter_leaves_no_name_behind(liv
 
 
 def test_changes_during_a_snapshot_do_not_reach_it(db, live, tmp_path, monkeypatch):
-    write = _snapshot._write
+    write = snapshot._write
 
     def write_then_change(*arguments):
         table = write(*arguments)
@@ -74,7 +75,7 @@ def test_changes_during_a_snapshot_do_not_reach_it(db, live, tmp_path, monkeypat
         insert(db, [{"device": "late"}], time=NOON)
         return table
 
-    monkeypatch.setattr(_snapshot, "_write", write_then_change)
+    monkeypatch.setattr(snapshot, "_write", write_then_change)
     tables = analysis.write_snapshot(live, tmp_path / "snapshot")["tables"]
     assert [tables[name]["rows"] for name in ("measurements", "devices", "party_values")] == [2, 2, 2]
 
@@ -83,7 +84,7 @@ def test_a_snapshot_appears_whole_or_not_at_all(live, url, tmp_path, monkeypatch
     def full(_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(_snapshot, "_checksum", full)
+    monkeypatch.setattr(snapshot, "_checksum", full)
     with pytest.raises(PinglessError, match="No space"):
         analysis.write_snapshot(live, tmp_path / "snapshot")
     assert not list(tmp_path.iterdir())
@@ -132,5 +133,5 @@ def test_any_manifest_opens_or_is_refused_in_one_line(live, tmp_path):
 def test_a_snapshot_too_big_for_the_memory_limit_is_still_read(live, tmp_path, figure):
     analysis.write_snapshot(live, tmp_path)
     with analysis.open_study(snapshot=tmp_path) as study:
-        study._engine._connection.execute("SET memory_limit = '500KB'")
+        study.engine._connection.execute("SET memory_limit = '500KB'")
         assert figure(study)["samples"].sum() == 2

@@ -11,7 +11,7 @@ import pytest
 from commands import fail, succeed, summary
 from phones import Phone, make_batch
 
-from pingless.analysis.intervals import median_interval
+from pingless.statistics.intervals import median_interval
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App
 

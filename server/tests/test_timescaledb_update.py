@@ -13,8 +13,8 @@ import psycopg
 import pytest
 from commands import finish, start, succeed, summary
 
-from pingless.storage.private.installation import install
-from pingless.storage.private.timescaledb_source import VERSION
+from pingless.installer.postgres import install
+from pingless.installer.timescaledb_source import VERSION
 
 EARLIER = "2.19.2"
 MOUNTING = """

@@ -9,10 +9,10 @@ from commands import PATIENCE_S
 from floods import DATA, END_HEADERS, END_STREAM, HEADERS, SETTINGS, frame, headers_of, prefixed
 from grpc import StatusCode
 
-from pingless.addresses import Address
-from pingless.transport.budget import Budget
-from pingless.transport.calls import Method
-from pingless.transport.http2 import serving_grpc
+from pingless.service.transport.addresses import Address
+from pingless.service.transport.budget import Budget
+from pingless.service.transport.calls import Method
+from pingless.service.transport.http2 import serving_grpc
 
 GOAWAY = 7
 

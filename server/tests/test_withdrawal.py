@@ -25,15 +25,16 @@ from phones import Phone
 from psycopg.conninfo import make_conninfo
 from traces import files_with, marked_batch, tables_with
 
-from pingless import analysis, archive, deletion
-from pingless.analysis import _archived
-from pingless.analysis._snapshot import write_snapshot
+from pingless import analysis, archive, backup
+from pingless.deletion import erasure, finishing, ledger, tombstones, withdrawal
 from pingless.errors import PinglessError
 from pingless.exchange import export_file
-from pingless.ingest.study import Study
-from pingless.storage import backup, ballast, devices, erasure, ledger, studies, withdrawal
+from pingless.query.engines import archived
+from pingless.query.snapshot import write_snapshot
+from pingless.record.rows import EnrolmentRow
+from pingless.storage import ballast, devices, terms
 from pingless.storage.database import Database, open_database
-from pingless.storage.rows import EnrolmentRow
+from pingless.terms import Terms
 
 ROUNDS = int(os.environ.get("WITHDRAWAL_ROUNDS", "3"))
 # What runs, and about how many steps it takes. Starting takes the first few.
@@ -73,8 +74,8 @@ def join(database, mark=None, rows=3):
 
 
 def withdraw(database, volunteer):
-    deletion.delete_by_code(database, withdrawal.hash_code(volunteer.code), None)
-    return deletion.finish(database, None)
+    finishing.delete_by_code(database, withdrawal.hash_code(volunteer.code), None)
+    return finishing.finish(database, None)
 
 
 def found(database, query, *values):
@@ -98,7 +99,7 @@ def study(tmp_path_factory):
 def paused(study, name, step, **values):
     """The command, stopped before that step unless it has ended."""
     words = [word.format(root=study.root, **values) for word in COMMANDS[name][0].split()]
-    module, at = ("pingless.web.answering", ()) if name == "question" else ("pingless", study.at)
+    module, at = ("pingless.service.web.answering", ()) if name == "question" else ("pingless", study.at)
     process = subprocess.Popen(
         [sys.executable, Path(__file__).with_name("pausing.py"), str(step), module, *words, *at],
         env=os.environ | study.env | ({} if at else {"PINGLESS_DATABASE_URL": study.database.shared_conninfo}),
@@ -165,7 +166,7 @@ def test_a_device_that_withdraws_at_any_point_of_any_command_is_in_no_file(study
             assert withdrawing.result(PATIENCE_S) is None
 
     # What the next round of a server's upkeep would do.
-    deletion.finish_unasked(database)
+    finishing.finish_unasked(database)
     if name == "daily":
         backup.keep_daily(database, study.root / "backups")
     left = files_with(study.root, leaver.mark)
@@ -183,7 +184,7 @@ def test_a_second_try_or_any_other_command_finishes_an_interrupted_withdrawal(st
     for finisher in ("withdraw", "delete", "summary"):
         leaver = join(study.database)
         archive.move(study.database, 35)
-        deletion.delete_by_code(study.database, withdrawal.hash_code(leaver.code), None)
+        finishing.delete_by_code(study.database, withdrawal.hash_code(leaver.code), None)
         assert len([each for each in archive.check(study.database).problems if "still holds deleted" in each]) == 2
         arguments = {"withdraw": [leaver.code], "delete": ["--yes", leaver.name], "summary": ["--by", "app"]}[finisher]
         said = succeed(finisher, *arguments, *study.at).stdout
@@ -194,7 +195,7 @@ def test_a_second_try_or_any_other_command_finishes_an_interrupted_withdrawal(st
 def test_a_server_erases_a_departure_once_that_is_due(study):
     leaver = join(study.database)
     study.database.run(lambda connection: withdrawal.leave(connection, leaver.key_hash, None))
-    deletion.finish_unasked(study.database)
+    finishing.finish_unasked(study.database)
     assert files_with(study.root, leaver.mark)
     assert found(study.database, "UPDATE erasures SET due_at = due_at - interval '12 hours'")
     process = start("maintain", *study.at)
@@ -207,17 +208,17 @@ def test_a_server_erases_a_departure_once_that_is_due(study):
 
 
 def test_erasing_waits_for_a_transaction_that_can_still_see_the_rows(study, monkeypatch):
-    monkeypatch.setattr(deletion, "_PATIENCE_S", 0)
+    monkeypatch.setattr(finishing, "_PATIENCE_S", 0)
     leaver = join(study.database)
     with study.database.connect() as reader:
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         assert "still open" in withdraw(study.database, leaver)
-    deletion.finish_unasked(study.database)
+    finishing.finish_unasked(study.database)
     assert files_with(study.root, leaver.mark) == set()
 
 
 def test_a_table_that_is_locked_only_puts_erasing_off(study, monkeypatch):
-    monkeypatch.setattr(deletion, "_PATIENCE_S", 0)
+    monkeypatch.setattr(finishing, "_PATIENCE_S", 0)
     leaver, outlast = join(study.database), erasure._outlast_snapshots
     with study.database.connect() as other:
 
@@ -228,20 +229,20 @@ def test_a_table_that_is_locked_only_puts_erasing_off(study, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(erasure, "_outlast_snapshots", outlast_and_lock)
             assert "in use" in withdraw(study.database, leaver)
-    deletion.finish_unasked(study.database)
+    finishing.finish_unasked(study.database)
     assert files_with(study.root, leaver.mark) == set()
 
 
 def test_a_user_who_may_only_read_leaves_erasing_to_the_owner_and_writes_nothing(db, new_study):
     db.execute("CREATE ROLE only_reading LOGIN IN ROLE pg_read_all_data")
     database, reader = Database(new_study), Database(make_conninfo(new_study, user="only_reading"))
-    deletion.delete(database, [join(database).key_hash], None)
+    finishing.delete(database, [join(database).key_hash], None)
     # Every table takes a number, even a temporary one that is rolled back.
     next_number = "SELECT lo_create(0)"
     with database.connect() as connection:
         ((before,),) = connection.execute(next_number)
-        deletion.finish_unasked(reader)
-        assert "owner" in deletion.finish(reader, None)
+        finishing.finish_unasked(reader)
+        assert "owner" in finishing.finish(reader, None)
         assert connection.execute(next_number).fetchone() == (before + 1,)
 
 
@@ -253,7 +254,7 @@ def test_expire_leaves_no_median_of_an_expired_record_in_any_file(tmp_path):
         found(database, "VACUUM FULL measurements")
         succeed("rollup", "--data", tmp_path)
         assert "rollup_medians" in tables_with(database.conninfo, "outdatedx")
-        database.run(lambda connection: studies.adopt(connection, Study("S", "Yes.", retention_days=30), True))
+        database.run(lambda connection: terms.adopt(connection, Terms("S", "Yes.", retention_days=30), True))
         succeed("expire", "--data", tmp_path)
         assert files_with(tmp_path, "outdatedx") == set()
 
@@ -313,13 +314,13 @@ def test_a_copy_starts_again_if_a_device_leaves_before_it_is_on_the_disk(study, 
             with database.connect() as connection:
                 connection.execute("INSERT INTO withdrawals VALUES (%s)", [key_hash])
                 with connection.transaction():
-                    devices.delete_withdrawn(connection)
+                    tombstones.delete_withdrawn(connection)
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", leave_and_sync)
     with analysis.open_study(study.root / "data") as reader, database.connect() as connection:
         {
-            "backup": lambda: backup.write(connection, tmp_path / "copy", lambda: deletion.purge_archive(database)),
+            "backup": lambda: backup.write(connection, tmp_path / "copy", lambda: finishing.purge_archive(database)),
             "export": lambda: export_file(reader, tmp_path / "copy.csv"),
             "snapshot": lambda: write_snapshot(reader, tmp_path / "copy"),
         }[kind]()
@@ -327,7 +328,7 @@ def test_a_copy_starts_again_if_a_device_leaves_before_it_is_on_the_disk(study, 
 
 
 def test_an_idle_notebook_does_not_keep_its_copies(study, monkeypatch):
-    monkeypatch.setattr(_archived, "_COPIES_LAST_S", 0)
+    monkeypatch.setattr(archived, "_COPIES_LAST_S", 0)
     with analysis.open_study(study.root / "data") as reader:
         for _ in range(2):
             with reader.instant():
@@ -395,17 +396,17 @@ def test_a_copy_of_a_data_folder_leaves_the_originals_archive_alone(tmp_path):
         leaver, stayer = join(database), join(database)
         archive.move(database, 35, str(place))
         # Interrupted, so that any command would finish it.
-        deletion.delete(database, [leaver.key_hash], None)
+        finishing.delete(database, [leaver.key_hash], None)
     shutil.copytree(original, copy)
     files = set(place.rglob("*"))
     with open_database(copy) as database:
-        deletion.finish_unasked(database)
+        finishing.finish_unasked(database)
         with pytest.raises(PinglessError, match="of which this is a copy"):
             withdraw(database, stayer)
         assert set(place.rglob("*")) == files
         assert archive.move(database, 35, str(shutil.copytree(place, tmp_path / "own"))).old_copy is None
         assert files_with(tmp_path / "own", leaver.mark, stayer.mark) == set()
     with open_database(original.rename(tmp_path / "moved")) as database:
-        deletion.finish_unasked(database)
+        finishing.finish_unasked(database)
         assert archive.check(database).problems == []
     assert files_with(place, stayer.mark) and not files_with(place, leaver.mark)

@@ -15,8 +15,8 @@ from bench.agent.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
 from bench.agent.cost import latency, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
-from bench.report import Settings, table
 from bench.agent.upload import upload
+from bench.report import Settings, table
 from labnet.topology import LabError, lab_folder
 
 SECTIONS = {

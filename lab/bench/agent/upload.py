@@ -26,8 +26,8 @@ import dpkt
 
 from bench.agent.capture import capture_frames
 from bench.agent.contenders import PINGLESS
-from bench.report import Figure, Settings, Target
 from bench.agent.upload_world import World, make_world
+from bench.report import Figure, Settings, Target
 from labnet.namespaces import INTERNET
 from labnet.nginx import nginx
 from labnet.programs import Agent, Record

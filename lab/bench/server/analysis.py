@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from pingless.errors import PinglessError
+from pingless.simulation import Scenario, simulate
 
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Ratio, Run, Target
 from bench.server.meter import Cost, cost_of
-from pingless.errors import PinglessError
-from pingless.simulation import Scenario, simulate
 
 PLAIN = "plain query"
 DUCKDB = "DuckDB"

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
+from pingless.errors import PinglessError
+from pingless.simulation import simulate
+
 from bench.server.analysis import MOPEYE, QUICK
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run
 from bench.server.meter import Cost, cost_of
-from pingless.errors import PinglessError
-from pingless.simulation import simulate
 
 COPY = "COPY to a file"
 _JAVA = Path(__file__).parents[3] / "build/tools/jdk/lib/jvm"

@@ -10,15 +10,15 @@ from datetime import date
 from statistics import mean
 
 import numpy as np
-
-from bench.server.frame import PINGLESS, Figure, Run, Target
-from bench.server.plain_studies import Delay, plain_study
-from bench.server.scratch_studies import imported, simulated
 from pingless.analysis import per_device
 from pingless.diagnosis import Finding, diagnose
 from pingless.simulation import FAULTS, Fault, Scenario
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.world import HOSTINGS, ISPS
+
+from bench.server.frame import PINGLESS, Figure, Run, Target
+from bench.server.plain_studies import Delay, plain_study
+from bench.server.scratch_studies import imported, simulated
 
 _SMALL = Scenario(rows=50_000, devices=500, start=date(2026, 1, 5))
 _TIMES_LARGER = 20

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import grpc
 import numpy as np
-from bench.process import Process
-
-from bench.server.fleet import enrolled, serving, stored_rows, unnumbered_batch
-from bench.server.frame import PINGLESS, Figure, Run, Target
 from pingless.storage.database import Database
 from pingless.v1.study_pb2 import UploadRequest
 from pingless.v1.study_pb2_grpc import StudyServiceStub
+
+from bench.process import Process
+from bench.server.fleet import enrolled, serving, stored_rows, unnumbered_batch
+from bench.server.frame import PINGLESS, Figure, Run, Target
 
 _RECORDS = 500
 _DEADLINE_S = 60

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from statistics import median
 
 import httpx
-
-from bench.server.analysis import MOPEYE, PLAIN, PLAIN_QUERY, QUICK
-from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run, Target
-from bench.server.meter import cost_of
 from pingless.dashboards.bundle import chart_id
 from pingless.dashboards.catalogue import Chart, shipped
 from pingless.errors import PinglessError
 from pingless.simulation import simulate
+
+from bench.server.analysis import MOPEYE, PLAIN, PLAIN_QUERY, QUICK
+from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run, Target
+from bench.server.meter import cost_of
 
 _ROUNDS = 3
 # The widest choice of filters, and the subjects with the most devices.

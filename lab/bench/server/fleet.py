@@ -17,8 +17,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from mmdb_writer import MMDBWriter
 from netaddr import IPSet
-
-from bench.server.frame import PINGLESS_COMMAND, Run
 from pingless.errors import PinglessError
 from pingless.storage.database import Database
 from pingless.v1 import record_pb2 as record
@@ -26,6 +24,8 @@ from pingless.v1 import session_pb2 as session
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
 from pingless.v1.study_pb2_grpc import StudyServiceStub
+
+from bench.server.frame import PINGLESS_COMMAND, Run
 
 _HOSTING_NETWORKS = 200
 _BOOT = 1

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pingless.storage.database import Database, open_database
+
 from bench.agent.contenders import PINGLESS
 from bench.report import Figure, Target
-
-from pingless.storage.database import Database, open_database
 
 __all__ = ["PINGLESS", "PINGLESS_COMMAND", "Figure", "Ratio", "Run", "Target"]
 

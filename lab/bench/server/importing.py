@@ -6,15 +6,15 @@ from pathlib import Path
 from statistics import median
 
 import pyarrow as pa
+from pingless.errors import PinglessError
+from pingless.files.tables import write_table
+from pingless.installer.postgres import install
+from pingless.simulation import Scenario, generate
 
 from bench.server.analysis import MOPEYE
 from bench.server.fleet import stored_rows
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Ratio, Run, Target
 from bench.server.meter import Cost, cost_of
-from pingless.errors import PinglessError
-from pingless.exchange.writing import write_table
-from pingless.simulation import Scenario, generate
-from pingless.storage.private.installation import install
 
 _PSQL = "psql COPY"
 _FLAT = "time,device,kind,app,domain,ip,port,hosting,network,radio,isp,country,outcome,rtt_ms"

@@ -10,13 +10,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from bench.server.fleet import Device, Server, enrolled, serving, stored_rows, unnumbered_batch
-from bench.server.frame import PINGLESS, Figure, Ratio, Run, Target
 from pingless.errors import PinglessError
+from pingless.installer.postgres import install
 from pingless.storage.database import Database
-from pingless.storage.private.installation import install
 from pingless.v1.study_pb2 import UploadRequest
 from pingless.v1.study_pb2_grpc import StudyServiceStub
+
+from bench.server.fleet import Device, Server, enrolled, serving, stored_rows, unnumbered_batch
+from bench.server.frame import PINGLESS, Figure, Ratio, Run, Target
 
 _PSQL = "psql COPY"
 _SENDERS = 4

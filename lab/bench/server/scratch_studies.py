@@ -6,17 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
-
 from pingless.analysis import Study
-from pingless.analysis._columns import TABLES, type_of
-from pingless.analysis._duckdb import DuckDB
-from pingless.analysis._engine import arrow_schema
-from pingless.analysis._files import Part
+from pingless.query.engines.duckdb import DuckDB
+from pingless.query.engines.parquet import Part
+from pingless.record.columns import TABLES, arrow_schema, type_of
 from pingless.simulation import Scenario, generate
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.population import Population
 from pingless.simulation.sessions import sessions
+from pyarrow import parquet
 
 
 @contextmanager

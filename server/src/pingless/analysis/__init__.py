@@ -1,61 +1,39 @@
-"""Figures computed from a study's measurements. docs/analysis.md is the guide, and docs/statistics.md defines each."""
+"""The library for researchers. docs/analysis.md lists its names, and docs/statistics.md defines each figure."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pingless.diagnosis import diagnose
+from pingless.query.filter import Filter
+from pingless.query.opening import open_study
+from pingless.query.snapshot import write_snapshot
+from pingless.query.study import Study
+from pingless.statistics.census import activity, census, time_spent
+from pingless.statistics.comparison import compare, compare_isps, compare_periods, compare_protocols
+from pingless.statistics.distribution import distribution
+from pingless.statistics.failures import failure_rates
+from pingless.statistics.latency import latency, trend
+from pingless.statistics.marks import PooledSourcesWarning
+from pingless.statistics.proxy_search import syn_proxies
+from pingless.statistics.ranking import ranking
+from pingless.statistics.reduction import per_device
 
-if TYPE_CHECKING:
-    from pingless.analysis._census import activity as activity
-    from pingless.analysis._census import census as census
-    from pingless.analysis._census import time_spent as time_spent
-    from pingless.analysis._comparison import compare as compare
-    from pingless.analysis._comparison import compare_isps as compare_isps
-    from pingless.analysis._comparison import compare_periods as compare_periods
-    from pingless.analysis._comparison import compare_protocols as compare_protocols
-    from pingless.analysis._distribution import distribution as distribution
-    from pingless.analysis._failures import failure_rates as failure_rates
-    from pingless.analysis._filter import Filter as Filter
-    from pingless.analysis._latency import latency as latency
-    from pingless.analysis._latency import trend as trend
-    from pingless.analysis._marks import PooledSourcesWarning as PooledSourcesWarning
-    from pingless.analysis._ranking import ranking as ranking
-    from pingless.analysis._reduction import per_device as per_device
-    from pingless.analysis._snapshot import write_snapshot as write_snapshot
-    from pingless.analysis._study import Study as Study
-    from pingless.analysis._study import open_study as open_study
-    from pingless.diagnosis import diagnose as diagnose
-    from pingless.diagnosis import syn_proxies as syn_proxies
-
-# Each public name's module. It is imported on first use, so that commands start without pandas.
-_HOMES = {
-    "Filter": "._filter",
-    "PooledSourcesWarning": "._marks",
-    "Study": "._study",
-    "activity": "._census",
-    "census": "._census",
-    "compare": "._comparison",
-    "compare_isps": "._comparison",
-    "compare_periods": "._comparison",
-    "compare_protocols": "._comparison",
-    "diagnose": "..diagnosis",
-    "distribution": "._distribution",
-    "failure_rates": "._failures",
-    "latency": "._latency",
-    "open_study": "._study",
-    "per_device": "._reduction",
-    "ranking": "._ranking",
-    "syn_proxies": "..diagnosis",
-    "time_spent": "._census",
-    "trend": "._latency",
-    "write_snapshot": "._snapshot",
-}
-
-if not TYPE_CHECKING:
-    __all__ = list(_HOMES)
-
-    def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name], __name__), name)
-
-    def __dir__():
-        return __all__
+__all__ = [
+    "Filter",
+    "PooledSourcesWarning",
+    "Study",
+    "activity",
+    "census",
+    "compare",
+    "compare_isps",
+    "compare_periods",
+    "compare_protocols",
+    "diagnose",
+    "distribution",
+    "failure_rates",
+    "latency",
+    "open_study",
+    "per_device",
+    "ranking",
+    "syn_proxies",
+    "time_spent",
+    "trend",
+    "write_snapshot",
+]

@@ -1,1 +1,5 @@
-"""The `pingless` command. Its modules import the rest only when they run, so that it starts quickly."""
+"""The `pingless` command. Each subcommand parses its flags, calls the library and prints."""
+
+import click
+
+version_option = click.version_option(package_name="pingless", message="pingless %(version)s")

@@ -1,20 +1,18 @@
-"""`pingless archive`, and what other commands need of the archive."""
+"""`pingless archive`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
-from pingless.cli.options import Location, common_options, option
+from pingless.archive import ARCHIVE_AFTER_DAYS
+from pingless.archive.checking import check
+from pingless.archive.moving import move
+from pingless.cli.deleting import purge
+from pingless.cli.options import DAYS, Location, common_options, option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
-from pingless.defaults import ARCHIVE_AFTER_DAYS
 from pingless.errors import PinglessError
-
-if TYPE_CHECKING:
-    from pingless.storage.database import Database
-
-AGE = click.IntRange(0, 36_500)
+from pingless.storage.database import Database
 
 
 @click.command()
@@ -25,7 +23,7 @@ AGE = click.IntRange(0, 36_500)
 )
 @option(
     "--older-than",
-    type=AGE,
+    type=DAYS,
     default=ARCHIVE_AFTER_DAYS,
     metavar="DAYS",
     help="Move the weeks that ended this long ago.",
@@ -49,9 +47,7 @@ def archive(location: Location, to: str | None, older_than: int, check: bool, on
             _move(database, to, older_than)
 
 
-def _move(database: "Database", to: str | None, days: int) -> None:
-    from pingless.archive import move
-
+def _move(database: Database, to: str | None, days: int) -> None:
     with working("Archiving"):
         moved = move(database, days, to)
     if moved.old_copy:
@@ -65,9 +61,7 @@ def _move(database: "Database", to: str | None, days: int) -> None:
         raise PinglessError(f"rows kept arriving for {counted(moved.busy, 'week')}, still in the database: try later")
 
 
-def _check(database: "Database") -> None:
-    from pingless.archive import check
-
+def _check(database: Database) -> None:
     # The check names each file for which this fails.
     with suppress(PinglessError):
         purge(database)
@@ -78,11 +72,3 @@ def _check(database: "Database") -> None:
     if checked.problems:
         raise PinglessError(f"the archive in {checked.place} has {counted(len(checked.problems), 'problem')}")
     click.echo(visible(f"The archive in {checked.place} is whole: {counted(checked.files, 'file')}."))
-
-
-def purge(database: "Database") -> int:
-    """Takes what has been deleted out of the archive's files, if there are any."""
-    from pingless import deletion
-
-    with working("Rewriting the archive, once its readers have finished"):
-        return deletion.purge_archive(database)

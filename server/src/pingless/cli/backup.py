@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from pingless.cli.archive import purge
-from pingless.cli.ledger import finish, ledger_option
+from pingless import backup as backups
+from pingless.backup import restoring
+from pingless.cli.deleting import finish, ledger_option, purge
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
+from pingless.deletion.finishing import sync_ledgers
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -46,11 +48,8 @@ def backup(location: Location, output: Path | None, folder: Path | None, if_due:
 
 
 def _keep_daily(location: Location, folder: Path, if_due: bool, ledger: Path | None) -> None:
-    from pingless.deletion import level_ledgers
-    from pingless.storage import backup as backups
-
     with location.open() as database, working("Backing up"):
-        level_ledgers(database, ledger)
+        sync_ledgers(database, ledger)
         done = backups.keep_daily(database, folder, only_if_due=if_due)
     click.echo(visible(f"Wrote {done.taken}.") if done.taken else "Today's backup has been taken already.")
     if done.redacted:
@@ -58,11 +57,8 @@ def _keep_daily(location: Location, folder: Path, if_due: bool, ledger: Path | N
 
 
 def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
-    from pingless.deletion import level_ledgers
-    from pingless.storage import backup as backups
-
     with location.open() as database:
-        kept = level_ledgers(database, ledger)
+        kept = sync_ledgers(database, ledger)
         if kept and output.exists() and output.samefile(kept):
             raise click.UsageError(f"{output} is the ledger of withdrawals: write the backup to another file")
         with database.connect() as connection, working("Copying"):
@@ -89,11 +85,9 @@ def _back_up(location: Location, output: Path, ledger: Path | None) -> None:
 @option("--archive", metavar="PLACE", help="Where archived weeks go, if this database has no archive yet.")
 @common_options
 def restore(
-    location: Location, file: Path, ledger: Path | None, without_ledger: bool, replace: bool, archive: str | None = None
+    location: Location, file: Path, ledger: Path | None, without_ledger: bool, replace: bool, archive: str | None
 ) -> None:
     """Load a backup, less the devices that have withdrawn since. If anything fails, nothing changes."""
-    from pingless import restoring
-
     with_ledger = restoring.read_ledger(file, ledger, may_be_lost=without_ledger)
     with location.open() as database:
         with working("Restoring"):

@@ -9,9 +9,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from pingless.cli.geoip import maxmind_options
-from pingless.cli.options import version_option
-from pingless.ingest.study import BACKUP_DAYS
+from pingless.cli import version_option
+from pingless.cli.lookup_options import maxmind_options
+from pingless.terms import BACKUP_DAYS
+from pingless.terms.compose import SETTINGS, Answers, Clone
 
 _PURPOSE = "Its aim is to find out which networks and services are slow, and why."
 _LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
@@ -25,7 +26,7 @@ _QUESTIONS = {
     "account_id": "MaxMind account id, to name ISPs by GeoLite2 (or Enter for DB-IP, which needs no account)",
     "licence_key": "Its licence key",
 }
-_TERMS = ("name", "institution", "contact", "purpose", "retention_days", "backup_days", "is_open")
+_ANSWERS = ("name", "institution", "contact", "purpose", "retention_days", "backup_days", "is_open")
 
 
 def _host(text: str) -> str:
@@ -66,17 +67,15 @@ def configure(**given: Any) -> None:
     On a terminal it asks for what the flags leave open. It adds what .env and deploy/study/study.toml lack, and changes
     nothing that they have.
     """
-    from pingless.compose_study import SETTINGS, Clone, Terms
-
     clone = Clone(Path())
     if not clone.variables.get("PINGLESS_HOST"):
         given["host"] = _answer("host")
-    terms = None
+    answers = None
     if not clone.has_settings:
-        terms = Terms(**{name: _answer(name) for name in _TERMS})
+        answers = Answers(**{name: _answer(name) for name in _ANSWERS})
         if "PINGLESS_ACCOUNT_ID" not in clone.variables:
             given["account_id"] = _answer("account_id", fallback="")
-    elif any(map(_was_given, _TERMS)):
+    elif any(map(_was_given, _ANSWERS)):
         raise click.UsageError("this study has its settings already: to change them, edit their file")
     if given["account_id"] and "PINGLESS_LICENCE_KEY" not in clone.variables:
         given["licence_key"] = _answer("licence_key")
@@ -84,9 +83,9 @@ def configure(**given: Any) -> None:
         raise click.UsageError("give --account-id with the licence key")
 
     variables = {f"PINGLESS_{name.upper()}": given[name] for name in ("host", "account_id", "licence_key")}
-    written = clone.complete(terms, {name: value for name, value in variables.items() if value})
+    written = clone.complete(answers, {name: value for name, value in variables.items() if value})
     click.echo(f"Wrote {' and '.join(map(str, written))}." if written else "This study is set up already.")
-    if terms:
+    if answers:
         click.echo(f"Read the consent text in {SETTINGS}, and add your legal basis and ethics approval. Then:")
     click.echo("\n  docker compose up --build --wait")
     click.echo("  docker compose logs server dashboards    # the link for volunteers, and the dashboards' password")

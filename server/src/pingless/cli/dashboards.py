@@ -1,13 +1,19 @@
 """`pingless dashboards`."""
 
+import asyncio
 from pathlib import Path
 
 import click
 
-from pingless.addresses import Address, parse_public_url
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.progress import working
-from pingless.systems import require_linux
+from pingless.dashboards import superset
+from pingless.dashboards.supervise import attend
+from pingless.installer.superset import install
+from pingless.rollups.refresh import refresh
+from pingless.service.links import parse_public_url
+from pingless.service.monitoring import logs
+from pingless.service.transport.addresses import Address
 
 
 @click.command()
@@ -40,22 +46,14 @@ from pingless.systems import require_linux
 )
 @common_options
 def dashboards(
-    location: Location, http: Address, state: Path | None, public_url: str | None = None, only_install: bool = False
+    location: Location, http: Address, state: Path | None, public_url: str | None, only_install: bool
 ) -> None:
     """Run Apache Superset on the study, with Pingless's dashboards.
 
     The first run installs it. Each run replaces the shipped dashboards and keeps your own. Ctrl-C or SIGTERM stops it.
     """
-    require_linux("`pingless dashboards`", "run it on a Linux machine, and reach it through SSH")
-    import asyncio
-
-    from pingless.dashboards import installation, superset
-    from pingless.dashboards.attending import attend
-    from pingless.monitoring import logs
-    from pingless.rollups.refresh import refresh
-
     if only_install:
-        installation.install()
+        install()
         return
 
     logs.configure("text")

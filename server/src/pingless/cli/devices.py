@@ -5,10 +5,12 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.ledger import finish, ledger_option
+from pingless.cli.deleting import finish, ledger_option
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
+from pingless.deletion import finishing
+from pingless.storage import roster
 
 
 @click.command()
@@ -16,8 +18,6 @@ from pingless.cli.progress import working
 @common_options
 def devices(location: Location, output_format: str) -> None:
     """List the devices, by the names that `export` and `delete` use."""
-    from pingless.storage import roster
-
     with location.open() as database, database.connect() as connection, working("Counting"):
         rows = roster.list_devices(connection)
     write(output_format, roster.FACTS, roster.FIGURES, rows)
@@ -34,13 +34,11 @@ def devices(location: Location, output_format: str) -> None:
 def delete(location: Location, names: tuple[str, ...], source: str | None, yes: bool, ledger: Path | None) -> None:
     """Delete devices for good, as if they had withdrawn. `pingless devices` lists their names.
 
-    No later upload, import or restored backup brings them back. If this is interrupted, run it again.
+    No later upload or import brings them back, nor does a restore with the current ledger. If this is interrupted,
+    run it again.
     """
     if not yes and not sys.stdin.isatty():
         raise click.UsageError("there is no terminal on which to ask: give --yes to delete for good")
-
-    from pingless import deletion
-    from pingless.storage import roster
 
     with location.open() as database:
         with database.connect() as connection:
@@ -48,7 +46,7 @@ def delete(location: Location, names: tuple[str, ...], source: str | None, yes: 
         if not yes:
             click.confirm(f"Delete {counted(len(tombstones), 'device')} for good?", abort=True, err=True)
         with working("Deleting"):
-            deleted = deletion.delete(database, tombstones, ledger)
+            deleted = finishing.delete(database, tombstones, ledger)
         finish(database, ledger)
     if deleted.devices:
         click.echo(f"Deleted {counted(deleted.devices, 'device')} and {counted(deleted.measurements, 'measurement')}.")

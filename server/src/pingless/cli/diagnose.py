@@ -3,18 +3,17 @@
 import dataclasses
 import itertools
 import textwrap
-from typing import TYPE_CHECKING
 
 import click
 
-from pingless.analysis._filter import Filter
+from pingless import diagnosis
 from pingless.cli.options import format_option, option
 from pingless.cli.output import counted, visible, write
 from pingless.cli.progress import working
-from pingless.cli.selection import Origin, filter_options, study_options, write_provenance
-
-if TYPE_CHECKING:
-    from pingless.diagnosis import Diagnosis, Finding, Untested
+from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.diagnosis import Diagnosis, Finding, Untested
+from pingless.query.filter import Filter
+from pingless.query.provenance import named
 
 _NAMES = ("cause", "isp", "hosting", "domain")
 _FIGURES = ("excess_ms", "low_ms", "high_ms", "devices")
@@ -60,8 +59,6 @@ def diagnose(
     low_ms to high_ms is the 95% interval of the excess. JSON adds each finding's evidence. What could not be tested
     goes to standard error. A filter narrows what things are compared with too, so --isp leaves no other ISPs.
     """
-    from pingless import diagnosis
-
     with origin.open() as study:
         with working("Diagnosing"):
             result = diagnosis.diagnose(
@@ -75,7 +72,7 @@ def diagnose(
         write_provenance(study, where)
 
 
-def _write_table(findings: list["Finding"], any_tested: bool) -> None:
+def _write_table(findings: list[Finding], any_tested: bool) -> None:
     rows = [
         [*(getattr(each, name) or "-" for name in _NAMES), *(getattr(each, name) for name in _FIGURES)]
         for each in findings
@@ -89,9 +86,7 @@ def _write_table(findings: list["Finding"], any_tested: bool) -> None:
         click.echo("Nothing that could be tested is slow." if any_tested else "There is too little data to test.")
 
 
-def _write_data(result: "Diagnosis", output_format: str) -> None:
-    from pingless.analysis._provenance import named
-
+def _write_data(result: Diagnosis, output_format: str) -> None:
     extras = ["sources", "evidence"] if output_format == "json" else ["sources"]
     rows = []
     for each in result.findings:
@@ -101,7 +96,7 @@ def _write_data(result: "Diagnosis", output_format: str) -> None:
     write(output_format, _NAMES, [*_FIGURES, *_WORDS, *extras], rows)
 
 
-def _write_limits(result: "Diagnosis", most_names: int | None) -> None:
+def _write_limits(result: Diagnosis, most_names: int | None) -> None:
     lines = ["Tested: " + ", ".join(counted(count, _SUBJECTS[test]) for test, count in result.tested.items()) + "."]
     for proxy in result.proxies:
         network = f"{proxy.isp} ({proxy.network})" if proxy.network else proxy.isp
@@ -126,7 +121,7 @@ def _write_limits(result: "Diagnosis", most_names: int | None) -> None:
         click.echo(visible(line), err=True)
 
 
-def _subject(untested: "Untested") -> str:
+def _subject(untested: Untested) -> str:
     return untested.domain or " to ".join(name for name in (untested.isp, untested.hosting) if name)
 
 

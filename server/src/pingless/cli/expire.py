@@ -2,11 +2,15 @@
 
 import click
 
-from pingless.cli.ledger import finish
+from pingless import backup
+from pingless.cli.deleting import finish
 from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
+from pingless.deletion import retention
 from pingless.errors import PinglessError
+from pingless.service import rollup_keeper
+from pingless.storage import terms
 
 
 @click.command()
@@ -16,22 +20,16 @@ def expire(location: Location) -> None:
 
     A running server does this every hour. Run it daily once the server has been shut down.
     """
-    from pingless.rollups import keeper
-    from pingless.storage import backup, retention, studies
-
     with location.open() as database:
-        days = database.run(studies.current_study).retention_days
+        days = database.run(terms.current_terms).retention_days
         with working("Deleting"):
             expired = database.run(lambda connection: retention.expire(connection, days))
         with database.connect() as connection:
             if backups := backup.expire_daily(connection):
                 click.echo(f"Deleted {counted(backups, 'expired backup')}.")
         # Before erasing, since this deletes the expired records' medians.
-        if database.run(keeper.is_behind):
-            from pingless.rollups.refresh import refresh
-
-            with working("Rolling up"):
-                refresh(database)
+        with working("Rolling up"):
+            rollup_keeper.refresh_if_behind(database)
         finish(database, None)
     if expired is None:
         raise PinglessError("a server or another command is applying retention right now")

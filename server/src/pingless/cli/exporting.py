@@ -5,12 +5,15 @@ from pathlib import Path
 
 import click
 
-from pingless.analysis import Filter
-from pingless.analysis.dimensions import KINDS
 from pingless.cli.options import option
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
-from pingless.cli.selection import Origin, filter_options, study_options, write_provenance
+from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.disclosure import rules
+from pingless.exchange import export_file, export_public
+from pingless.files import tables
+from pingless.query.filter import Filter
+from pingless.record.columns import KINDS
 
 
 @click.command()
@@ -24,14 +27,11 @@ def export(origin: Origin, where: Filter, output: Path, kind: str | None, public
 
     Without --public, the file has volunteers' own records and must stay within the research team.
     """
-    from pingless.exchange import export_file, export_public, writing
-    from pingless.exchange import public as rules
-
     if public and (kind or where.only or where.without):
         raise click.UsageError(
             "--public takes no filter but --since and --until: the difference of two tables could reveal one device"
         )
-    writing.check_name(output)
+    tables.check_name(output)
     with origin.open() as study:
         with working("Exporting"):
             if public:

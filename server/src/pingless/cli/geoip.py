@@ -1,63 +1,23 @@
-"""`pingless geoip`, and the flag that names look-up files."""
+"""`pingless geoip`."""
 
-import re
 import time
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
+from platformdirs import user_data_path
 
-from pingless.addresses import parse_public_url
-from pingless.cli.options import Command, Location, common_options, format_option, option
+from pingless.cli.lookup_options import geoip_option, maxmind_options
+from pingless.cli.options import Location, common_options, format_option, option
 from pingless.cli.output import visible, write
 from pingless.cli.progress import working
-
-if TYPE_CHECKING:
-    from pingless.geoip.providers import Provider
-
-
-def _files(_context: click.Context, _flag: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
-    if not paths:
-        return ()
-    from pingless.geoip.files import KINDS, link_name
-
-    return tuple(
-        file for path in paths for file in ([path / link_name(kind) for kind in KINDS] if path.is_dir() else [path])
-    )
-
-
-geoip_option = option(
-    "--geoip",
-    multiple=True,
-    metavar="PATH",
-    type=click.Path(path_type=Path),
-    callback=_files,
-    help="The folder of `pingless geoip update`. Or an ASN and a country file (.mmdb): give the flag for each.",
-)
-
-
-def _credential(text: str) -> str:
-    if not re.fullmatch(r"[\w-]*", text.strip(), re.ASCII):
-        # For a ValueError, click may quote the value.
-        raise click.BadParameter("it must be letters, digits and underscores, as MaxMind shows it")
-    return text.strip()
-
-
-def maxmind_options(command: Command) -> Command:
-    account = option(
-        "--account-id", type=_credential, metavar="NUMBER", help="Your MaxMind account's id, to use GeoLite2."
-    )
-    key = option(
-        "--licence-key",
-        "--license-key",
-        "licence_key",
-        type=_credential,
-        metavar="KEY",
-        help="Its licence key. Prefer the variable: other users can read a command line.",
-    )
-    return account(key(command))
+from pingless.geoip import Lookup, Network, download
+from pingless.geoip.files import KINDS
+from pingless.geoip.providers import Copy, DbIp, MaxMind, Provider
+from pingless.service.links import parse_public_url
+from pingless.service.monitoring import logs
 
 
 def _folder_url(text: str) -> str:
@@ -90,8 +50,8 @@ def update(
     licence_key: str | None,
     folder: Path | None,
     download_url: str | None,
-    copy_from: str | None = None,
-    repeat: bool = False,
+    copy_from: str | None,
+    repeat: bool,
 ) -> None:
     """Download an ASN and a country file, if there are newer ones.
 
@@ -99,12 +59,6 @@ def update(
     https://www.maxmind.com/en/geolite2/signup they are GeoLite2. A server that was given the folder with --geoip loads
     new files by itself.
     """
-    from platformdirs import user_data_path
-
-    from pingless.geoip import download
-    from pingless.geoip.files import KINDS
-    from pingless.monitoring import logs
-
     provider = _provider(account_id, licence_key, download_url, copy_from)
     folder = folder or user_data_path("pingless-geoip")
     if repeat:
@@ -119,9 +73,7 @@ def update(
     click.echo(done.source.attribution, err=True)
 
 
-def _provider(account_id: str | None, licence_key: str | None, origin: str | None, copy_from: str | None) -> "Provider":
-    from pingless.geoip.providers import Copy, DbIp, MaxMind
-
+def _provider(account_id: str | None, licence_key: str | None, origin: str | None, copy_from: str | None) -> Provider:
     if copy_from:
         return Copy(copy_from)
     if not account_id and not licence_key:
@@ -141,10 +93,6 @@ def _provider(account_id: str | None, licence_key: str | None, origin: str | Non
 @common_options
 def look_up(location: Location, addresses: tuple[str, ...], geoip: tuple[Path, ...], output_format: str) -> None:
     """Print what the files say about each address."""
-    from ipaddress import ip_address
-
-    from pingless.geoip import Lookup, Network
-
     if not geoip:
         raise click.UsageError("give the files with --geoip")
     try:

@@ -3,18 +3,17 @@
 import codecs
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from pingless.cli.geoip import geoip_option
+from pingless.cli.lookup_options import geoip_option
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, visible, write
 from pingless.cli.progress import working
 from pingless.errors import PinglessError
-
-if TYPE_CHECKING:
-    from pingless.exchange import Imported
+from pingless.exchange import Imported, Layout, import_file, list_imports, undo_import
+from pingless.geoip import Lookup
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -85,9 +84,6 @@ def import_(
     study has are not added again, and the same file with other flags replaces its earlier rows. CSV and JSON files may
     be compressed (.gz, .bz2, .zst). `pingless imports` lists the files, and undoes one.
     """
-    from pingless.exchange import Layout, import_file
-    from pingless.geoip import Lookup
-
     layout, lookup = Layout(**reading), Lookup(geoip)
     with location.open() as database:
         for file in files:
@@ -100,7 +96,7 @@ def import_(
                 click.echo(visible(f"Note: {note}"), err=True)
 
 
-def _outcome(imported: "Imported") -> str:
+def _outcome(imported: Imported) -> str:
     parts = [f"imported {counted(imported.measurements, 'measurement')} of {counted(imported.devices, 'device')}"]
     if imported.replaced_measurements:
         parts[0] += f" in place of {imported.replaced_measurements:,} from an earlier import"
@@ -130,8 +126,6 @@ def imports(location: Location, action: str | None, number: int | None, yes: boo
         raise click.UsageError("to undo an import, give its number: pingless imports undo NUMBER")
     if number is not None and not yes and not sys.stdin.isatty():
         raise click.UsageError("there is no terminal on which to ask: give --yes to undo the import")
-
-    from pingless.exchange import list_imports, undo_import
 
     with location.open() as database:
         listed = list_imports(database)

@@ -1,18 +1,18 @@
 """`pingless isps`."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import visible, write
 from pingless.cli.progress import working
-from pingless.cli.selection import write_provenance
-
-if TYPE_CHECKING:
-    from pingless.isps.corrections import Made
-    from pingless.storage.database import Database
+from pingless.cli.study_options import write_provenance
+from pingless.corrections import networks
+from pingless.corrections.networks import Made
+from pingless.query.study import Study
+from pingless.service import rollup_keeper
+from pingless.storage.database import Database
 
 _hosting_option = click.option(
     "--hosting",
@@ -40,15 +40,13 @@ def isps() -> None:
 @common_options
 def list_networks(location: Location, dimension: str, output_format: str) -> None:
     """Print each network, with its AS numbers and the other names that it is stored under."""
-    from pingless.analysis import Study
-    from pingless.isps import corrections
 
     def cell(values: Iterable[object]) -> object:
         return list(values) if output_format == "json" else " | ".join(map(str, values))
 
     with location.open() as database, Study.of(database) as study:
         with working("Reading"):
-            found = corrections.networks(study, dimension)
+            found = networks.networks(study, dimension)
         rows = []
         for each in found:
             other_names = [name for name in each.spellings if name != each.name]
@@ -66,9 +64,7 @@ def list_networks(location: Location, dimension: str, output_format: str) -> Non
 @common_options
 def name(location: Location, network: str, name: str, dimension: str) -> None:
     """Show a network under a name of your choice."""
-    from pingless.isps import corrections
-
-    _report(_changed(location, lambda database: corrections.correct(database, dimension, [network], name)))
+    _report(_changed(location, lambda database: networks.correct(database, dimension, [network], name)))
 
 
 @isps.command()
@@ -79,9 +75,7 @@ def name(location: Location, network: str, name: str, dimension: str) -> None:
 @common_options
 def merge(location: Location, network: str, others: tuple[str, ...], name: str | None, dimension: str) -> None:
     """Count the others as part of the first network."""
-    from pingless.isps import corrections
-
-    _report(_changed(location, lambda database: corrections.correct(database, dimension, [network, *others], name)))
+    _report(_changed(location, lambda database: networks.correct(database, dimension, [network, *others], name)))
 
 
 @isps.command()
@@ -95,9 +89,7 @@ def split(location: Location, network: str, parts: tuple[str, ...], name: str | 
 
     A part is one of its AS numbers (AS64500), stored names or countries, exactly as `pingless isps list` shows it.
     """
-    from pingless.isps import corrections
-
-    _report(_changed(location, lambda database: corrections.split(database, dimension, network, parts, name)))
+    _report(_changed(location, lambda database: networks.split(database, dimension, network, parts, name)))
 
 
 @isps.command()
@@ -105,11 +97,9 @@ def split(location: Location, network: str, parts: tuple[str, ...], name: str | 
 @common_options
 def history(location: Location, output_format: str) -> None:
     """Print the corrections that are in force, oldest first."""
-    from pingless.isps import corrections
-
     with location.open() as database:
-        rows = corrections.history(database)
-    write(output_format, corrections.Made._fields, (), rows)
+        rows = networks.history(database)
+    write(output_format, networks.Made._fields, (), rows)
     if not rows:
         click.echo("There are no corrections.", err=True)
 
@@ -119,24 +109,17 @@ def history(location: Location, output_format: str) -> None:
 @common_options
 def undo(location: Location, number: int | None) -> None:
     """Take back the correction with this number, or else the latest."""
-    from pingless.isps import corrections
-
-    undone = _changed(location, lambda database: corrections.undo(database, number))
+    undone = _changed(location, lambda database: networks.undo(database, number))
     click.echo(visible(f"Undid {undone.number}: {undone.description}."))
 
 
-def _changed(location: Location, change: Callable[["Database"], "Made"]) -> "Made":
-    """Makes the change, and brings the dashboards level with it."""
-    from pingless.rollups import keeper
-
+def _changed(location: Location, change: Callable[[Database], Made]) -> Made:
+    """Makes the change, and brings the dashboards up to date with it."""
     with location.open() as database, working("Correcting"):
         made = change(database)
-        if database.run(keeper.is_behind):
-            from pingless.rollups.refresh import refresh
-
-            refresh(database)
+        rollup_keeper.refresh_if_behind(database)
     return made
 
 
-def _report(made: "Made") -> None:
+def _report(made: Made) -> None:
     click.echo(visible(f"{made.description}. `pingless isps undo {made.number}` takes that back."))

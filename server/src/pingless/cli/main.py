@@ -3,88 +3,90 @@
 import io
 import signal
 import sys
+from pkgutil import resolve_name
 
 import click
 
-from pingless.cli.archive import archive
-from pingless.cli.backup import backup, restore
-from pingless.cli.configure import configure
-from pingless.cli.dashboards import dashboards
-from pingless.cli.devices import delete, devices
-from pingless.cli.diagnose import diagnose
-from pingless.cli.expire import expire
-from pingless.cli.exporting import export
-from pingless.cli.geoip import geoip
-from pingless.cli.importing import import_, imports
-from pingless.cli.isps import isps
-from pingless.cli.ledger import ledger
-from pingless.cli.maintain import maintain
-from pingless.cli.notebooks import notebooks
-from pingless.cli.options import version_option
+from pingless.cli import version_option
 from pingless.cli.output import visible
-from pingless.cli.parties import parties
-from pingless.cli.publish import publish
-from pingless.cli.report import report
-from pingless.cli.rollup import rollup
-from pingless.cli.serve import serve
-from pingless.cli.settings import settings
-from pingless.cli.setup import setup
-from pingless.cli.simulate import simulate
-from pingless.cli.snapshot import snapshot
-from pingless.cli.status import status
-from pingless.cli.summary import summary
-from pingless.cli.token import token
-from pingless.cli.trackers import trackers
-from pingless.cli.withdraw import withdraw
 from pingless.errors import PinglessError
-from pingless.systems import refuse_windows
+from pingless.installer.systems import refuse_windows, require_linux
 
 _INTERRUPTED = 130
+# Each command's module and function in this package, and its line in `pingless --help`.
+_SECTIONS = {
+    "Run a study": {
+        "serve": ("serve:serve", "Run the study's server."),
+        "configure": ("configure:configure", "Write the settings of a public study that Compose runs."),
+        "settings": ("settings:settings", "Write, check and apply a study's settings file."),
+        "status": ("status:status", "Print the study's terms, devices, records and disk."),
+        "geoip": ("geoip:geoip", "Fetch and try the files that name networks."),
+        "setup": ("setup:setup", "Install the private database's programs now."),
+        "maintain": ("maintain:maintain", "Do the upkeep for several servers."),
+        "archive": ("archive:archive", "Move closed weeks into Parquet files."),
+        "backup": ("backup:backup", "Copy the study into a file."),
+        "restore": ("backup:restore", "Load a backup."),
+    },
+    "Delete records": {
+        "devices": ("devices:devices", "List the devices."),
+        "delete": ("devices:delete", "Delete devices for good, by name."),
+        "withdraw": ("withdraw:withdraw", "Delete the device that has this withdrawal code."),
+        "expire": ("expire:expire", "Delete what is past the study's retention."),
+        "ledger": ("ledger:ledger", "Bring a ledger of withdrawals and the database into step."),
+    },
+    "Read the results": {
+        "summary": ("summary:summary", "Print latency by app, ISP or any other group."),
+        "diagnose": ("diagnose:diagnose", "Print what is slow, and whose fault it is."),
+        "dashboards": ("dashboards:dashboards", "Run Superset with Pingless's dashboards."),
+        "rollup": ("rollup:rollup", "Bring the dashboards up to date now."),
+        "notebooks": ("notebooks:notebooks", "Open the analysis notebooks."),
+    },
+    "Share the results": {
+        "report": ("report:report", "Write a report for an ISP or an app's developer."),
+        "publish": ("publish:publish", "Release a month's public tables."),
+        "export": ("exporting:export", "Write the measurements as CSV or Parquet."),
+        "snapshot": ("snapshot:snapshot", "Freeze the data behind a paper."),
+        "token": ("token:token", "Issue and revoke tokens for the API."),
+    },
+    "Add and correct data": {
+        "import": ("importing:import_", "Load measurements from files."),
+        "imports": ("importing:imports", "List the imported files, or undo one."),
+        "simulate": ("simulate:simulate", "Store a synthetic study with planted faults."),
+        "isps": ("isps:isps", "List, name, merge and split networks."),
+        "parties": ("parties:parties", "Correct which domains are an app's own."),
+        "trackers": ("trackers:trackers", "Give domains a category from tracker lists."),
+    },
+}
+COMMANDS = {name: place for section in _SECTIONS.values() for name, (place, _) in section.items()}
+
+
+class _LazyGroup(click.Group):
+    """Imports only the command that is run, since all of them together take seconds."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # Windows has no event loop that both psycopg and their subprocesses can use.
+        if cmd_name in ("serve", "maintain"):
+            refuse_windows(f"`pingless {cmd_name}`")
+        if cmd_name == "dashboards":
+            require_linux("`pingless dashboards`", "run it on a Linux machine, and reach it through SSH")
+        return resolve_name(f"pingless.cli.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), line) for name, (_, line) in section.items()])
 
 
 @click.group(
-    commands=[
-        archive,
-        backup,
-        configure,
-        dashboards,
-        delete,
-        devices,
-        diagnose,
-        expire,
-        export,
-        geoip,
-        import_,
-        imports,
-        isps,
-        ledger,
-        maintain,
-        notebooks,
-        parties,
-        publish,
-        report,
-        restore,
-        rollup,
-        serve,
-        settings,
-        setup,
-        simulate,
-        snapshot,
-        status,
-        summary,
-        token,
-        trackers,
-        withdraw,
-    ],
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120, "show_default": True},
 )
 @version_option
-@click.pass_context
-def pingless(context: click.Context) -> None:
+def pingless() -> None:
     """Collects and summarises the latency that real apps get on real networks."""
-    # Windows has no event loop that both psycopg and their subprocesses can use.
-    if context.invoked_subcommand in ("serve", "maintain"):
-        refuse_windows(f"`pingless {context.invoked_subcommand}`")
 
 
 def main() -> None:

@@ -1,20 +1,21 @@
 """`pingless maintain`."""
 
+import asyncio
 import functools
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from pingless.cli.archive import AGE
-from pingless.cli.ledger import ledger_option
-from pingless.cli.options import Command, Location, common_options, log_format_option, option
-from pingless.defaults import ARCHIVE_AFTER_DAYS
-
-if TYPE_CHECKING:
-    from pingless.upkeep import Maintenance
+from pingless.archive import ARCHIVE_AFTER_DAYS
+from pingless.cli.deleting import ledger_option
+from pingless.cli.options import DAYS, Command, Location, common_options, log_format_option, option
+from pingless.deletion.ledger import locate
+from pingless.service import upkeep
+from pingless.service.monitoring import logs
+from pingless.service.upkeep import Maintenance
 
 
 def maintenance_options(command: Command) -> Command:
@@ -28,7 +29,7 @@ def maintenance_options(command: Command) -> Command:
     )
     @option("--archive", metavar="PLACE", help="Run `pingless archive --to PLACE` every hour.")
     @option(
-        "--archive-older-than", type=AGE, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
+        "--archive-older-than", type=DAYS, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
     )
     @functools.wraps(command)
     def maintained(backups: Path | None, archive: str | None, archive_older_than: int, **arguments: Any) -> None:
@@ -37,8 +38,6 @@ def maintenance_options(command: Command) -> Command:
         for flag in ("archive", "backups"):
             if arguments.get("no_maintenance") and source_of(flag) == ParameterSource.COMMANDLINE:
                 raise click.UsageError(f"with --no-maintenance, give --{flag} to `pingless maintain`")
-
-        from pingless.upkeep import Maintenance
 
         command(maintenance=Maintenance(archive, archive_older_than, backups and backups.expanduser()), **arguments)
 
@@ -50,17 +49,11 @@ def maintenance_options(command: Command) -> Command:
 @maintenance_options
 @log_format_option
 @common_options
-def maintain(location: Location, ledger: Path | None, maintenance: "Maintenance", log_format: str) -> None:
+def maintain(location: Location, ledger: Path | None, maintenance: Maintenance, log_format: str) -> None:
     """Do the upkeep for servers that run with --no-maintenance.
 
     That is the ledger, retention, rollups, backups and the archive. Ctrl-C or SIGTERM stops it.
     """
-    import asyncio
-
-    from pingless import upkeep
-    from pingless.monitoring import logs
-    from pingless.storage.ledger import locate
-
     logs.configure(log_format)
     with location.open(finishing=False) as database, suppress(KeyboardInterrupt):
         asyncio.run(upkeep.maintain(database, locate(database, ledger), maintenance))

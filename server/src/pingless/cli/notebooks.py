@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from pingless.analysis import jupyter
 from pingless.cli.options import option
-from pingless.cli.selection import Origin, study_options
+from pingless.cli.study_options import Origin, study_options
 
 
 @click.command()
@@ -20,9 +21,7 @@ def notebooks(origin: Origin, folder: Path, port: int, no_browser: bool) -> None
     They are copied to FOLDER (by default ./pingless-notebooks), where they are yours to change: a file that is
     there already is kept.
     """
-    from pingless.analysis import _jupyter
-
-    _jupyter.check_installed()
+    jupyter.check_installed()
     # Holding the study open keeps a private database up between kernels. Spark's cores are left to those.
     with replace(origin, spark="").open():
-        _jupyter.run(folder, origin.variables(), port, no_browser=no_browser)
+        jupyter.run(folder, origin.variables(), port, no_browser=no_browser)

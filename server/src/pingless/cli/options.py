@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from pingless.cli import version_option
 from pingless.cli.output import FORMATS
 from pingless.cli.progress import working
-
-if TYPE_CHECKING:
-    from pingless.storage.database import Database
+from pingless.deletion.finishing import finish_unasked
+from pingless.storage.database import Database, open_database
 
 Command = Callable[..., None]
 
-version_option = click.version_option(package_name="pingless", message="pingless %(version)s")
+DAYS = click.IntRange(0, 36_500)
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -47,11 +47,8 @@ class Location:
     url: str | None
 
     @contextmanager
-    def open(self, *, finishing: bool = True) -> Iterator["Database"]:
+    def open(self, *, finishing: bool = True) -> Iterator[Database]:
         """It first finishes any deletion that was interrupted, unless the command does that in its own way."""
-        from pingless.deletion import finish_unasked
-        from pingless.storage.database import open_database
-
         with open_database(self.data, self.url) as database:
             if finishing:
                 with working("Finishing a deletion"):

@@ -7,10 +7,11 @@ import click
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
+from pingless.corrections import parties as corrections
+from pingless.corrections.party_files import Correction, parse_corrections
 from pingless.errors import PinglessError
-from pingless.parties import files
-from pingless.parties.correction_files import Correction, parse_corrections
-from pingless.parties.names import parse_app, parse_domain, parse_party
+from pingless.files import reading
+from pingless.record.names import parse_app, parse_domain, parse_party
 
 
 @click.group()
@@ -32,8 +33,6 @@ def set_party(location: Location, app: str, domain: str, party: str) -> None:
 
     APP may end in *, as in 'com.google.*'.
     """
-    from pingless.parties import corrections
-
     with location.open() as database:
         corrections.store(database, [Correction(app, domain, party)])
     click.echo(f"{domain} and its subdomains are {party} party for {app}.")
@@ -44,10 +43,8 @@ def set_party(location: Location, app: str, domain: str, party: str) -> None:
 @common_options
 def load(location: Location, file: Path) -> None:
     """Add the corrections in a CSV file with the columns app, domain and party."""
-    from pingless.parties import corrections
-
     with working("Reading"):
-        found = files.read(file, parse_corrections)
+        found = reading.read(file, parse_corrections)
     with location.open() as database, working("Storing"):
         corrections.store(database, found)
     click.echo(f"Stored {counted(len(found), 'correction')}.")
@@ -58,8 +55,6 @@ def load(location: Location, file: Path) -> None:
 @common_options
 def list_corrections(location: Location, output_format: str) -> None:
     """Print the corrections."""
-    from pingless.parties import corrections
-
     with location.open() as database:
         rows = corrections.stored(database)
     write(output_format, Correction._fields, (), rows)
@@ -73,8 +68,6 @@ def list_corrections(location: Location, output_format: str) -> None:
 @common_options
 def remove(location: Location, app: str, domain: str) -> None:
     """Remove one correction."""
-    from pingless.parties import corrections
-
     with location.open() as database:
         if not corrections.remove(database, app, domain):
             raise PinglessError(f"there is no correction for {app} and {domain}: see `pingless parties list`")
@@ -85,8 +78,6 @@ def remove(location: Location, app: str, domain: str) -> None:
 @common_options
 def clear(location: Location) -> None:
     """Remove every correction."""
-    from pingless.parties import corrections
-
     with location.open() as database:
         removed = corrections.remove_all(database)
     click.echo(f"Removed {counted(removed, 'correction')}.")

@@ -7,6 +7,7 @@ import click
 from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
+from pingless.disclosure import publications, publishing
 
 
 @click.command()
@@ -24,12 +25,8 @@ def publish(location: Location, months: tuple[datetime, ...], retract: bool) -> 
     if retract and not months:
         raise click.UsageError("name the months to retract")
 
-    from pingless.storage import publications
-
     with location.open() as database:
         for month in months:
-            from pingless.exchange import publishing
-
             if retract:
                 publishing.retract(database, month.date())
                 click.echo(f"Retracted {month:%Y-%m}. Copies that were fetched remain.")

@@ -5,10 +5,16 @@ from pathlib import Path
 
 import click
 
+from pingless import reports
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import visible
 from pingless.cli.progress import working
-from pingless.cli.selection import period_options, spark_options, write_provenance
+from pingless.cli.study_options import period_options, spark_options, write_provenance
+from pingless.query.filter import Filter
+from pingless.query.study import Study
+from pingless.reports.writing import check_name
+from pingless.storage.terms import current_terms
+from pingless.terms.settings import read_settings
 
 
 @click.command()
@@ -33,8 +39,8 @@ def report(
     since: datetime | None,
     until: datetime | None,
     settings: Path | None,
-    spark: str | None = None,
-    scratch: str | None = None,
+    spark: str | None,
+    scratch: str | None,
 ) -> None:
     """Tell an ISP or a developer what is slow, and what to check.
 
@@ -44,16 +50,10 @@ def report(
     if (isp is None) == (app is None):
         raise click.UsageError("give either --isp or --app")
 
-    from pingless import reports
-    from pingless.analysis import Filter, Study
-    from pingless.reports._writing import check_name
-    from pingless.settings import read_settings
-    from pingless.storage.studies import current_study
-
     check_name(output)
     make, name = (reports.app_report, app) if isp is None else (reports.isp_report, isp)
     with location.open() as database, Study.of(database, spark=spark, scratch=scratch) as study:
-        terms = read_settings(settings) if settings else database.run(current_study)
+        terms = read_settings(settings) if settings else database.run(current_terms)
         with working("Writing the report"):
             made = make(study, str(name), since and since.date(), until and until.date())
             reports.write_report(made, terms, output)

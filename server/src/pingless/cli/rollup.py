@@ -5,6 +5,7 @@ import click
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted
 from pingless.cli.progress import working
+from pingless.rollups.refresh import refresh
 
 
 @click.command()
@@ -15,8 +16,6 @@ def rollup(location: Location, no_wait: bool) -> None:
 
     Once that has been done, `serve` and `dashboards` keep it so by themselves.
     """
-    from pingless.rollups.refresh import refresh
-
     with location.open() as database, working("Rolling up"):
         devices = refresh(database, wait=not no_wait)
     click.echo(f"Rolled up {counted(devices, 'device')}.")

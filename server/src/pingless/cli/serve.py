@@ -3,21 +3,25 @@
 import re
 from ipaddress import ip_network
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from pingless.addresses import Address, parse_public_url
-from pingless.cli.disk import disk_options
-from pingless.cli.geoip import geoip_option
-from pingless.cli.ledger import ledger_option
+from pingless.cli.deleting import ledger_option
+from pingless.cli.disk_options import disk_options
+from pingless.cli.lookup_options import geoip_option
 from pingless.cli.maintain import maintenance_options
 from pingless.cli.options import Location, common_options, log_format_option, option
-from pingless.ingest.callers import IpNetwork, Proxies
-from pingless.ingest.rates import DEFAULT_RATES, Rate, parse_rate
-
-if TYPE_CHECKING:
-    from pingless.upkeep import Maintenance
+from pingless.geoip import Lookup
+from pingless.service import server, startup
+from pingless.service.links import parse_public_url
+from pingless.service.monitoring import logs
+from pingless.service.transport.addresses import Address
+from pingless.service.transport.callers import IpNetwork, Proxies
+from pingless.service.transport.rates import DEFAULT_RATES, Rate, parse_rate
+from pingless.service.transport.tls import Certificate
+from pingless.service.upkeep import Maintenance
+from pingless.storage.disk import Disk
+from pingless.terms.settings import read_settings
 
 
 def _proxies(text: str) -> list[IpNetwork]:
@@ -112,25 +116,25 @@ def serve(
     http: Address,
     public_url: str | None,
     *,
-    settings: Path | None = None,
-    shorten_retention: bool = False,
-    public_host: str | None = None,
-    tls_cert: Path | None = None,
-    tls_key: Path | None = None,
-    trusted_proxy: tuple[list[IpNetwork], ...] = (),
-    install_url: str | None = None,
-    apk: Path | None = None,
-    geoip: tuple[Path, ...] = (),
-    no_geoip: bool = False,
-    simulation: bool = False,
-    database_disk: Path | int | None = None,
-    disk_reserve: int | None = None,
-    ledger: Path | None = None,
-    rate: tuple[dict[str, Rate | None], ...] = (),
-    metrics: Address | None = None,
-    maintenance: "Maintenance",
-    no_maintenance: bool = False,
-    log_format: str = "text",
+    settings: Path | None,
+    shorten_retention: bool,
+    public_host: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    trusted_proxy: tuple[list[IpNetwork], ...],
+    install_url: str | None,
+    apk: Path | None,
+    geoip: tuple[Path, ...],
+    no_geoip: bool,
+    simulation: bool,
+    database_disk: Path | int | None,
+    disk_reserve: int | None,
+    ledger: Path | None,
+    rate: tuple[dict[str, Rate | None], ...],
+    metrics: Address | None,
+    maintenance: Maintenance,
+    no_maintenance: bool,
+    log_format: str,
 ) -> None:
     """Run the study's server.
 
@@ -141,16 +145,7 @@ def serve(
     if public_url and public_host:
         raise click.UsageError("give --public-url for a proxy or --public-host without one, not both")
 
-    from pingless.monitoring import logs
-
     logs.configure(log_format)
-
-    from pingless import server, startup
-    from pingless.geoip import Lookup
-    from pingless.settings import read_settings
-    from pingless.storage.disk import Disk
-    from pingless.tls import Certificate
-
     terms = read_settings(settings) if settings else None
     # Somebody else must end the TLS of such a link.
     is_behind_proxy = bool(public_url and public_url.startswith("https:") and not tls_cert)

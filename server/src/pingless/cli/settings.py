@@ -6,8 +6,11 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.options import Location, common_options, version_option
+from pingless.cli import version_option
+from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted, visible
+from pingless.storage.terms import adopt
+from pingless.terms.settings import example_settings, read_settings
 
 
 @click.group()
@@ -22,8 +25,6 @@ def settings() -> None:
 )
 def example(given: tuple[str, ...]) -> None:
     """Print a commented file to start from."""
-    from pingless.settings import example_settings
-
     values = {key: _typed(key, value) for key, _, value in (each.partition("=") for each in given)}
     click.echo(example_settings(**values).encode(), nl=False)
 
@@ -38,20 +39,18 @@ def _typed(key: str, value: str) -> str | int | list[str]:
 @click.argument("file", type=click.Path(path_type=Path))
 def check(file: Path) -> None:
     """Say what FILE means, or what is wrong with it. No database is touched."""
-    from pingless.settings import read_settings
-
-    study = read_settings(file)
+    terms = read_settings(file)
     meaning = {
-        "Name": study.name,
-        "Institution": study.institution or "none",
-        "Contact": study.contact or "none",
-        "Consent version": study.consent_version,
-        **lifetime_in_words(study.retention_days, study.end_date, study.has_ended),
-        "Backups stay": f"for {counted(study.backup_days, 'day')}",
-        "Joining": f"by {counted(len(study.invitation_codes), 'invitation code')}"
-        if study.invitation_codes
+        "Name": terms.name,
+        "Institution": terms.institution or "none",
+        "Contact": terms.contact or "none",
+        "Consent version": terms.consent_version,
+        **lifetime_in_words(terms.retention_days, terms.end_date, terms.has_ended),
+        "Backups stay": f"for {counted(terms.backup_days, 'day')}",
+        "Joining": f"by {counted(len(terms.invitation_codes), 'invitation code')}"
+        if terms.invitation_codes
         else "open",
-        "Names": f"only under {counted(len(study.domains), 'domain')}" if study.domains else "of any domain",
+        "Names": f"only under {counted(len(terms.domains), 'domain')}" if terms.domains else "of any domain",
     }
     for label, value in meaning.items():
         click.echo(f"{label + ':':<17}{visible(value)}")
@@ -63,13 +62,10 @@ def check(file: Path) -> None:
 @common_options
 def apply(location: Location, file: Path, shorten_retention: bool) -> None:
     """Put FILE in force. Running servers follow within seconds."""
-    from pingless.settings import read_settings
-    from pingless.storage.studies import adopt
-
-    study = read_settings(file)
+    terms = read_settings(file)
     with location.open() as database:
-        database.run(lambda connection: adopt(connection, study, shorten_retention))
-    click.echo(f"{visible(study.name)} now runs on these settings.")
+        database.run(lambda connection: adopt(connection, terms, shorten_retention))
+    click.echo(f"{visible(terms.name)} now runs on these settings.")
 
 
 def lifetime_in_words(retention_days: int | None, end_date: date | None, has_ended: bool) -> dict[str, str]:

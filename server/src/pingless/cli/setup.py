@@ -3,6 +3,8 @@
 import click
 
 from pingless.cli.options import Location, common_options
+from pingless.installer.postgres import install
+from pingless.storage import public_suffixes
 
 
 @click.command()
@@ -14,12 +16,8 @@ def setup(location: Location) -> None:
     it also creates or upgrades that database's tables.
     """
     if location.data or location.url:
-        from pingless.storage import public_suffixes
-
         with location.open() as database, database.connect() as connection:
             public_suffixes.refresh(connection)
         return
-
-    from pingless.storage.private.installation import install
 
     install()

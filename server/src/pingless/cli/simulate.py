@@ -4,10 +4,12 @@ from datetime import datetime
 
 import click
 
-from pingless.cli.archive import purge
+from pingless import simulation
+from pingless.cli.deleting import purge
 from pingless.cli.options import Location, common_options, format_option, option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
+from pingless.simulation import store
 
 
 @click.command()
@@ -41,9 +43,6 @@ def simulate(
     Every name is invented. It replaces an earlier simulation, and refuses a database that holds anything real,
     or a study's settings.
     """
-    from pingless import simulation
-    from pingless.simulation import store
-
     if remove:
         with location.open() as database:
             with working("Deleting"):

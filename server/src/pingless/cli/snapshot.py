@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from pingless.analysis._filter import Filter
 from pingless.cli.output import counted, visible
 from pingless.cli.progress import working
-from pingless.cli.selection import Origin, filter_options, study_options, write_provenance
+from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.query.filter import Filter
+from pingless.query.snapshot import check_unused, write_snapshot
 
 
 @click.command()
@@ -21,8 +22,6 @@ def snapshot(origin: Origin, where: Filter, folder: Path) -> None:
     to a command as --snapshot FOLDER. It has volunteers' raw rows, so it stays within the team, and a later
     withdrawal does not reach it.
     """
-    from pingless.analysis._snapshot import check_unused, write_snapshot
-
     check_unused(folder)
     with origin.open() as study:
         with working("Freezing"):

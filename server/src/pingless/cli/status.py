@@ -5,12 +5,14 @@ from typing import Any
 
 import click
 
-from pingless.cli.disk import disk_options
+from pingless.cli.disk_options import disk_options
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, visible, write
 from pingless.cli.progress import working
 from pingless.cli.settings import lifetime_in_words
-from pingless.sizes import megabytes
+from pingless.files.sizes import megabytes
+from pingless.service.monitoring.status import study_status
+from pingless.storage.disk import Disk
 
 
 @click.command()
@@ -22,9 +24,6 @@ def status(location: Location, database_disk: Path | int | None, disk_reserve: i
 
     It reads the database, so no server needs to be running.
     """
-    from pingless.monitoring.status import study_status
-    from pingless.storage.disk import Disk
-
     with location.open() as database, working("Counting"):
         facts = study_status(database, Disk(database_disk, disk_reserve))
     if output_format == "table":

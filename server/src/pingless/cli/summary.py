@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
-from pingless.analysis import _provenance
-from pingless.analysis._filter import Filter
-from pingless.analysis.dimensions import DIMENSIONS, KINDS, METRICS, parse_dimensions
 from pingless.cli.options import format_option, option
 from pingless.cli.output import write
 from pingless.cli.progress import working
-from pingless.cli.selection import Origin, filter_options, study_options, write_provenance
-
-if TYPE_CHECKING:
-    from pingless.analysis.summary import Group
+from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.query import provenance
+from pingless.query.counts import COUNTS, EXCLUSIONS, FAILURES, MARKING
+from pingless.query.dimensions import DIMENSIONS, METRICS, parse_dimensions
+from pingless.query.filter import Filter
+from pingless.record.columns import KINDS
+from pingless.statistics.summary import Figures, Group, groups_of
 
 _PROXY_NOTE = (
     "Connect times are left out where a proxy answers the SYN (excluded_proxy), since they end at the proxy. "
@@ -60,8 +59,6 @@ def summary(
     JSON and CSV count each group's outcomes, and what each flag excluded or marked. The table has a column for
     each failure that occurred, and the flags' totals follow it on standard error.
     """
-    from pingless.analysis.summary import groups_of
-
     if kind not in METRICS[metric]:
         raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
     with origin.open() as study:
@@ -69,9 +66,9 @@ def summary(
         with working("Summarising"):
             groups = groups_of(study, by, where, metric, include_all)
         _write_groups(output_format, by, groups)
-        if groups or _provenance.hides_simulation(study.sources(), where):
-            write_provenance(study, None if "source" in by else where, names=not _provenance.LOOKED_UP.isdisjoint(by))
-        if "category" in (*by, *where.only, *where.without) and not study._engine.has_trackers():
+        if groups or provenance.hides_simulation(study.sources(), where):
+            write_provenance(study, None if "source" in by else where, names=not provenance.LOOKED_UP.isdisjoint(by))
+        if "category" in (*by, *where.only, *where.without) and not study.engine.has_trackers():
             click.echo("No tracker list is loaded, so no category is known. See `pingless trackers load`.", err=True)
     if not groups:
         click.echo(f"There are no {kind} measurements {_why_none(origin, where)}", err=True)
@@ -87,30 +84,25 @@ def _why_none(origin: Origin, where: Filter) -> str:
     return "yet. Devices add them with `pingless-agent join`, `run` and `upload`, using the link from `pingless serve`."
 
 
-def _write_groups(output_format: str, by: Sequence[str], groups: Sequence["Group"]) -> None:
-    from pingless.analysis.counts import COUNTS, FAILURES
-    from pingless.analysis.summary import Figures
-
+def _write_groups(output_format: str, by: Sequence[str], groups: Sequence[Group]) -> None:
     is_table = output_format == "table"
     counts = [name for name in (*FAILURES, "excluded_proxy") if _total(groups, name)] if is_table else COUNTS
     figures = [*Figures._fields, *counts]
     rows = [[*group.key, *group.figures, *(group.counts[name] for name in counts)] for group in groups]
-    if _provenance.needs_naming({source for group in groups for source in group.sources}):
+    if provenance.needs_naming({source for group in groups for source in group.sources}):
         figures.append("sources")
         for row, group in zip(rows, groups, strict=True):
-            row.append(_provenance.named(group.sources))
+            row.append(provenance.named(group.sources))
     write(output_format, by, figures, rows)
     if is_table:
         _write_flag_totals(groups)
     if _total(groups, "excluded_proxy"):
         click.echo(_PROXY_NOTE, err=True)
-    if note := _provenance.pooling_note(group.sources for group in groups):
+    if note := provenance.pooling_note(group.sources for group in groups):
         click.echo(note, err=True)
 
 
-def _write_flag_totals(groups: Sequence["Group"]) -> None:
-    from pingless.analysis.counts import EXCLUSIONS, MARKING
-
+def _write_flag_totals(groups: Sequence[Group]) -> None:
     def listed(prefix: str, flags: Sequence[str]) -> str:
         totals = {flag.replace("_", " "): _total(groups, prefix + flag) for flag in flags}
         return ", ".join(f"{flag} {total:,}" for flag, total in totals.items() if total)
@@ -121,5 +113,5 @@ def _write_flag_totals(groups: Sequence["Group"]) -> None:
         click.echo(f"Marked but included: {marked}", err=True)
 
 
-def _total(groups: Sequence["Group"], count: str) -> int:
+def _total(groups: Sequence[Group], count: str) -> int:
     return sum(group.counts[count] for group in groups)

@@ -6,6 +6,7 @@ import click
 
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import visible, write
+from pingless.storage import tokens
 
 
 @click.group()
@@ -21,8 +22,6 @@ def issue(location: Location, name: str) -> None:
 
     Its holder can ask for any group's figures, however few its devices, so give it only to the research team.
     """
-    from pingless.storage import tokens
-
     with location.open() as database:
         click.echo(database.run(lambda connection: tokens.issue(connection, name)))
 
@@ -32,8 +31,6 @@ def issue(location: Location, name: str) -> None:
 @common_options
 def revoke(location: Location, name: str) -> None:
     """Make the token of this NAME useless, at once and on every server."""
-    from pingless.storage import tokens
-
     with location.open() as database:
         database.run(lambda connection: tokens.revoke(connection, name))
     click.echo(f"Revoked the token of {visible(name)}.")
@@ -44,8 +41,6 @@ def revoke(location: Location, name: str) -> None:
 @common_options
 def list_(location: Location, output_format: str) -> None:
     """Print each token's name, and when it was issued."""
-    from pingless.storage import tokens
-
     with location.open() as database:
         rows = [(name, f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}") for name, time in database.run(tokens.issued)]
     write(output_format, ["name"], ["issued_at"], rows)

@@ -7,10 +7,11 @@ import click
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
+from pingless.corrections import trackers as lists
+from pingless.corrections.tracker_files import parse_trackers
 from pingless.errors import PinglessError
-from pingless.parties import files
-from pingless.parties.names import parse_name
-from pingless.parties.tracker_files import parse_trackers
+from pingless.files import reading
+from pingless.record.names import parse_name
 
 
 @click.group()
@@ -34,10 +35,8 @@ def load(location: Location, file: Path, category: str | None, name: str | None)
     FILE is Disconnect's services.json, DuckDuckGo's list for apps or the web, Exodus's trackers JSON, a hosts file,
     one domain a line, or Adblock rules.
     """
-    from pingless.parties import trackers as lists
-
     with working("Reading"):
-        found = files.read(file, lambda text: parse_trackers(text, category))
+        found = reading.read(file, lambda text: parse_trackers(text, category))
     try:
         name = name or parse_name(file.name)
     except ValueError as error:
@@ -55,8 +54,6 @@ def load(location: Location, file: Path, category: str | None, name: str | None)
 @common_options
 def list_lists(location: Location, output_format: str) -> None:
     """Print how many domains each list has in each category."""
-    from pingless.parties import trackers as lists
-
     with location.open() as database:
         rows = lists.stored(database)
     write(output_format, ("list", "category"), ("domains",), rows)
@@ -69,8 +66,6 @@ def list_lists(location: Location, output_format: str) -> None:
 @common_options
 def remove(location: Location, name: str) -> None:
     """Remove a list."""
-    from pingless.parties import trackers as lists
-
     with location.open() as database:
         if not lists.remove(database, name):
             raise PinglessError(f"there is no list called {name}: see `pingless trackers list`")

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from pingless.cli.ledger import finish, ledger_option
+from pingless.cli.deleting import finish, ledger_option
 from pingless.cli.options import Location, common_options
 from pingless.cli.output import counted
 from pingless.cli.progress import working
+from pingless.deletion import finishing, withdrawal
 
 
 @click.command()
@@ -20,13 +21,10 @@ def withdraw(location: Location, code: tuple[str, ...], ledger: Path | None) -> 
     Case, hyphens and spaces in CODE do not matter. No row of the device stays but a hash of its key. If this
     is interrupted, run it again.
     """
-    from pingless import deletion
-    from pingless.storage import withdrawal
-
     code_hash = withdrawal.hash_code("".join(code))
     with location.open(finishing=False) as database:
         with working("Deleting"):
-            deleted = deletion.delete_by_code(database, code_hash, ledger)
+            deleted = finishing.delete_by_code(database, code_hash, ledger)
         finish(database, ledger)
         if deleted.devices:
             click.echo(f"Deleted the device and its {counted(deleted.measurements, 'measurement')}.")

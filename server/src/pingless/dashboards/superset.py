@@ -16,16 +16,16 @@ import httpx
 from platformdirs import user_data_path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from pingless.addresses import Address
 from pingless.dashboards.bundle import bundle
-from pingless.dashboards.installation import install
 from pingless.dashboards.reader import create_reader, supervising
 from pingless.dashboards.views import create_views
 from pingless.errors import PinglessError
-from pingless.files import replacing
-from pingless.locks import lock_file, try_exclusive
+from pingless.files.atomic import replacing
+from pingless.files.locks import lock_file, try_exclusive
+from pingless.installer import programs
+from pingless.installer.superset import install
+from pingless.service.transport.addresses import Address
 from pingless.storage.database import Database
-from pingless.storage.private import programs
 
 _INSIDE = Path(__file__).with_name("inside")
 _GUNICORN = ("--preload", "--threads=8", "--timeout=0", "--graceful-timeout=5", "--no-control-socket")

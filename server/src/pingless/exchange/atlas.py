@@ -13,7 +13,7 @@ import dns.rcode
 
 from pingless.exchange.json_files import JsonFile, Row
 from pingless.geoip import Lookup, Network
-from pingless.geoip.addresses import is_lan
+from pingless.record.addresses import is_lan
 from pingless.v1.record_pb2 import FLAG_DNS_OVER_TCP
 
 _OUTCOMES = {dns.rcode.NOERROR: "ok", dns.rcode.NXDOMAIN: "nxdomain", dns.rcode.REFUSED: "refused"}

@@ -15,8 +15,8 @@ from pingless.exchange.cells import BadCellsError, Columns, Fault, File, read_ea
 from pingless.exchange.columns import COLUMNS, Column
 from pingless.exchange.durations import Durations
 from pingless.exchange.layout import Layout
-from pingless.exchange.spreadsheets import from_cell
 from pingless.exchange.times import Times
+from pingless.files.spreadsheets import from_cell
 
 _REMEMBERED_CELLS = 1 << 16
 _DEFAULTS = {"outcome": "ok", "source": "import"}

@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pingless.analysis._columns import CHOICES, SESSION_COLUMNS
 from pingless.exchange.cells import is_missing
+from pingless.record.columns import CHOICES
 from pingless.v1.record_pb2 import Flag
 
 REQUIRED = ("time", "device", "kind", "rtt_ms")
 DURATIONS = ("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms")
-# These are stored once for each stay on a network, and not with each attempt.
-SESSION_FACTS = SESSION_COLUMNS
 UNKNOWN_RESOLVER = "unknown"
 # The app and the agent write each flag as a word.
 FLAGS = {name.removeprefix("FLAG_").lower(): bit for name, bit in Flag.items() if bit}

@@ -12,11 +12,11 @@ from pingless.exchange.bad_rows import Skipped
 from pingless.exchange.cells import Columns, File, plain
 from pingless.exchange.checking import checked_rows
 from pingless.exchange.columns import DURATIONS
-from pingless.exchange.doubts import Doubts
 from pingless.exchange.fingerprints import Hashed, hash_attempts, hash_own_attempts
 from pingless.exchange.layout import Layout
 from pingless.exchange.own_files import PrivacyFilter, is_unnamed, name_device, named
 from pingless.exchange.units import MILLISECONDS
+from pingless.exchange.warnings import Doubts
 
 # The look-up of an Atlas probe's address gives these, so they are no part of what its file says.
 _LOOKED_UP = ("isp", "asn", "country", "resolver")

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from pingless.exchange.cells import Columns, coded, plain
 from pingless.exchange.columns import UNKNOWN_RESOLVER
-from pingless.ingest import labels, networks
+from pingless.ingest import networks
 from pingless.ingest.columns import Numbers
-from pingless.storage.rows import SessionRow
+from pingless.record import labels
+from pingless.record.rows import SessionRow
 
 _IPV4_BYTES = 4
 _SESSIONS = [

@@ -8,13 +8,13 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pingless.analysis import Filter, Study
-from pingless.analysis._columns import type_of
-from pingless.analysis._engine import arrow_schema
+from pingless.deletion.leavers import copy_without_leavers
 from pingless.exchange.columns import COLUMNS, UNKNOWN_RESOLVER
-from pingless.exchange.writing import check_name, write_as
-from pingless.files import replacing
-from pingless.storage.leavers import copy_without_leavers
+from pingless.files.atomic import replacing
+from pingless.files.tables import check_name, write_as
+from pingless.query.filter import Filter
+from pingless.query.study import Study
+from pingless.record.columns import arrow_schema, type_of
 
 
 def export_file(study: Study, path: Path | str, where: Filter | None = None) -> int:
@@ -29,7 +29,7 @@ def export_file(study: Study, path: Path | str, where: Filter | None = None) -> 
         with closing(study.rows(list(COLUMNS), where or Filter(kind=None))) as batches:
             return write_as(target, file, schema, _with_resolvers(batches))
 
-    return copy_without_leavers(target, replacing, write, instant=study.instant, fetch=study._engine.fetch)
+    return copy_without_leavers(target, replacing, write, instant=study.instant, fetch=study.engine.fetch)
 
 
 def _with_resolvers(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

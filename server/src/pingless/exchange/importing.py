@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import psycopg
 import pyarrow as pa
 
-from pingless.deletion import purge_archive
+from pingless.deletion import tombstones
+from pingless.deletion.finishing import purge_archive
 from pingless.errors import PinglessError, first_line
 from pingless.exchange import catalogue
 from pingless.exchange.agent_lines import AgentLines
@@ -26,7 +27,7 @@ from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.recognition import Recognition
 from pingless.exchange.uploaded import refuse_uploaded
 from pingless.geoip import Lookup
-from pingless.storage import devices, lookup_sources
+from pingless.storage import lookup_sources
 from pingless.storage.database import Database
 
 _READ_BEFORE_UPGRADE = "an earlier release read this file. --replace reads it again, in place of those rows."
@@ -131,7 +132,7 @@ def _load(
     catalogue.add_digests(connection, number, [*known.digests, *known.inherited_digests()])
     lookup_sources.record(connection, lookup.sources)
     # From here on withdrawals wait, so none can miss a row on its way back from the archive.
-    withdrawn = devices.delete_withdrawn(connection)
+    withdrawn = tombstones.delete_withdrawn(connection)
     settled = settle(
         connection,
         catalogue.rows_by_day(connection, known.earlier, number, loader.known_devices),

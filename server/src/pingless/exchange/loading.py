@@ -11,11 +11,11 @@ from psycopg.types.json import Json
 
 from pingless.exchange import catalogue, derived
 from pingless.exchange.cells import Columns
-from pingless.exchange.columns import SESSION_FACTS
 from pingless.exchange.fingerprints import Hashes, hash_rows
 from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.stored_rows import DeviceDays, Period, device_days
 from pingless.geoip import Lookup
+from pingless.record.columns import SESSION_COLUMNS
 from pingless.storage.bulk import write_measurements
 
 _REMEMBERED_ADDRESSES = 1 << 16
@@ -43,9 +43,9 @@ class Loader:
             columns |= derived.of_addresses(columns, self._hosting)
         if columns.keys() & {"resolver", "resolver_scope"}:
             columns["resolver"] = derived.resolvers(columns)
-        if given.keys() & SESSION_FACTS:
+        if given.keys() & SESSION_COLUMNS:
             columns["session_id"] = self._sessions(given, columns["device_id"])
-        stored = {name: cells for name, cells in columns.items() if name not in ("device", "source", *SESSION_FACTS)}
+        stored = {name: cells for name, cells in columns.items() if name not in ("device", "source", *SESSION_COLUMNS)}
         times = [*pc.min_max(given["time"]).as_py().values(), *(self.period or ())]
         if (period := (min(times), max(times))) != self.period:
             self.period = period
@@ -113,7 +113,9 @@ class Loader:
 
     def _sessions(self, given: Columns, device_ids: pa.Array) -> pa.Array:
         """A session's number is a hash of its facts, so rows that share them share it, in any file."""
-        facts = {name: given[name] for name in (*SESSION_FACTS, "network", "radio", "isp", "country") if name in given}
+        facts = {
+            name: given[name] for name in (*SESSION_COLUMNS, "network", "radio", "isp", "country") if name in given
+        }
         numbers = (hash_rows(facts) >> np.uint64(1)).astype(np.int64)
         _, firsts = np.unique(numbers ^ device_ids.to_numpy(), return_index=True)
         table = {name: cells.take(firsts).dictionary_decode() for name, cells in facts.items()}

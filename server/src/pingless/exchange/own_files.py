@@ -14,8 +14,8 @@ from pingless.exchange.cells import Columns, coded, is_known, plain
 from pingless.exchange.derived import ip_versions, labels_of, numbers_of
 from pingless.exchange.fingerprints import hash_attempts, hash_own_attempts
 from pingless.exchange.stored_rows import days_of
-from pingless.ingest import labels
 from pingless.ingest.privacy import withhold
+from pingless.record import labels
 from pingless.v1.batch_pb2 import App, Batch
 from pingless.v1.record_pb2 import FLAG_NO_ROUTE, OWNER_KIND_APP
 

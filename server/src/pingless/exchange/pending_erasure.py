@@ -4,8 +4,8 @@ from typing import Any
 
 import psycopg
 
+from pingless.deletion import erasure
 from pingless.exchange.stored_rows import Period
-from pingless.storage import erasure
 
 
 class PendingErasure:

@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pingless.analysis._columns import MEASUREMENT_COLUMNS, type_of
-from pingless.analysis._engine import arrow_schema
-from pingless.analysis._postgres import _parsed
-from pingless.archive._writing import decoded
+from pingless import archive
+from pingless.archive.writing import decoded
+from pingless.deletion import erasure
 from pingless.errors import PinglessError
 from pingless.exchange.cells import Columns, coded
-from pingless.storage import archive, erasure
+from pingless.record.columns import MEASUREMENT_COLUMNS, arrow_schema, type_of
 from pingless.storage.bulk import write_measurements
+from pingless.storage.reading import parse_csv
 
 # One UTC day of one device: the days since 1970 in the upper half, and the device's id in the lower.
 DeviceDays = NDArray[np.int64]
@@ -77,7 +77,7 @@ def in_database(connection: _Connection, keys: DeviceDays, period: Period | None
     lines = io.BytesIO()
     with connection.cursor().copy(_IN_DATABASE, [sorted(set(devices)), first, last, are_new, keys.tolist()]) as copy:
         lines.writelines(copy)
-    return pa.Table.from_batches(_parsed(lines, _COLUMNS) if lines.tell() else [], _SCHEMA)
+    return pa.Table.from_batches(parse_csv(lines, _COLUMNS) if lines.tell() else [], _SCHEMA)
 
 
 def in_archive(connection: _Connection, keys: DeviceDays) -> pa.Table:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from pingless.deletion import purge_archive
+from pingless.deletion import tombstones
+from pingless.deletion.finishing import purge_archive
 from pingless.errors import PinglessError
 from pingless.exchange import catalogue
 from pingless.exchange.catalogue import Listed
 from pingless.exchange.overlaps import settle
-from pingless.storage import devices
 from pingless.storage.database import Database
 
 
@@ -29,7 +29,7 @@ def undo_import(database: Database, number: int) -> Undone:
     with database.connect() as connection, connection.transaction():
         catalogue.begin(connection)
         # From here on withdrawals wait, so none can miss a row on its way back from the archive.
-        devices.delete_withdrawn(connection)
+        tombstones.delete_withdrawn(connection)
         if not (leaving := catalogue.numbered_import(connection, number)):
             raise PinglessError(f"there is no import {number}: see `pingless imports`")
         settled = settle(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])

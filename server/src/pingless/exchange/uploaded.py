@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pingless.analysis import Filter, Study, _selection
 from pingless.exchange.contents import Contents
+from pingless.query import selection
+from pingless.query.filter import Filter
+from pingless.query.study import Study
 from pingless.storage.database import Database
 
 _UPLOADED = (Path(__file__).with_name("queries") / "uploaded.sql").read_text("utf-8")
@@ -28,7 +30,7 @@ def refuse_uploaded(database: Database, contents: Contents) -> None:
     rows = round_trips.sort_by("time").take(places).to_pylist()
     days = Filter(None, rows[0]["time"].date() - _CLOCK_ERROR, rows[-1]["time"].date() + _CLOCK_ERROR)
     with Study.of(database) as study, study.instant():
-        engine = study._engine
+        engine = study.engine
         values = (
             f"({engine.literal(row['app'] or '')}, {round(row['rtt_ms'] * 1000)}, {int(row['time'].timestamp())})"
             for row in rows
@@ -36,7 +38,7 @@ def refuse_uploaded(database: Database, contents: Contents) -> None:
         query = _UPLOADED.format(
             measurements=engine.measurements(days.since, days.until),
             round_trips=", ".join(values),
-            period=" AND ".join(_selection.period(engine, "time", days)),
+            period=" AND ".join(selection.period(engine, "time", days)),
             least=_LEAST_SHARED,
         )
         if engine.fetch(query):

@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn
 import httpx
 
 from pingless.errors import PinglessError, first_line
+from pingless.files.scratch import scratch_folder
 from pingless.geoip.files import KINDS, Kind, Source, link_name, open_file
 from pingless.geoip.providers import Provider
-from pingless.scratch import scratch_folder
 
 _TIMEOUT_S = 60
 _DAY_S = 86_400

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import maxminddb
 
 from pingless.errors import PinglessError
-from pingless.scratch import scratch_folder
+from pingless.files.scratch import scratch_folder
 
 Kind = Literal["asn", "country"]
 KINDS: tuple[Kind, ...] = ("asn", "country")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pingless.errors import PinglessError
-from pingless.geoip.addresses import unwrapped
 from pingless.geoip.files import DAMAGE, Kind, Opened, Source, open_file
+from pingless.record.addresses import unwrapped
 
 Address = str | bytes | IPv4Address | IPv6Address
 

@@ -1,1 +1,1 @@
-"""The gRPC service through which devices join, upload and leave."""
+"""Checks what a device sent, and turns it into rows."""

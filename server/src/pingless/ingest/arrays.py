@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pingless.ingest.columns import Numbers
-from pingless.storage._arrays import positions, strings
+from pingless.record.buffers import positions, strings
 
 # References that count from 1, and the texts that they refer to.
 Texts = tuple[Numbers, Iterable[str | None]]

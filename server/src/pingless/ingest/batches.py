@@ -12,15 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from pingless.geoip import Lookup
-from pingless.ingest import labels, limits, networks
+from pingless.ingest import limits, networks
 from pingless.ingest.arrays import Texts, labelled, texts
 from pingless.ingest.clocks import Correction, corrections_for, true_times
 from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Records, holds, number_of, read_records
 from pingless.ingest.privacy import withhold
 from pingless.ingest.refusal import malformed, over_limit, parse
 from pingless.ingest.wire import has_more_fields
-from pingless.storage._arrays import binaries, numbers
-from pingless.storage.rows import BatchRows, CoverageRow, SessionRow
+from pingless.record import labels
+from pingless.record.buffers import binaries, numbers
+from pingless.record.names import TEXT_CHARACTERS
+from pingless.record.rows import BatchRows, CoverageRow, SessionRow
 from pingless.v1.batch_pb2 import Batch
 from pingless.v1.record_pb2 import FLAG_NO_ROUTE
 from pingless.v1.session_pb2 import Session
@@ -43,7 +45,7 @@ class _TextTables(NamedTuple):
     owner_kinds: list[str | None]
 
 
-def decode_arrays(
+def decode_batch(
     batch: Batch,
     upload: Upload,
     now_s: int,
@@ -107,7 +109,7 @@ def _text_tables(batch: Batch) -> _TextTables:
 
 
 def _checked(table: Iterable[str]) -> list[str | None]:
-    most = limits.TEXT_CHARACTERS
+    most = TEXT_CHARACTERS
     return [text if len(text) <= most and "\0" not in text else None for text in table]
 
 

@@ -1,15 +1,15 @@
 """Turns an enrolment into its row."""
 
-from pingless.ingest import limits
 from pingless.ingest.refusal import malformed, over_limit
-from pingless.storage.rows import EnrolmentRow
+from pingless.record.names import TEXT_CHARACTERS
+from pingless.record.rows import EnrolmentRow
 from pingless.v1.study_pb2 import Enrolment
 
 
 def decode_enrolment(enrolment: Enrolment) -> EnrolmentRow:
     for field, value in enrolment.ListFields():
-        if isinstance(value, str) and len(value) > limits.TEXT_CHARACTERS:
-            raise over_limit(f"{field.name} is longer than {limits.TEXT_CHARACTERS} characters")
+        if isinstance(value, str) and len(value) > TEXT_CHARACTERS:
+            raise over_limit(f"{field.name} is longer than {TEXT_CHARACTERS} characters")
         if isinstance(value, str) and "\0" in value:
             raise malformed(f"{field.name} holds a NUL")
     if not enrolment.platform:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pingless.storage.rows import BatchRows, EnrolmentRow
+from pingless.record.rows import BatchRows, EnrolmentRow
 
 # With its device's row, and the tombstone that may follow it.
 _ENROLMENT_BYTES = 1000
@@ -24,7 +24,7 @@ def of_enrolment(enrolment: EnrolmentRow) -> int:
 
 
 def of_batch(rows: BatchRows) -> int:
-    """For rows as `decode_arrays` gives them, in which each has its own copy of a text."""
+    """For rows as `decode_batch` gives them, in which each has its own copy of a text."""
     texts = sum(rows.measurements[name].nbytes for name in _TEXT_COLUMNS)
     records = _RECORD_BYTES * rows.record_count + int(texts * _WITH_GAPS)
     # The name of an ISP or a hosting network is listed once more for each device.

@@ -7,7 +7,6 @@ SMALL_MESSAGE_BYTES = 16 << 10
 RECORDS = 10_000
 # For each of a batch's tables, and its coverage.
 TABLE_ENTRIES = 20_000
-TEXT_CHARACTERS = 255
 # A record's names together, in UTF-8.
 RECORD_TEXT_BYTES = 1500
 

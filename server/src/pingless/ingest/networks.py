@@ -8,7 +8,7 @@ import numpy as np
 from pingless.geoip import Lookup
 from pingless.geoip.carriers import carrier
 from pingless.ingest.columns import Numbers, Records, holds, number_of
-from pingless.storage.rows import SessionRow
+from pingless.record.rows import SessionRow
 from pingless.v1 import record_pb2 as record
 
 RESOLVER: dict[int, str] = {1: "local", 2: "isp", 3: "public"}

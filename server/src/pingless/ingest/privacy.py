@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from pingless.geoip.addresses import is_documentation, is_lan, is_shared, unwrapped
-from pingless.ingest import limits
 from pingless.ingest.columns import Mask, Records, holds
+from pingless.record.addresses import is_documentation, is_lan, is_shared, unwrapped
+from pingless.record.names import TEXT_CHARACTERS
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import Batch
 
@@ -25,7 +25,7 @@ def withhold(records: Records, batch: Batch, addresses: Sequence[bytes], domains
     `addresses` is the batch's table, with an empty entry for any that names no host.
     """
     # A longer name is rejected anyway, and would be slow to match.
-    names = [name[-limits.TEXT_CHARACTERS :].lower().rstrip(".") for name in batch.strings]
+    names = [name[-TEXT_CHARACTERS:].lower().rstrip(".") for name in batch.strings]
     hosts = list(map(unwrapped, addresses))
     address, domain, scope = records["address"], records["domain"], records["resolver_scope"]
     is_dns = records["kind"] == record.KIND_DNS

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pingless.analysis.dimensions import KINDS
+from pingless.record.columns import KINDS
 
 
 class Breakdown(NamedTuple):

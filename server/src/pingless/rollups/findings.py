@@ -7,8 +7,9 @@ from typing import Any
 import psycopg
 from psycopg.types.json import Jsonb
 
-from pingless.analysis import Filter, Study
 from pingless.diagnosis import Diagnosis, diagnose
+from pingless.query.filter import Filter
+from pingless.query.study import Study
 from pingless.rollups.periods import bounds
 
 # An import can change times and leave the counts, and a hosting network's new name changes neither.

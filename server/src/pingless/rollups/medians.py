@@ -13,15 +13,15 @@ import duckdb
 import psycopg
 import pyarrow as pa
 
-from pingless.analysis import _selection
-from pingless.analysis._columns import type_of
-from pingless.analysis._engine import Engine, arrow_schema
-from pingless.analysis._failures import TESTS
-from pingless.analysis._filter import EVERYTHING
-from pingless.analysis.counts import EXCLUDING
+from pingless.query import selection
+from pingless.query.counts import EXCLUDING
+from pingless.query.engines import Engine
+from pingless.query.filter import EVERYTHING
+from pingless.record.columns import arrow_schema, type_of
 from pingless.rollups import names
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED, Breakdown
 from pingless.rollups.periods import ALL_TIME, ROLLING, bounds
+from pingless.statistics.failures import TESTS
 from pingless.storage.bulk import as_binary_copy
 
 _SCOPES = Path(__file__).with_name("scopes.sql").read_text("utf-8")
@@ -80,18 +80,18 @@ def store(
 
 
 def _attempts(engine: Engine) -> tuple[str, dict[str, str]]:
-    rtt = _selection.sample_columns(None, "rtt")
+    rtt = selection.sample_columns(None, "rtt")
     causes = [
         f"WHEN ({rtt['excluded_by']}) & {EXCLUDING[flag]} <> 0 THEN '{cause}'" for flag, cause in _EXCLUSIONS.items()
     ]
     computed = {
-        **{f"{metric}_ms": _selection.sample_columns(None, metric)["sample_ms"] for metric in _METRICS},
+        **{f"{metric}_ms": selection.sample_columns(None, metric)["sample_ms"] for metric in _METRICS},
         "failed": f"CASE WHEN {TESTS['judged']} THEN ({TESTS['failed']})::integer END",
         "fate": f"CASE WHEN ({rtt['sample_ms']}) IS NOT NULL THEN 'used' {' '.join(causes)} ELSE 'no time' END",
     }
     columns = {name: type_of(name) for name in _DIMENSIONS} | dict.fromkeys(computed, "double") | {"fate": "string"}
     # The views leave simulated devices out for as long as there are real ones.
-    return _selection.rows(engine, _DIMENSIONS, EVERYTHING, computed, every_source=True), columns
+    return selection.rows(engine, _DIMENSIONS, EVERYTHING, computed, every_source=True), columns
 
 
 def _read(engine: Engine, query: str, columns: Mapping[str, str]) -> pa.Table:

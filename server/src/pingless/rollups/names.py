@@ -5,9 +5,9 @@ from typing import Any
 
 import psycopg
 
-from pingless.analysis._engine import Engine
-from pingless.analysis._names import NAMED
-from pingless.isps.claims import naming
+from pingless.query.engines import Engine
+from pingless.query.networks.claims import naming
+from pingless.query.networks.renaming import NAMED
 
 # Those of the table `rollup_names`.
 COLUMNS = {"device_id": "int32", "dimension": "string", "asn": "int64"} | dict.fromkeys(

@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from pingless.months import month_end
+from pingless.query.filter import month_end
 
 ALL_TIME = "All time"
 # Today is the last of them. The view `rollup_backlog` knows the longest.

@@ -7,12 +7,13 @@ from typing import Any
 import duckdb
 import psycopg
 
-from pingless.analysis import Study
-from pingless.analysis.intervals import interval_rank
+from pingless import archive
 from pingless.errors import PinglessError, first_line
+from pingless.files.scratch import scratch_folder
+from pingless.query.study import Study
 from pingless.rollups import findings, medians, names
-from pingless.scratch import scratch_folder
-from pingless.storage import advisory, archive
+from pingless.statistics.intervals import interval_rank
+from pingless.storage import advisory
 from pingless.storage.database import Database
 
 _ROWS_AT_ONCE = 250_000
@@ -36,7 +37,7 @@ def refresh(database: Database, *, wait: bool = True) -> int:
         study = resources.enter_context(Study.of(database))
         connection.execute("SET jit = off; INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING")
         ((today,),) = connection.execute("SELECT (now() AT TIME ZONE 'UTC')::date")
-        names.outdate_renamed(connection, study._engine)
+        names.outdate_renamed(connection, study.engine)
         # Read before the rows, so that whatever arrives meanwhile leaves its device behind again.
         backlog = connection.execute(_BACKLOG).fetchall()
         _fill_ranks(connection)
@@ -64,7 +65,7 @@ def _reduce(
             with duckdb.connect(config={"temp_directory": str(folder), "memory_limit": "1GB"}) as scratch:
                 scratch.execute("SET enable_progress_bar = false")
                 for deliveries in _portions(backlog):
-                    medians.reduce(study._engine, scratch, list(deliveries), today)
+                    medians.reduce(study.engine, scratch, list(deliveries), today)
                     medians.store(connection, scratch, deliveries, today)
         except duckdb.Error as error:
             raise PinglessError(f"cannot compute the rollups: {first_line(error)}") from error

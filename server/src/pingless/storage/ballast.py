@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psycopg
 
-from pingless.locks import lock_file
-from pingless.storage.database import DATA_DIRECTORY
+from pingless.files.locks import lock_file
+from pingless.storage.data_folder import DATA_DIRECTORY, folder_of
 from pingless.storage.pool import Connection
 
 _FILE = "ballast"
@@ -29,8 +29,6 @@ _FILL = "INSERT INTO {} SELECT FROM generate_series(1, %s)"
 
 async def private_folder(connection: Connection) -> Path | None:
     """The folder of the private database that this is a connection to, if it is one."""
-    from pingless.storage.private.cluster import folder_of
-
     found = await connection.execute(DATA_DIRECTORY)
     with suppress(OSError):
         # Its socket is in its data directory. A server on another machine may have a folder of the same name.
@@ -39,7 +37,7 @@ async def private_folder(connection: Connection) -> Path | None:
     return None
 
 
-def level(folder: Path) -> None:
+def make_room(folder: Path) -> None:
     """Makes the file as large as leaves room for a deletion, which on a full disk shrinks it."""
     _resize(folder, _ROOM_BYTES, may_shrink=True)
 
@@ -48,7 +46,7 @@ def level(folder: Path) -> None:
 def lent(folder: Path | None) -> Iterator[None]:
     """Takes the room back afterwards, since whatever filled the disk would fill that too."""
     if folder:
-        level(folder)
+        make_room(folder)
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ from pgpq import ArrowToPostgresBinaryEncoder
 from psycopg import sql
 
 from pingless.errors import PinglessError
-from pingless.storage._arrays import binaries
+from pingless.record.buffers import binaries
 from pingless.storage.pool import Connection
 
 # How each column travels. The others go as text, which enums do too.

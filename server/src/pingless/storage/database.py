@@ -13,16 +13,14 @@ from platformdirs import user_data_path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pingless.errors import PinglessError, database_failure, first_line
+from pingless.installer.systems import require_linux
 from pingless.storage import timescaledb
 from pingless.storage.pooler import refuse_transaction_pooler
 from pingless.storage.schema import bring_up_to_date
-from pingless.systems import require_linux
 
 _T = TypeVar("_T")
 
 _CONNECT_TIMEOUT_S = 10
-# Only a privileged role gets a row.
-DATA_DIRECTORY = "SELECT setting FROM pg_settings WHERE name = 'data_directory'"
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def open_database(data: Path | None = None, url: str | None = None) -> Iterator[
         return
 
     require_linux("the private database", "give --database-url, or analyse a --snapshot")
-    from pingless.storage.private.cluster import shared_cluster
+    from pingless.storage.cluster import shared_cluster
 
     folder = data or user_data_path("pingless")
     with shared_cluster(folder) as cluster:

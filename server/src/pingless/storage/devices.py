@@ -1,39 +1,15 @@
-"""A device's rows in the database: its enrolment, and their deletion. To delete a device, use `withdrawal`.
+"""Enrols a device, and says where it stands.
 
 Whatever changes a device's rows first takes its lock, so no batch or enrolment can slip in behind a deletion.
 """
 
-from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import psycopg
-
-from pingless.storage import archive, erasure
-from pingless.storage.chunks import ISO_TIMES
+from pingless.record.rows import EnrolmentRow
 from pingless.storage.pool import Connection
-from pingless.storage.rows import EnrolmentRow
 
-_DEVICES_OF_TOMBSTONE = "SELECT id FROM devices WHERE tombstone_of(source, name) = %s"
-# It also gives the times whose chunks may hold the devices' bytes. A volunteer's failed uploads leave some too.
-_DELETE_MEASUREMENTS = """
-    WITH gone AS (DELETE FROM measurements WHERE device_id = ANY(%(ids)s::integer[]) RETURNING time),
-    joined AS (SELECT min(enrolled_at) AS at FROM enrolments WHERE device_id = ANY(%(ids)s::integer[]))
-    SELECT rows, least(first, at), greatest(last, CASE WHEN at IS NOT NULL THEN now() + interval '1 day' END)
-    FROM (SELECT count(*), min(time), max(time) FROM gone) AS deleted (rows, first, last), joined
-"""
-# Each has up to 500 pages of one chunk, which come to 5 MB of write-ahead log.
-_PIECES = """
-    SELECT min(time), max(time), min(ctid)::text, max(ctid)::text FROM measurements
-    WHERE device_id = ANY(%s::integer[]) GROUP BY tableoid, (ctid::text::point)[0]::bigint / 500
-"""
-_DELETE_PIECE = """
-    DELETE FROM measurements
-    WHERE device_id = ANY(%s::integer[]) AND time BETWEEN %s AND %s AND ctid BETWEEN %s::tid AND %s::tid
-"""
-_LOG_BETWEEN_CHECKPOINTS = 4 << 20
-_COUNT_ARCHIVED = f"{archive.COUNT_ROWS} WHERE device_id = ANY(%s::integer[])"
-# Every other table that has a device's rows follows by its foreign key.
-_DELETE_DEVICES = "DELETE FROM devices WHERE id = ANY(%s::integer[])"
+# A condition for any table that has a `device_id`. It leaves out imported and synthetic rows.
+OF_VOLUNTEERS = "device_id IN (SELECT id FROM devices WHERE source = 'agent')"
 
 
 class NotEnrolledError(Exception):
@@ -50,16 +26,11 @@ class Enrolled(NamedTuple):
     highest_batch: int
 
 
-class Deleted(NamedTuple):
-    devices: int
-    measurements: int
-
-
 async def lock(connection: Connection, key_hash: bytes) -> Enrolled:
     """Takes the device's lock until the transaction ends, and says where the device stands."""
     # One round trip, but two statements, so that the second sees what the lock's last holder wrote.
     found = await connection.execute(
-        f"{_taking_lock(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
+        f"{taking_lock(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
         f"WHERE key_hash = decode('{key_hash.hex()}', 'hex')",
         prepare=False,
     )
@@ -102,56 +73,5 @@ async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow
             )
 
 
-async def is_known(connection: Connection, tombstone: bytes) -> bool:
-    """Whether the study has the device, if only as an imported copy of its records."""
-    return bool((await connection.execute(_DEVICES_OF_TOMBSTONE, [tombstone])).rowcount)
-
-
-async def replace_with_tombstone(
-    connection: Connection, tombstone: bytes, erase_in: timedelta, *, in_pieces: bool
-) -> Deleted:
-    """Within the caller's transaction. With `in_pieces`, its write-ahead log stays small, however many rows go."""
-    await connection.execute(f"{ISO_TIMES}; {_taking_lock(tombstone)}", prepare=False)
-    # The tombstone comes first, so that this waits for whoever is in `delete_withdrawn`, and then sees their rows.
-    await connection.execute("INSERT INTO withdrawals (key_hash) VALUES (%s) ON CONFLICT DO NOTHING", [tombstone])
-    found = await connection.execute(_DEVICES_OF_TOMBSTONE, [tombstone])
-    if not (ids := [device_id for (device_id,) in await found.fetchall()]):
-        return Deleted(0, 0)
-    early = await _delete_pieces(connection, ids, erase_in) if in_pieces else 0
-    ((stored, *times),) = await (await connection.execute(_DELETE_MEASUREMENTS, {"ids": ids})).fetchall()
-    ((archived,),) = await (await connection.execute(_COUNT_ARCHIVED, [ids])).fetchall()
-    await connection.execute(_DELETE_DEVICES, [ids])
-    await connection.execute(erasure.NOTE, [erase_in, *times])
-    return Deleted(len(ids), early + stored + int(archived))
-
-
-async def _delete_pieces(connection: Connection, ids: list[int], erase_in: timedelta) -> int:
-    """A checkpoint lets PostgreSQL use its log's files again, even within a transaction."""
-    pieces = await (await connection.execute(_PIECES, [ids])).fetchall()
-    if len(pieces) < 2:
-        return 0
-    await connection.execute(erasure.NOTE, [erase_in, min(each[0] for each in pieces), max(each[1] for each in pieces)])
-    deleted = 0
-    for piece in pieces:
-        deleted += (await connection.execute(_DELETE_PIECE, [ids, *piece])).rowcount
-        is_long = "SELECT FROM pg_control_checkpoint() WHERE pg_current_wal_insert_lsn() - redo_lsn > %s"
-        if (await connection.execute(is_long, [_LOG_BETWEEN_CHECKPOINTS])).rowcount:
-            await connection.execute("CHECKPOINT")
-    return deleted
-
-
-def delete_withdrawn(connection: psycopg.Connection[Any]) -> Deleted:
-    """Ends a transaction that has loaded rows without their devices' locks: what has a tombstone goes again."""
-    connection.execute(f"{ISO_TIMES}; LOCK withdrawals IN SHARE MODE")
-    found = connection.execute("SELECT id FROM devices JOIN withdrawals ON key_hash = tombstone_of(source, name)")
-    if not (ids := [device_id for (device_id,) in found]):
-        return Deleted(0, 0)
-    ((stored, *times),) = connection.execute(_DELETE_MEASUREMENTS, {"ids": ids})
-    ((archived,),) = connection.execute(_COUNT_ARCHIVED, [ids])
-    connection.execute(_DELETE_DEVICES, [ids])
-    connection.execute(erasure.NOTE, [erasure.NOW, *times])
-    return Deleted(len(ids), stored + archived)
-
-
-def _taking_lock(key_hash: bytes) -> str:
+def taking_lock(key_hash: bytes) -> str:
     return f"SELECT pg_advisory_xact_lock('{int.from_bytes(key_hash[:8], signed=True)}'::bigint)"

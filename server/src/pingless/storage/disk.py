@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pingless.addresses import is_this_machine
-from pingless.storage.database import DATA_DIRECTORY, Database
+from pingless.record.addresses import is_this_machine
+from pingless.storage.data_folder import DATA_DIRECTORY
+from pingless.storage.database import Database
 from pingless.storage.pool import Connection
 
 _RESERVE_PART = 1 / 5

@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pingless.record.rows import BatchRows
 from pingless.storage.pool import Connection
-from pingless.storage.rows import BatchRows
 
 _LIST_NAMES = Path(__file__).with_name("list_names.sql").read_text("utf-8")
 _FIELDS = ("dimension", "asn", "name", "country", "carrier_code", "day")
-_HOSTING_COLUMNS = {"time": pa.timestamp("us"), "hosting_asn": pa.int64(), "hosting": pa.string()}
 _DAY_S = 86_400
 # A device makes its ISPs' names up if it likes, and every query reads the list. No phone meets as many. Rows with
 # a name that is not listed keep that name.
@@ -37,8 +36,8 @@ WHERE s.device_id = %(device_id)s AND s.session_id = ANY (%(sessions)s)
 async def list_names(connection: Connection, device_id: int, batch: BatchRows) -> None:
     """Adds the batch's ISPs and hosting networks to `network_names`. Call it before the batch's number is stored."""
     hostings, last_day = [], int(time.time()) // _DAY_S
-    if batch.record_count and "hosting_asn" in batch.measurements:
-        times, numbers, names = (_column(batch, name, kind) for name, kind in _HOSTING_COLUMNS.items())
+    if batch.record_count:
+        times, numbers, names = (batch.measurements[name] for name in ("time", "hosting_asn", "hosting"))
         days = _values(times) // (_DAY_S * 1_000_000)
         latest_first = np.argsort(-days, kind="stable")
         asns, places = np.unique(_values(numbers)[latest_first], return_index=True)
@@ -56,11 +55,6 @@ async def list_names(connection: Connection, device_id: int, batch: BatchRows) -
     rows = [dict(zip(_FIELDS, row, strict=True)) for row in (*list(isps)[:_MOST_ISPS_IN_BATCH], *hostings)]
     values = {"device_id": device_id, "names": json.dumps(rows), "most_isps": _MOST_ISPS_OF_DEVICE}
     await connection.execute(_LIST_NAMES, values)
-
-
-def _column(batch: BatchRows, name: str, kind: pa.DataType) -> pa.Array:
-    values = batch.measurements[name]
-    return values if isinstance(values, pa.Array) else pa.array(values, kind)
 
 
 def _values(column: pa.Array) -> NDArray[Any]:

@@ -55,7 +55,7 @@ async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
         yield pool
 
 
-class Lane:
+class SingleConnection:
     """One of a pool's connections at a time, so that no number of visitors crowds uploads out."""
 
     def __init__(self, pool: Pool) -> None:

@@ -1,4 +1,4 @@
-"""Keeps a database's tables at this release's version."""
+"""Keeps a database's tables at this release's version. A migration is one numbered SQL file in `migrations`."""
 
 from pathlib import Path
 from typing import Any
@@ -6,33 +6,34 @@ from typing import Any
 import psycopg
 
 from pingless.errors import PinglessError, first_line
-from pingless.storage import advisory
+from pingless.storage import advisory, public_suffixes
 
-_MIGRATIONS = Path(__file__).with_name("migrations")
+MIGRATIONS = {path.name[:4]: path for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))}
+_NEWEST = max(MIGRATIONS)
 
 
 def bring_up_to_date(connection: psycopg.Connection[Any]) -> None:
     """Applies the missing migrations in one transaction. When none is missing it only reads."""
-    if _is_current(connection):
+    if _version(connection) == _NEWEST:
         return
     connection.execute("SELECT pg_advisory_lock(%s, %s)", advisory.MIGRATION)
     # The lock ends with the connection if anything below fails.
-    if not _is_current(connection):
+    if (version := _version(connection)) != _NEWEST:
         _check_server(connection)
-        _upgrade(connection)
+        _upgrade(connection, version)
     connection.execute("SELECT pg_advisory_unlock(%s, %s)", advisory.MIGRATION)
 
 
-def _is_current(connection: psycopg.Connection[Any]) -> bool:
-    known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/*.sql"))
+def _version(connection: psycopg.Connection[Any]) -> str:
+    """The number of the last migration that was applied, or an empty string."""
     if connection.execute("SELECT to_regclass('pingless_version')").fetchone() == (None,):
-        return False
-    versions = [version for (version,) in connection.execute("SELECT version_num FROM pingless_version")]
-    if versions and versions[0] not in known:
+        return ""
+    version: str = (connection.execute("SELECT version_num FROM pingless_version").fetchone() or [""])[0]
+    if version and version not in MIGRATIONS:
         raise PinglessError(
-            f"the database (version {versions[0]}) is newer than this program (version {known[-1]}): upgrade Pingless"
+            f"the database (version {version}) is newer than this program (version {_NEWEST}): upgrade Pingless"
         )
-    return versions == known[-1:]
+    return version
 
 
 def _check_server(connection: psycopg.Connection[Any]) -> None:
@@ -47,22 +48,15 @@ def _check_server(connection: psycopg.Connection[Any]) -> None:
         ) from error
 
 
-def _upgrade(connection: psycopg.Connection[Any]) -> None:
-    # These take longer to import than a summary takes to run.
-    import sqlalchemy
-    from alembic import command
-    from alembic.config import Config
-
-    from pingless.storage import public_suffixes
-
-    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: connection)
-    connection.autocommit = False
+def _upgrade(connection: psycopg.Connection[Any], version: str) -> None:
     try:
-        with engine.begin() as migrating:
-            config = Config(attributes={"connection": migrating})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+        with connection.transaction():
+            connection.execute("CREATE TABLE IF NOT EXISTS pingless_version (version_num varchar(32) PRIMARY KEY)")
+            for number, file in MIGRATIONS.items():
+                if number > version:
+                    connection.execute(file.read_bytes())
+            connection.execute("DELETE FROM pingless_version")
+            connection.execute("INSERT INTO pingless_version VALUES (%s)", [_NEWEST])
             public_suffixes.refresh(connection)
-    except sqlalchemy.exc.DBAPIError as error:
-        raise PinglessError(f"cannot create or upgrade the tables: {first_line(error.orig or error)}") from error
-    connection.autocommit = True
+    except psycopg.Error as error:
+        raise PinglessError(f"cannot create or upgrade the tables: {first_line(error)}") from error

@@ -2,15 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from pingless.record.buffers import numbers
+from pingless.record.rows import BatchRows
 from pingless.storage import devices, isp_names
-from pingless.storage._arrays import numbers
 from pingless.storage.bulk import write_measurements_async
 from pingless.storage.pool import Connection
-from pingless.storage.rows import BatchRows
 
 _RECORD_BATCH = Path(__file__).with_name("record_batch.sql").read_text(encoding="utf-8")
 _MEMBER_SINCE = Path(__file__).with_name("member_since.sql").read_text(encoding="utf-8")
@@ -18,18 +17,6 @@ _MEMBER_SINCE = Path(__file__).with_name("member_since.sql").read_text(encoding=
 
 class OutdatedConsentError(Exception):
     pass
-
-
-class Receipt(NamedTuple):
-    highest_batch: int
-    stored_records: int
-    rejected_records: int
-
-
-class Stored(NamedTuple):
-    receipt: Receipt
-    # Earlier records that were written anew, because their session has been given its ISP.
-    renamed_records: int
 
 
 async def lock_member(connection: Connection, key_hash: bytes, consent_version: str) -> devices.Enrolled:
@@ -47,15 +34,18 @@ async def member_since(connection: Connection, device_id: int, number: int) -> t
     return enrolled_s, joined_s
 
 
-async def write(connection: Connection, device_id: int, batch: BatchRows) -> Stored:
-    """For a batch above the device's highest, under its lock. Its rows and its number are committed together."""
+async def write(connection: Connection, device_id: int, batch: BatchRows) -> int:
+    """Stores a batch above the device's highest, under its lock. Its rows and its number are committed together.
+
+    Returns how many earlier records were written anew, because their session has now been given its ISP.
+    """
     await isp_names.list_names(connection, device_id, batch)
     named_late = await _record(connection, device_id, batch)
     renamed = await isp_names.rename_records(connection, device_id, named_late) if named_late else 0
     if batch.record_count:
         device_ids = numbers(np.full(batch.record_count, device_id, np.int32))
         await write_measurements_async(connection, {"device_id": device_ids, **batch.measurements})
-    return Stored(Receipt(batch.number, batch.record_count, batch.rejected_records), renamed)
+    return renamed
 
 
 async def rejected_before(connection: Connection, device_id: int, number: int) -> int:

@@ -1,0 +1,34 @@
+"""Holds the archive's files against the database's list of them."""
+
+from typing import NamedTuple
+
+from pingless import archive
+from pingless.archive.writing import only_writer
+from pingless.errors import PinglessError
+from pingless.storage.database import Database
+
+
+class Checked(NamedTuple):
+    place: str
+    files: int
+    # A sentence for each file that is missing, damaged or unknown, or still holds deleted rows.
+    problems: list[str]
+
+
+def check(database: Database) -> Checked:
+    """Reads every file."""
+    with only_writer(database) as connection:
+        place, files = archive.place(connection), archive.files(connection)
+        problems = []
+        for file in files:
+            try:
+                file.read(place)
+            except PinglessError as error:
+                problems.append(str(error))
+        leftovers = {path for (path,) in connection.execute("SELECT path FROM archive_leftovers")}
+        unlisted = set(place.names()) - {archive.MARKER, *(file.path for file in files)}
+    unpurged = {file.path for file in files if file.deleted} | (unlisted & leftovers)
+    unknown = unlisted - leftovers
+    problems += [f"{name} still holds deleted rows: run `pingless archive --purge`" for name in unpurged]
+    problems += [f"{name} is no part of the study, so withdrawal and retention do not reach it" for name in unknown]
+    return Checked(place.url, len(files), sorted(problems))

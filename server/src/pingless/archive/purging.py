@@ -1,0 +1,82 @@
+"""Takes deleted rows out of the archive's files. Readers skip them from the moment that they are deleted."""
+
+import time
+from typing import Any
+
+import psycopg
+
+from pingless import archive
+from pingless.archive.writing import only_writer, without_devices, write
+from pingless.errors import PinglessError
+from pingless.files.places import Place
+from pingless.storage.database import Database
+
+_POLL_S = 0.2
+# A reader takes its lock before it sees the catalogue, and holds it until it has finished with the files.
+_READERS = """
+    SELECT virtualtransaction FROM pg_locks
+    WHERE relation = 'archive_files'::regclass
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+
+_Connection = psycopg.Connection[Any]
+
+
+def purge(database: Database, *, wait: bool = True) -> int:
+    """Returns how many files had deleted rows. One that is damaged is reported after all the others are done.
+
+    Without `wait`, an old file stays while any query may be reading it.
+    """
+    with only_writer(database, wait=wait) as connection:
+        connection.execute("DELETE FROM archive_leftovers WHERE path IN (SELECT path FROM archive_files)")
+        if not connection.execute(archive.NEEDS_PURGING).rowcount:
+            return 0
+        place = archive.place_to_write(connection)
+        stale = left = [file for file in archive.files(connection) if file.deleted]
+        while True:
+            failed, failure = [], None
+            for file in left:
+                # As it goes, so that the disk needs room for one more file only.
+                _remove_leftovers(connection, place, wait=False)
+                try:
+                    _rewrite(connection, place, file)
+                except PinglessError as error:
+                    failed.append(file)
+                    failure = failure or error
+            _remove_leftovers(connection, place, wait=wait)
+            if not failure:
+                return len(stale)
+            if len(failed) == len(left):
+                raise failure
+            # Old files that a reader kept may have filled the disk.
+            left = failed
+
+
+def _rewrite(connection: _Connection, place: Place, file: archive.File) -> None:
+    written = None
+    if connection.execute("SELECT FROM archive_holdings WHERE file_id = %s LIMIT 1", [file.id]).rowcount:
+        written = write(connection, place, file.day, without_devices(file.read(place), file.deleted))
+    with connection.transaction():
+        archive.note_leftovers(connection, [file.path])
+        if written is None:
+            connection.execute("DELETE FROM archive_files WHERE id = %s", [file.id])
+            return
+        connection.execute(
+            "UPDATE archive_files SET (path, rows, bytes, sha256) = (%s, %s, %s, %s) WHERE id = %s", [*written, file.id]
+        )
+        archive.forget_leftover(connection, written.path)
+        connection.execute(
+            "DELETE FROM archive_deletions WHERE file_id = %s AND device_id = ANY(%s)", [file.id, file.deleted]
+        )
+
+
+def _remove_leftovers(connection: _Connection, place: Place, *, wait: bool) -> None:
+    readers = set(connection.execute(_READERS))
+    while readers:
+        if not wait:
+            return
+        time.sleep(_POLL_S)
+        readers &= set(connection.execute(_READERS))
+    for (path,) in connection.execute("SELECT path FROM archive_leftovers").fetchall():
+        place.remove(path)
+        archive.forget_leftover(connection, path)

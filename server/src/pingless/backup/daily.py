@@ -1,0 +1,166 @@
+"""A folder of daily backups, none of which outlives what volunteers were told.
+
+A backup's name says when it was taken, for how many days it may be kept, and of which study. So it expires even after
+its database has been lost, and no other file in the folder is ever touched.
+
+A copy of the study, made to try something out, must not change the original's backups. So only a server takes over a
+folder that has some already, and the folder's ledger is written but never applied: only `restore` reads it.
+"""
+
+import re
+import shutil
+import time
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from pingless.backup.manifest import Connection
+from pingless.backup.redacting import outdated_by, redact
+from pingless.backup.writing import instant, write_zip
+from pingless.deletion import erasure, ledger
+from pingless.errors import PinglessError
+from pingless.files.atomic import replacing
+from pingless.files.locks import lock, lock_file
+from pingless.storage.data_folder import DATA_DIRECTORY
+from pingless.storage.database import Database
+from pingless.terms import BACKUP_DAYS
+
+_LOCK = "backups.lock"
+_NAME = re.compile(r"(?P<taken>[0-9]{8}T[0-9]{6}Z)-(?P<days>[0-9]{1,3})d-(?P<study>[0-9a-f]{8})\.backup")
+# With a round every hour, the next backup is there before one that may stay for a single day has to go.
+_DUE_AFTER = timedelta(hours=22)
+# A server looks for expired backups only now and then.
+_EARLY_BY = timedelta(minutes=10)
+# Each departure changes every backup. For larger ones than this, departures are gathered as they are for the database.
+_LARGE_BYTES = 100_000_000
+_THIS_DATABASE = f"concat_ws(' ', current_database(), ({DATA_DIRECTORY}))"
+_FOLDERS = f"SELECT path, bool_or(database = {_THIS_DATABASE}) FROM backup_folders GROUP BY path"
+# Volunteers who have not accepted a longer time are still owed the one that they were last told.
+_TERMS = f"""
+    WITH told AS (
+        SELECT DISTINCT ON (consent_version) id, consent_version, backup_days
+        FROM study_settings ORDER BY consent_version, id DESC
+    )
+    SELECT left(id::text, 8), least(
+        coalesce((SELECT backup_days FROM told ORDER BY id DESC LIMIT 1), {BACKUP_DAYS}),
+        (SELECT min(coalesce(backup_days, {BACKUP_DAYS})) FROM enrolments LEFT JOIN told USING (consent_version))
+    ) FROM study_identity
+"""
+
+
+class Round(NamedTuple):
+    # The new backup, if one was due.
+    taken: Path | None
+    # How many were written again without a withdrawn device.
+    redacted: int
+
+
+class _Backup(NamedTuple):
+    taken_at: datetime
+    days: int
+    study: str
+    path: Path
+
+
+def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) -> Round:
+    """Takes a backup, and rids all the study's backups of the devices that have withdrawn."""
+    with database.connect() as connection, ExitStack() as held:
+        ((study, days),) = connection.execute(_TERMS)
+        if _backups(folder, study) and (str(folder.resolve()), True) not in connection.execute(_FOLDERS):
+            raise PinglessError(
+                f"{folder} has the backups of another copy of this study: name another folder, or -o FILE. "
+                "If this database has replaced that copy, give the folder to its `serve` or `maintain` first"
+            )
+        adopt_folder(connection, folder)
+        lock(held.enter_context(lock_file(folder / _LOCK)))
+        expire_daily(connection)
+        taken, redacted, failures = None, 0, []
+        try:
+            if not only_if_due or not any(timedelta() <= _age(each) < _DUE_AFTER for each in _backups(folder, study)):
+                taken = _take(connection, folder, study, days)
+        except PinglessError as error:
+            failures.append(error)
+        for path in (backup.path for backup in _backups(folder, study)):
+            # A server deletes an expired backup without this lock.
+            with suppress(FileNotFoundError):
+                try:
+                    if path == taken or not (only_if_due and _is_resting(path)):
+                        redacted += _redact(connection, path)
+                except PinglessError as error:
+                    failures.append(error)
+        expire_daily(connection)
+        database.run(lambda other: ledger.sync(other, folder / ledger.NAME))
+    if failures:
+        raise failures[0]
+    return Round(taken, redacted)
+
+
+def adopt_folder(connection: Connection, folder: Path) -> None:
+    """Its parent must exist, so that a disk which is not mounted is noticed."""
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise PinglessError(f"cannot keep backups in {folder}: {error.strerror}") from error
+    connection.execute(
+        f"INSERT INTO backup_folders VALUES (%s, {_THIS_DATABASE}) ON CONFLICT DO NOTHING", [str(folder.resolve())]
+    )
+
+
+def expire_daily(connection: Connection) -> int:
+    """Deletes the backups whose time is up, from each of the study's folders on this machine. Returns how many."""
+    ((study, days),) = connection.execute(_TERMS)
+    expired = [
+        backup.path
+        for folder, is_ours in connection.execute(_FOLDERS)
+        for backup in _backups(Path(folder))
+        if _age(backup) + _EARLY_BY
+        >= timedelta(min(backup.days, days) if is_ours and backup.study == study else backup.days)
+    ]
+    for path in expired:
+        path.unlink(missing_ok=True)
+    return len(expired)
+
+
+def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
+    if earlier := _backups(folder, study):
+        _check_room(earlier[-1].path, 2)
+    path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study}.backup"
+    # Starting again for each device that leaves meanwhile could go on for ever, so the caller redacts it instead.
+    with replacing(path) as file, instant(connection):
+        write_zip(connection, file)
+    return path
+
+
+def _redact(connection: Connection, path: Path) -> bool:
+    """Returns whether it held anything that has been deleted."""
+    if (tombstones := outdated_by(connection, path)) is None:
+        return False
+    _check_room(path, 1.25)
+    redact(path, tombstones)
+    return True
+
+
+def _check_room(backup: Path, times: float) -> None:
+    """The disk may be the database's too."""
+    if shutil.disk_usage(backup.parent).free < times * backup.stat().st_size:
+        raise PinglessError(f"{backup.parent} has no room to write a backup: free some, or lower backup_days")
+
+
+def _is_resting(backup: Path) -> bool:
+    found = backup.stat()
+    return found.st_size > _LARGE_BYTES and 0 <= time.time() - found.st_mtime < erasure.LATER.total_seconds()
+
+
+def _backups(folder: Path, study: str | None = None) -> list[_Backup]:
+    """Oldest first."""
+    found = []
+    for path in folder.glob("*.backup"):
+        if (name := _NAME.fullmatch(path.name)) and study in (None, name["study"]):
+            with suppress(ValueError):
+                found.append(_Backup(datetime.fromisoformat(name["taken"]), int(name["days"]), name["study"], path))
+    return sorted(found)
+
+
+def _age(backup: _Backup) -> timedelta:
+    return datetime.now(UTC) - backup.taken_at

@@ -1,0 +1,71 @@
+"""What a study has decided since its backup, which a restore must not undo: its settings and its publications.
+
+If the database still has them, they stand. In a new one, the ledger tells enough to be on the safe side.
+"""
+
+import secrets
+from uuid import UUID
+
+from pingless.backup.manifest import Connection
+from pingless.deletion import ledger
+
+_TABLES = ("consents", "study_settings", "publications")
+_PUT_BACK = """
+    INSERT INTO consents SELECT * FROM later_consents ON CONFLICT DO NOTHING;
+    DELETE FROM later_study_settings
+    WHERE (SELECT max(applied_at) FROM later_study_settings) < (SELECT max(applied_at) FROM study_settings);
+    DELETE FROM study_settings WHERE EXISTS (SELECT FROM later_study_settings);
+    INSERT INTO study_settings OVERRIDING SYSTEM VALUE SELECT * FROM later_study_settings;
+    DELETE FROM publications WHERE month IN (SELECT month FROM later_publications);
+    INSERT INTO publications SELECT * FROM later_publications
+"""
+_FOLLOW_SETTINGS = f"""
+    INSERT INTO study_settings
+        (name, institution, contact, consent_version, end_date, backup_days, retention_days, invitation_codes)
+    SELECT name, institution, contact, consent_version, end_date, backup_days,
+           least(retention_days, nullif(%(days)s, 0)),
+           CASE {ledger.CODES_DIGEST} WHEN %(codes)s THEN invitation_codes ELSE ARRAY[%(unknown_code)s] END
+    FROM (SELECT * FROM study_settings ORDER BY id DESC LIMIT 1) AS newest
+    WHERE (applied_at, id) < (to_timestamp(%(applied_at)s), %(id)s)
+    RETURNING invitation_codes = ARRAY[%(unknown_code)s]
+"""
+_CLOSE_MONTHS = """
+    INSERT INTO publications (month, retracted, figures) SELECT unnest(%s::text[]), true, '[]'
+    ON CONFLICT DO NOTHING RETURNING month
+"""
+_RETRACT = """
+    UPDATE publications SET retracted = true
+    WHERE month = ANY(%s) AND month NOT IN (SELECT month FROM later_publications)
+"""
+
+
+def set_aside(connection: Connection, study: UUID) -> None:
+    for table in _TABLES:
+        connection.execute(
+            f"CREATE TEMPORARY TABLE later_{table} ON COMMIT DROP AS "
+            f"SELECT * FROM {table} WHERE %s IN (SELECT id FROM study_identity)",
+            [study],
+        )
+
+
+def put_back(connection: Connection) -> None:
+    connection.execute(_PUT_BACK)
+
+
+def follow_settings(connection: Connection, events: list[str]) -> bool:
+    """Takes over a shorter retention, and retires the codes if they have changed. Returns whether they had."""
+    noted = [(*map(int, numbers), codes) for kind, *numbers, codes in map(str.split, events) if kind == "settings"]
+    if not noted:
+        return False
+    newest = dict(zip(("applied_at", "id", "days", "codes"), max(noted), strict=True))
+    return connection.execute(_FOLLOW_SETTINGS, newest | {"unknown_code": secrets.token_hex(16)}).fetchone() == (True,)
+
+
+def follow_months(connection: Connection, events: list[str]) -> list[str]:
+    """Retracts again what was retracted. Returns the months whose only edition is lost, which stay closed."""
+
+    def months(kind: str) -> list[str]:
+        return [event.split()[1] for event in events if event.startswith(kind)]
+
+    connection.execute(_RETRACT, [months("retracted")])
+    return sorted(month for (month,) in connection.execute(_CLOSE_MONTHS, [months("published")]))

@@ -1,0 +1,43 @@
+"""Restores a backup without bringing back what has been deleted since: withdrawn devices and expired records."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pingless import archive, backup
+from pingless.deletion import finishing, ledger, retention
+from pingless.errors import PinglessError
+from pingless.storage import terms
+from pingless.storage.database import Database
+
+
+def read_ledger(backup_file: Path, path: Path | None, *, may_be_lost: bool) -> ledger.Entries:
+    """Only the operator knows which ledger is the live one, so those that this machine has are merely named."""
+    if path and (path.exists() or not may_be_lost):
+        return ledger.read(path)
+    if may_be_lost:
+        return ledger.NONE
+    with backup.opened(backup_file) as (_, manifest):
+        found = [each for each in (backup_file.with_name(ledger.NAME), *ledger.spares(manifest.study)) if each.exists()]
+    raise PinglessError(
+        "a backup may hold devices that have withdrawn since: give the ledger of withdrawals with --ledger FILE, "
+        f"or --without-ledger if it is lost{'. This machine has ' if found else ''}{' and '.join(map(str, found))}"
+    )
+
+
+def restore(
+    database: Database, path: Path, noted: ledger.Entries, *, trust_ledger: bool, replace: bool, archive_url: str | None
+) -> tuple[backup.Restored, int]:
+    """Also returns how many of the measurements have expired. Call `finishing.finish` afterwards."""
+    try:
+        with database.connect() as connection:
+            place = archive_url or archive.default_url(connection, database)
+            restored = backup.restore(
+                connection, path, noted, trust_ledger=trust_ledger, replace=replace, archive_url=place
+            )
+    except BaseException:
+        with suppress(PinglessError):
+            finishing.purge_archive(database)
+        raise
+    days = database.run(terms.current_terms).retention_days
+    expired = database.run(lambda connection: retention.expire(connection, days))
+    return restored, expired.measurements if expired else 0

@@ -1,0 +1,1 @@
+"""Draws the charts and tables that notebooks and reports share."""

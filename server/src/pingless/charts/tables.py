@@ -1,0 +1,54 @@
+"""Shows a frame in a notebook with its provenance, and with a device's text as text."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pingless.charts.canvas import footnotes, label
+from pingless.query.dimensions import DIMENSIONS
+
+_MOST_ROWS = 100
+_SHARES = ("share", "rate", "device_rate", "low", "high")
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    _cells: pd.DataFrame
+    _title: str
+    _notes: list[str]
+
+    def __repr__(self) -> str:
+        body = self._cells.to_string(index=False) if len(self._cells) else "Too little data."
+        return "\n".join(filter(None, [self._title, body, *self._notes]))
+
+    def _repr_html_(self) -> str:
+        with pd.option_context("display.max_colwidth", None):
+            body = self._cells.to_html(index=False, border=0) if len(self._cells) else "<p>Too little data.</p>"
+        title, notes = html.escape(self._title), html.escape(" ".join(self._notes))
+        # Jupyter would typeset whatever lies between two dollar signs, unless each is in an element of its own.
+        page = f"<p><b>{title}</b></p>{body}<p><small>{notes}</small></p>"
+        return page.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+
+
+def table(frame: pd.DataFrame, title: str = "") -> Table:
+    """The frame's first hundred rows, rounded for reading."""
+    shown = frame.head(_MOST_ROWS)
+    if "sources" in frame and frame["sources"].nunique() <= 1:
+        shown = shown.drop(columns="sources")
+    # A finding's missing name is one that its cause does not have.
+    keys = () if "cause" in frame else DIMENSIONS
+    cells = pd.DataFrame({name: [_cell(name, value, name in keys) for value in shown[name]] for name in shown.columns})
+    notes = [f"The first {_MOST_ROWS} of {len(frame):,} rows."] if len(frame) > _MOST_ROWS else []
+    return Table(cells, title, footnotes([frame], notes))
+
+
+def _cell(name: str, value: Any, is_key: bool) -> str:
+    if is_key:
+        return label(name, value)
+    if pd.isna(value):
+        return "-"
+    if pd.api.types.is_float(value):
+        return f"{value:.2%}" if name in _SHARES else f"{value:,.1f}"
+    return f"{value:,}" if pd.api.types.is_integer(value) else label(name, value)

@@ -1,0 +1,36 @@
+"""What the commands that delete share: the ledger's flag, and the steps that follow a deletion."""
+
+from pathlib import Path
+
+import click
+
+from pingless.cli.options import option
+from pingless.cli.output import visible
+from pingless.cli.progress import working
+from pingless.deletion import finishing
+from pingless.storage.database import Database
+
+ledger_option = option(
+    "--ledger",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Keep the ledger of withdrawals here, best on another disk. A spare is kept in ~/.local/state/pingless.",
+)
+
+
+def finish(database: Database, ledger: Path | None) -> None:
+    """Takes what has been deleted out of every file, and says what has to wait."""
+    with working("Erasing from the study's files"):
+        obstacle = finishing.finish(database, ledger)
+    if obstacle:
+        click.echo(
+            f"Deleted rows cannot yet be erased from PostgreSQL's files, because {visible(obstacle)}. "
+            "A running server or a later command will do it.",
+            err=True,
+        )
+
+
+def purge(database: Database) -> int:
+    """Takes what has been deleted out of the archive's files, if there are any."""
+    with working("Rewriting the archive, once its readers have finished"):
+        return finishing.purge_archive(database)

@@ -1,0 +1,1 @@
+"""What an operator says about names: networks, parties and tracker lists."""

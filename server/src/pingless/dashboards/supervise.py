@@ -1,0 +1,24 @@
+"""Keeps what Superset needs going while it runs."""
+
+import asyncio
+
+from pingless.dashboards.superset import Superset
+from pingless.service.upkeep import keep_rollups
+from pingless.storage.database import Database
+from pingless.storage.pool import open_pool
+
+_CHECK_EVERY_S = 2
+
+
+async def attend(database: Database, superset: Superset) -> None:
+    """Until it is cancelled. It fails when Superset stops."""
+    async with open_pool(database.conninfo) as pool:
+        keeping = asyncio.create_task(keep_rollups(database, pool))
+        try:
+            while True:
+                await asyncio.sleep(_CHECK_EVERY_S)
+                superset.check()
+                await asyncio.to_thread(database.revive)
+        finally:
+            keeping.cancel()
+            await asyncio.wait([keeping])

@@ -1,0 +1,59 @@
+"""What the engines that read Parquet files share. They take DuckDB's SQL."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+from pingless.files.places import Place
+from pingless.query.dimensions import DIMENSIONS
+from pingless.query.engines import Engine
+
+# An address is text here, in its shortest form. Whatever "::" stands for is zeros, and at least two groups of them.
+_PREFIX = r"""CASE WHEN contains(ip, ':')
+    THEN regexp_replace(regexp_extract(ip, '^[0-9a-f]+(:[0-9a-f]+){0,2}'), '(:0)+$', '') || '::/48'
+    ELSE regexp_replace(ip, '[0-9]+$', '0/24')
+END"""
+
+
+class Part(NamedTuple):
+    """Files that have the same columns, less some devices' rows."""
+
+    place: Place
+    names: Sequence[str]
+    without_devices: Sequence[int] = ()
+
+    @property
+    def condition(self) -> str:
+        return f"device_id NOT IN ({', '.join(map(str, self.without_devices))})" if self.without_devices else "true"
+
+
+class FileEngine(Engine):
+    """It holds the tables that have been defined. A snapshot's include `party_values` and `category_values`."""
+
+    # A folder that the engine can read, which `close` removes.
+    scratch: Place
+    known_credits: Sequence[str] = ()
+    knows_trackers = False
+
+    @abstractmethod
+    def define(self, table: str, columns: Sequence[str], parts: Sequence[Part]) -> None:
+        """Makes the table, or makes it anew, from at least one file."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def instant(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def expression(self, name: str) -> str:
+        return _PREFIX if name == "prefix" else DIMENSIONS.get(name, name)
+
+    def derived(self, name: str, rows: str) -> str:
+        return f"SELECT * FROM {name}_values"
+
+    def credits(self) -> list[str]:
+        return list(self.known_credits)
+
+    def has_trackers(self) -> bool:
+        return self.knows_trackers

@@ -1,0 +1,128 @@
+"""Finds what each device's rows call their networks: in the table `network_names`, or else in the rows themselves."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import psycopg
+
+from pingless.query.networks.naming import Claim, Correction, Naming, Stored, name_networks
+from pingless.storage.database import Database
+
+if TYPE_CHECKING:
+    from pingless.query.engines import Engine
+    from pingless.query.engines.postgres import Postgres
+
+_SURVEY = Path(__file__).with_name("survey.sql").read_text("utf-8")
+_STORE_SURVEY = Path(__file__).with_name("store_survey.sql").read_text("utf-8")
+_UNSURVEYED = """
+    SELECT id, coalesce(files, 0) FROM devices
+    LEFT JOIN (SELECT device_id, count(*) AS files FROM imports GROUP BY device_id) AS done ON done.device_id = id
+    LEFT JOIN network_surveys AS surveyed ON surveyed.device_id = id
+    WHERE surveyed.imports IS DISTINCT FROM coalesce(files, 0)
+"""
+_HAS_ROWS = """
+    (SELECT FROM measurements WHERE {whose} LIMIT 1) UNION ALL (SELECT FROM archive_holdings WHERE {whose} LIMIT 1)
+"""
+_LISTED = """
+    SELECT asn, name, country, carrier_code, array_agg(device_id), array_agg(date_part('epoch', first_stored))
+    FROM network_names WHERE dimension = '{dimension}' GROUP BY asn, name, country, carrier_code
+"""
+
+
+class _Surveyed(NamedTuple):
+    device_id: int
+    dimension: str
+    asn: int
+    name: str
+    country: str
+    carrier_code: str
+    last_day: date
+    first_stored: float = 0
+
+
+def naming(engine: "Engine", dimension: str) -> Naming:
+    """The study's ISPs or hosting networks, as they are at this instant."""
+
+    def work_out() -> Naming:
+        live = engine.live()
+        return name_networks(dimension, _claims(engine, dimension), _corrections(live, dimension) if live else ())
+
+    with engine.instant():
+        return engine.remembered(("naming", dimension), work_out)
+
+
+def freeze(engine: "Engine", dimension: str, aliases: Iterable[tuple[str, str]]) -> None:
+    """For a snapshot whose rows have the names to show already."""
+    engine.remembered(("naming", dimension), lambda: Naming(dimension, [], aliases))
+
+
+def _corrections(live: "Postgres", dimension: str) -> list[Correction]:
+    query = f"SELECT networks, name, parts FROM network_corrections WHERE dimension = '{dimension}' ORDER BY id"
+    return [
+        Correction([*map(Stored._make, networks)], name, [*map(Stored._make, parts)])
+        for networks, name, parts in live.fetch(query)
+    ]
+
+
+def _claims(engine: "Engine", dimension: str) -> list[Claim]:
+    live = engine.live()
+    unsurveyed, surveyed = engine.remembered("survey", lambda: _survey(engine))
+    listed = {
+        (Stored(*key), code): dict(zip(devices, times, strict=True))
+        for *key, code, devices, times in (live.fetch(_LISTED.format(dimension=dimension)) if live else ())
+    }
+    claims = defaultdict(dict, listed)
+    if unsurveyed:
+        claims = defaultdict(dict)
+        for key, devices in listed.items():
+            claims[key] = {device: first for device, first in devices.items() if device not in unsurveyed}
+    for row in surveyed:
+        if row.dimension == dimension:
+            key = Stored(row.asn, row.name, row.country), row.carrier_code
+            claims[key][row.device_id] = min(row.first_stored, listed.get(key, {}).get(row.device_id, row.first_stored))
+    return [Claim(stored, code, devices) for (stored, code), devices in claims.items() if devices]
+
+
+def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:
+    """The devices whose names are not listed, each with its number of imports, and the names in their rows."""
+
+    def read(whose: str) -> list[_Surveyed]:
+        query = _SURVEY.format(measurements=engine.measurements(None, None), day=engine.expression("day"), whose=whose)
+        return [_Surveyed(*row) for row in engine.fetch(query)]
+
+    live = engine.live()
+    if not live:
+        return {}, read("true")
+    unsurveyed: dict[int, int] = dict(live.fetch(_UNSURVEYED))
+    if not unsurveyed:
+        return {}, []
+    whose, now = f"device_id BETWEEN {min(unsurveyed)} AND {max(unsurveyed)}", time.time()
+    rows = [
+        # What no import brought was there before any upload that has listed its own names.
+        row._replace(first_stored=now if unsurveyed[row.device_id] else 0)
+        for row in (read(whose) if live.fetch(_HAS_ROWS.format(whose=whose)) else ())
+        if row.device_id in unsurveyed
+    ]
+    _store(live.database, unsurveyed, rows)
+    return unsurveyed, rows
+
+
+def _store(database: Database, unsurveyed: Mapping[int, int], rows: list[_Surveyed]) -> None:
+    """Spares the next query the survey. A reader who may not write, or would have to wait, leaves that to another."""
+    columns = {name: [row[place] for row in rows] for place, name in enumerate(_Surveyed._fields)}
+    errors = psycopg.errors
+    cannot = errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.DiskFull
+    with (
+        database.connect() as connection,
+        suppress(*cannot, errors.LockNotAvailable, errors.DeadlockDetected),
+        connection.transaction(),
+    ):
+        # Shorter than the wait for a deadlock, so that it is never an upload or a withdrawal that gives way.
+        connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '200ms'")
+        connection.execute("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+        connection.execute(_STORE_SURVEY, columns | {"devices": [*unsurveyed], "imports": [*unsurveyed.values()]})

@@ -1,0 +1,132 @@
+"""Turns a filter into SQL, and says which of an attempt's times is a sample."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+
+from pingless.errors import PinglessError
+from pingless.query import provenance
+from pingless.query.counts import EXCLUDING
+from pingless.query.dimensions import DERIVED, METRICS, check_metric
+from pingless.query.engines import Engine
+from pingless.query.filter import Filter, Values, listed
+from pingless.query.networks import renaming
+from pingless.query.values import Value
+from pingless.record.columns import KINDS, SESSION_COLUMNS
+
+_UNUSABLE = sum(EXCLUDING.values())
+_AMBIGUOUS = EXCLUDING["ambiguous"]
+
+_FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour"}
+_SESSIONS = f"""LEFT JOIN (
+    SELECT device_id, session_id, {", ".join(SESSION_COLUMNS)} FROM sessions
+) AS sessions USING (device_id, session_id)"""
+_DEVICES = "LEFT JOIN (SELECT id AS device_id, source, name AS device FROM devices) AS devices USING (device_id)"
+
+
+def rows(
+    engine: Engine,
+    names: Sequence[str],
+    where: Filter,
+    computed: Mapping[str, str] | None = None,
+    *,
+    every_source: bool = False,
+    table: str | None = None,
+) -> str:
+    """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
+
+    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. `table`
+    stands in for the measurements, so that a caller can reduce them before anything is joined.
+    """
+    with engine.instant():
+        if not every_source and "source" not in names and provenance.hides_simulation(engine.sources(), where):
+            where = where.excluding(source="synthetic")
+        columns = {name: renaming.expression(engine, name) for name in names} | dict(computed or {})
+        selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
+        return f"SELECT {selected} FROM {_source(engine, names, where, table)}"
+
+
+def sample_columns(kind: str | None, metric: str, include_all: bool = False) -> dict[str, str]:
+    """The SQL of `sample_ms` and `excluded_by`, for attempts of one kind or of all."""
+    try:
+        check_metric(metric, kind)
+    except ValueError as error:
+        raise PinglessError(str(error)) from None
+    kinds = [kind] if kind else [each for each in KINDS if each in METRICS[metric]]
+    by_kind = {each: _sample(each, metric, include_all) for each in kinds}
+    computed = by_kind[kinds[0]]
+    if all(other == computed for other in by_kind.values()):
+        return computed
+    return {
+        name: f"CASE {' '.join(f'WHEN kind = {each!r} THEN {by_kind[each][name]}' for each in kinds)} END"
+        for name in computed
+    }
+
+
+def quoted(names: Iterable[str]) -> list[str]:
+    return [f'"{name}"' for name in names]
+
+
+def _sample(kind: str, metric: str, include_all: bool) -> dict[str, str]:
+    value = METRICS[metric][kind]
+    # A TCP connect is over before its ClientHello is sent, whereas QUIC's first packet is that hello. And the app's
+    # wait is known whichever sending was answered.
+    is_unambiguous = metric == "wait" or (kind == "tcp" and metric in ("handshake", "first-byte"))
+    timeless = 0 if is_unambiguous else _AMBIGUOUS
+    unusable = 0 if include_all else _UNUSABLE & ~_AMBIGUOUS | timeless
+    return {
+        "sample_ms": f"CASE WHEN flags & {unusable} = 0 THEN {value} END",
+        # The flags that cost this attempt its sample. An ambiguous one comes without its time.
+        "excluded_by": f"""CASE
+            WHEN ({value}) IS NOT NULL THEN flags & {unusable}
+            WHEN flags & {timeless} <> 0 THEN flags & {unusable | timeless}
+            ELSE 0
+        END""",
+    }
+
+
+def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | None = None) -> str:
+    """What follows FROM. A table is joined only if one of its columns is needed."""
+    needed = {*names, *where.only, *where.without}
+    tables = [table or engine.measurements(where.since, where.until)]
+    if needed & _FROM_SESSION or ("isp" in needed and renaming.needs_asn(engine, "isp")):
+        tables.append(_SESSIONS)
+    tables += [join for name in renaming.NAMED if name in needed for join in renaming.joins(engine, name)]
+    if needed & {"source", "device"}:
+        tables.append(_DEVICES)
+    for name, inputs in DERIVED.items():
+        if name in needed:
+            plain = replace(where, only=_stored(where.only), without=_stored(where.without))
+            values = engine.derived(name, _source(engine, (), plain))
+            tables.append(f"LEFT JOIN ({values}) AS {name}_values USING ({', '.join(inputs)})")
+    return f"{' '.join(tables)} WHERE {' AND '.join(_conditions(engine, where)) or 'true'}"
+
+
+def _stored(conditions: Mapping[str, Values]) -> dict[str, Values]:
+    return {name: values for name, values in conditions.items() if name not in DERIVED}
+
+
+def _conditions(engine: Engine, where: Filter) -> list[str]:
+    conditions = [f"kind = {engine.literal(where.kind)}"] if where.kind else []
+    conditions += period(engine, "time", where)
+    conditions += [is_among(engine, name, values) for name, values in listed(where.only).items()]
+    conditions += [f"{is_among(engine, name, values)} IS NOT TRUE" for name, values in listed(where.without).items()]
+    return conditions
+
+
+def period(engine: Engine, column: str, where: Filter) -> list[str]:
+    bounds = {">=": where.since} if where.since else {}
+    if where.until and where.until < date.max:
+        bounds["<"] = where.until + timedelta(days=1)
+    return [f"{column} {sign} {engine.literal(datetime.combine(day, time.min, UTC))}" for sign, day in bounds.items()]
+
+
+def is_among(engine: Engine, name: str, values: Sequence[Value]) -> str:
+    expression = renaming.expression(engine, name)
+    known = ", ".join(
+        map(engine.literal, renaming.meant_by(engine, name, [each for each in values if each is not None]))
+    )
+    tests = [f"{expression} IN ({known})"] if known else []
+    if None in values:
+        tests.append(f"{expression} IS NULL")
+    return f"({' OR '.join(tests) or 'false'})"

@@ -1,0 +1,46 @@
+"""The commands with which an ISP's engineers can see a finding for themselves."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pingless.diagnosis import Finding
+from pingless.reports.document import Section
+
+# Someone will paste the command into a shell, and a device chose the name. Only a plain host name gets in.
+_HOST = re.compile(r"([a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z][a-z0-9-]{0,62}", re.ASCII)
+_PLACEHOLDER = "www.example.com"
+
+
+def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric: str) -> Section:
+    """`destinations` are releasable rows by domain, hosting and address, with the most used first."""
+    usable = destinations[[isinstance(name, str) and bool(_HOST.fullmatch(name)) for name in destinations["domain"]]]
+    commands = []
+    for cause, hosting in [(each.cause, each.hosting) for each in findings] or [("isp", None)]:
+        fitting = usable[usable["hosting"] == hosting] if hosting else usable
+        host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (_PLACEHOLDER, None)
+        if host == _PLACEHOLDER:
+            commands.append(f"# The study can name no such web server. Put one in place of {_PLACEHOLDER}.")
+        if cause != "resolver":
+            commands.append(_connects(host, None if pd.isna(address) else address, metric))
+        if cause != "peering":
+            commands.append(f"# The line's own resolver\nfor i in $(seq 20); do dig {host} | grep 'Query time'; done")
+    text = (
+        "Run these on a subscriber's line, and on another ISP's in the same place, and compare the medians. "
+        "curl's times are in seconds."
+    )
+    return Section("reproduce", "To reproduce it", text, command="\n\n".join(dict.fromkeys(commands)))
+
+
+def _connects(host: str, address: str | None, metric: str) -> str:
+    pinned = f"    --resolve '{host}:443:{f'[{address}]' if ':' in address else address}' \\\n" if address else ""
+    ends = "connect %{time_connect} tls %{time_appconnect}" if metric != "rtt" else "connect %{time_connect}"
+    return (
+        "# The connect, counted from the end of the look-up, and then each hop on its way\n"
+        "for i in $(seq 20); do\n"
+        f"  curl -sI -o /dev/null -w 'look-up %{{time_namelookup}} {ends}\\n' \\\n"
+        f"{pinned}    https://{host}/\n"
+        "done\n"
+        f"mtr --report --tcp --port 443 {address or host}"
+    )

@@ -1,0 +1,1 @@
+"""The gRPC calls through which devices join, upload and leave."""

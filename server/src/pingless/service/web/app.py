@@ -1,0 +1,78 @@
+"""The study's HTTP routes."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+
+import psycopg
+import structlog
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+
+from pingless.errors import first_line
+from pingless.query.dimensions import DIMENSIONS, METRICS
+from pingless.record.columns import KINDS
+from pingless.service.monitoring.health import DOWN, Watch
+from pingless.service.web.api import api
+from pingless.service.web.pages import page, pages
+from pingless.service.web.site import Site
+
+_log = structlog.get_logger()
+
+
+def create_app(watch: Watch, site: Site) -> FastAPI:
+    # The interactive documentation would load its scripts from a third party.
+    app = FastAPI(title="Pingless", version=version("pingless"), docs_url=None, redoc_url=None, redirect_slashes=False)
+
+    @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
+    async def health() -> JSONResponse:
+        """For whoever watches the study: whether uploads are stored."""
+        await watch.check()
+        return _verdict(watch.trouble)
+
+    @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
+    async def readiness() -> JSONResponse:
+        """For whatever routes calls: volunteers can leave as long as the database answers."""
+        await watch.check()
+        return _verdict(None if watch.is_up else DOWN)
+
+    _add_site(app, site)
+    return app
+
+
+def _add_site(app: FastAPI, site: Site) -> None:
+    app.include_router(pages(site))
+    app.include_router(api(site))
+
+    @app.get("/api", include_in_schema=False)
+    async def documentation() -> HTMLResponse:
+        return page(site, "api", schema=app.openapi(), choices={"by": DIMENSIONS, "kind": KINDS, "metric": METRICS})
+
+    def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+        is_for_people = not request.url.path.startswith("/api/")
+        answer = (
+            page(site, "problem", status, detail=detail) if is_for_people else JSONResponse({"detail": detail}, status)
+        )
+        answer.headers.update(headers or {})
+        return answer
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return problem(request, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return problem(
+            request, 422, ": ".join([*map(str, first["loc"][1:2]), first["msg"].removeprefix("Value error, ")])
+        )
+
+    @app.exception_handler(psycopg.Error)
+    async def unavailable(request: Request, error: psycopg.Error) -> Response:
+        _log.warning("The database failed", error=first_line(error))
+        return problem(request, 503, "The study's database is unavailable. Please try again later.")
+
+
+def _verdict(trouble: str | None) -> JSONResponse:
+    return JSONResponse({"status": trouble or "ok"}, status_code=503 if trouble else 200)

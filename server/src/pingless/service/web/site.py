@@ -1,0 +1,42 @@
+"""What the pages and the API are given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import HTTPException, Request
+
+from pingless.ingest.refusal import RefusalError
+from pingless.service.rpc.middleware import CallMiddleware
+from pingless.storage.database import Database
+from pingless.storage.pool import SingleConnection
+from pingless.terms import Terms
+
+
+@dataclass(frozen=True)
+class Links:
+    grpc_url: str
+    web_url: str
+    # Where the app is: in a store, or in a file that this server hands out.
+    install_url: str | None = None
+    apk: Path | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    terms: Callable[[], Terms]
+    database: Database
+    shared_connection: SingleConnection
+    middleware: CallMiddleware
+    links: Links
+    ledger: Path | None = None
+
+    async def charge_visit(self, request: Request) -> None:
+        self.charge("ask", request)
+
+    def charge(self, rate: str, request: Request) -> None:
+        try:
+            self.middleware.charge(rate, request.state.caller.subscriber)
+        except RefusalError as refusal:
+            wait_ms = int(dict(refusal.trailers)["grpc-retry-pushback-ms"])
+            raise HTTPException(429, str(refusal), {"Retry-After": str(wait_ms // 1000 + 1)}) from None

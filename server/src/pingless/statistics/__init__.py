@@ -1,0 +1,1 @@
+"""Computes every figure from selected attempts. docs/statistics.md defines each."""

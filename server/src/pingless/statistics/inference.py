@@ -1,0 +1,123 @@
+"""Intervals for rates and differences. The device is the unit throughout, since one device's attempts are alike."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from pingless.statistics.intervals import median_interval
+
+Array = NDArray[Any]
+
+_FEWEST_DEVICES = 6
+_TAIL = 0.025
+_RESAMPLES = 1000
+_VALUES_AT_ONCE = 1_000_000
+
+
+class Contrast(NamedTuple):
+    a_ms: float
+    b_ms: float
+    difference_ms: float
+    low_ms: float | None
+    high_ms: float | None
+
+
+def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
+    """For the mean of the devices' rates: Clopper and Pearson's interval, at an effective number of attempts."""
+    devices = len(judged)
+    if devices < _FEWEST_DEVICES:
+        return None
+    rates = failed / judged
+    mean, variance = rates.mean(), rates.var(ddof=1) / devices
+    # What the attempts would be worth if they were independent, and what the devices' spread says they are worth.
+    worth = devices**2 / (1 / judged).sum()
+    if variance > 0:
+        worth = min(worth, mean * (1 - mean) / variance)
+    worth *= (special.ndtri(_TAIL) / special.stdtrit(devices - 1, _TAIL)) ** 2
+    low = special.betaincinv(mean * worth, (1 - mean) * worth + 1, _TAIL) if mean > 0 else 0
+    # A further device might fail every time, so the upper bound adds one such device and not one attempt.
+    high = special.betaincinv(mean * worth + worth / devices, (1 - mean) * worth, 1 - _TAIL) if mean < 1 else 1
+    return float(low), float(high)
+
+
+def within_devices(device: Array, a_ms: Array, b_ms: Array) -> Contrast:
+    """From pairs of medians that each come from one device and one stratum."""
+    a, b, differences = (np.sort(_medians(device, times)) for times in (a_ms, b_ms, b_ms - a_ms))
+    low_ms, high_ms = median_interval(differences.tolist()) or (None, None)
+    return Contrast(float(np.median(a)), float(np.median(b)), float(np.median(differences)), low_ms, high_ms)
+
+
+def between_devices(device: Array, stratum: Array, is_b: Array, times: Array) -> Contrast:
+    """From devices' medians in strata that have both sides. The interval is from resampling whole devices."""
+    device = np.unique(device, return_inverse=True)[1]
+    cell = 2 * np.unique(stratum, return_inverse=True)[1] + is_b
+    order = np.lexsort((times, cell))
+    device, cell, times = device[order], cell[order], times[order]
+    ends = np.flatnonzero(np.diff(cell, append=-1))
+    on_a, on_b = (np.bincount(device, cell % 2 == side) > 0 for side in (0, 1))
+
+    def sides(copies: Array) -> tuple[Array, Array, Array]:
+        """Each stratum's two medians and its weight, given a row of how often each device counts."""
+        places, sizes = _middles(copies[:, device], ends)
+        medians = times[places].mean(axis=0)
+        a, b = sizes[:, 0::2], sizes[:, 1::2]
+        # The precision of a difference between groups of these sizes, in whole numbers so that a half is exact.
+        return medians[:, 0::2], medians[:, 1::2], (a * b << 16) // np.maximum(a + b, 1)
+
+    a_ms, b_ms, weights = sides(np.ones((1, len(on_a)), np.int64))
+    a, b, difference = (float(_weighted_medians(values, weights)[0]) for values in (a_ms, b_ms, b_ms - a_ms))
+    fewest = int(min(on_a.sum(), on_b.sum()))
+    if fewest < _FEWEST_DEVICES:
+        return Contrast(a, b, difference, None, None)
+
+    differences = []
+    for copies in _resamples(on_a, on_b, max(1, _VALUES_AT_ONCE // len(times))):
+        a_ms, b_ms, weights = sides(copies)
+        differences.append(_weighted_medians(b_ms - a_ms, weights)[weights.any(axis=1)])
+    # Plain percentiles are too narrow for few devices, by the ratio of Student's quantile to the normal one.
+    tail = float(special.ndtr(special.stdtrit(fewest - 1, _TAIL) * math.sqrt(fewest / (fewest - 1))))
+    low_ms, high_ms = np.quantile(np.concatenate(differences), [tail, 1 - tail]).tolist()
+    return Contrast(a, b, difference, min(low_ms, difference), max(high_ms, difference))
+
+
+def _resamples(on_a: Array, on_b: Array, at_once: int) -> Iterator[Array]:
+    """Blocks of rows, each with how often every device was drawn. The seed is fixed, so that a figure repeats."""
+    random = np.random.default_rng(0)
+    pools = [pool for pool in map(np.flatnonzero, (on_a & ~on_b, on_b & ~on_a, on_a & on_b)) if len(pool)]
+    # A pool of very few would hardly vary.
+    if min(map(len, pools)) < _FEWEST_DEVICES:
+        pools = [np.arange(len(on_a))]
+    for done in range(0, _RESAMPLES, at_once):
+        rows = min(at_once, _RESAMPLES - done)
+        drawn = np.hstack([random.choice(pool, (rows, len(pool))) for pool in pools])
+        drawn += len(on_a) * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
+def _medians(group: Array, values: Array) -> Array:
+    order = np.lexsort((values, group))
+    ends = np.flatnonzero(np.diff(group[order], append=group.min() - 1))
+    return np.asarray(values[order][_middles(np.ones((1, len(values)), np.int64), ends)[0]].mean(axis=0)[0])
+
+
+def _weighted_medians(values: Array, weights: Array) -> Array:
+    """One for each row."""
+    order = np.argsort(values, axis=1)
+    places, _ = _middles(np.take_along_axis(weights, order, 1), np.array([values.shape[1] - 1]))
+    return np.asarray(np.take_along_axis(np.take_along_axis(values, order, 1), np.hstack(list(places)), 1).mean(axis=1))
+
+
+def _middles(weights: Array, ends: Array) -> tuple[Array, Array]:
+    """For each row of weights and each run that ends at one of `ends`: its two middle places, and its total weight."""
+    offsets = weights.shape[1] * np.arange(len(weights))[:, None]
+    running = np.cumsum(weights)
+    last = running[offsets + ends]
+    totals = np.diff(last.ravel(), prepend=0).reshape(last.shape)
+    below = np.searchsorted(running, last - totals // 2)
+    above = np.searchsorted(running, last - (totals - 1) // 2)
+    # A run with no weight has no middle, and any place in the row will do.
+    return np.clip(np.stack([below, above]) - offsets, 0, ends), totals

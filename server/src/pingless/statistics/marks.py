@@ -1,0 +1,39 @@
+"""Puts a frame's provenance on it."""
+
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from pingless.query import provenance
+from pingless.query.study import Study
+
+
+class PooledSourcesWarning(UserWarning):
+    """A figure pools active probes, or a simulation, with other data."""
+
+
+def marked(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]) -> pd.DataFrame:
+    """Given each row's sources, adds the column `sources` where a reader needs it: unlike `attrs`, it gets printed."""
+    present = {source for row in sources for source in row}
+    if provenance.needs_naming(present):
+        frame["sources"] = pd.array([provenance.named(row) for row in sources], dtype="str")
+    if note := provenance.pooling_note(row for row in sources if {"atlas", "synthetic"} & set(row)):
+        warnings.warn(note, PooledSourcesWarning, stacklevel=3)
+    frame.attrs = {"sources": sorted(present), "credits": study.credits()}
+    return frame
+
+
+def marked_by_device(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The same for rows that each belong to one device, and so pool nothing."""
+    source_of = study.device_sources()
+    present = sources_of(frame["device_id"].unique(), source_of)
+    if provenance.needs_naming(present):
+        sources = pd.Series(source_of).astype(pd.CategoricalDtype(sorted(set(source_of.values()))))
+        frame["sources"] = sources.reindex(frame["device_id"]).cat.set_categories(sorted(present)).array
+    frame.attrs = {"sources": sorted(present), "credits": study.credits()}
+    return frame
+
+
+def sources_of(devices: Iterable[int], source_of: Mapping[int, str]) -> set[str]:
+    return {source_of[device] for device in set(devices) if device in source_of}

@@ -1,0 +1,62 @@
+"""The one rule on proxies that answer the SYN: no figure about an ISP uses its connect times if it has one.
+
+TLS times show most proxies, and one light query finds those. `proxy_search` looks for the others.
+"""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+
+from pingless.query import provenance, selection
+from pingless.query.engines import Engine
+from pingless.query.filter import Filter, fair_to_isps
+from pingless.statistics.proxy_rule import IS_EARLY, Tally, needs_comparing, shown_by_tls
+
+# The times that end when the SYN is answered.
+_FLATTERED = ("rtt", "wait")
+_BY_SESSION = Path(__file__).with_name("early_connects.sql").read_text("utf-8")
+_TALLIES = """
+    SELECT isp, count(*), count(*) FILTER (WHERE tls > 0), count(*) FILTER (WHERE 2 * early > tls)
+    FROM (
+        SELECT isp, network, sum(tls) AS tls, sum(early) AS early
+        FROM ({sessions}) AS fair GROUP BY device_id, isp, network
+    ) AS own
+    GROUP BY isp, network
+"""
+
+
+def proxied_isps(engine: Engine, where: Filter, metric: str = "rtt") -> list[str]:
+    """Judged on all of the period's traffic, since a narrow filter may leave too little to tell."""
+    if where.kind not in ("tcp", None) or metric not in _FLATTERED:
+        return []
+    return engine.remembered(_question(engine, where), lambda: _find(engine, where))
+
+
+def remember_proxied(engine: Engine, where: Filter, proxied: list[str]) -> None:
+    """Spares a second search, after a diagnosis of the whole period."""
+    engine.remembered(_question(engine, where), lambda: proxied)
+
+
+def _question(engine: Engine, where: Filter) -> Hashable:
+    return "proxied", where.since, where.until, *provenance.comparable(engine.sources(), where)
+
+
+def _find(engine: Engine, where: Filter) -> list[str]:
+    everyone = Filter(None)
+    if len(engine.sources()) > 1:
+        everyone = everyone.narrow(source=provenance.comparable(engine.sources(), where))
+    by_session = _BY_SESSION.format(
+        measurements=engine.measurements(where.since, where.until),
+        sample=selection.sample_columns("tcp", "rtt")["sample_ms"],
+        conditions=" AND ".join(["kind <> 'dns'", *selection.period(engine, "time", where)]),
+        is_early=IS_EARLY,
+    )
+    columns = ["device_id", "isp", "network", "tls", "early"]
+    fair = selection.rows(engine, columns, fair_to_isps(everyone), table=f"({by_session}) AS by_session")
+    tallies = [Tally(*row) for row in engine.fetch(_TALLIES.format(sessions=fair))]
+    if needs_comparing(tallies):
+        from pingless.query.study import Study
+        from pingless.statistics.proxy_search import syn_proxies
+
+        return sorted(set(syn_proxies(Study(engine), replace(everyone, since=where.since, until=where.until))["isp"]))
+    return sorted({each.isp for each, shown in zip(tallies, shown_by_tls(tallies), strict=True) if shown and each.isp})

@@ -1,0 +1,36 @@
+"""Selects the samples that a figure is computed from, without the connect times that end at a proxy."""
+
+from collections.abc import Sequence
+
+from pingless.query.counts import PROXIED
+from pingless.query.engines import Engine
+from pingless.query.filter import Filter
+from pingless.query.selection import is_among, rows, sample_columns
+from pingless.statistics.proxies import proxied_isps
+
+
+def samples(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
+    """A query for each attempt's dimensions, device_id, sample_ms (null if it has none) and what summaries count."""
+    names, computed = [*by, "device_id", "outcome", "flags"], sample_columns(where.kind, metric, include_all)
+    with engine.instant():
+        if proxied := withheld_isps(engine, by, where, metric, include_all):
+            ends_at_proxy = f"kind = 'tcp' AND {is_among(engine, 'isp', proxied)}"
+            sample, excluded_by = computed["sample_ms"], computed["excluded_by"]
+            is_lost = f"{ends_at_proxy} AND ({sample}) IS NOT NULL"
+            names.append("isp")
+            computed = {
+                "sample_ms": f"CASE WHEN {ends_at_proxy} THEN NULL ELSE {sample} END",
+                "excluded_by": f"CASE WHEN {is_lost} THEN {PROXIED} ELSE {excluded_by} END",
+            }
+        return rows(engine, names, where, computed)
+
+
+def withheld_isps(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[str]:
+    """The ISPs whose times a figure does without: it is about ISPs, and would flatter these."""
+    is_about_isps = not {"isp", "asn"}.isdisjoint([*by, *where.only])
+    return proxied_isps(engine, where, metric) if is_about_isps and not include_all else []
+
+
+def timed(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
+    """The rows of `samples` that have one."""
+    return f"SELECT * FROM ({samples(engine, by, where, metric, include_all)}) AS attempts WHERE sample_ms IS NOT NULL"

@@ -1,1 +1,0 @@
-"""The PostgreSQL that Pingless installs, starts and stops by itself."""

@@ -1,0 +1,78 @@
+"""Reads the database as it is at one instant, and streams a query's result as Arrow batches."""
+
+import io
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import psycopg
+
+from pingless.record.columns import Columns, arrow_schema
+from pingless.storage.database import Database
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SETTINGS = {
+    # A server may be set to print fewer digits than a double has, or dates in its own way.
+    "extra_float_digits": "3",
+    "DateStyle": "ISO",
+    "TimeZone": "UTC",
+    # Fresh rows have no statistics, and names never do. A nested loop over them would take quadratic time,
+    # and a merge join would sort every attempt.
+    "enable_nestloop": "off",
+    "enable_mergejoin": "off",
+    # Otherwise the functions for parties plan their queries again at each call.
+    "plan_cache_mode": "force_generic_plan",
+    # Compiling a query once for each chunk takes longer than it saves.
+    "jit": "off",
+}
+_BATCH_BYTES = 8 << 20
+
+
+@contextmanager
+def at_one_instant(database: Database) -> Iterator[psycopg.Connection[Any]]:
+    """Opens a read-only transaction, whose queries all see the same rows and the same archive files."""
+    with database.connect() as connection:
+        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        connection.read_only = True
+        with connection.transaction():
+            connection.execute("; ".join(f"SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items()))
+            # Before the snapshot, which would miss a chunk that is dropped later, or a file that is replaced.
+            connection.execute("LOCK measurements, archive_files IN ACCESS SHARE MODE")
+            yield connection
+
+
+def stream(connection: psycopg.Connection[Any], query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
+    """Streams a result of any size in bounded memory. The connection comes from `at_one_instant`."""
+    with connection.cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)") as copy:
+        lines = io.BytesIO()
+        for line in copy:
+            lines.write(line)
+            if lines.tell() > _BATCH_BYTES:
+                yield from parse_csv(lines, columns)
+                lines = io.BytesIO()
+        if lines.tell():
+            yield from parse_csv(lines, columns)
+
+
+def parse_csv(lines: io.BytesIO, columns: Columns) -> list["pa.RecordBatch"]:
+    """Reads what `COPY … (FORMAT csv)` has written to `lines`."""
+    from pyarrow import csv
+
+    size = lines.tell()
+    lines.seek(0)
+    table = csv.read_csv(
+        lines,
+        csv.ReadOptions(column_names=list(columns), use_threads=False, block_size=size + 1),
+        csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=arrow_schema(columns),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+            true_values=["t"],
+            false_values=["f"],
+        ),
+    )
+    return list(table.to_batches())
