@@ -40,7 +40,7 @@ demo: build build/tools/lab
 	pingless setup
 	$(LAB) python lab/demo.py
 
-## Leaves the Android app in build/pingless.apk and build/pingless.aab. docs/publishing.md explains signing.
+## Leaves the Android app in build/pingless.apk and build/pingless.aab. docs/reference/app-release.md explains signing.
 apk: build/tools/jdk build/tools/android
 	rm -f build/pingless.apk build/pingless.aab
 	tools/android.sh :android-checks:testPackages
@@ -63,7 +63,7 @@ test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/client
 	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
 
 ## Runs the engine on ART, ARM and older kernels, and Compose in real containers.
-## Choose parts with PLATFORMS="art arm32"; see docs/platforms.md.
+## Choose parts with PLATFORMS="art arm32"; see docs/reference/testing.md.
 ENGINE_PARTS := $(filter-out containers,$(PLATFORMS))
 test-platforms: debian build $(if $(ENGINE_PARTS),apk build/tools/lab) \
 		$(if $(filter containers,$(PLATFORMS)),dist build/tools/services)

@@ -1,4 +1,4 @@
-# A public study on one machine: docs/deployment.md.
+# A public study on one machine: docs/reference/deployment.md.
 #
 #   deploy/setup.sh
 #   docker compose up --build --wait

@@ -19,7 +19,7 @@ build/tools/python/bin/uv build --quiet --no-build-isolation --no-create-gitigno
 agent=$scratch/$name
 mkdir -p "$agent/lib"
 cp -r build/agent/bin LICENSE "$agent"
-cp docs/agent.md "$agent/README.md"
+cp docs/reference/agent.md "$agent/README.md"
 cp build/agent/lib/*.{jar,so} "$agent/lib"
 "$jdk/bin/jlink" --output "$agent/jre" --no-header-files --no-man-pages --strip-java-debug-attributes \
   --add-modules java.base,java.logging,java.sql,jdk.crypto.ec,jdk.net,jdk.unsupported

@@ -1,4 +1,4 @@
-# A study on a cluster, with an external database: docs/deployment.md.
+# A study on a cluster, with an external database: docs/reference/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: pingless

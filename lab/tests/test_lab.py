@@ -1,4 +1,4 @@
-"""The lab is sealed, cleans up after itself, and its paths and servers behave as docs/lab.md says."""
+"""The lab is sealed, cleans up after itself, and its paths and servers behave as docs/reference/testing.md says."""
 
 import errno
 import ipaddress

@@ -1,4 +1,4 @@
-"""A new study, set up and run as the README and docs/deployment.md say. Each test builds on those before it."""
+"""A new study, set up and run as docs/guides/operator.md says. Each test builds on those before it."""
 
 import json
 import re

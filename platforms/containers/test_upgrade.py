@@ -1,4 +1,4 @@
-"""An installation of the last release, which its README set up as a trial, is upgraded as docs/deployment.md says."""
+"""An installation of the last release, which its README set up as a trial, is upgraded as CHANGELOG.md says."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""The library for researchers. docs/analysis.md lists its names, and docs/statistics.md defines each figure."""
+"""The library for researchers. docs/reference/analysis.md lists its names."""
 
 from pingless.diagnosis import diagnose
 from pingless.query.filter import Filter

@@ -1,4 +1,4 @@
-"""Keeps a study's older measurements in Parquet files, where they cost less. docs/archive.md is the guide.
+"""Keeps a study's older measurements in Parquet files, where they cost less. docs/reference/archive.md is the guide.
 
 This module knows where the archive is, and what the database lists of it. Migration 0012 describes the tables.
 """

@@ -1,4 +1,4 @@
-"""Reads the dashboards' files. docs/dashboards.md describes them."""
+"""Reads the dashboards' files. docs/guides/contributor.md describes them."""
 
 import tomllib
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Finds what is slow in a study, and whose fault it is. docs/diagnosis.md gives the method."""
+"""Finds what is slow in a study, and whose fault it is. docs/reference/diagnosis.md gives the method."""
 
 from pingless.diagnosis.findings import Evidence, Finding
 from pingless.diagnosis.periods import diagnose

@@ -1,6 +1,6 @@
 """The agent's privacy filter once more, for agents that are older than the study's rules, faulty or altered.
 
-docs/privacy.md states the rules, and PrivacyFilter.kt is the original.
+docs/reference/privacy.md states the rules, and PrivacyFilter.kt is the original.
 """
 
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""Reports for an ISP or an app's developer, who are outside the study. docs/reports.md says what they hold."""
+"""Reports for an ISP or an app's developer, who are outside the study. docs/reference/sharing.md describes them."""
 
 from pingless.reports.developer import app_report
 from pingless.reports.document import Report

@@ -1,1 +1,1 @@
-"""Computes every figure from selected attempts. docs/statistics.md defines each."""
+"""Computes every figure from selected attempts. docs/reference/statistics.md defines each."""

@@ -1,5 +1,5 @@
 -- A domain's party and category are functions, not columns. So a correction or a new list applies to every row at
--- once, ingest pays nothing, and a deleted device leaves no name behind. docs/parties.md states the rule.
+-- once, ingest pays nothing, and a deleted device leaves no name behind. docs/reference/parties.md states the rule.
 
 CREATE TYPE party AS ENUM ('first', 'third');
 

@@ -1,5 +1,5 @@
 -- Rows keep the names that they were stored with. Queries work out from these tables which names are one ISP or one
--- hosting network, so a correction applies to every row at once and can be undone. docs/networks.md states the rule.
+-- hosting network, so a correction applies to every row at once and can be undone. See docs/reference/networks.md.
 
 -- Each name that a device's rows have, with what came beside it. Unknown is '' or 0, so that all of it can be the key.
 -- It is kept for each device, so that a deleted device leaves no name behind.

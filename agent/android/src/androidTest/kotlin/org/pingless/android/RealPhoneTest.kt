@@ -26,7 +26,8 @@ import kotlin.test.assertTrue
 
 /**
  * What only a phone can show: JNA on bionic, the real VpnService, the owner look-up and the Keystore.
- * docs/phone-check.md says how to run it. The app is outside its own tunnel, so the traffic comes from adb's shell.
+ * The app is outside its own tunnel, so the traffic comes from adb's shell.
+ * docs/reference/phone-check.md says how to run it.
  */
 @RunWith(AndroidJUnit4::class)
 class RealPhoneTest {

@@ -14,7 +14,7 @@ import java.net.InetAddress
 
 /**
  * What a study may see of this record, or null if all of it stays on the device. A withheld address
- * becomes the all-zero address of its family. docs/privacy.md states these rules for volunteers.
+ * becomes the all-zero address of its family. docs/reference/privacy.md states these rules for volunteers.
  */
 internal fun Measurement.disclosed(): Measurement? {
     val isDns = kind == Kind.KIND_DNS

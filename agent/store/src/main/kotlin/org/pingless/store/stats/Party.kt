@@ -5,7 +5,7 @@ import com.google.common.net.InternetDomainName
 /** Whether a domain is its app's own, going by their names. */
 enum class Party { FIRST, THIRD }
 
-/** The rule of docs/parties.md for one app. The server has it in SQL, and both are tested with the same cases. */
+/** The rule of docs/reference/parties.md for one app. The server has it in SQL, tested with the same cases. */
 internal class PartyRule(app: String) {
     /** The first is taken for the maker. */
     private val words = wordsOf(app)
