@@ -1,7 +1,4 @@
-"""Keeps a study's older measurements in Parquet files, where they cost less. docs/reference/archive.md is the guide.
-
-This module knows where the archive is, and what the database lists of it. Migration 0012 describes the tables.
-"""
+"""The archive's catalogue: where the archive is, and which files the database lists. Migration 0012 has the tables."""
 
 import hashlib
 import io
@@ -23,15 +20,15 @@ from pingless.terms import LATE_UPLOAD_DAYS
 if TYPE_CHECKING:
     from pingless.files.places import Place
 
-# Spark and other readers of a Parquet folder pass over a name that begins so.
+# The file that identifies an archive. Spark and other Parquet readers skip names that begin with an underscore.
 MARKER = "_pingless.json"
 ARCHIVE_AFTER_DAYS = LATE_UPLOAD_DAYS
 _FORMAT = 1
 _INSIDE = "./"
 
-# A query with a row if the place holds anything that has been deleted.
+# Gives a row if the archive's files still hold deleted rows, or unlisted files remain to be removed.
 NEEDS_PURGING = "SELECT WHERE EXISTS (SELECT FROM archive_deletions) OR EXISTS (SELECT FROM archive_leftovers)"
-# The number of archived rows, to which a condition on `device_id` can be added.
+# Counts the archived rows. A condition on `device_id` can be appended.
 COUNT_ROWS = "SELECT coalesce(sum(rows), 0) FROM archive_holdings"
 
 _Connection = psycopg.Connection[Any]
@@ -43,7 +40,7 @@ class File(NamedTuple):
     path: str
     rows: int
     sha256: str
-    # The devices whose rows in it no longer count.
+    # The devices that have been deleted, but whose rows are still in the file.
     deleted: list[int]
 
     def read(self, place: "Place") -> bytes:
@@ -85,14 +82,14 @@ def url(connection: _Connection) -> str | None:
 
 
 def default_url(connection: _Connection, database: Database) -> str | None:
-    """A private database that has no archive yet gets one in its own folder."""
+    """The default archive of a private database that has none yet: a folder inside its own. Otherwise None."""
     return str(database.folder / "archive") if database.folder and not url(connection) else None
 
 
 def place(connection: _Connection, given: str | None = None) -> "Place":
-    """The study's archive. A first place must be empty, and any later one must be where the archive has moved.
+    """Opens the study's archive, or creates it at `given`, or follows it there if it has been copied there.
 
-    Only a place with this database's marker will do, so a disk that is not mounted is never taken for an empty one.
+    An existing archive must have this database's marker, so an unmounted disk is never taken for an empty archive.
     """
     from pingless.files.places import Place
 
@@ -113,7 +110,7 @@ def place(connection: _Connection, given: str | None = None) -> "Place":
 
 
 def place_to_write(connection: _Connection, given: str | None = None) -> "Place":
-    """As `place`, but a copy of a private database's folder may not change the archive of the original."""
+    """Opens the archive like `place`, but refuses to let a copied private database change the original's archive."""
     found = place(connection, given)
     if original := shared_with(connection):
         raise PinglessError(
@@ -148,7 +145,7 @@ def _known(connection: _Connection) -> _Known | None:
 
 
 def _remember(connection: _Connection, identity: str, found: "Place") -> None:
-    """A place in a private database's folder is noted from there, so that a copy of the folder has its own archive."""
+    """Stores the archive's URL. One within a private database's folder is relative, so the folder can be copied."""
     kept, folder = found.url, _private_folder(connection)
     if folder and not found.scheme and Path(found.resolved).is_relative_to(folder):
         kept = f"{_INSIDE}{Path(found.resolved).relative_to(folder)}"
@@ -160,7 +157,7 @@ def _remember(connection: _Connection, identity: str, found: "Place") -> None:
 
 
 def _private_folder(connection: _Connection) -> Path | None:
-    """The database is asked, since a server's own subprocesses reach it by a URL."""
+    """Asks PostgreSQL for the private database's folder, since a server's subprocesses are given only a URL."""
     row = connection.execute(DATA_DIRECTORY).fetchone()
     return folder_of(Path(row[0])) if row else None
 
@@ -186,21 +183,21 @@ def _claim(connection: _Connection, found: "Place") -> "Place":
     if names := found.names():
         raise PinglessError(f"{found} is not empty, as a new archive must be: it has {names[0]}")
     identity = str(uuid4())
-    # The row comes first: a place without its marker can be claimed again, and a marker without its row cannot.
+    # Store the row first: a place without its marker can be claimed again, but a marker without its row cannot.
     _remember(connection, identity, found)
     _mark(found, id=identity)
     return found
 
 
 def _follow(connection: _Connection, known: _Known, found: "Place") -> None:
-    """The copy gets a new id, so that a server which still names the old place cannot lead the study back there."""
+    """Checks a copy of the archive and switches to it. Its new id stops other servers from switching back."""
     from pingless.files.places import Place
 
     listed = files(connection)
     if missing := {file.path for file in listed} - set(found.names()):
         raise PinglessError(f"{found} is not a whole copy of the archive: it lacks {min(missing)}")
     for file in listed:
-        # A file that has no better copy must not keep the others out of reach.
+        # Accept a damaged file if the original is no better, or it would keep the other files out of reach.
         if not file.is_whole(found) and has_marker(known.url) and file.is_whole(Place(known.url)):
             raise PinglessError(f"{found} is not a whole copy of the archive: its {file.path} differs")
     identity = str(uuid4())
@@ -209,7 +206,7 @@ def _follow(connection: _Connection, known: _Known, found: "Place") -> None:
 
 
 def note_leftovers(connection: _Connection, paths: Iterable[str]) -> None:
-    """Commit this before writing a file. If the file is never listed, the next purge removes it."""
+    """Marks files for removal by the next purge, unless they get listed. Commit this before writing a file."""
     connection.execute("INSERT INTO archive_leftovers SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING", [list(paths)])
 
 

@@ -1,4 +1,4 @@
-"""Holds the archive's files against the database's list of them."""
+"""Checks the archive's files against the database's list of them."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Checked(NamedTuple):
 
 
 def check(database: Database) -> Checked:
-    """Reads every file."""
+    """Reads every file of the archive, and reports the problems found."""
     with only_writer(database) as connection:
         place, files = archive.place(connection), archive.files(connection)
         problems = []

@@ -26,16 +26,16 @@ from pingless.storage.chunks import CHUNKS, DROP_CHUNK, FINGERPRINT, Chunk
 from pingless.storage.database import Database
 from pingless.storage.reading import at_one_instant, stream
 
-# A withdrawal rewrites a file of each day, in memory.
+# The most rows in a file. It is small because a withdrawal rewrites a whole file in memory.
 _FILE_ROWS = 500_000
-# For this file, and for a withdrawal to write one again.
+# The free space needed to write one file, and still leave room for a withdrawal to rewrite one.
 _ROOM_BYTES = 64 << 20
 _ROUNDS = 5
 _RETRY_S = 2
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS}
 
 _Connection = psycopg.Connection[Any]
-# The fingerprint of each device's rows on each day. It begins with their number.
+# For each day and device, the fingerprint of its rows: their number, and a sum that changes when they do.
 _Tallies = dict[tuple[date, int], tuple[int, object]]
 
 
@@ -44,7 +44,7 @@ class Moved(NamedTuple):
     chunks: int
     measurements: int
     bytes: int
-    # Chunks that stay in the database for now, because rows kept arriving.
+    # The number of chunks left in the database for now, because rows kept arriving.
     busy: int
     # Where the archive was until now, if a copy of it is still there.
     old_copy: str | None = None
@@ -59,8 +59,10 @@ class _Copy(NamedTuple):
 
 
 def move(database: Database, older_than_days: int, to: str | None = None) -> Moved:
-    """Archives each chunk that ended at least that long ago. `to` is needed the first time, unless the database is
-    a private one, which keeps the archive in its own folder."""
+    """Archives each chunk that ended at least `older_than_days` ago.
+
+    `to` is needed the first time, except for a private database, which keeps the archive in its own folder.
+    """
     with only_writer(database) as connection:
         _check_columns(connection)
         before = None if archive.shared_with(connection) else archive.url(connection)
@@ -87,7 +89,7 @@ def _check_columns(connection: _Connection) -> None:
 
 
 def _move(connection: _Connection, database: Database, place: Place, chunk: Chunk) -> tuple[int, int] | None:
-    """Returns the rows and bytes that moved, or None if the chunk would not hold still."""
+    """Archives one chunk. Returns the rows and bytes that moved, or None if its rows kept changing."""
     copies: list[_Copy] = []
     copied: _Tallies = {}
     for _ in range(_ROUNDS):
@@ -154,10 +156,11 @@ def _in_files(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 
 def _swap(connection: _Connection, chunk: Chunk, copies: list[_Copy], copied: _Tallies) -> int | None:
-    """Lists the copies and drops the chunk, at once, and returns its rows. None if some have not been copied."""
+    """Lists the copies and drops the chunk atomically. Returns its row count, or None if some rows are not copied."""
     while True:
         with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected), connection.transaction():
-            # A long query may be reading the chunk, and whoever needs it next waits for as long as this does.
+            # A long query may be reading the chunk, and other queries queue behind this one while it waits for the
+            # lock.
             connection.execute("SET LOCAL lock_timeout = '1s'")
             if not connection.execute(f"{CHUNKS} AND chunk_name = %s", [chunk.name]).rowcount:
                 return 0

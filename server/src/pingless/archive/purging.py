@@ -12,7 +12,7 @@ from pingless.files.places import Place
 from pingless.storage.database import Database
 
 _POLL_S = 0.2
-# A reader takes its lock before it sees the catalogue, and holds it until it has finished with the files.
+# Finds the transactions that may be reading archive files: each holds a lock on `archive_files` until it is done.
 _READERS = """
     SELECT virtualtransaction FROM pg_locks
     WHERE relation = 'archive_files'::regclass
@@ -23,7 +23,7 @@ _Connection = psycopg.Connection[Any]
 
 
 def purge(database: Database, *, wait: bool = True) -> int:
-    """Returns how many files had deleted rows. One that is damaged is reported after all the others are done.
+    """Rewrites the files that hold deleted rows, and returns how many. A damaged one is reported after the rest.
 
     Without `wait`, an old file stays while any query may be reading it.
     """
@@ -36,7 +36,7 @@ def purge(database: Database, *, wait: bool = True) -> int:
         while True:
             failed, failure = [], None
             for file in left:
-                # As it goes, so that the disk needs room for one more file only.
+                # Remove old files as we go, so that the disk needs room for only one more file.
                 _remove_leftovers(connection, place, wait=False)
                 try:
                     _rewrite(connection, place, file)
@@ -48,7 +48,7 @@ def purge(database: Database, *, wait: bool = True) -> int:
                 return len(stale)
             if len(failed) == len(left):
                 raise failure
-            # Old files that a reader kept may have filled the disk.
+            # Try again: old files that were kept for a reader may have filled the disk, and are now gone.
             left = failed
 
 

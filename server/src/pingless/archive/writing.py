@@ -33,7 +33,10 @@ class Written(NamedTuple):
 
 @contextmanager
 def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Connection[Any]]:
-    """Waits its turn. Change the catalogue on this connection only, so that losing the lock loses the change."""
+    """Yields a connection that holds the archive's write lock.
+
+    Change the catalogue only on this connection, so that losing the lock also loses the change.
+    """
     with database.connect() as connection:
         locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
         if connection.execute(f"SELECT {locking}(%s, %s)", advisory.ARCHIVE).fetchone() == (False,):
@@ -43,7 +46,7 @@ def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Co
 
 
 def write(connection: psycopg.Connection[Any], place: Place, day: date, table: pa.Table) -> Written:
-    """The file is a leftover until the caller lists it."""
+    """Writes a table as a new file and verifies it. The next purge removes the file unless the caller lists it."""
     path, content = new_path(day), encoded(table)
     archive.note_leftovers(connection, [path])
     place.write(path, io.BytesIO(content))
@@ -54,7 +57,7 @@ def write(connection: psycopg.Connection[Any], place: Place, day: date, table: p
 
 
 def new_path(day: date) -> str:
-    """A name never stands for other rows than it first did."""
+    """A new, unique path for a file of that day. Paths are never reused for other rows."""
     return f"day={day}/{uuid4().hex}.parquet"
 
 

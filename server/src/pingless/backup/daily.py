@@ -28,15 +28,15 @@ from pingless.terms import BACKUP_DAYS
 
 _LOCK = "backups.lock"
 _NAME = re.compile(r"(?P<taken>[0-9]{8}T[0-9]{6}Z)-(?P<days>[0-9]{1,3})d-(?P<study>[0-9a-f]{8})\.backup")
-# With a round every hour, the next backup is there before one that may stay for a single day has to go.
+# Under a day, so that an hourly check takes the next backup before one that is kept for a single day expires.
 _DUE_AFTER = timedelta(hours=22)
-# A server looks for expired backups only now and then.
+# Backups expire this much early, since a server looks for expired ones only now and then.
 _EARLY_BY = timedelta(minutes=10)
-# Each departure changes every backup. For larger ones than this, departures are gathered as they are for the database.
+# Each withdrawal rewrites every backup. Those larger than this are rewritten at most once in `erasure.LATER`.
 _LARGE_BYTES = 100_000_000
 _THIS_DATABASE = f"concat_ws(' ', current_database(), ({DATA_DIRECTORY}))"
 _FOLDERS = f"SELECT path, bool_or(database = {_THIS_DATABASE}) FROM backup_folders GROUP BY path"
-# Volunteers who have not accepted a longer time are still owed the one that they were last told.
+# The study's short id, and the days that its backups may be kept: the least that any current volunteer was told.
 _TERMS = f"""
     WITH told AS (
         SELECT DISTINCT ON (consent_version) id, consent_version, backup_days
@@ -52,7 +52,7 @@ _TERMS = f"""
 class Round(NamedTuple):
     # The new backup, if one was due.
     taken: Path | None
-    # How many were written again without a withdrawn device.
+    # How many backups were rewritten to leave out a withdrawn device.
     redacted: int
 
 
@@ -64,7 +64,7 @@ class _Backup(NamedTuple):
 
 
 def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) -> Round:
-    """Takes a backup, and rids all the study's backups of the devices that have withdrawn."""
+    """Takes a backup, deletes expired ones, and removes withdrawn devices from the rest."""
     with database.connect() as connection, ExitStack() as held:
         ((study, days),) = connection.execute(_TERMS)
         if _backups(folder, study) and (str(folder.resolve()), True) not in connection.execute(_FOLDERS):
@@ -82,7 +82,7 @@ def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) ->
         except PinglessError as error:
             failures.append(error)
         for path in (backup.path for backup in _backups(folder, study)):
-            # A server deletes an expired backup without this lock.
+            # A server may delete an expired backup meanwhile, without taking the lock.
             with suppress(FileNotFoundError):
                 try:
                     if path == taken or not (only_if_due and _is_resting(path)):
@@ -97,7 +97,7 @@ def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) ->
 
 
 def adopt_folder(connection: Connection, folder: Path) -> None:
-    """Its parent must exist, so that a disk which is not mounted is noticed."""
+    """Creates and registers a backup folder. Its parent must exist, so that an unmounted disk is noticed."""
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
@@ -126,14 +126,14 @@ def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
     if earlier := _backups(folder, study):
         _check_room(earlier[-1].path, 2)
     path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study}.backup"
-    # Starting again for each device that leaves meanwhile could go on for ever, so the caller redacts it instead.
+    # Restarting for each device that leaves meanwhile could go on for ever, so the caller redacts the backup instead.
     with replacing(path) as file, instant(connection):
         write_zip(connection, file)
     return path
 
 
 def _redact(connection: Connection, path: Path) -> bool:
-    """Returns whether it held anything that has been deleted."""
+    """Rewrites a backup if it holds anything that has been deleted. Returns whether it did."""
     if (tombstones := outdated_by(connection, path)) is None:
         return False
     _check_room(path, 1.25)
@@ -142,7 +142,7 @@ def _redact(connection: Connection, path: Path) -> bool:
 
 
 def _check_room(backup: Path, times: float) -> None:
-    """The disk may be the database's too."""
+    """Refuses unless `times` the backup's size is free, since the database may be on the same disk."""
     if shutil.disk_usage(backup.parent).free < times * backup.stat().st_size:
         raise PinglessError(f"{backup.parent} has no room to write a backup: free some, or lower backup_days")
 
@@ -153,7 +153,7 @@ def _is_resting(backup: Path) -> bool:
 
 
 def _backups(folder: Path, study: str | None = None) -> list[_Backup]:
-    """Oldest first."""
+    """Lists the folder's backups, or only one study's, oldest first."""
     found = []
     for path in folder.glob("*.backup"):
         if (name := _NAME.fullmatch(path.name)) and study in (None, name["study"]):

@@ -1,6 +1,6 @@
-"""What a study has decided since its backup, which a restore must not undo: its settings and its publications.
+"""Keeps a restore from undoing the settings and publications that a study has made since its backup.
 
-If the database still has them, they stand. In a new one, the ledger tells enough to be on the safe side.
+If the database still has them, they are kept. For a new database, the ledger records enough to err on the safe side.
 """
 
 import secrets
@@ -53,7 +53,10 @@ def put_back(connection: Connection) -> None:
 
 
 def follow_settings(connection: Connection, events: list[str]) -> bool:
-    """Takes over a shorter retention, and retires the codes if they have changed. Returns whether they had."""
+    """Applies the ledger's newer settings: a shorter retention, and no invitation code if the codes have changed.
+
+    Returns whether the codes were disabled.
+    """
     noted = [(*map(int, numbers), codes) for kind, *numbers, codes in map(str.split, events) if kind == "settings"]
     if not noted:
         return False
@@ -62,7 +65,7 @@ def follow_settings(connection: Connection, events: list[str]) -> bool:
 
 
 def follow_months(connection: Connection, events: list[str]) -> list[str]:
-    """Retracts again what was retracted. Returns the months whose only edition is lost, which stay closed."""
+    """Repeats the ledger's retractions. Closes, and returns, the months whose published figures are lost."""
 
     def months(kind: str) -> list[str]:
         return [event.split()[1] for event in events if event.startswith(kind)]

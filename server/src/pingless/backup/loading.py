@@ -39,7 +39,7 @@ class Restored(NamedTuple):
     devices: int
     measurements: int
     withdrawn_since: int
-    # The ledger shows that the backup's invitation codes are out of date, so no code works.
+    # True if the ledger shows that the backup's invitation codes are out of date. No code works then.
     is_closed: bool
     # Months that were first published after the backup, whose figures are lost.
     lost_months: list[str]
@@ -93,7 +93,7 @@ def _load(
 ) -> tombstones.Deleted:
     withdrawn = withdrawals.tombstones | _tombstones(connection)
     if connection.execute("SELECT FROM devices LIMIT 1").rowcount:
-        # The rows that are replaced may be in the write-ahead log, and no later withdrawal will know of them.
+        # Schedule an erasure: the replaced rows may stay in the write-ahead log, where no later withdrawal looks.
         connection.execute(erasure.NOTE, [erasure.NOW, None, None])
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
@@ -131,14 +131,14 @@ def _holding(connection: Connection, lock: tuple[int, int]) -> Iterator[None]:
 
 
 def _copy_files_in(connection: Connection, zipped: zipfile.ZipFile, url: str | None) -> None:
-    """A file's name never stands for other rows, so one that the study holds whole is left alone."""
+    """Copies the backup's archive files into the archive. One that is there intact is skipped: paths are unique."""
     paths = [name.removeprefix(FILES) for name in zipped.namelist() if name.startswith(FILES)]
     if not paths:
         return
     if not (url or archive.url(connection)):
         raise PinglessError("the backup has archived weeks: name an empty folder or a store's URL with --archive")
     place, held = archive.place_to_write(connection, url), {file.path: file for file in archive.files(connection)}
-    # The table refuses a name that could lead out of the place.
+    # This also validates the paths: the table refuses one that could lead out of the archive's folder.
     archive.note_leftovers(connection, paths)
     for path in paths:
         if path in held and held[path].is_whole(place):
@@ -148,7 +148,7 @@ def _copy_files_in(connection: Connection, zipped: zipfile.ZipFile, url: str | N
 
 
 def _lock_everything(connection: Connection) -> None:
-    """Calls in progress take the tables in orders of their own, so after a deadlock this lets go and starts again."""
+    """Locks every table. Calls in progress lock them in other orders, so this tries again after a deadlock."""
     while True:
         with suppress(psycopg.errors.DeadlockDetected), connection.transaction():
             connection.execute(sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS])))
@@ -176,7 +176,7 @@ def _tombstones(connection: Connection) -> set[bytes]:
 
 
 def _advance_sequences(connection: Connection) -> None:
-    """COPY gives each row its old number, and leaves the counter where it was."""
+    """Moves each identity column's sequence past the loaded rows, which COPY does not do."""
     numbered = connection.execute(
         "SELECT attrelid::regclass::text, attname FROM pg_attribute "
         "WHERE attrelid = ANY(%s::regclass[]) AND attidentity <> ''",

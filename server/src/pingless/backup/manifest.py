@@ -47,7 +47,7 @@ DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
 )
-# A restore leaves these as they are, so that it cannot bring a revoked token back, or reach another's archive.
+# A restore leaves these alone, so that it cannot bring back a revoked token or point to another study's archive.
 LOCAL_TABLES = (
     "allowances",
     "api_tokens",
@@ -59,13 +59,13 @@ LOCAL_TABLES = (
     "disk_ballast",
 )
 
-# Every upload begins with `enrolments`, so none is half done once that is taken.
+# Every upload begins with `enrolments`, so once that is locked no upload is half done.
 LOCK_ORDER = ("enrolments", *TABLES)
 FORMAT = 1
 FILES = "archive/"
 MANIFEST = "manifest.json"
 BLOCK_BYTES = 1 << 20
-# The server's settings must not decide how times and numbers are spelt.
+# Fixes how COPY formats times and numbers, whatever the server's settings.
 SPELLING = "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 3"
 _MANIFEST_BYTES = 1 << 20
 _ENCRYPTED = 1
@@ -110,7 +110,7 @@ def new_zip(file: BinaryIO) -> zipfile.ZipFile:
 
 
 def write_table(zipped: zipfile.ZipFile, name: str, lines: Iterable[bytes | bytearray | memoryview]) -> int:
-    """Returns how many rows it has."""
+    """Writes a table's COPY lines into the ZIP file, and returns how many there were."""
     rows, block = 0, bytearray()
     with zipped.open(f"{name}.tsv", "w", force_zip64=True) as member:
         for line in lines:

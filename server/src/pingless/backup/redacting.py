@@ -1,4 +1,4 @@
-"""Writes a backup again without the devices that have withdrawn since it was taken."""
+"""Rewrites a backup without the devices that have withdrawn since it was taken."""
 
 import hashlib
 import io
@@ -11,7 +11,7 @@ from pathlib import Path
 from pingless.backup.manifest import BLOCK_BYTES, FILES, MANIFEST, Connection, Manifest, new_zip, opened, write_table
 from pingless.files.atomic import replacing
 
-# A row's cells, as COPY spells them.
+# A row's cells by column, in COPY's text format.
 _Row = dict[str, bytes]
 
 
@@ -24,7 +24,7 @@ def outdated_by(connection: Connection, path: Path) -> dict[bytes, bytes] | None
 
 
 def redact(path: Path, tombstones: dict[bytes, bytes]) -> None:
-    """The backup stays as it was until the new one is whole."""
+    """Rewrites a backup without these devices. The old file stays until the new one is complete."""
     with replacing(path) as file, opened(path) as (zipped, manifest), new_zip(file) as new:
         _copy_without(_Contents(zipped, manifest), tombstones, new)
 
@@ -35,7 +35,7 @@ class _Contents:
         self.manifest = manifest
 
     def lines(self, table: str) -> Iterator[bytes]:
-        """COPY escapes the tabs and line breaks within a cell."""
+        """Yields a table's rows, one to a line: COPY escapes the tabs and line breaks within a cell."""
         with io.BufferedReader(self.zipped.open(f"{table}.tsv"), BLOCK_BYTES) as member:  # type: ignore[type-var]
             yield from member
 
@@ -44,7 +44,7 @@ class _Contents:
         return [dict(zip(columns, line[:-1].split(b"\t"), strict=True)) for line in self.lines(table)]
 
     def cells(self, table: str, column: str) -> Iterator[tuple[bytes, bytes]]:
-        """Each line, after its cell of that column."""
+        """Yields (the cell of `column`, the whole line) for each row."""
         place = self.manifest.tables[table].columns.index(column)
         return ((line.split(b"\t", place + 1)[place].rstrip(b"\n"), line) for line in self.lines(table))
 
@@ -66,7 +66,7 @@ def _withdrawn(connection: Connection, old: _Contents) -> dict[bytes, bytes]:
 
 
 def _copy_without(old: _Contents, tombstones: dict[bytes, bytes], new: zipfile.ZipFile) -> None:
-    """Does to the tables what deleting the devices does in a database, with its foreign keys and triggers."""
+    """Copies the tables without the devices, doing by hand what foreign keys and triggers do in a database."""
     manifest = old.manifest.model_copy(deep=True)
     holdings = old.rows("archive_holdings")
     manifest.archived_rows = sum(int(row["rows"]) for row in holdings if row["device_id"] not in tombstones)

@@ -11,7 +11,10 @@ from pingless.storage.database import Database
 
 
 def read_ledger(backup_file: Path, path: Path | None, *, may_be_lost: bool) -> ledger.Entries:
-    """Only the operator knows which ledger is the live one, so those that this machine has are merely named."""
+    """Reads the ledger that the operator gave. Without one, the error lists those found on this machine.
+
+    None of them is chosen automatically, since only the operator knows which is current.
+    """
     if path and (path.exists() or not may_be_lost):
         return ledger.read(path)
     if may_be_lost:
@@ -27,7 +30,7 @@ def read_ledger(backup_file: Path, path: Path | None, *, may_be_lost: bool) -> l
 def restore(
     database: Database, path: Path, noted: ledger.Entries, *, trust_ledger: bool, replace: bool, archive_url: str | None
 ) -> tuple[backup.Restored, int]:
-    """Also returns how many of the measurements have expired. Call `finishing.finish` afterwards."""
+    """Restores a backup, then deletes its expired measurements and counts them. Call `finishing.finish` next."""
     try:
         with database.connect() as connection:
             place = archive_url or archive.default_url(connection, database)

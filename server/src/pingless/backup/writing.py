@@ -29,9 +29,9 @@ from pingless.files.atomic import replacing
 
 
 def write(connection: Connection, path: Path, purge: Callable[[], object] = lambda: None) -> Manifest:
-    """Copies one instant while uploads go on, and no device that withdraws before the file is there.
+    """Backs up one consistent state while uploads go on, leaving out any device that withdraws before it is done.
 
-    A file that is there stays until the new one is whole. `purge` takes deleted rows out of the archive's files.
+    An existing file stays until the new one is complete. `purge` takes deleted rows out of the archive's files.
     """
 
     def purged_instant() -> AbstractContextManager[None]:
@@ -50,14 +50,14 @@ def write(connection: Connection, path: Path, purge: Callable[[], object] = lamb
 def instant(connection: Connection) -> Iterator[None]:
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        # Before the snapshot, which would not see the rows of a table that a restore has emptied and filled since.
+        # Lock before the snapshot is taken, or a table that a restore truncates and refills would appear empty.
         connection.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(identifiers(LOCK_ORDER)))
         connection.execute(SPELLING)
         yield
 
 
 def write_zip(connection: Connection, file: BinaryIO) -> Manifest:
-    """Within an `instant`."""
+    """Writes every table and archive file as a ZIP. Call it within `consistent_read`."""
     ((study, database_version, now),) = connection.execute(
         "SELECT id, version_num, now() FROM study_identity, pingless_version"
     )

@@ -33,7 +33,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 7,
     "lines.linewidth": 1.3,
-    # A device's text is never a formula.
+    # Names come from devices, so a dollar sign in one must not start a formula.
     "text.parse_math": False,
     "text.usetex": False,
     # Publishers refuse Type 3 fonts.

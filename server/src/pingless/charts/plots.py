@@ -36,7 +36,7 @@ _ESTIMATES = {
 def cdf(
     distributions: pd.DataFrame | Mapping[str, pd.DataFrame], title: str = "", *, xlabel: str = "Round-trip time (ms)"
 ) -> Figure:
-    """A line for each group of a frame from `distribution`, or of several under their names."""
+    """Plots a CDF for each group of a frame from `distribution`, or of several frames keyed by their names."""
     named = {"": distributions} if isinstance(distributions, pd.DataFrame) else distributions
     curves = [
         (", ".join(filter(None, (name, key))) or "All", part)
@@ -66,7 +66,7 @@ def _described(name: str, curve: pd.DataFrame) -> str:
 
 
 def spread(frame: pd.DataFrame, title: str = "", *, of: str = "groups") -> Figure:
-    """The distribution of `device_median_ms` over the rows of a frame from `latency`, which are `of` apps, say."""
+    """Plots the CDF of `device_median_ms` over a frame from `latency`. `of` says what its rows are, such as apps."""
     frame = frame[frame["device_median_ms"].notna()]
     with canvas([frame], title, _NARROW) as (chart, axes):
         if len(frame):
@@ -77,7 +77,7 @@ def spread(frame: pd.DataFrame, title: str = "", *, of: str = "groups") -> Figur
 
 
 def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figure:
-    """Each row's estimate, interval and devices, from `latency`, `failure_rates` or a comparison."""
+    """Plots each row's estimate, interval and devices, from `latency`, `failure_rates` or a comparison."""
     value = _estimate(frame)
     low, high, meaning = _ESTIMATES[value]
     frame = frame[frame[value].notna()]

@@ -1,1 +1,1 @@
-"""What an operator says about names: networks, parties and tracker lists."""
+"""The operator's corrections to networks' names and to parties, and the tracker lists."""

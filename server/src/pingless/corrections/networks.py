@@ -1,4 +1,4 @@
-"""Names, merges and splits networks on the operator's word, and takes that back. No stored row changes."""
+"""Renames, merges and splits networks for the operator, and undoes that. No measurement is changed."""
 
 import difflib
 from collections.abc import Sequence
@@ -26,12 +26,12 @@ class Made(NamedTuple):
 
 
 def networks(study: Study, dimension: str) -> list[Network]:
-    """Those with the most devices come first."""
+    """Lists the study's ISPs or hosting networks, those with the most devices first."""
     return sorted(naming(study.engine, dimension).networks, key=lambda network: (-network.devices, network.name))
 
 
 def correct(database: Database, dimension: str, texts: Sequence[str], name: str | None) -> Made:
-    """Makes the networks one, under `name` or else the first one's. Each text is a name, a spelling or `AS64500`."""
+    """Merges networks under `name`, or the first one's, or renames one. Each text is a name or `AS64500`."""
     with Study.of(database) as study:
         known = naming(study.engine, dimension)
     kept, *merged = found = list(dict.fromkeys(_find(known, text) for text in texts))
@@ -63,7 +63,7 @@ def split(database: Database, dimension: str, text: str, parts: Sequence[str], n
 
 
 def _part(network: Network, text: str) -> Stored:
-    """A name must be exact, since it may be only its spelling that tells two networks apart."""
+    """Finds the AS number, spelling or country that `text` names. It must be exact: case may tell networks apart."""
     choices = {country: Stored(0, "", country) for country in network.countries}
     choices |= {name: Stored(0, name, "") for name in network.spellings}
     choices |= {f"AS{asn}": Stored(asn, "", "") for asn in network.asns}
@@ -91,7 +91,7 @@ def history(database: Database) -> list[Made]:
 
 
 def undo(database: Database, number: int | None) -> Made:
-    """Takes back that correction, or else the latest. The others stay."""
+    """Deletes the correction with that number, or else the latest. The others stay."""
     with database.connect() as connection, connection.transaction():
         undone = connection.execute(
             "DELETE FROM network_corrections "
@@ -114,7 +114,7 @@ def _find(known: Naming, text: str) -> Network:
 
 
 def no_such(noun: str, name: str, known: Sequence[str], where: str = "") -> str:
-    """Says that the study has nothing of that name, and what it has that is nearest."""
+    """The error message for an unknown name, with the most similar known ones."""
     wanted = name.casefold()[:_NAME_CHARACTERS]
 
     def nearness(other: str) -> tuple[bool, float]:

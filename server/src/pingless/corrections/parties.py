@@ -1,4 +1,4 @@
-"""The stored corrections, which the database's `party_of` puts before its rule."""
+"""Stores the operator's corrections of parties, which override the rule in the database's `party_of`."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from pingless.storage.database import Database
 
 
 def store(database: Database, corrections: Sequence[Correction]) -> None:
-    """Each replaces an earlier one for the same app and domain."""
+    """Stores corrections, each replacing any earlier one for the same app and domain."""
     columns = [[getattr(correction, name) for correction in corrections] for name in Correction._fields]
     with database.connect() as connection:
         connection.execute(

@@ -40,7 +40,7 @@ def parse_corrections(text: str) -> list[Correction]:
 
 
 def _find_header(text: str) -> tuple[int, str, list[str]]:
-    """Spreadsheets put titles above the header, and their delimiter depends on the locale."""
+    """Finds the header's line number, delimiter and names. Spreadsheets may add titles, and vary the delimiter."""
     for number, line in enumerate(islice(io.StringIO(text), _HEADER_WITHIN_LINES), 1):
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):

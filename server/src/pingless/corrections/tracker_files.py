@@ -49,7 +49,7 @@ class TrackerList:
 
 
 def parse_trackers(text: str, category: str | None) -> TrackerList:
-    """A given category replaces those that the file has."""
+    """Parses a list in any of the formats. `category`, if given, replaces the file's own categories."""
     if not text.strip():
         raise ValueError("it is empty")
     found = TrackerList()
@@ -116,7 +116,7 @@ def _disconnect_entries(categories: object) -> Iterator[tuple[str, str]]:
 
 
 def _with_purposes(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """A host that is listed only for a technique would otherwise hide the purpose of the domain that it is under."""
+    """Yields the entries, adding to a host that is listed only for a technique its parent domain's purposes."""
     purposes = defaultdict(list)
     for domain, category in entries:
         if not category.startswith(_TECHNIQUES):
@@ -130,7 +130,7 @@ def _with_purposes(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
 
 
 def _is_duckduckgos(trackers: object) -> bool:
-    """Its trackers are keyed by domain, and Exodus's by number."""
+    """Tells DuckDuckGo's list, whose trackers are keyed by domain, from Exodus's, which are keyed by number."""
     return isinstance(trackers, dict) and not any(
         key.isdigit() or (isinstance(each, dict) and "network_signature" in each) for key, each in trackers.items()
     )
@@ -146,7 +146,7 @@ def _duckduckgo_entries(trackers: dict[str, Any], cnames: object) -> Iterator[tu
 
 
 def _covering(name: str, domains: Container[str]) -> str:
-    """The longest of the domains that the name is or is under, or an empty text."""
+    """The longest of `domains` that equals the name or is a parent of it, or an empty string."""
     name = name[-DOMAIN_CHARACTERS:]
     while name and name not in domains:
         name = name.partition(".")[2]

@@ -6,7 +6,7 @@ from pingless.storage.database import Database
 
 
 def store(database: Database, name: str, entries: Iterable[tuple[str, str]]) -> bool:
-    """Returns whether it replaced a list of that name. A summary sees either the old list or the new one."""
+    """Stores a list atomically, and returns whether it replaced one of that name."""
     with database.connect() as connection, connection.transaction(), connection.cursor() as cursor:
         # Two loads at once would otherwise mix their lists.
         cursor.execute("LOCK tracker_domains IN EXCLUSIVE MODE")

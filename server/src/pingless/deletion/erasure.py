@@ -1,4 +1,4 @@
-"""Gets the bytes of deleted rows out of PostgreSQL's files.
+"""Erases the bytes of deleted rows from PostgreSQL's files.
 
 A deleted row stays in its table's file, its indexes, the planner's samples and the write-ahead log. So each deletion
 notes a row in `erasures`, and the tables and chunks that it touched are later written again, one at a time.
@@ -21,10 +21,10 @@ from pingless.storage import advisory, ballast
 from pingless.storage.chunks import CHUNKS, ISO_TIMES, Chunk
 from pingless.storage.pool import Connection
 
-# A table is locked while it is written, so deletions that anyone can cause are gathered for this long.
+# Rewriting a table locks it, so the erasure of deletions that anyone can cause is delayed this long, and batched.
 LATER = timedelta(hours=6)
 NOW = timedelta()
-# Takes one of those two, and the times of the first and the last measurement that may be in the files.
+# Schedules an erasure. Takes LATER or NOW, and the times of the first and last measurement that were deleted.
 NOTE = "INSERT INTO erasures (due_at, since, until) VALUES (now() + %s, %s, %s)"
 IS_DUE = "SELECT FROM erasures WHERE due_at <= now()"
 
@@ -35,18 +35,18 @@ _TOUCHED_CHUNKS = f"""
     {CHUNKS} AND EXISTS (SELECT FROM erasures WHERE id = ANY(%s) AND since < range_end AND range_start <= until)
     ORDER BY range_start
 """
-# Beside `measurements`, these are all that lose rows with a device.
+# The tables, other than `measurements`, that lose rows when a device is deleted.
 _TABLES = """
     SELECT conrelid::regclass::text FROM pg_constraint
     WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
     UNION SELECT unnest('{devices,import_files,rollup_periods}'::text[])
 """
-# VACUUM only warns of a table that is another's.
+# Those of the tables that another role owns. VACUUM would skip them with only a warning.
 _OTHERS_TABLES = f"""
     SELECT name FROM (SELECT 'measurements' UNION {_TABLES}) AS tables (name)
     JOIN pg_class ON oid = name::regclass WHERE NOT pg_has_role(relowner, 'usage') ORDER BY name
 """
-# Whoever has an older snapshot could still read the deleted rows, so VACUUM would copy them.
+# Finds transactions that can still see the deleted rows. While there is one, VACUUM keeps those rows.
 _OLDER_SNAPSHOTS = """
     SELECT FROM pg_stat_activity
     WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true)
@@ -70,7 +70,7 @@ class PostponedError(PinglessError):
 
 
 async def erase(connection: Connection, patience_s: float) -> None:
-    """Finishes every deletion so far, waiting that long each time that something is in the way.
+    """Erases every deletion so far, waiting up to `timeout_s` each time that something is in the way.
 
     What is done stays done if it is interrupted. Close the connection afterwards: that is what frees the lock.
     """
@@ -87,7 +87,7 @@ async def erase(connection: Connection, patience_s: float) -> None:
     folder = await ballast.private_folder(connection)
     files = await _relation_files(connection, folder)
     await _outlast_snapshots(connection, patience_s)
-    # Whoever needs a table next waits for as long as this waits for it.
+    # Other queries queue behind a statement that is waiting for a table's lock, so it must not wait long.
     await connection.execute(f"SET lock_timeout = '1s'; SET statement_timeout = 0; {ISO_TIMES}")
     with ballast.lent(folder):
         await _rewrite_tables(connection, ids, folder, patience_s)
@@ -145,13 +145,13 @@ async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path |
 
 
 async def _rewrite(connection: Connection, table: str, patience_s: float) -> None:
-    """`table` is quoted already."""
+    """Rewrites a table with VACUUM FULL. `table` is quoted already."""
     found = await _patiently(connection, patience_s, "SELECT pg_relation_size(%s::regclass)", table)
     ((size,),) = await found.fetchall()
     if not size:
         return
     await _patiently(connection, patience_s, f"VACUUM (FULL, ANALYZE) {table}")
-    # The old file's space, and the log's, are only then free for the next table.
+    # A checkpoint frees the space of the old file and of the log, which the next table may need.
     if size > _CHECKPOINT_AFTER_BYTES and is_superuser(connection):
         await connection.execute("CHECKPOINT")
 
@@ -159,18 +159,18 @@ async def _rewrite(connection: Connection, table: str, patience_s: float) -> Non
 async def _patiently(
     connection: Connection, patience_s: float, statement: str, *values: object
 ) -> psycopg.AsyncCursor[Any]:
-    """For a statement that locks a table. Even asking for a table's size does."""
+    """Runs a statement that locks a table, retrying while the table is busy. Even asking for its size locks it."""
     tries = _tries(patience_s, "a table is in use by a long query")
     while True:
         await anext(tries)
         with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             return await connection.execute(statement, values or None)
-        # Those who queued behind it get their turn.
+        # Let the queries that queued behind the statement run.
         await asyncio.sleep(min(patience_s, 2))
 
 
 async def _overwrite_log(connection: Connection) -> None:
-    """PostgreSQL keeps used segments of the log to fill them again. A switch fills the rest of one with zeros."""
+    """Zeroes the write-ahead log segments that PostgreSQL keeps for reuse. A switch zeroes the rest of a segment."""
     await connection.execute("SELECT pg_switch_wal()")
     await connection.execute("CHECKPOINT")
     found = await connection.execute("SELECT max(name) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$'")
@@ -190,13 +190,13 @@ async def _relation_files(connection: Connection, folder: Path | None) -> list[P
 
 
 async def _empty_orphans(connection: Connection, files: list[Path]) -> None:
-    """If PostgreSQL crashes while it fills a new table, as a restore does, it forgets the file and never removes it.
+    """Truncates the files that belong to no table. PostgreSQL leaves one if it crashes while filling a new table.
 
     Every transaction that could have made one of `files` has ended since they were listed.
     """
     found = await connection.execute("SELECT pg_relation_filenode(oid)::text FROM pg_class")
     in_use = {node for (node,) in await found.fetchall()}
-    # No recovery may need them either, and a table that has just been dropped is among them.
+    # After a checkpoint, crash recovery cannot need the files either, such as that of a table just dropped.
     await connection.execute("CHECKPOINT")
     for path in files:
         if path.stem not in in_use:

@@ -26,13 +26,13 @@ _LEFT_TO_DO = f"""
 
 
 def delete(database: Database, tombstones: Collection[bytes], given_ledger: Path | None) -> Deleted:
-    """Call `finish` afterwards."""
+    """Deletes the devices that have these tombstones. Call `finish` afterwards."""
     path = ledger.locate(database, given_ledger)
     return database.run(lambda connection: withdrawal.delete_devices(connection, tombstones, path, erasure.NOW))
 
 
 def delete_by_code(database: Database, code_hash: bytes, given_ledger: Path | None) -> Deleted:
-    """Call `finish` afterwards."""
+    """Deletes the device that has this withdrawal code. Call `finish` afterwards."""
     path = ledger.locate(database, given_ledger)
     try:
         return database.run(lambda connection: withdrawal.withdraw(connection, code_hash, path, erasure.NOW))
@@ -42,7 +42,10 @@ def delete_by_code(database: Database, code_hash: bytes, given_ledger: Path | No
 
 
 def finish(database: Database, given_ledger: Path | None) -> str | None:
-    """Returns what keeps PostgreSQL's files from being erased now, if anything. No step's failure stops the others."""
+    """Syncs the ledgers, purges the archive and erases PostgreSQL's files. A failed step does not stop the others.
+
+    Returns the reason if the erasure had to be postponed.
+    """
     scratch.sweep(stores=True)
     failures = []
     obstacle = None
@@ -63,7 +66,7 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
 
 
 def finish_unasked(database: Database) -> None:
-    """Finishes what is due, unless something is in the way or this user may only read. It says nothing either way."""
+    """Silently finishes the deletions that are due, unless something is in the way or this user may only read."""
     scratch.sweep()
     with suppress(PinglessError):
         with database.connect() as connection:
@@ -94,7 +97,7 @@ def sync_ledgers(database: Database, given: Path | None) -> Path | None:
 
 
 def purge_archive(database: Database, *, wait: bool = True) -> int:
-    """Returns how many of the archive's files held deleted rows."""
+    """Purges the archive, using the ballast if the disk is full. Returns how many files held deleted rows."""
     with database.connect() as connection:
         if not connection.execute(archive.NEEDS_PURGING).rowcount:
             return 0

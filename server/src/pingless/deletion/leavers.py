@@ -1,4 +1,4 @@
-"""Keeps a device that withdraws while a copy of the study is being made out of that copy."""
+"""Makes a copy of the study that leaves out any device that withdraws while it is being made."""
 
 import shutil
 from collections.abc import Callable, Iterable
@@ -27,9 +27,9 @@ def copy_without_leavers(
     instant: Callable[[], AbstractContextManager[object]],
     fetch: Callable[[str], Iterable[Any]],
 ) -> _Result:
-    """Runs `write` at one instant of the study, and starts again if a device of that instant is deleted meanwhile.
+    """Runs `write` on one consistent state of the study, and starts again if a device is deleted meanwhile.
 
-    `staged` is one of the functions of `files`. A withdrawal never waits for a copy, which can take an hour.
+    `staged` is a function of `files.atomic`. A withdrawal never waits for a copy, which can take an hour.
     """
     for _ in range(_ROUNDS):
         with suppress(OutdatedError):
@@ -39,7 +39,7 @@ def copy_without_leavers(
                     result = write(output)
                 if not copied <= set(fetch(_DEVICES)):
                     raise OutdatedError
-            # Getting a large file onto the disk takes time too.
+            # Check again, since flushing a large file to the disk takes time too.
             if copied <= set(fetch(_DEVICES)):
                 return result
             (shutil.rmtree if path.is_dir() else Path.unlink)(path.resolve())

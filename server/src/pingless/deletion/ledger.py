@@ -30,7 +30,7 @@ _HEADING = "# Pingless: hashes of the devices that have withdrawn. `pingless res
 _STUDY = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _EVENT = r"(?:published|retracted) [0-9]{4}-[0-9]{2}|settings [0-9]{1,11} [0-9]{1,9} [0-9]{1,5} [0-9a-f]{8}"
 _LINE = re.compile(f"(?P<tombstone>[0-9a-f]{{32}})|study (?P<study>{_STUDY})(?: (?P<event>{_EVENT}))?|(#.*)?")
-# Of a row of `study_settings`. It changes when the codes do, and is too short to find one from.
+# A hash of the invitation codes in a row of `study_settings`. It is too short to recover a code from.
 CODES_DIGEST = "left(encode(sha256(convert_to(invitation_codes::text, 'UTF8')), 'hex'), 8)"
 # The newest settings are noted by when they were applied, their number, their retention and their invitation codes.
 EVENTS = f"""ARRAY(
@@ -49,7 +49,7 @@ _MAX_BYTES = 1 << 30
 class Entries(NamedTuple):
     studies: frozenset[UUID]
     tombstones: frozenset[bytes]
-    # Each with its study.
+    # Publications and changes of settings, each with its study's id.
     events: frozenset[tuple[UUID, str]] = frozenset()
 
 
@@ -57,12 +57,12 @@ NONE = Entries(frozenset(), frozenset())
 
 
 def locate(database: Database, given: Path | None) -> Path | None:
-    """A private database has a ledger in its folder unless given another. Any other has only the one given."""
+    """The ledger's path: the one given, or else the one in a private database's folder, or else None."""
     return given or (database.folder and database.folder / NAME)
 
 
 def spares(study: UUID) -> list[Path]:
-    """This user's spare ledgers for the study, the one that was last written first."""
+    """Lists the study's spare ledgers, which are kept in this user's state folder, newest first."""
     return sorted(_spare_folder().glob(f"{study}-*.ledger"), key=lambda path: -path.stat().st_mtime)
 
 
@@ -71,7 +71,7 @@ def _spare_folder() -> Path:
 
 
 async def _spare(connection: Connection, study: UUID) -> Path:
-    """A copy of a study has a ledger of its own, so that what is deleted from it stays in the original."""
+    """The path of this database's spare ledger. A copy of a study gets another, so its deletions stay its own."""
     ((cluster,),) = await (await connection.execute("SELECT system_identifier FROM pg_control_system()")).fetchall()
     server = await ballast.private_folder(connection) or f"{connection.info.host}:{connection.info.port}"
     place = hashlib.sha256(os.fsencode(f"{cluster} {server} {connection.info.dbname}")).hexdigest()[:8]
@@ -98,7 +98,7 @@ def read(path: Path) -> Entries:
 
 
 def append(path: Path, tombstones: Iterable[bytes], notes: Iterable[str] = ()) -> None:
-    """Returns once the lines are on the disk. If they cannot all be written, none is."""
+    """Appends lines to a ledger and flushes them to the disk: all of them, or none."""
     lines = list(notes)
     lines += sorted(tombstone.hex() for tombstone in tombstones)
     if not lines:
@@ -134,13 +134,13 @@ async def add(connection: Connection, tombstones: Collection[bytes], path: Path 
 
 
 async def sync(connection: Connection, given: Path | None) -> tuple[int, frozenset[bytes]]:
-    """Adds what only the database has to this ledger, or else the spare one.
+    """Appends what only the database has to the given ledger, or else to the spare one.
 
     Returns how many tombstones the two have together, and those that only the ledger has.
     """
     ((study,),) = await (await connection.execute("SELECT id FROM study_identity")).fetchall()
     path = given or await _spare(connection, study)
-    # Before the database, which gets a tombstone first, or one that is just being set would seem to be missing there.
+    # Read the ledger first. A tombstone reaches the database first, so a new one never seems to be missing there.
     listed = await asyncio.to_thread(read, path) if path.exists() else NONE
     found = await connection.execute(
         f"SELECT id, ARRAY(SELECT key_hash FROM withdrawals), {EVENTS} FROM study_identity"

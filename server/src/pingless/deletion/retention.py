@@ -16,7 +16,7 @@ from pingless.storage.chunks import CHUNKS, DROP_CHUNK, ISO_TIMES, Chunk
 from pingless.storage.devices import OF_VOLUNTEERS
 from pingless.storage.pool import Connection
 
-# For so long, a withdrawal code that is sent again is told that its device has been deleted.
+# For this many days, a withdrawal code that is sent again is answered as already done, rather than as unknown.
 _CODE_DAYS = 30
 _OTHERS = "device_id IN (SELECT id FROM devices WHERE source <> 'agent')"
 _OF_CONSENT = "device_id IN (SELECT device_id FROM enrolments WHERE consent_version = %s)"
@@ -38,7 +38,7 @@ _DELETE_UNUSED_SESSIONS = f"""
       AND NOT EXISTS (SELECT FROM archive_holdings WHERE device_id = s.device_id AND session_id = ANY(session_ids))
 """
 _ARCHIVED_BEFORE = "file_id IN (SELECT id FROM archive_files WHERE day < %s)"
-# It never waits, so it cannot deadlock with a withdrawal. The next round finds whatever it skipped.
+# Marks devices' rollups as out of date. It skips locked rows, so it cannot deadlock; the next round gets those.
 _OUTDATE_ROLLUPS = """
     UPDATE rollup_devices SET deliveries = NULL
     WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE first_day < %s AND {whose} FOR UPDATE SKIP LOCKED)
@@ -84,7 +84,7 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
 
 
 async def _delete(connection: Connection, before: datetime, whose: str, *values: str) -> list[int]:
-    """Returns how many measurements, stretches of coverage and batches went."""
+    """Deletes old rows of the devices that `whose` selects. Returns the counts of measurements, coverage, batches."""
     found = await connection.execute(
         f"WITH gone AS (DELETE FROM measurements WHERE time < %s AND {whose} RETURNING time) "
         "SELECT count(*), min(time), max(time) FROM gone",
@@ -108,11 +108,11 @@ async def _delete(connection: Connection, before: datetime, whose: str, *values:
 
 
 async def _drop(connection: Connection, chunk: Chunk) -> int | None:
-    """Returns how many rows the chunk had, or None if it stays: it has others' rows, or a long query is reading it."""
+    """Drops a chunk and returns its row count. Returns None if it has rows not from volunteers, or is in use."""
     has_others = sql.SQL(f"SELECT FROM {{}} WHERE {_OTHERS} LIMIT 1").format(chunk.table)
     with suppress(psycopg.errors.LockNotAvailable):
         async with connection.transaction():
-            # Whoever needs the chunk next waits for as long as this does.
+            # Other queries on the chunk queue behind this one while it waits for the lock.
             await connection.execute("SET LOCAL lock_timeout = '1s'")
             if (await connection.execute(has_others)).rowcount:
                 return None

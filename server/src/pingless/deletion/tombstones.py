@@ -12,14 +12,14 @@ from pingless.storage.devices import taking_lock
 from pingless.storage.pool import Connection
 
 _DEVICES_OF_TOMBSTONE = "SELECT id FROM devices WHERE tombstone_of(source, name) = %s"
-# It also gives the times whose chunks may hold the devices' bytes. A volunteer's failed uploads leave some too.
+# Also gives the span of time whose chunks may hold the devices' bytes, including those left by failed uploads.
 _DELETE_MEASUREMENTS = """
     WITH gone AS (DELETE FROM measurements WHERE device_id = ANY(%(ids)s::integer[]) RETURNING time),
     joined AS (SELECT min(enrolled_at) AS at FROM enrolments WHERE device_id = ANY(%(ids)s::integer[]))
     SELECT rows, least(first, at), greatest(last, CASE WHEN at IS NOT NULL THEN now() + interval '1 day' END)
     FROM (SELECT count(*), min(time), max(time) FROM gone) AS deleted (rows, first, last), joined
 """
-# Each has up to 500 pages of one chunk, which come to 5 MB of write-ahead log.
+# Splits the devices' rows into pieces of up to 500 pages of one chunk, or about 5 MB of write-ahead log.
 _PIECES = """
     SELECT min(time), max(time), min(ctid)::text, max(ctid)::text FROM measurements
     WHERE device_id = ANY(%s::integer[]) GROUP BY tableoid, (ctid::text::point)[0]::bigint / 500
@@ -47,7 +47,7 @@ async def is_known(connection: Connection, tombstone: bytes) -> bool:
 async def replace_with_tombstone(
     connection: Connection, tombstone: bytes, erase_in: timedelta, *, in_pieces: bool
 ) -> Deleted:
-    """Within the caller's transaction. With `in_pieces`, its write-ahead log stays small, however many rows go."""
+    """Adds a tombstone and deletes its devices. With `in_pieces`, the write-ahead log stays small."""
     await connection.execute(f"{ISO_TIMES}; {taking_lock(tombstone)}", prepare=False)
     # The tombstone comes first, so that this waits for whoever is in `delete_withdrawn`, and then sees their rows.
     await connection.execute("INSERT INTO withdrawals (key_hash) VALUES (%s) ON CONFLICT DO NOTHING", [tombstone])
@@ -63,7 +63,7 @@ async def replace_with_tombstone(
 
 
 async def _delete_pieces(connection: Connection, ids: list[int], erase_in: timedelta) -> int:
-    """A checkpoint lets PostgreSQL use its log's files again, even within a transaction."""
+    """Deletes measurements piece by piece, with checkpoints between, so that PostgreSQL reuses its log's files."""
     pieces = await (await connection.execute(_PIECES, [ids])).fetchall()
     if len(pieces) < 2:
         return 0
@@ -78,7 +78,7 @@ async def _delete_pieces(connection: Connection, ids: list[int], erase_in: timed
 
 
 def delete_withdrawn(connection: psycopg.Connection[Any]) -> Deleted:
-    """Ends a transaction that has loaded rows without their devices' locks: what has a tombstone goes again."""
+    """Deletes every device that has a tombstone. Call it last in a transaction that loads rows without device locks."""
     connection.execute(f"{ISO_TIMES}; LOCK withdrawals IN SHARE MODE")
     found = connection.execute("SELECT id FROM devices JOIN withdrawals ON key_hash = tombstone_of(source, name)")
     if not (ids := [device_id for (device_id,) in found]):

@@ -29,7 +29,7 @@ _CODE = re.compile(r"[0-9A-HJKMNP-TV-Z]{20}")
 
 
 def hash_code(code: str) -> bytes:
-    """The hash that the device sent, from the code as a person may have copied it."""
+    """Hashes a withdrawal code as the device did, forgiving case, separators and look-alike letters."""
     plain = _SEPARATORS.sub("", code).upper().translate(_LOOKALIKES)
     if not _CODE.fullmatch(plain):
         raise PinglessError("that is not a withdrawal code, which has 20 letters and digits, and no U")
@@ -42,7 +42,7 @@ class UnknownCodeError(PinglessError):
 
 class Reconciled(NamedTuple):
     tombstones: int
-    # Those that only the ledger had: the database has been put back to an earlier time.
+    # How many tombstones only the ledger had, as happens when the database is put back to an earlier time.
     restored: int
 
 
@@ -53,7 +53,7 @@ async def delete_devices(
     erase_in: timedelta = erasure.LATER,
     code_hash: bytes | None = None,
 ) -> Deleted:
-    """It works on a full disk too. A device and its imported copies count as one."""
+    """Deletes devices and adds them to the ledger, even on a full disk. Imported copies of a device go with it."""
     folder = await ballast.private_folder(connection)
 
     async def delete(tombstone: bytes) -> Deleted:
@@ -79,7 +79,7 @@ async def delete_devices(
 
 
 async def leave(connection: Connection, key_hash: bytes, ledger_path: Path | None) -> None:
-    """For a device that has signed its departure."""
+    """Deletes a device that has asked to leave in a signed request."""
     if await is_known(connection, key_hash):
         await delete_devices(connection, [key_hash], ledger_path)
     elif not await devices.has_withdrawn(connection, key_hash):
@@ -89,7 +89,7 @@ async def leave(connection: Connection, key_hash: bytes, ledger_path: Path | Non
 async def withdraw(
     connection: Connection, code_hash: bytes, ledger_path: Path | None, erase_in: timedelta = erasure.LATER
 ) -> Deleted:
-    """For a volunteer who has only the code. It deletes no device if an earlier try did."""
+    """Deletes the device that has this withdrawal code. Repeating it succeeds, and deletes nothing."""
     found = await connection.execute("SELECT key_hash FROM enrolments WHERE withdrawal_code_hash = %s", [code_hash])
     if key_hashes := [key_hash for (key_hash,) in await found.fetchall()]:
         return await delete_devices(connection, key_hashes, ledger_path, erase_in, code_hash)
@@ -102,7 +102,7 @@ async def withdraw(
 
 
 async def forget_code(connection: Connection, code_hash: bytes) -> None:
-    """Once its sender has been told. Otherwise retention does it, after some weeks."""
+    """Forgets a used code once its sender has had the answer. Otherwise retention does so, after some weeks."""
     await connection.execute("DELETE FROM withdrawn_codes WHERE hint = %s", [code_hash[:_HINT_BYTES]])
 
 

@@ -19,7 +19,7 @@ from pingless.statistics.proxy_search import Proxy, without
 TESTS = ("isp", "resolver", "hosting", "domain", "peering")
 ISP_CAUSES = ("isp", "isp_core", "access")
 
-# How a test's risk is shared between ISPs whole and their parts.
+# How a test's false-positive risk is split between the two `SCOPES`: whole ISPs, and their parts.
 _SCOPE_SHARES = (0.75, 0.25)
 # Healthy first hops differ by this much.
 _FIRST_HOP_SPREAD_MS = 15
@@ -62,7 +62,7 @@ def examine(reduced: Reduced, proxies: list[Proxy], criteria: Criteria) -> Exami
     cleared = frozenset(Cleared(test, *names) for test, verdicts in tests.items() for names in verdicts.cleared())
     own = cells.by("isp")
     blind = frozenset(filter(None, (cells.name("isp", row) for row in own.row[own.total(cells.comparable) == 0])))
-    # More devices would not help these.
+    # Some ISPs have no comparable destination at all, so more devices would not help them.
     untested = [
         each._replace(reason="nothing_to_compare") if each.test == "isp" and each.isp in blind else each
         for each in untested
@@ -71,7 +71,7 @@ def examine(reduced: Reduced, proxies: list[Proxy], criteria: Criteria) -> Exami
 
 
 class _Isps:
-    """One measure of every ISP against the others, in each of `SCOPES`."""
+    """Tests one measure, such as connects or DNS, of every ISP against the others, in each of `SCOPES`."""
 
     def __init__(self, cells: Cells, criteria: Criteria) -> None:
         self.peers = peers = Peers(cells, criteria.threshold)
@@ -107,7 +107,7 @@ class _Isps:
         return found
 
     def beside(self, scope: int, finding: Finding) -> Excess | None:
-        """This measure of the finding's subject, if it and the other ISPs have enough devices with it."""
+        """This measure's excess for the finding's ISP, or None if it or the other ISPs have too few devices."""
         isps = self.scopes[scope].estimates
         subject = isps.find(isp=finding.isp, country=finding.evidence.country, network=finding.evidence.network)
         if subject is None or isps.peers is None or isps.peers[subject] < LEAST_PEERS:
@@ -144,7 +144,10 @@ def _name_isp_faults(connections: _Isps, dns: _Isps, first_hops: Cells, criteria
 
 
 def renamed_if_partial(finding: Finding) -> Finding:
-    """If a fault spans only part of its period, the quickest tenth of queries lies outside it. The median is used."""
+    """Decides the cause again for a fault that spans only part of its period.
+
+    The quickest tenth of DNS queries then lies outside the fault, so their median stands in for the first hop.
+    """
     evidence = finding.evidence
     is_partial = finding.until or (finding.since and finding.since > evidence.first_day)
     if not (is_partial and finding.cause in ISP_CAUSES and evidence.measure == "connections"):
@@ -153,7 +156,7 @@ def renamed_if_partial(finding: Finding) -> Finding:
 
 
 def _locate(finding: Finding, first_hop: Excess | None) -> str:
-    """The first hop is to blame if it has half of the connections' excess, in milliseconds or in proportion."""
+    """Places an ISP's delay: in the first hop if that has half of the excess, in ms or in proportion, or beyond it."""
     if not first_hop or first_hop.low_ms is None or first_hop.high_ms is None:
         return "isp"
     half = finding.excess_ms / 2

@@ -8,13 +8,13 @@ from pingless.statistics.groups import Floats, Groups, Mask, grouped, only, othe
 
 
 class Destinations:
-    """Each contrast lies within one unit, so a slow device, ISP or country cancels out."""
+    """Estimates each destination's excess within each device and link, so a slow device, ISP or country cancels out."""
 
     def __init__(self, cells: Cells, slow_route: Mask, threshold: Threshold) -> None:
         self._cells = cells
         self._units_sites = cells.by(*UNIT, "site")
         self._sites = cells.take(self._units_sites.row)
-        # Only what is far out of line leaves the yardstick, or each removal would make the next farthest look slow.
+        # Only glaring outliers leave the baseline, or each removal would make the next farthest look slow.
         glaring = Threshold(2 * threshold.ms, 2 * threshold.fraction)
 
         spoiled = slow_route
@@ -53,8 +53,11 @@ class Destinations:
         return Contrast(self._cells, self._cells.ms - expected, expected)
 
     def _rest_of_hosting(self, domains: Estimates) -> tuple[Floats, Floats]:
-        """For each domain, the usual excess of the others at its site, or zero if it is alone there, and how much the
-        uncertainty of that widens the domain's bounds."""
+        """For each domain, the median excess of its site's other domains, and the factor by which that widens its
+        bounds.
+
+        A domain that is alone at its site gets zero.
+        """
         ballots = np.clip(domains.devices, 1, 5)
         voter, first = np.repeat(np.arange(len(ballots)), ballots), np.cumsum(ballots) - ballots
         sites = grouped(self._cells["site"][domains.subjects.row])

@@ -38,7 +38,7 @@ class Evidence:
     # Set when an ISP is slow only in this part of its service.
     country: str | None = None
     network: str | None = None
-    # Which of `radio` and `country` most of an ISP's rows lack, so that it may have been compared with unlike others.
+    # Which of `radio` and `country` most of the ISP's rows lack, so that the comparison could not match on it.
     unmatched: tuple[str, ...] = ()
     # An ISP's other figures: its connections, its own resolver's median, and that resolver's quickest tenth.
     connections: Excess | None = None

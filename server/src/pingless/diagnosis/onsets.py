@@ -15,7 +15,7 @@ from pingless.statistics.groups import Floats, Groups, Ints, grouped, only
 _LINK = ("network", "radio", "isp", "country")
 _DESTINATION = ("hosting", "domain")
 _LEAST_DEVICES = 6
-# Of a subject with many times this number, every so many devices are enough to find a day.
+# A subject with many times this number of devices is dated from a sample of about this many.
 _ENOUGH_DEVICES = 300
 
 
@@ -31,7 +31,7 @@ def _stride(finding: Finding) -> int:
 
 
 def _daily_medians(study: Study, where: Filter, findings: list[Finding]) -> pd.DataFrame:
-    """One scan serves every finding. Names that no finding has are merged, which keeps the groups few."""
+    """Reads each device's daily medians for all findings in one scan. Destinations of no finding are merged."""
     engine = study.engine
 
     def is_about(finding: Finding) -> str:
@@ -82,7 +82,7 @@ def _dated(finding: Finding, days: pd.DataFrame) -> Finding:
 
 
 def _likeliest_step(series: Groups, day: Ints, ms: Floats, excess_ms: float) -> int:
-    """The first day after the step that fits best by least squares, when each series has a level of its own."""
+    """Finds the change point by least squares, with a separate mean for each series. Returns the first day after it."""
     # Clipping keeps an outlier from counting for more than a day of the fault.
     clipped = np.clip(ms - series.medians(ms)[series.of], -excess_ms, excess_ms)
     sizes = np.bincount(series.of)

@@ -17,10 +17,11 @@ _SCREENINGS = 2
 
 
 class Peers:
-    """A slow ISP must not hide another by being its yardstick. So the ISPs first vote on what is usual, whatever their
-    size, and those that look slow by that are `suspect`. Figures are then against the other devices that remain.
+    """Builds each ISP's baseline from the other ISPs, leaving out slow ones so that one cannot hide another.
 
-    Its contrasts have a cell for each unit and site, so that a site with many domains counts once.
+    The ISPs first vote on the usual time, with at most three votes each, and those that look slow by that are
+    `suspect`. The baseline is then the remaining devices of other ISPs. Contrasts have a cell for each unit and site,
+    so that a site with many domains counts once.
     """
 
     def __init__(self, cells: Cells, threshold: Threshold) -> None:
@@ -42,7 +43,7 @@ class Peers:
         self._is_peer = self._named & ~self.of_cells(self.suspect | self.suspect_route)
         expected = self._pooled(self._is_peer)
         self.against_healthy = self._contrast(expected)
-        # One that is not suspect has been tested even if all the others are.
+        # An ISP that is not suspect is still tested if all the others are: it is compared with them.
         alone = np.isnan(expected) & self._is_peer
         self.contrast = self._contrast(np.where(alone, self._pooled(self._named), expected))
 
@@ -50,12 +51,13 @@ class Peers:
         return of_sites[self._units_sites.of]
 
     def estimates(self, contrast: Contrast, *keys: str) -> Estimates:
-        """Adds the uncertainty of the yardstick, on the assumption that its devices scatter as the subject's do."""
+        """Estimates with bounds widened for the baseline's uncertainty, assuming its devices scatter as the subject's.
+        """
         estimates = Estimates(contrast, *keys)
         cells, strata, subjects = self._cells, self._strata, estimates.subjects
         subject = subjects.of[self._units_sites.of]
         used = self.of_cells(~np.isnan(contrast.excess)) & (estimates.devices >= _LEAST_FOR_INTERVAL)[subject]
-        # A suspect is measured against the healthy only.
+        # A suspect is compared only with ISPs that are not suspect.
         accused = subjects.total(self.suspect | self.suspect_route) > 0
         estimates.peers = np.zeros(subjects.size, int)
         concentration = np.zeros(subjects.size)
@@ -65,7 +67,7 @@ class Peers:
             peers = cells.take(is_peer).by("device", "isp")
             others = np.bincount(strata.of[is_peer], minlength=strata.size)[strata.of[own]]
             others -= np.bincount(self._members.of[is_peer], minlength=self._members.size)[self._members.of[own]]
-            # How much each peer device weighs in each subject's yardstick.
+            # `shares @ presence` is the weight of each peer device in each subject's baseline.
             shares = sparse.csr_array(
                 ((others >= _LEAST_IN_STRATUM) / np.maximum(others, 1), (subject[own], strata.of[own])),
                 (subjects.size, strata.size),
@@ -83,7 +85,7 @@ class Peers:
         return estimates
 
     def routes(self, contrast: Contrast) -> Contrast:
-        """What each site adds to the excess that the same unit has to its other sites."""
+        """Each route's own excess: that of a site, less the same unit's median excess to its other sites."""
         excess = only(contrast.excess, ~self.suspect)
         units, rows = self.sites.by(*UNIT), np.arange(len(excess))
         elsewhere, _ = others_medians(units, Groups(rows, rows), excess)
@@ -98,7 +100,7 @@ class Peers:
         return slow
 
     def _slow_routes(self, contrast: Contrast) -> Mask:
-        """A route must be slower than other ISPs', and not only less fast than its ISP's other routes."""
+        """Marks the routes that look slow both against other ISPs' and against their own ISP's other routes."""
         outright, relative = (Estimates(each, "isp", "site") for each in (contrast, self.routes(contrast)))
         slow = outright.looks_slow(self._threshold) & relative.looks_slow(self._threshold) & (relative.devices >= 3)
         return np.asarray(slow[outright.subjects.of])
@@ -107,7 +109,7 @@ class Peers:
         members = self._members
         voters = only(self._cells.ms, self._named & ~self.of_cells(self.suspect))
         levels = members.ordered(voters)
-        # Every ISP needs a row to be told its result, even one that has no vote.
+        # Every ISP needs at least one row to get its result, even one that has no time to vote with.
         ballots = np.clip(levels.counts, 1, _LEAST_IN_STRATUM)
         voter, first = np.repeat(np.arange(members.size), ballots), np.cumsum(ballots) - ballots
         strata = Groups(self._strata.of[members.row][voter], self._strata.row)

@@ -1,4 +1,4 @@
-"""A study's diagnosis, from its rows to its findings."""
+"""Diagnoses a study over its whole period and over its latest days, and merges the findings."""
 
 import math
 from dataclasses import replace
@@ -28,8 +28,8 @@ def diagnose(
 ) -> Diagnosis:
     """Tests every ISP, resolver, hosting network, domain and route. The filter's `kind` is ignored.
 
-    A finding's excess lies above both minimums, the second being of the time expected, even at the bottom of an
-    interval that is corrected for the number of comparisons.
+    A finding's excess must exceed both `min_excess_ms` and `min_excess_percent` of the expected time, even at the
+    bottom of an interval that is corrected for the number of comparisons.
     """
     if not all(0 <= minimum < math.inf for minimum in (min_excess_ms, min_excess_percent)):
         raise PinglessError("a minimum excess is a number from 0 up")
@@ -46,7 +46,7 @@ def diagnose(
         proxies = find_proxies(reduced)
         whole = examine(reduced, proxies, Criteria(threshold, risk * (1 - _RECENT_SHARE), first_day, last_day))
         del reduced
-        # A fault that began lately moves no median over the whole period.
+        # A recent fault does not move the whole period's medians, so the latest days are tested on their own too.
         recent: list[Finding] = []
         if recent_day > first_day:
             criteria = Criteria(threshold, risk * _RECENT_SHARE, recent_day, last_day, latest_days_only=True)
@@ -65,13 +65,13 @@ def _rows_by_day(study: Study, where: Filter) -> dict[date, int]:
 
 
 def _start_of_last_quarter(days: dict[date, int]) -> date:
-    """By rows and not by the calendar, which one wrong clock would stretch."""
+    """The day on which the last quarter of the rows begins. One wrong clock would stretch a quarter of the days."""
     enough = 0.75 * sum(days.values())
     return next(day for day, so_far in zip(days, accumulate(days.values()), strict=True) if so_far > enough)
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:
-    """The whole period's finding stands, unless the fault began within it: the latest days then give its size."""
+    """Keeps one finding for each fault: the whole period's, or the latest days' if that one has a start date."""
     by_subject: dict[tuple[str | None, ...], Finding] = {}
     for finding in findings:
         subject = (finding.isp, finding.hosting, finding.domain)

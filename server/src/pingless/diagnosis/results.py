@@ -12,7 +12,7 @@ from pingless.statistics.proxy_search import Proxy
 
 
 class Untested(NamedTuple):
-    """Something about which the absence of a finding says nothing."""
+    """A subject that could not be tested, or not conclusively. Having no finding does not mean that it is healthy."""
 
     # "isp", "resolver", "hosting", "domain" or "peering".
     test: str

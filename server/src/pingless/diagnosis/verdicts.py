@@ -16,7 +16,7 @@ LEAST_PEERS = 6
 
 class Criteria(NamedTuple):
     threshold: Threshold
-    # The chance of a false finding that one test may take, over all of its subjects.
+    # The chance of any false finding that one test may have, over all of its subjects.
     risk: float
     first_day: date
     last_day: date
@@ -24,7 +24,8 @@ class Criteria(NamedTuple):
 
 
 class Verdicts:
-    """Tests the `candidates`. One is found if it is `plausible` and its corrected bound is above the threshold."""
+    """Tests the `candidates`. One is `found` slow if it is `plausible` and its corrected bound exceeds the threshold.
+    """
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ _SOURCES = ("agent", "import", "synthetic")
 
 
 class PublicationCache(Generic[_T]):
-    """Keeps each edition in the form that `prepare` gives it."""
+    """Caches the latest editions that were asked for, each in the form that `prepare` gives it."""
 
     def __init__(self, shared_connection: SingleConnection, prepare: Callable[[Edition, Publication], _T]) -> None:
         self._shared_connection = shared_connection
@@ -33,7 +33,7 @@ class PublicationCache(Generic[_T]):
         if edition in self._prepared:
             return self._prepared[edition]
         async with self._shared_connection.connection() as connection:
-            # Whoever had the connection before may have wanted the same.
+            # Another caller may have prepared it while this one waited for the connection.
             if edition not in self._prepared:
                 publication = await publications.read(connection, edition.month)
                 self._prepared[edition] = await asyncio.to_thread(self._prepare, edition, publication)
@@ -43,7 +43,7 @@ class PublicationCache(Generic[_T]):
 
 
 def for_agents(edition: Edition, publication: Publication) -> pb.GetPublishedResponse:
-    """From one source alone: volunteers' own figures if there are any."""
+    """Builds the published figures that agents get. They come from one source: volunteers' if there are any."""
     rows = [row for row in publication.figures if (row["table"], row["kind"]) == ("apps_by_isp", "tcp")]
     source = next((each for each in _SOURCES if any(row["source"] == each for row in rows)), None)
     answer = pb.GetPublishedResponse(

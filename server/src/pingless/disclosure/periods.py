@@ -12,7 +12,7 @@ from pingless.query.study import Study
 
 
 def safe_period(study: Study, own: Filter) -> tuple[date, date] | None:
-    """The first and last day of the subject's whole stretches within the filter's period, if it has one."""
+    """Narrows the filter's period to whole `stretches` of the subject's days. Returns None if none fits."""
     rows = selection.rows(study.engine, ["day", "device_id"], replace(own, since=None))
     seen = study.engine.fetch(f"SELECT DISTINCT day, device_id FROM ({rows}) AS attempts ORDER BY day")
     inside = [stretch for stretch in stretches(seen) if stretch[0] >= (own.since or date.min)]
@@ -20,7 +20,7 @@ def safe_period(study: Study, own: Filter) -> tuple[date, date] | None:
 
 
 def stretches(seen: Iterable[tuple[date, int]]) -> list[tuple[date, date]]:
-    """Cuts days into the shortest runs with five devices each. It starts from the first, so later days move no cut."""
+    """Cuts days into the shortest runs with five devices each. It starts at the first day, so new days move no cut."""
     found = []
     first, devices = None, set[int]()
     for day, on_day in groupby(seen, lambda pair: pair[0]):

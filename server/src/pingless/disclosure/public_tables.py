@@ -52,7 +52,7 @@ def public_tables(study: Study, since: date | None = None, until: date | None = 
         )
     with study.instant():
         period = Filter(None, first, after - timedelta(1))
-        # Each month is judged for proxies alone, so that its rows are the same in every file.
+        # Proxies are detected for each month separately, so that a month's rows are the same in every file.
         months = [_fair(study, Filter(None, month, month_end(month))) for month in _months(study, period)]
         rows = [row for name in TABLES for parts in months for row in _rows(study, name, parts)]
     return pa.Table.from_pylist(rows, _SCHEMA)
@@ -72,7 +72,7 @@ def _months(study: Study, period: Filter) -> list[date]:
 
 
 def _fair(study: Study, month: Filter) -> list[Filter]:
-    """Filters that between them select all but the connects that end at a proxy, and a simulation beside real data."""
+    """Filters that together select the month, less proxied connects, and less simulated data if there is real data."""
     if provenance.hides_simulation(study.sources(), month):
         month = month.excluding(source="synthetic")
     if proxied := proxied_isps(study.engine, month):
@@ -88,7 +88,7 @@ def export_public(study: Study, path: Path | str, since: date | None = None, unt
 def _rows(study: Study, table: str, parts: Sequence[Filter]) -> Iterator[dict[str, Any]]:
     keys = ["month", "source", "kind", *TABLES[table]]
     groups = frames.stacked([latency(study, keys, where) for where in parts])
-    # In the order of their names, since the order of their sizes would undo the rounding.
+    # Sort by name, since an order by size would reveal what the rounding hides.
     groups = groups[groups["devices"] >= LEAST_DEVICES].sort_values(keys)
     credit = " ".join(study.credits()) or None
     for group in pa.Table.from_pandas(groups).to_pylist():

@@ -18,7 +18,7 @@ class Publication(NamedTuple):
 
 
 async def editions(connection: Connection) -> list[Edition]:
-    """Oldest first. An edition's figures never change."""
+    """Lists the published months, oldest first. An edition's figures never change."""
     found = await connection.execute("SELECT month, published_at FROM publications WHERE NOT retracted ORDER BY month")
     return [Edition(*row) for row in await found.fetchall()]
 

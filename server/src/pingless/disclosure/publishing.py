@@ -20,7 +20,7 @@ _RELEASE_AGAIN = """
 
 
 def publish(database: Database, month: date) -> tuple[int, bool]:
-    """Returns how many rows the month has, and whether they are new. An earlier edition is released again as it was."""
+    """Publishes a month, or its earlier edition unchanged. Returns its number of rows, and whether they are new."""
     first = month.replace(day=1)
     name = first.isoformat()[:7]
     with database.connect() as connection:
@@ -46,7 +46,7 @@ def publish(database: Database, month: date) -> tuple[int, bool]:
 
 
 def _known_as(isp: Network) -> dict[str, object]:
-    """What a phone knows its ISP by. A name or number that few devices have is as private as any small group."""
+    """The other names and AS numbers by which a phone can find its ISP. Those of under five devices are left out."""
     names = [name for name, devices in isp.spellings.items() if name != isp.name and devices >= LEAST_DEVICES]
     return {"other_names": names, "asns": [asn for asn, devices in isp.asns.items() if devices >= LEAST_DEVICES]}
 

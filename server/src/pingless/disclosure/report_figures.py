@@ -18,14 +18,16 @@ FIGURES = {
 }
 # Among fewer devices, the bounds of an interval are the fastest and the slowest one's own figures.
 _FEWEST_WITH_BOUNDS = 10
-# Into how many steps the whole is cut.
+# Rates are rounded to one part in this many.
 _STEPS = {"failure_rate": 100, "share": 20}
 _RENAMED = {"device_rate": "failure_rate", "low": "failure_low", "high": "failure_high"}
 
 
 def releasable(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame of the library without its groups of under five devices, and without what could be subtracted from
-    another report's to leave one device: exact counts, exact times and rates, and any one device's extreme."""
+    """Makes a frame safe to publish: drops groups of under five devices, and rounds or blanks the rest.
+
+    Exact counts, times and rates could be subtracted from another report's to leave one device.
+    """
     frame = frame.rename(columns=_RENAMED)
     frame = frame.assign(devices=frame.filter(regex="devices$").min(axis="columns"))
     if "difference_ms" in frame:
@@ -46,14 +48,14 @@ def releasable(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def beside(main: pd.DataFrame, further: pd.DataFrame) -> pd.DataFrame:
-    """`main`'s rows, with the figures that `further` has for them. Both are releasable."""
+    """Adds the figures of `further` to the matching rows of `main`. Both come from `releasable`."""
     keys = keys_of(further)
     plain = dict.fromkeys(keys, "object")
     return main.astype(plain).merge(further.drop(columns="devices").astype(plain), "left", keys)
 
 
 def largest_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Equal counts go by name, since the order of the exact ones would undo their rounding."""
+    """Sorts by rounded device count, then by name: an order by the exact counts would reveal them."""
     keys = keys_of(frame)
     return frame.sort_values(["devices", *keys], ascending=[False, *[True] * len(keys)], ignore_index=True)
 
@@ -63,6 +65,6 @@ def keys_of(frame: pd.DataFrame) -> list[str]:
 
 
 def _rounded_down(values: "pd.Series[float]") -> "pd.Series[float]":
-    """To a whole number with at most two significant digits."""
+    """Rounds down to a whole number with at most two significant digits."""
     step = np.maximum(10 ** (np.floor(np.log10(values.abs().clip(lower=1))) - 1), 1)
     return pd.Series(values // step * step)

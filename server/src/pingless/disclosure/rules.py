@@ -4,11 +4,11 @@ LEAST_DEVICES = 5
 
 
 def rounded_devices(count: int) -> int:
-    """Down to a multiple of five, so that one device more or less seldom shows."""
+    """Rounds down to a multiple of five, so that one device more or less seldom shows."""
     return count // LEAST_DEVICES * LEAST_DEVICES
 
 
 def rounded_count(count: int) -> int:
-    """Down to two significant digits, and to a multiple of five."""
+    """Rounds down to two significant digits, and to a multiple of five."""
     step = max(LEAST_DEVICES, 10 ** (len(str(count)) - 2))
     return int(count // step * step)

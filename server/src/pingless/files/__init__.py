@@ -1,1 +1,1 @@
-"""Files and folders: whole writes, locks, scratch space, object stores, and tables for other programs to open."""
+"""Files and folders: atomic writes, locks, scratch space, object stores, and tables for other programs to open."""

@@ -13,7 +13,7 @@ from pingless.files.scratch import scratch_folder
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that is there stays until the new one is whole. Only its owner can read the new one."""
+    """Yields a file that atomically replaces `path` once it is complete. Only its owner can read it."""
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise PinglessError(f"cannot write {path}: it is a folder, a device or a pipe")
@@ -47,7 +47,7 @@ def creating_folder(path: Path) -> Iterator[Path]:
 
 
 def _unnamed_file(folder: Path) -> int | None:
-    """It is gone once its process is. Only Linux has such files, and not on every file system."""
+    """Opens an O_TMPFILE file, which vanishes with its process. Returns None where the system has no such files."""
     if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)

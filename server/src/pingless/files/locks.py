@@ -22,7 +22,7 @@ def lock_file(path: Path) -> Iterator[int]:
 
 
 def lock(descriptor: int, *, shared: bool = False) -> None:
-    """Waits for its turn."""
+    """Locks an open file, waiting for as long as that takes."""
     while not _take(descriptor, LockFlags.SHARED if shared else LockFlags.EXCLUSIVE):
         pass  # Windows stops waiting after ten seconds.
 

@@ -19,7 +19,7 @@ _STORES = ("s3", "gs", "abfs", "abfss")
 
 
 class Place:
-    """Names inside it are relative, with `/` between their parts. Its failures are `PinglessError`."""
+    """A local folder or an object store's URL. Names in it are relative and use `/`. Failures are `PinglessError`."""
 
     def __init__(self, given: str | Path) -> None:
         url = urlsplit(given) if isinstance(given, str) and "://" in given else None
@@ -42,7 +42,7 @@ class Place:
 
     @property
     def resolved(self) -> str:
-        """The same for every name of one folder."""
+        """The canonical URL or path, which is equal for all names of one folder."""
         return self.url if self.scheme else os.path.realpath(self.url)
 
     def path(self, name: str) -> str:
@@ -53,7 +53,7 @@ class Place:
         return Place(url._replace(path=f"{url.path}/{name}").geturl() if self.scheme else Path(self.path(name)))
 
     def make(self) -> None:
-        """A folder that this makes is its owner's alone. An object store needs none."""
+        """Creates the folder, for its owner alone. An object store needs none."""
         if not self.scheme:
             with self.failing("make"):
                 Path(self.root).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -81,7 +81,7 @@ class Place:
             return bytes(file.read())
 
     def write(self, name: str, content: IO[bytes]) -> None:
-        """Returns once the file would outlast a power cut."""
+        """Writes a file and flushes it to the disk, so that it would outlast a power cut."""
         path = Path(self.path(name))
         self.make()
         with self.failing("write", name):
@@ -94,7 +94,7 @@ class Place:
                     sync(written)
 
     def remove(self, name: str) -> None:
-        """A file that is not there has been removed. A folder goes with its last file."""
+        """Removes a file if it exists, and then its folder if that is empty."""
         with self.failing("remove", name), suppress(FileNotFoundError):
             self.filesystem.delete_file(self.path(name))
         if "/" in name and not self.scheme:
@@ -107,7 +107,7 @@ class Place:
 
 
 def sync(path: Path) -> None:
-    """Returns once a file, or a folder's list of names, is on the disk."""
+    """Flushes a file, or a folder's list of names, to the disk."""
     # Windows cannot open a folder, and flushes only what is open for writing.
     on_windows = sys.platform == "win32"
     if on_windows and path.is_dir():

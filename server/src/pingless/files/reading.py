@@ -12,7 +12,7 @@ _MAX_MIB = 128
 
 
 def read(path: Path, parse: Callable[[str], _T]) -> _T:
-    """`parse` gets lines that end in \\n, and raises `ValueError` with the cause if it refuses them."""
+    """Reads a text file and parses it. `parse` gets lines that end in \\n, and refuses with `ValueError`."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_MAX_MIB * 2**20 + 1)

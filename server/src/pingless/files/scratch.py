@@ -1,7 +1,7 @@
 """Folders for work in progress. They may hold volunteers' rows, so none may outlast its process, however that ends.
 
-A process removes its own. If it is killed, a shell that has been waiting for that does. If both die, as in a power cut,
-the next `sweep` does: each folder is named in a claim, a small file that is locked for as long as the process lives.
+A process removes its own folders. If it is killed, a watching shell does. If both die, as in a power cut, the next
+`sweep` does: each folder is named in a claim, a small file that is locked for as long as the process lives.
 """
 
 import os
@@ -21,7 +21,7 @@ from pingless.files.locks import lock, lock_file, try_exclusive
 
 _PREFIX = "pingless-scratch-"
 _CLAIM = ".claim"
-# Its input is a pipe from this process, which the kernel closes when the process dies.
+# The shell's input is a pipe from this process, which the kernel closes when the process dies.
 _REMOVE_AT_DEATH = 'read -r _; exec rm -rf -- "$0"'
 
 
@@ -36,15 +36,17 @@ def scratch_folder(within: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def scratch_in_store(url: str) -> Iterator[str]:
-    """The name of a new folder within an object store's URL."""
+    """Yields the name of a new scratch folder within an object store's URL."""
     name = _new_name()
     with _claimed(name, url):
         yield name
 
 
 def sweep(*, stores: bool = False) -> None:
-    """Removes what this user's dead processes have left. An object store may take long to answer, so it must be asked
-    for. What cannot be removed now keeps its claim."""
+    """Removes the scratch folders of this user's dead processes. What cannot be removed now keeps its claim.
+
+    Those in object stores are removed only with `stores`, since a store may take long to answer.
+    """
     for claim in (path for folder in _claim_folders() for path in folder.glob(f"{_PREFIX}*{_CLAIM}")):
         with suppress(OSError, ValueError, PinglessError):
             # Anyone can write to the temporary folder.
@@ -66,7 +68,7 @@ def _new_name() -> str:
 
 
 def _claim_folders() -> list[Path]:
-    """The first outlasts a restart of the machine. The second is for a user who has no home to write to."""
+    """The folders that hold claims: one that outlasts a reboot, and one for a user with no home to write to."""
     return [user_state_path("pingless") / "scratch", Path(tempfile.gettempdir())]
 
 
@@ -122,7 +124,7 @@ def _is_store(place: str) -> bool:
 
 
 def _remove(name: str, place: str) -> None:
-    """Only a folder with the claim's own name, whatever a damaged claim says."""
+    """Removes a scratch folder. Only one named `name` is ever removed, whatever a damaged claim says."""
     if _is_store(place):
         from pingless.files.places import Place
 

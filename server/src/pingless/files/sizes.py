@@ -6,7 +6,7 @@ _SIZE = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(i?)b?|b?)", re.I
 
 
 def parse_size(text: str) -> int:
-    """500MB and 500M are powers of ten. 500MiB and 500Mi are powers of two."""
+    """Parses a size as bytes. 500MB and 500M count in powers of ten, and 500MiB and 500Mi in powers of two."""
     if not (match := _SIZE.fullmatch(text.strip())):
         raise ValueError(f"{text!r} is not a size such as 500MB or 2GB")
     number, prefix, is_binary = match.groups()

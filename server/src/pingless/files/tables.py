@@ -20,14 +20,14 @@ def check_name(path: Path) -> None:
 
 
 def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
-    """Returns how many rows were written."""
+    """Writes the batches to `path` atomically, and returns how many rows they had."""
     check_name(path)
     with replacing(path) as file:
         return write_as(path, file, schema, batches)
 
 
 def write_as(path: Path, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
-    """Writes to `file`, which is to become `path`."""
+    """Writes the batches to `file`, in the format that the name `path` asks for."""
     return (_write_csv if path.suffix.lower() == ".csv" else write_parquet)(file, schema, batches)
 
 
@@ -52,7 +52,7 @@ def _cells(column: pa.Array) -> pa.Array:
 
 
 def write_parquet(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
-    """Returns how many rows there were."""
+    """Writes the batches as Parquet, and returns how many rows they had."""
     rows = 0
     with ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in batches:

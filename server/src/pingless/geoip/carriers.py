@@ -14,7 +14,7 @@ _INDIAN_BRANDS = {"airtel": "Airtel", "jio": "Jio"}
 
 
 def carrier(code: str) -> Network:
-    """Takes 5 or 6 digits. The name is the brand, which a carrier's several codes share."""
+    """Looks up an MCC and MNC of 5 or 6 digits. The name is the brand, which a carrier's several codes share."""
     mcc, mnc = code[:3], code[3:]
     known = _networks().get(code) or _networks().get(mcc, Network())
     return Network(None, known.name or f"Carrier {mcc}-{mnc}", known.country)
@@ -22,7 +22,7 @@ def carrier(code: str) -> Network:
 
 @cache
 def _networks() -> dict[str, Network]:
-    """By whole code, and by country code alone. The list's own look-up would take 262-019 for 262-01."""
+    """Indexes the carriers by MCC and MNC, and by MCC alone. The library's look-up would take 262-019 for 262-01."""
     networks = {}
     for _, mcc, _, _, entries in numdb.get("imsi").prefixes:
         listed = {mnc: facts for _, mnc, _, facts, _ in entries if facts}

@@ -31,7 +31,7 @@ class Update(NamedTuple):
 
 
 def update(provider: Provider, kind: Kind, folder: Path) -> Update:
-    """Replaces the provider's file in one step, and only with one that is whole and no older.
+    """Downloads the provider's newest file, and swaps it in atomically if it is intact and no older.
 
     A link, such as asn.mmdb, then leads to it. A server that was given the link follows a change of provider.
     """
@@ -54,7 +54,7 @@ def update(provider: Provider, kind: Kind, folder: Path) -> Update:
 
 
 def keep_updating(provider: Provider, folder: Path, sleep: Callable[[float], None]) -> NoReturn:
-    """Daily, and sooner after a failure."""
+    """Updates the files daily for ever, and tries again sooner after a failure."""
     retries = iter(_RETRIES_S)
     while True:
         pause_s = _DAY_S
@@ -71,7 +71,7 @@ def keep_updating(provider: Provider, folder: Path, sleep: Callable[[float], Non
 
 def _replace(provider: Provider, client: httpx.Client, kind: Kind, target: Path, fetched: Path) -> Update:
     release, current = provider.newest(client, kind), _if_whole(target)
-    # A file that was fetched here has its release as its time of change.
+    # A downloaded file's mtime is set to the time of its release.
     if current and target.stat().st_mtime == release.time_s:
         return Update(current, downloaded=False)
     provider.fetch(client, release, fetched)

@@ -1,4 +1,4 @@
-"""Opens one look-up file, and makes sure that it is whole."""
+"""Opens one look-up file, and checks that it is intact."""
 
 import shutil
 import subprocess
@@ -32,7 +32,7 @@ DAMAGE = (maxminddb.InvalidDatabaseError, ValueError, TypeError, OverflowError)
 
 
 class Source(NamedTuple):
-    """`attribution` is the credit that the file's licence asks for, or empty."""
+    """Describes a look-up file. `attribution` is the credit that its licence asks for, or empty."""
 
     path: Path
     kind: Kind
@@ -42,7 +42,7 @@ class Source(NamedTuple):
 
     @property
     def is_stale(self) -> bool:
-        """GeoLite2's licence allows a file for 30 days after the next. DB-IP's come out monthly, at times late."""
+        """Whether the file is overdue. GeoLite2's licence allows 30 days; DB-IP's come out monthly, at times late."""
         days = 30 if self.edition.lower().startswith("geolite") else 45
         return datetime.now(UTC) - self.built_at > timedelta(days=days)
 
@@ -58,9 +58,9 @@ def link_name(kind: Kind) -> str:
 
 
 def open_file(path: Path, *, in_full: bool = False) -> Opened:
-    """Checks the first networks or, with `in_full`, all of them, which takes seconds."""
+    """Opens a file and checks its first networks or, with `in_full`, all of them, which takes seconds."""
     try:
-        # The reader maps its file, and the process would be killed if someone then overwrote it in place.
+        # Open a copy: the reader maps its file, and the process would be killed if that were overwritten in place.
         with scratch_folder() as scratch:
             copy = shutil.copyfile(path, scratch / "copy.mmdb")
             if in_full:
@@ -122,7 +122,7 @@ def _has(record: Any, field: tuple[str, ...]) -> bool:
 
 
 def _check_in_another_process(path: Path) -> None:
-    """A thread would compete with the server for the interpreter all the while."""
+    """Checks every record in a subprocess, since a thread would compete with the server for the GIL."""
     program = "import sys, maxminddb, pingless.geoip.files as f; f._check(maxminddb.open_database(sys.argv[1]), None)"
     try:
         subprocess.run(

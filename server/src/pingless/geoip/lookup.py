@@ -15,7 +15,7 @@ from pingless.record.addresses import unwrapped
 
 Address = str | bytes | IPv4Address | IPv6Address
 
-# The most that a batch may carry, and an ISP's name comes back in batches.
+# The longest name that a batch may carry. Devices send their ISP's name back in batches.
 _NAME_CHARACTERS = 255
 _log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Network(NamedTuple):
 
 
 class Lookup:
-    """Takes at most one ASN file and one country file, in any order. It remembers no address.
+    """Looks addresses up in at most one ASN file and one country file, given in any order. It keeps no address.
 
     Any thread may look up while one thread refreshes.
     """
@@ -53,7 +53,7 @@ class Lookup:
 
     @property
     def missing(self) -> str | None:
-        """A sentence for the operator, unless both kinds of file are there."""
+        """A warning for the operator if a kind of file is missing, or else None."""
         if "asn" in self._files and "country" in self._files:
             return None
         if "asn" in self._files:
@@ -68,7 +68,7 @@ class Lookup:
         return f"{lack}. See `pingless geoip update --help`, then give --geoip FILE."
 
     def network(self, address: Address) -> Network:
-        """Whatever is unknown is None, as everything is for what is not an address."""
+        """Looks up an address's AS and country. Whatever is unknown is None, as all is for an invalid address."""
         record = self._record("country", address)
         # An anycast or satellite network has only the country that it is registered in.
         country = record.get("country") or record.get("registered_country")
@@ -98,7 +98,7 @@ class Lookup:
                     raise PinglessError(f"{source.path} has changed from {kind} to {opened.source.kind} data")
             except PinglessError as error:
                 _log.warning("Keeping the look-up data of %s: %s", source.built_at.date(), error)
-                # A full disk may pass while the file stays as it is.
+                # After a full disk, try again next time even if the file has not changed.
                 if getattr(error.__cause__, "errno", None) == errno.ENOSPC:
                     continue
             else:

@@ -42,7 +42,7 @@ class Provider(Protocol):
     def newest(self, client: httpx.Client, kind: Kind) -> Release: ...
 
     def fetch(self, client: httpx.Client, release: Release, database: Path) -> None:
-        """Writes `database`, and may leave other files beside it."""
+        """Downloads a release to `database`. It may leave other files beside it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class DbIp:
         return {"asn": "DBIP-ASN-Lite", "country": "DBIP-Country-Lite"}[kind]
 
     def newest(self, client: httpx.Client, kind: Kind) -> Release:
-        """A month's file comes out some hours or days into that month."""
+        """Finds the latest monthly file. This month's may not be out yet, so earlier months are tried too."""
         day = datetime.now(UTC)
         for _ in range(_MONTHS_TRIED):
             url = f"{self.origin}/free/dbip-{kind}-lite-{day:%Y-%m}.mmdb.gz"
@@ -66,7 +66,7 @@ class DbIp:
         raise PinglessError(f"{response.url.host} has no file of the last {_MONTHS_TRIED} months")
 
     def fetch(self, client: httpx.Client, release: Release, database: Path) -> None:
-        """DB-IP gives no checksum beside a file, but gzip has one inside."""
+        """Downloads and unpacks a release. DB-IP gives no checksum beside a file, but gzip has one inside."""
         archive = _download(client, release.url, database.with_name("archive"))
         try:
             with gzip.open(archive) as content:
@@ -87,7 +87,7 @@ class MaxMind:
         return {"asn": "GeoLite2-ASN", "country": "GeoLite2-Country"}[kind]
 
     def newest(self, client: httpx.Client, kind: Kind) -> Release:
-        """A HEAD request does not count against the daily limit."""
+        """Finds the latest release with a HEAD request, which does not count against the daily limit."""
         url = f"{self.origin}/geoip/databases/{self.name(kind)}/download?suffix=tar.gz"
         return _release(url, client.head(url, auth=self.credentials))
 
@@ -120,7 +120,7 @@ class Copy:
 
 
 def _accepted(response: httpx.Response) -> httpx.Response:
-    """Quotes neither the body nor the URL, which after a redirect is a credential itself."""
+    """Raises unless the status is 200. The error omits the body and the URL, which may be a credential."""
     status = response.status_code
     if status != HTTPStatus.OK:
         reason = _MAXMIND_REFUSALS.get(status) if "authorization" in response.request.headers else None
@@ -153,7 +153,7 @@ def _write(pieces: Iterable[bytes], path: Path, most_bytes: int) -> None:
 
 
 def _untar(archive: Path, database: Path) -> None:
-    """Takes only the database's bytes, so no name in the archive says where anything is written."""
+    """Extracts the .mmdb file to `database`. No path in the tarball decides where anything is written."""
     try:
         with tarfile.open(archive, "r|gz") as members:
             for member in members:

@@ -12,7 +12,7 @@ from pingless.installer import programs
 
 
 def installed_once(folder: str, name: str, install_afresh: Callable[[Path, Path, int], None]) -> Path:
-    """A folder in the user's cache. Unless it is whole, `install_afresh` gets it, a log, and the lock that is held."""
+    """Returns a program's folder in the user's cache, first calling `install_afresh(folder, log, lock)` if needed."""
     prefix = user_cache_path("pingless").resolve() / folder
     done = prefix / ".installed"
     if done.exists():

@@ -24,7 +24,7 @@ _CMAKE_OPTIONS = (
 
 
 def install() -> Path:
-    """Returns the installation's folder, making it first if need be."""
+    """Installs PostgreSQL and TimescaleDB if they are missing, and returns their folder."""
     require_linux("the private database", "give --database-url")
     versions = hashlib.sha256(" ".join([*conda_packages(_PACKAGES), timescaledb_source.VERSION]).encode()).hexdigest()
     return installed_once(f"postgres-{versions[:12]}", "PostgreSQL", _install_afresh)

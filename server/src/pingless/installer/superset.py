@@ -11,7 +11,7 @@ _REQUIREMENTS = Path(__file__).with_name("superset.txt")
 
 
 def install() -> Path:
-    """Returns the installation's folder, making it first if need be."""
+    """Installs Superset if it is missing, and returns its folder."""
     versions = hashlib.sha256(_PYTHON.read_bytes() + _REQUIREMENTS.read_bytes()).hexdigest()[:12]
     return installed_once(f"superset-{versions}", "Superset", _install_afresh)
 

@@ -1,4 +1,4 @@
-"""What differs between Linux, macOS and Windows."""
+"""Refuses the features that do not run on this operating system."""
 
 import sys
 

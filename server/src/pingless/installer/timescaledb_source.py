@@ -18,8 +18,8 @@ from pingless.installer import programs
 VERSION = "2.19.3"
 RELEASE_URL = f"https://github.com/timescale/timescaledb/archive/refs/tags/{VERSION}.tar.gz"
 
-# Debian's archive is the makers' less the files under the Timescale License. A hash of the
-# remaining files, and not of an archive, therefore vouches for both.
+# Debian's tarball is upstream's without the files under the Timescale License. This hash is of the remaining files, not
+# of a tarball, so it verifies both.
 SOURCE_HASH = "5f6f11aa792bfa9de5a090f5fa406e2a88995c16bbb83e39493b6e41b94b3cb1"
 _NOT_APACHE = (
     "tsl/",
@@ -61,7 +61,7 @@ def debian_mirror() -> str | None:
 
 
 def download_from_debian(mirror: str, state: Path, log: Path, lock: int) -> Path:
-    """Runs apt on a state of its own, which needs no root and leaves the system's untouched."""
+    """Downloads Debian's source tarball. apt gets a private state folder, so it needs no root and changes nothing."""
     for folder in ("lists/partial", "cache", "parts"):
         (state / folder).mkdir(parents=True)
     (state / "sources.list").write_text(f"deb-src [signed-by={_DEBIAN_KEYRING}] {mirror} {_DEBIAN_SUITE} main\n")
@@ -92,7 +92,7 @@ def _download_release(archive: Path) -> Path:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Writes out the Apache-licensed files, and nothing unless they are exactly those of the pinned version."""
+    """Unpacks the Apache-licensed files, after checking that they are exactly those of the pinned version."""
     try:
         with tarfile.open(archive) as tar:
             files = {

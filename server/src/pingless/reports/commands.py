@@ -14,7 +14,7 @@ _PLACEHOLDER = "www.example.com"
 
 
 def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric: str) -> Section:
-    """`destinations` are releasable rows by domain, hosting and address, with the most used first."""
+    """The section of shell commands. `destinations` has rows of domain, hosting and address, the most used first."""
     usable = destinations[[isinstance(name, str) and bool(_HOST.fullmatch(name)) for name in destinations["domain"]]]
     commands = []
     for cause, hosting in [(each.cause, each.hosting) for each in findings] or [("isp", None)]:

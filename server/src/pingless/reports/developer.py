@@ -28,7 +28,7 @@ _OWN_CAUSES = ("hosting", "domain")
 
 
 def app_report(study: Study, name: str, since: date | None = None, until: date | None = None) -> Report:
-    """Raises `PinglessError` for an unknown name, or one with under five devices."""
+    """Builds an app's report. Raises `PinglessError` for an unknown name, or one with under five devices."""
     with study.instant():
         subject = subjects.find(study, "app", name, since, until)
         named = subject.own.excluding(domain=None)
@@ -52,7 +52,7 @@ def _verdict(subject: Subject, findings: Sequence[Finding], domains: pd.DataFram
     names, diagnosis = set(domains["domain"]), subject.diagnosis
 
     def named_by(subjects: Iterable[Finding | Untested]) -> set[str]:
-        """The report's domains that are among them, or whose hosting network is."""
+        """The report's domains that these subjects name, directly or through their hosting network."""
         pairs = {(each.hosting, each.domain) for each in subjects if each.isp is None}
         within = domains["domain"][domains["hosting"].isin([hosting for hosting, domain in pairs if not domain])]
         return names & {*within, *(domain for _, domain in pairs)}
@@ -79,7 +79,7 @@ def _parties(subject: Subject) -> Section:
     shares = releasable(time_spent(subject.study, "party", where, metric="rtt"))
     figures = beside(releasable(latency(subject.study, "party", where)), shares)
     if len(figures) < 2:
-        # What is missing from the whole would be that of a group that is too small.
+        # With one party left out as too small, the other's share would reveal it.
         figures = figures.drop(columns="share")
     text = (
         "A first party is a domain that is named like the app or its maker, unless the study has corrected that. The"

@@ -16,7 +16,7 @@ class Section:
     title: str
     text: str
     figures: pd.DataFrame | None = None
-    # A page has room for this many rows, and fewer with the same first name. The CSV has them all.
+    # A page shows at most this many rows, and this many with the same value in the first column. The CSV has all.
     most_rows: int = 15
     most_alike: int = 15
     chart: Literal["trend", "hours", "differences"] | None = None
@@ -27,7 +27,7 @@ class Section:
 class Report:
     title: str
     verdict: str
-    # Those that the reader can act on, and those that slow the reader's users but lie with someone else.
+    # The faults that the reader can act on, and those that slow the reader's users but are someone else's.
     findings: Sequence[Finding]
     others_findings: Sequence[Finding]
     # What could not be tested, and other things that the verdict should not be read without.

@@ -32,7 +32,7 @@ _MATCHED = (
 @dataclass(frozen=True)
 class _Isp:
     subject: subjects.Subject
-    # Where a proxy answers the SYN, only the server's first byte has travelled the path.
+    # "rtt", or "first-byte" if a proxy answers the SYN, since only the server's first byte then crosses the path.
     metric: str
 
     def own(self, by: Sequence[str], where: Filter | None = None) -> pd.DataFrame:
@@ -50,7 +50,7 @@ class _Isp:
 
 
 def isp_report(study: Study, name: str, since: date | None = None, until: date | None = None) -> Report:
-    """Raises `PinglessError` for an unknown name, or one with under five devices."""
+    """Builds an ISP's report. Raises `PinglessError` for an unknown name, or one with under five devices."""
     with study.instant():
         subject = subjects.find(study, "isp", name, since, until)
         name = subject.name
@@ -122,14 +122,14 @@ def _facts(isp: _Isp) -> list[tuple[str, str]]:
 
 
 def _destinations(isp: _Isp) -> pd.DataFrame:
-    """Those with a common address first. A name whose address varies can still be tried."""
+    """Destinations to reproduce a finding with: those with an address that many devices share, then names alone."""
     where = isp.subject.own.narrow(port=[443, None])
     pinned = isp.own(["domain", "hosting", "ip"], where.excluding(ip=None))
     return pd.concat(map(largest_first, (pinned, isp.own(["domain", "hosting"], where))), ignore_index=True)
 
 
 def _prefixes(isp: _Isp, findings: Sequence[Finding]) -> Section:
-    """Of the slow routes' hosting networks if there are any, or else of all."""
+    """The section on address prefixes. If every finding is a slow route, it covers only those hosting networks."""
     where = isp.subject.everyone.excluding(prefix=None)
     if findings and all(each.cause == "peering" for each in findings):
         where = where.narrow(hosting=[each.hosting for each in findings])

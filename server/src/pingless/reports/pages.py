@@ -53,14 +53,14 @@ def header(report: Report, terms: Terms) -> list[tuple[str, str]]:
 
 
 def marks(report: Report) -> list[str]:
-    """What every page must say of its data."""
+    """The notices about the data's sources that every page must show."""
     lines = provenance.notes(report.sources, [])
     lines += ["From RIPE Atlas probes, not apps' traffic."] if "atlas" in report.sources else []
     return lines + (["Includes data imported from another study."] if "import" in report.sources else [])
 
 
 def method() -> list[list[str]]:
-    """Each paragraph's lead and text."""
+    """The paragraphs of method.txt, each split into its first sentence and the rest."""
     return [" ".join(paragraph.split()).split(". ", 1) for paragraph in _METHOD.read_text("utf-8").split("\n\n")]
 
 
@@ -92,7 +92,7 @@ def pages(report: Report, terms: Terms) -> dict[str, Any]:
 
 
 def _plain(text: str) -> str:
-    """Without the characters that would break a line or turn the text around."""
+    """Replaces unprintable characters, which could break a line or reverse the text's direction."""
     return label("", text)
 
 
@@ -180,7 +180,7 @@ def _chart(section: Section, frame: pd.DataFrame, report: Report) -> str | None:
     chart.set_figwidth(6.6)
     picture = io.StringIO()
     with warnings.catch_warnings():
-        # The table beside it has the name in full.
+        # A missing glyph in a chart is harmless, since the table beside it has the name in full.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         chart.savefig(picture, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return picture.getvalue()

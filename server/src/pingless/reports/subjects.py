@@ -41,7 +41,7 @@ class Focus(NamedTuple):
 class Subject:
     study: Study
     name: str
-    # The period's TCP attempts or, for a subject with only those, its pings: everyone's, and the subject's own.
+    # Filters for the period's TCP attempts, or pings if the subject has only those: everyone's, and its own.
     everyone: Filter
     own: Filter
     diagnosis: Diagnosis
@@ -55,7 +55,7 @@ class Subject:
         return "Pings" if self.own.kind == "ping" else "TCP connects"
 
     def failures(self) -> list[str]:
-        """Says where attempts surely fail often. A failure has no time, so no finding would tell of it."""
+        """A caveat for each domain whose attempts often fail. A failure has no time, so no finding covers it."""
         rates = failure_rates(self.study, "domain", self.own)
         worst = releasable(rates[rates["low"] >= _OFTEN].nlargest(_MOST_FAILING, "low")).dropna(subset="failure_rate")
         return [
@@ -66,11 +66,11 @@ class Subject:
         ]
 
     def meets(self, finding: Finding, metric: str = "rtt") -> bool:
-        """Whether enough of its own users meet the fault for it to be named."""
+        """Whether a fault affects enough of the subject's own devices to be named in its report."""
         return not releasable(latency(self.study, where=self.own.narrow(**finding.names), metric=metric)).empty
 
     def focus(self, findings: Sequence[Finding], metric: str = "rtt") -> Focus:
-        """The attempts that the largest finding is about, or else all."""
+        """Selects the attempts that the first finding is about, or all of the subject's if there is none."""
         first = findings[0] if findings else None
         if first and first.evidence.measure == "dns":
             return Focus("Look-ups at your own resolver", self.own.of_kind("dns").narrow(resolver="isp"), "rtt")
@@ -94,7 +94,7 @@ class Subject:
         facts: list[tuple[str, str]],
         sections: list[Section],
     ) -> Report:
-        """`verdict` comes with its caveats."""
+        """Assembles the report, with its device counts rounded. `verdict` is a sentence and its caveats."""
 
         def rounded(some: list[Finding]) -> list[Finding]:
             return [replace(each, devices=rounded_devices(each.devices)) for each in some]

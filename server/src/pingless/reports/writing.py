@@ -43,7 +43,7 @@ def check_name(path: Path) -> None:
 
 
 def write_report(report: Report, terms: Terms, path: Path | str) -> None:
-    """`terms` gives the study's name and contact."""
+    """Writes a report in the format that the path's suffix names. `terms` gives the study's name and contact."""
     check_name(path := Path(path))
     if path.suffix.lower() == ".csv":
         rows = [row | {"sources": named(report.sources)} for row in _rows(report, terms)]

@@ -1,5 +1,5 @@
-"""Each device's medians for fixed periods, filters and breakdowns, and each period's findings. Dashboards read them.
+"""Precomputes what the dashboards read: each device's medians, and each named period's findings.
 
-Medians do not merge, so every choice of filters has its own. They are kept for each device, so that an upload costs
-only its own device's, and a deleted device's go with it.
+Medians cannot be combined, so every choice of period, filters and breakdown has its own. They are kept for each device,
+so that an upload recomputes only its own device's, and a deletion removes only those.
 """

@@ -43,5 +43,5 @@ BREAKDOWNS = {
     "quic_by_isp": Breakdown(_QUIC, ("isp",)),
 }
 
-# Keys that are filters too go by another name, since a dashboard's filter would otherwise apply to them.
+# Keys that are also dashboard filters get another name, or the filter would apply to them.
 RENAMED = {"in_country": "country", "on_network": "network", "on_radio": "radio"}

@@ -1,4 +1,4 @@
-"""Keeps a diagnosis of each named period."""
+"""Stores a diagnosis of each named period, and repeats it when the period's data changes."""
 
 from collections import Counter
 from datetime import date
@@ -12,7 +12,7 @@ from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.rollups.periods import bounds
 
-# An import can change times and leave the counts, and a hosting network's new name changes neither.
+# A hash of each period's data. It covers imports and renamed networks too, which can leave the counts unchanged.
 _FINGERPRINTS = """
     SELECT period,
         md5(string_agg(concat(device_id, ' ', attempts, keys1, files, names), ',' ORDER BY device_id, breakdown))

@@ -39,7 +39,7 @@ _COVERAGE_COLUMNS = {name: type_of(name) for name in ("device_id", "day", "count
 
 
 def reduce(engine: Engine, scratch: duckdb.DuckDBPyConnection, devices: Sequence[int], today: date) -> None:
-    """Leaves the devices' rollups in `scratch`, for `store`."""
+    """Computes the devices' rollups into tables of `scratch`, for `store` to copy."""
     whose = f"device_id IN ({', '.join(map(str, devices))})"
     with engine.instant():
         query, columns = _attempts(engine)
@@ -61,7 +61,7 @@ def reduce(engine: Engine, scratch: duckdb.DuckDBPyConnection, devices: Sequence
 def store(
     connection: psycopg.Connection[Any], scratch: duckdb.DuckDBPyConnection, deliveries: Mapping[int, int], today: date
 ) -> None:
-    """Replaces the devices' rollups, but for those that have been deleted meanwhile, or are being deleted."""
+    """Replaces the devices' stored rollups, skipping devices that have been deleted meanwhile or are being deleted."""
     spans = scratch.execute("SELECT device_id, min(day), max(day) FROM placed GROUP BY ALL").fetchall()
     days = {device: span for device, *span in spans}
     with connection.transaction():

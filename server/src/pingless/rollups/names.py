@@ -1,4 +1,4 @@
-"""Rolls a device up again when one of its ISPs or hosting networks gets another name, since medians do not merge."""
+"""Marks a device's rollups as out of date when one of its ISPs or hosting networks is renamed."""
 
 from collections import defaultdict
 from typing import Any
@@ -9,13 +9,13 @@ from pingless.query.engines import Engine
 from pingless.query.networks.claims import naming
 from pingless.query.networks.renaming import NAMED
 
-# Those of the table `rollup_names`.
+# The columns of the table `rollup_names`.
 COLUMNS = {"device_id": "int32", "dimension": "string", "asn": "int64"} | dict.fromkeys(
     ("name", "country", "shown_as"), "string"
 )
 _Rows = dict[int, set[tuple[Any, ...]]]
 
-# It never waits, so it cannot deadlock with a withdrawal. The next refresh finds whatever it skipped.
+# This skips locked rows, so it cannot deadlock with a withdrawal. The next refresh finds whatever it skipped.
 _OUTDATE = """
     UPDATE rollup_devices SET deliveries = NULL
     WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE device_id = ANY(%s) FOR UPDATE SKIP LOCKED)

@@ -5,12 +5,12 @@ from datetime import date, timedelta
 from pingless.query.filter import month_end
 
 ALL_TIME = "All time"
-# Today is the last of them. The view `rollup_backlog` knows the longest.
+# The rolling periods and their days, which end with today. The view `rollup_backlog` repeats the longest.
 ROLLING = {"Last 7 days": 7, "Last 30 days": 30}
 
 
 def bounds(period: str, today: date) -> tuple[date | None, date | None]:
-    """Its first and last day."""
+    """A named period's first and last day. All time has neither."""
     if period == ALL_TIME:
         return None, None
     if period in ROLLING:

@@ -1,4 +1,4 @@
-"""Brings the rollups level with the measurements."""
+"""Brings the rollups up to date with the measurements."""
 
 from contextlib import ExitStack
 from datetime import date
@@ -26,9 +26,10 @@ _BACKLOG = f"""
 
 
 def refresh(database: Database, *, wait: bool = True) -> int:
-    """Returns how many devices were behind. From now on, a running server keeps them current.
+    """Recomputes the rollups of the devices that are out of date, and returns how many there were.
 
-    One process refreshes at a time. Without `wait`, another one's turn counts as this one's.
+    After the first refresh, a running server keeps them current. One process refreshes at a time: without `wait`, this
+    returns at once if another is doing so.
     """
     with database.connect() as connection, ExitStack() as resources:
         locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
@@ -38,7 +39,7 @@ def refresh(database: Database, *, wait: bool = True) -> int:
         connection.execute("SET jit = off; INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING")
         ((today,),) = connection.execute("SELECT (now() AT TIME ZONE 'UTC')::date")
         names.outdate_renamed(connection, study.engine)
-        # Read before the rows, so that whatever arrives meanwhile leaves its device behind again.
+        # Read the backlog before the rows, so that a device that uploads meanwhile is still out of date afterwards.
         backlog = connection.execute(_BACKLOG).fetchall()
         _fill_ranks(connection)
         _reduce(connection, study, backlog, today)

@@ -1,4 +1,4 @@
-"""Reduces a study to cells: one time for each device, link and destination. All the statistics start from these."""
+"""Reduces a study to cells: one time for each device, link and destination. Diagnosis starts from these."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,15 +23,18 @@ DESTINATION = ("hosting", "domain", "other_name")
 # Cells of different ISPs are compared only within one stratum.
 STRATUM = ("kind", *LINK, *DESTINATION)
 
-# A row from before resolvers were told apart has only its scope. One with neither is no evidence.
+# Selects the samples that say something about a network: of DNS queries, only those to the ISP's own resolver. For
+# older rows, which have no `resolver`, a private address on a cellular network counts as that.
 _IS_EVIDENCE = """sample_ms IS NOT NULL AND (
     kind <> 'dns' OR coalesce(resolver = 'isp', resolver_scope = 'private' AND network = 'cellular')
 )"""
 
 
 class Cells:
-    """Columns of numbers that stand for names, with -1 for unknown. A `site` is a hosting network, or a destination
-    whose hosting network is unknown."""
+    """A table of cells: a time for each, and columns of integer codes for names, with -1 for unknown.
+
+    The column `site` is the hosting network or, where that is unknown, the destination itself.
+    """
 
     def __init__(self, keys: Mapping[str, Ints], names: Mapping[str, Sequence[str]], ms: Floats) -> None:
         self._keys, self._names, self.ms = keys, names, ms
@@ -55,7 +58,7 @@ class Cells:
 
     @property
     def comparable(self) -> Mask:
-        """The cells that can be set against other ISPs'. Two unknown destinations are not the same destination."""
+        """Marks the cells that can be compared with other ISPs'. Two unknown destinations do not count as equal."""
         has_destination = np.logical_or.reduce([self[key] >= 0 for key in DESTINATION])
         return np.asarray((self["isp"] >= 0) & (has_destination | self.named("kind", "dns")))
 
@@ -67,16 +70,16 @@ class Cells:
 
 class Reduced(NamedTuple):
     connections: Cells
-    # For each of those cells, its TLS connections, and those whose connect came well before the server's first byte.
+    # For each cell of `connections`: its number of TLS connections, and how many of them meet `IS_EARLY`.
     tls: Ints
     early: Ints
-    # The median of a device's queries to its ISP's own resolver, and their first decile.
+    # Queries to the ISP's own resolver: each device's median, and its first decile, which estimates the first hop.
     dns: Cells
     first_hop: Cells
 
 
 def apart_from_probes(study: Study, where: Filter) -> tuple[Filter, list[str], list[str]]:
-    """The filter for every kind and only the sources that can be compared, with those sources and the others."""
+    """Widens a filter to every kind, and narrows it to comparable sources. Also returns those, and those left out."""
     sources = provenance.comparable(study.sources(), where)
     left_out = [each for each in provenance.selected(study.sources(), where) if each not in sources]
     where = replace(where, kind=None)
@@ -117,11 +120,11 @@ def reduce(study: Study, where: Filter) -> Reduced:
 
 
 def _with_usual_hosting(hosting: Ints, domain: Ints) -> Ints:
-    """Rows that lack a domain's hosting network, where others have it, would make one fault look like two."""
+    """Fills in a missing hosting network with the domain's commonest one, or one fault would look like two."""
     known = (hosting >= 0) & (domain >= 0)
     pairs = grouped(domain[known], hosting[known])
     commonest_last = pairs.row[np.lexsort([hosting[known][pairs.row], np.bincount(pairs.of)])]
-    # The extra place is that of the unknown domain.
+    # The extra, last entry is for the unknown domain, whose code is -1.
     usual = np.full(int(domain.max(initial=0)) + 2, -1, hosting.dtype)
     usual[domain[known][commonest_last]] = hosting[known][commonest_last]
     return np.where(hosting >= 0, hosting, usual[domain])

@@ -57,8 +57,8 @@ def time_spent(
 ) -> pd.DataFrame:
     """The sum of each group's samples as `total_s`, largest first, and its `share`.
 
-    That is of all groups' sum, or of the groups that have the same value of the dimension `within`.
-    Apps open connections side by side, so this is what the connections waited, and more than their user did.
+    The share is of all groups' sum, or of the groups that have the same value of the dimension `within`. Apps open
+    connections side by side, so this is what the connections waited, and more than their user did.
     """
     by = checked([*checked(by), *([within] if within else [])])
     groups = aggregated(

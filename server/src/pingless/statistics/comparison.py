@@ -102,7 +102,7 @@ def compare_isps(
 def against_other_isps(
     study: Study, a: str, b: str | None, where: Filter, by: str | Sequence[str], metric: str, unfit: Sequence[str]
 ) -> pd.DataFrame:
-    """`compare_isps`, for a caller that knows which ISPs are unfit to be among the others."""
+    """Like `compare_isps`, but the caller names the ISPs to leave out of the others, as `unfit`."""
     fair = fair_to_isps(where)
     if where.kind == "dns":
         fair = fair.narrow(resolver="isp")
@@ -154,7 +154,8 @@ def protocol_comparisons(
     def tls(version: str, resumed: bool) -> Filter:
         return tcp.narrow(tls_version=version, tls_resumed=resumed)
 
-    # Each one's sides, its metric, and whether a device has both. One client and one server keep to one TLS version.
+    # Each comparison's two sides, its metric, and whether it is paired within devices. TLS versions are not, since one
+    # client and one server keep to one version.
     comparisons = {
         "TLS 1.3 against 1.2, full": (tls("1.2", False), tls("1.3", False), "handshake", False),
         "Resumed against full, TLS 1.2": (tls("1.2", False), tls("1.2", True), "handshake", True),

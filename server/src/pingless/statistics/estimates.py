@@ -1,4 +1,4 @@
-"""The excess of each subject of a test: the median of one value for each device, with order-statistic bounds."""
+"""Estimates how much slower than expected each subject of a test is: a median over devices, with its interval."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from pingless.statistics.cells import Cells
 from pingless.statistics.groups import Floats, Groups, Ints, Mask, only
 from pingless.statistics.intervals import TAIL_OF_95, interval_rank
 
-# A part's say in whether "most" are slow grows with its devices up to this many, so no large part decides alone.
+# In deciding whether most parts are slow, a part weighs as many as its devices, up to this, so none decides alone.
 _FULL_SAY = 5
 _LEAST_SHOWN = 5
 
@@ -45,7 +45,7 @@ class Contrast(NamedTuple):
 
 
 class Estimates:
-    """A subject is a combination of values of `keys`. Arrays have an entry for each subject."""
+    """The excess of each subject: one combination of values of `keys`, such as an ISP. Arrays are by subject."""
 
     def __init__(self, contrast: Contrast, *keys: str) -> None:
         self.cells, self.keys = contrast.cells, keys
@@ -55,10 +55,10 @@ class Estimates:
         self._ordered = of_devices.ordered(devices.medians(contrast.excess))
         self.excess = self._ordered.medians()
         self.expected = of_devices.medians(devices.medians(only(contrast.expected, ~np.isnan(contrast.excess))))
-        # Those that could be compared, and all that have a time.
+        # The number of devices that could be compared, and of all that have a time.
         self.devices = self._ordered.counts
         self.present = np.bincount(of_devices.of, minlength=self.subjects.size)
-        # Where the expected time is other devices', how many they are and how much their own scatter widens a bound.
+        # If the expected time comes from other devices: their number, and the factor by which that widens the bounds.
         self.peers: Ints | None = None
         self.widening = np.ones(self.subjects.size)
 
@@ -76,7 +76,7 @@ class Estimates:
         return self.excess > threshold.above(self.expected)
 
     def bounds(self, tail: float = TAIL_OF_95) -> tuple[Floats, Floats]:
-        """The true excess is below the first with at most this probability, and likewise above the second."""
+        """The lower and upper confidence bounds of each excess. Each is wrong with a probability of at most `tail`."""
         sizes, size_of = np.unique(self.devices, return_inverse=True)
         ranks = np.array([interval_rank(n, tail) for n in sizes.tolist()], int)[size_of]
         low, high = self._ordered.at(ranks - 1), self._ordered.at(self.devices - ranks)
@@ -106,7 +106,7 @@ class Parts:
         self.count = self.wholes.total(self.estimates.devices > 0)
 
     def mostly_slow(self, threshold: Threshold) -> Mask:
-        """Whether most of a subject's parts share its excess, and more than one if it has more."""
+        """Whether most of each subject's parts are slow too: at least two of them, unless it has only one."""
         parts = self.estimates
         slow = parts.excess > np.minimum(threshold.above(parts.expected), self._whole.excess[self.wholes.of] / 2)
         say = np.minimum(parts.devices, _FULL_SAY)

@@ -1,4 +1,4 @@
-"""Medians of many groups at once. A value of NaN is absent, and so is the median of no values."""
+"""Computes the medians of many groups at once. NaN means a missing value, and is the median of no values."""
 
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-# Groups and times sort together as one 64-bit number: 32 bits of group, then 32 of microseconds about zero.
+# A group and a time are sorted as one 64-bit key: 32 bits of group, then 32 of microseconds plus this offset.
 _ZERO = 1 << 31
 
 
 class Groups(NamedTuple):
-    # Each row's group, and one row of each group.
+    # `of` is each row's group, and `row` is one representative row of each group.
     of: Ints
     row: Ints
 
@@ -38,7 +38,7 @@ class Groups(NamedTuple):
 
 
 class Ordered(NamedTuple):
-    """Each group's values in turn, each group's in ascending order."""
+    """Values sorted by group and then by size, with each group's start and count."""
 
     values: Floats
     starts: Ints
@@ -55,7 +55,7 @@ class Ordered(NamedTuple):
 
 
 def grouped(*keys: Ints) -> Groups:
-    """Rows that agree in every key are a group. A key is a small number, or -1 for unknown."""
+    """Groups the rows that agree in every key. A key is a small integer, or -1 for unknown."""
     combined, span = np.zeros(len(keys[0]), np.int64), 1
     for key in keys:
         width = int(key.max(initial=0)) + 2
@@ -69,7 +69,7 @@ def grouped(*keys: Ints) -> Groups:
 
 
 def others_medians(groups: Groups, members: Groups, values: Floats) -> tuple[Floats, Ints]:
-    """For each member of a group, the median of the values of the group's other members, and how many those are."""
+    """Leave-one-out medians: for each member of a group, the median and the count of the other members' values."""
     present = ~np.isnan(values)
     keys = _keys(groups.of[present], values[present])
     order = np.argsort(keys)
@@ -86,7 +86,7 @@ def others_medians(groups: Groups, members: Groups, values: Floats) -> tuple[Flo
     ordered = Ordered(_values(keys[order]), starts, counts[group])
 
     def at(rank: Ints) -> Floats:
-        """The others' value of this rank lies one place further on for each own value before it."""
+        """The others' value of this rank, found by skipping the member's own values that come before it."""
         return ordered.at(rank + np.bincount(member[before <= rank[member]], minlength=members.size))
 
     return np.where(others > 0, (at((others - 1) // 2) + at(others // 2)) / 2, np.nan), others

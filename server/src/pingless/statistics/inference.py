@@ -27,13 +27,13 @@ class Contrast(NamedTuple):
 
 
 def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
-    """For the mean of the devices' rates: Clopper and Pearson's interval, at an effective number of attempts."""
+    """The 95% interval of the mean of devices' rates: Clopper-Pearson, at an effective sample size."""
     devices = len(judged)
     if devices < _FEWEST_DEVICES:
         return None
     rates = failed / judged
     mean, variance = rates.mean(), rates.var(ddof=1) / devices
-    # What the attempts would be worth if they were independent, and what the devices' spread says they are worth.
+    # The effective sample size: that of independent attempts, or less if the devices' spread says so.
     worth = devices**2 / (1 / judged).sum()
     if variance > 0:
         worth = min(worth, mean * (1 - mean) / variance)
@@ -45,14 +45,14 @@ def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
 
 
 def within_devices(device: Array, a_ms: Array, b_ms: Array) -> Contrast:
-    """From pairs of medians that each come from one device and one stratum."""
+    """The paired difference between two sides. Each pair of medians comes from one device and one stratum."""
     a, b, differences = (np.sort(_medians(device, times)) for times in (a_ms, b_ms, b_ms - a_ms))
     low_ms, high_ms = median_interval(differences.tolist()) or (None, None)
     return Contrast(float(np.median(a)), float(np.median(b)), float(np.median(differences)), low_ms, high_ms)
 
 
 def between_devices(device: Array, stratum: Array, is_b: Array, times: Array) -> Contrast:
-    """From devices' medians in strata that have both sides. The interval is from resampling whole devices."""
+    """The stratified difference between two sides' device medians, with a bootstrap interval over whole devices."""
     device = np.unique(device, return_inverse=True)[1]
     cell = 2 * np.unique(stratum, return_inverse=True)[1] + is_b
     order = np.lexsort((times, cell))
@@ -61,11 +61,12 @@ def between_devices(device: Array, stratum: Array, is_b: Array, times: Array) ->
     on_a, on_b = (np.bincount(device, cell % 2 == side) > 0 for side in (0, 1))
 
     def sides(copies: Array) -> tuple[Array, Array, Array]:
-        """Each stratum's two medians and its weight, given a row of how often each device counts."""
+        """Each stratum's two medians and its weight, for each row of `copies`: how often each device was drawn."""
         places, sizes = _middles(copies[:, device], ends)
         medians = times[places].mean(axis=0)
         a, b = sizes[:, 0::2], sizes[:, 1::2]
-        # The precision of a difference between groups of these sizes, in whole numbers so that a half is exact.
+        # The weight is the precision of a difference between groups of these sizes, as an integer so that ties are
+        # exact.
         return medians[:, 0::2], medians[:, 1::2], (a * b << 16) // np.maximum(a + b, 1)
 
     a_ms, b_ms, weights = sides(np.ones((1, len(on_a)), np.int64))
@@ -85,10 +86,10 @@ def between_devices(device: Array, stratum: Array, is_b: Array, times: Array) ->
 
 
 def _resamples(on_a: Array, on_b: Array, at_once: int) -> Iterator[Array]:
-    """Blocks of rows, each with how often every device was drawn. The seed is fixed, so that a figure repeats."""
+    """Yields bootstrap resamples in blocks, each row counting how often each device was drawn. The seed is fixed."""
     random = np.random.default_rng(0)
     pools = [pool for pool in map(np.flatnonzero, (on_a & ~on_b, on_b & ~on_a, on_a & on_b)) if len(pool)]
-    # A pool of very few would hardly vary.
+    # Resampling a pool of very few devices would hardly vary it, so all devices are then drawn from one pool.
     if min(map(len, pools)) < _FEWEST_DEVICES:
         pools = [np.arange(len(on_a))]
     for done in range(0, _RESAMPLES, at_once):
@@ -105,14 +106,17 @@ def _medians(group: Array, values: Array) -> Array:
 
 
 def _weighted_medians(values: Array, weights: Array) -> Array:
-    """One for each row."""
+    """The weighted median of each row."""
     order = np.argsort(values, axis=1)
     places, _ = _middles(np.take_along_axis(weights, order, 1), np.array([values.shape[1] - 1]))
     return np.asarray(np.take_along_axis(np.take_along_axis(values, order, 1), np.hstack(list(places)), 1).mean(axis=1))
 
 
 def _middles(weights: Array, ends: Array) -> tuple[Array, Array]:
-    """For each row of weights and each run that ends at one of `ends`: its two middle places, and its total weight."""
+    """Locates weighted medians: the two middle indexes and the total weight of each run of each row.
+
+    The runs are the same in every row, and end at the indexes `ends`.
+    """
     offsets = weights.shape[1] * np.arange(len(weights))[:, None]
     running = np.cumsum(weights)
     last = running[offsets + ends]

@@ -1,4 +1,4 @@
-"""Puts a frame's provenance on it."""
+"""Labels a data frame with the sources of its data, and their credits."""
 
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ class PooledSourcesWarning(UserWarning):
 
 
 def marked(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]) -> pd.DataFrame:
-    """Given each row's sources, adds the column `sources` where a reader needs it: unlike `attrs`, it gets printed."""
+    """Sets a frame's `attrs` from each row's sources, and adds a `sources` column where a reader must see them."""
     present = {source for row in sources for source in row}
     if provenance.needs_naming(present):
         frame["sources"] = pd.array([provenance.named(row) for row in sources], dtype="str")
@@ -25,7 +25,7 @@ def marked(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]
 
 
 def marked_by_device(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """The same for rows that each belong to one device, and so pool nothing."""
+    """Like `marked`, for rows that each belong to one device and so pool no sources."""
     source_of = study.device_sources()
     present = sources_of(frame["device_id"].unique(), source_of)
     if provenance.needs_naming(present):

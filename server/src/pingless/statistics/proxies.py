@@ -1,4 +1,4 @@
-"""The one rule on proxies that answer the SYN: no figure about an ISP uses its connect times if it has one.
+"""Names the ISPs that have a SYN proxy, whose connect times no figure about an ISP may use.
 
 TLS times show most proxies, and one light query finds those. `proxy_search` looks for the others.
 """
@@ -12,7 +12,7 @@ from pingless.query.engines import Engine
 from pingless.query.filter import Filter, fair_to_isps
 from pingless.statistics.proxy_rule import IS_EARLY, Tally, needs_comparing, shown_by_tls
 
-# The times that end when the SYN is answered.
+# The metrics that end when the SYN is answered, which a proxy makes look too fast.
 _FLATTERED = ("rtt", "wait")
 _BY_SESSION = Path(__file__).with_name("early_connects.sql").read_text("utf-8")
 _TALLIES = """
@@ -26,14 +26,14 @@ _TALLIES = """
 
 
 def proxied_isps(engine: Engine, where: Filter, metric: str = "rtt") -> list[str]:
-    """Judged on all of the period's traffic, since a narrow filter may leave too little to tell."""
+    """The ISPs with a SYN proxy, judged on all of the period's traffic: a narrow filter may leave too little."""
     if where.kind not in ("tcp", None) or metric not in _FLATTERED:
         return []
     return engine.remembered(_question(engine, where), lambda: _find(engine, where))
 
 
 def remember_proxied(engine: Engine, where: Filter, proxied: list[str]) -> None:
-    """Spares a second search, after a diagnosis of the whole period."""
+    """Caches the proxies that a diagnosis of the whole period found, to save a second search."""
     engine.remembered(_question(engine, where), lambda: proxied)
 
 

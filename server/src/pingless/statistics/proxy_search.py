@@ -66,7 +66,7 @@ def find_proxies(reduced: Reduced) -> list[Proxy]:
 
 
 def _flatness(cells: Cells) -> Floats:
-    """For a TCP cell that is far for at least two other ISPs, 1 if it connects as fast as its unit's near ones."""
+    """For each TCP cell that is far for two other ISPs: 1 if it connects as fast as its unit's near ones, else 0."""
     strata, members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
     levels = members.ordered(only(cells.ms, cells.named("kind", "tcp") & cells.comparable))
     rows = np.arange(members.size)
@@ -82,7 +82,7 @@ def _flatness(cells: Cells) -> Floats:
 
 
 def _never_past_resolver(cells: Cells, dns: Cells) -> Mask:
-    """The networks on which no site is farther than the ISP's own resolver, whereas for every other ISP they are.
+    """Marks the networks on which no site is farther than the ISP's own resolver, unlike on every other ISP.
 
     This shows a proxy even where all destinations are about equally far.
     """
@@ -100,7 +100,8 @@ def _never_past_resolver(cells: Cells, dns: Cells) -> Mask:
     if found.any():
         sites = estimated(beyond, "site")
         found[networks.subjects.of[sites.subjects.row[sites.bounds()[0] > _INSIDE_MS]]] = False
-        # The first tells it from a slow resolver, and the second from others' slow first hops.
+        # Other ISPs must be slower in connect time, which rules out a slow resolver here, and in time beyond their
+        # resolver, which rules out slow first hops there.
         for values in (connect, beyond):
             found &= estimated(_least_of_others(cells, values) - values).bounds()[0] > 2 * _INSIDE_MS
     return found

@@ -1,4 +1,4 @@
-"""Rankings, which leave out what would flatter or cannot be named."""
+"""Ranks groups by latency, leaving out those with no name and times that end at a SYN proxy."""
 
 from collections.abc import Sequence
 

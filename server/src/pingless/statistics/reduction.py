@@ -50,7 +50,7 @@ def per_device(
 def device_totals(
     study: Study, by: Sequence[str], where: Filter, inputs: Sequence[str], counts: Mapping[str, str]
 ) -> pd.DataFrame:
-    """Each count, which is an aggregate over the columns `inputs`, for each device in each group."""
+    """Computes `counts`, which are SQL aggregates over the columns `inputs`, for each device in each group."""
     engine, keys = study.engine, selection.quoted([*by, "device_id"])
     attempts = selection.rows(engine, [*by, "device_id", *inputs], where)
     query = f"SELECT {', '.join([*keys, *counts.values()])} FROM ({attempts}) AS attempts GROUP BY {', '.join(keys)}"

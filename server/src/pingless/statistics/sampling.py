@@ -26,11 +26,11 @@ def samples(engine: Engine, by: Sequence[str], where: Filter, metric: str, inclu
 
 
 def withheld_isps(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[str]:
-    """The ISPs whose times a figure does without: it is about ISPs, and would flatter these."""
+    """The ISPs with a SYN proxy, if the figure is grouped or filtered by ISP and so must leave their times out."""
     is_about_isps = not {"isp", "asn"}.isdisjoint([*by, *where.only])
     return proxied_isps(engine, where, metric) if is_about_isps and not include_all else []
 
 
 def timed(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
-    """The rows of `samples` that have one."""
+    """A query for the rows of `samples` that have a usable time."""
     return f"SELECT * FROM ({samples(engine, by, where, metric, include_all)}) AS attempts WHERE sample_ms IS NOT NULL"

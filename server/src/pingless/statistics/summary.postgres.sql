@@ -12,7 +12,7 @@ WITH cells AS MATERIALIZED (
     FROM ({attempts}) AS attempts
     GROUP BY device_id, {keys}
 ),
--- Each of these three has a row for each group, so their places match them. A join on keys would lose the null ones.
+-- The next three each have a row per group, and are joined by row number: a join on keys would lose the null ones.
 totals AS (
     SELECT
         {keys},

@@ -1,4 +1,4 @@
-"""The advisory locks that let one process at a time do a job. Having two keys, they are apart from devices' locks."""
+"""The advisory locks that let one process at a time do a job. Two-part keys cannot clash with devices' locks."""
 
 _PING = 0x70696E67
 

@@ -1,10 +1,10 @@
-"""What the heaviest callers have stored lately, for all of a study's servers. A row names no address and no device."""
+"""Shares the heaviest callers' rate limits between a study's servers. A row names no address and no device."""
 
 from collections.abc import Sequence
 
 from pingless.storage.pool import Connection
 
-# This server's own count is the least that it can be, and other servers may have added to the row.
+# Adds this server's new debt to what others have stored. The result is at least this server's whole debt.
 _SAVE = """
     WITH debts (slot, whole, new) AS (
         SELECT * FROM unnest(%(slots)s::integer[], %(wholes)s::float8[], %(news)s::float8[])
@@ -24,14 +24,14 @@ async def secret(connection: Connection) -> bytes:
 
 
 async def save(connection: Connection, rate: str, debts: Sequence[tuple[int, float, float]]) -> None:
-    """Each has a slot, its whole debt in seconds, and the part of that which is new."""
+    """Stores debts, each as (slot, the whole debt in seconds, the part of it that is new)."""
     if debts:
         slots, wholes, news = map(list, zip(*debts, strict=True))
         await connection.execute(_SAVE, {"rate": rate, "slots": slots, "wholes": wholes, "news": news})
 
 
 async def load(connection: Connection, rate: str) -> list[tuple[int, float]]:
-    """Each slot's debt in seconds. It also forgets those that are paid, under any rate."""
+    """Reads each slot's debt in seconds, and deletes the paid debts of every rate."""
     found = await connection.execute(
         "WITH paid AS (DELETE FROM allowances WHERE full_at <= now()) "
         "SELECT slot, extract(epoch FROM full_at - now())::float8 FROM allowances WHERE rate = %s",

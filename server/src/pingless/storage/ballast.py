@@ -1,6 +1,6 @@
 """Disk space that is held back so that a device can be deleted on a full disk. A deletion writes before it frees.
 
-A private database has a file in its folder, which also lets it start. Any other has the table `disk_ballast`.
+For a private database the ballast is a file in its folder. For any other it is the table `disk_ballast`.
 """
 
 import os
@@ -18,7 +18,7 @@ from pingless.storage.pool import Connection
 
 _FILE = "ballast"
 _BYTES = 64 << 20
-# A segment of the write-ahead log, a file of the archive, and some pages.
+# The free space that a deletion needs: a segment of the write-ahead log, a file of the archive, and some pages.
 _ROOM_BYTES = 40 << 20
 _LAST_BYTES = 1 << 20
 _PAGE_BYTES = 8192
@@ -38,13 +38,13 @@ async def private_folder(connection: Connection) -> Path | None:
 
 
 def make_room(folder: Path) -> None:
-    """Makes the file as large as leaves room for a deletion, which on a full disk shrinks it."""
+    """Resizes the ballast file so that the disk has room for a deletion."""
     _resize(folder, _ROOM_BYTES, may_shrink=True)
 
 
 @contextmanager
 def lent(folder: Path | None) -> Iterator[None]:
-    """Takes the room back afterwards, since whatever filled the disk would fill that too."""
+    """Frees ballast for the length of the block, then takes it back before whatever filled the disk can."""
     if folder:
         make_room(folder)
     try:
@@ -80,16 +80,16 @@ async def refill(connection: Connection) -> None:
 
 
 async def is_tight(connection: Connection, folder: Path | None) -> bool:
-    """Of another machine's disk, all that is known is whether the ballast has had to go."""
+    """Whether the disk is nearly full. For a remote database, the only sign is that its ballast was released."""
     return shutil.disk_usage(folder).free < _TIGHT_BYTES if folder else await _is_table_empty(connection)
 
 
 async def has_room(connection: Connection, folder: Path | None, size: int) -> bool:
-    """For so many bytes of table, and as many of write-ahead log, without which PostgreSQL would crash."""
+    """Whether the disk can hold `size` more bytes of table, and as many of write-ahead log."""
     needed = 2 * size + _ROOM_BYTES // 2
     if folder:
         return shutil.disk_usage(folder).free >= needed
-    # PostgreSQL does not tell. A temporary table writes no log, so it is safe to try with.
+    # PostgreSQL does not report free space, so try filling a temporary table, which writes no log and cannot crash it.
     with suppress(psycopg.errors.DiskFull):
         async with connection.transaction(force_rollback=True):
             await connection.execute(

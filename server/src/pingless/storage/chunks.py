@@ -30,5 +30,5 @@ class Chunk(NamedTuple):
         return f"time >= '{self.start.isoformat()}' AND time < '{self.end.isoformat()}'"
 
 
-# Two aggregates that change whenever a set of rows does, since each row names the transaction that wrote it.
+# Two aggregates that change whenever a set of rows does, since `xmin` is the transaction that wrote each row.
 FINGERPRINT = "count(*), sum(xmin::text::bigint)"

@@ -37,14 +37,14 @@ _SLOW_S = 5
 _GIVE_UP_S = 900
 _LOG_LIMIT_BYTES = 1 << 20
 
-# Given on the command line, as the folder's safety rests on them.
+# Given on the command line, where postgresql.conf cannot override them, since the data's safety rests on them.
 _FIXED_SETTINGS = {
     "listen_addresses": "",
     "port": _PORT,
     # A socket's path may have only 107 bytes. The server's working folder is its data folder, however deep.
     "unix_socket_directories": "/proc/self/cwd",
     "shared_preload_libraries": "timescaledb",
-    # Pingless has no job for them, and the one that is built in would only log that it needs another licence.
+    # Pingless has no background jobs, and the built-in one would only log that it needs another licence.
     "timescaledb.max_background_workers": 0,
     # An error's details would quote volunteers' rows.
     "log_error_verbosity": "terse",
@@ -66,7 +66,7 @@ _INITIAL_SETTINGS = {
 
 
 class Cluster:
-    """Use it through `shared_cluster`."""
+    """Creates, starts and stops the PostgreSQL server of one folder. Use it through `shared_cluster`."""
 
     def __init__(self, folder: Path, folder_descriptor: int, installation: Path) -> None:
         self._folder = folder
@@ -81,7 +81,7 @@ class Cluster:
         )
 
     def ensure_running(self) -> None:
-        """Returns once the server accepts connections, whether it was up, stopped or killed."""
+        """Starts the server if it is stopped or was killed, and waits until it accepts connections."""
         with self._control() as control:
             if not self._data.exists():
                 self._create(control)
@@ -133,7 +133,7 @@ class Cluster:
         unfinished.rename(self._data)
 
     def _start(self, server_lock: int) -> None:
-        # It cannot start on a full disk, where a volunteer must still be able to leave.
+        # PostgreSQL cannot start on a full disk, and a volunteer must still be able to leave then.
         ballast.make_room(self._folder)
         # No server is left, but PostgreSQL would believe these files if their process id has been reused.
         for stale in ("postmaster.pid", f".s.PGSQL.{_PORT}.lock"):
@@ -170,7 +170,7 @@ class Cluster:
             self._child.wait()
 
     def _server_pid(self) -> int | None:
-        """Who listens on the socket, according to the kernel."""
+        """Asks the kernel which process listens on the server's socket."""
         credentials = struct.Struct("3i")
         with socket.socket(socket.AF_UNIX) as probe:
             if probe.connect_ex(f"{self._socket_folder}/.s.PGSQL.{_PORT}") != 0:
@@ -224,7 +224,7 @@ def _claim(folder: Path) -> None:
 
 
 def _without_root() -> list[str]:
-    """PostgreSQL refuses root and users without a name. In a user namespace either can pass for `nobody`."""
+    """The command prefix that runs PostgreSQL as `nobody` in a user namespace, for root or a user with no name."""
     with suppress(KeyError):
         if pwd.getpwuid(os.geteuid()).pw_uid != 0:
             return []

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 MARKER = "pingless.lock"
-# Only a privileged role gets a row.
+# Asks for PostgreSQL's data directory. Only a privileged role gets a row.
 DATA_DIRECTORY = "SELECT setting FROM pg_settings WHERE name = 'data_directory'"
 
 

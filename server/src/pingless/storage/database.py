@@ -33,7 +33,7 @@ class Database:
 
     @property
     def shared_conninfo(self) -> str:
-        """How another process reaches it, for as long as this one lives."""
+        """The connection string for other processes, valid for as long as this one lives."""
         return self.conninfo.replace("/proc/self/", f"/proc/{os.getpid()}/")
 
     @contextmanager
@@ -61,7 +61,7 @@ class Database:
             raise database_failure(error) from error
 
     def run(self, work: Callable[[psycopg.AsyncConnection[Any]], Awaitable[_T]]) -> _T:
-        """Lets a command do, on a connection of its own, what the server does on one from its pool."""
+        """Runs async `work` on a new connection, so that a command can call the code that the server calls."""
 
         async def connected() -> _T:
             async with self.connect_async() as connection:

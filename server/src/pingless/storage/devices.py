@@ -1,4 +1,4 @@
-"""Enrols a device, and says where it stands.
+"""Enrols devices, and looks their enrolments up.
 
 Whatever changes a device's rows first takes its lock, so no batch or enrolment can slip in behind a deletion.
 """
@@ -27,7 +27,7 @@ class Enrolled(NamedTuple):
 
 
 async def lock(connection: Connection, key_hash: bytes) -> Enrolled:
-    """Takes the device's lock until the transaction ends, and says where the device stands."""
+    """Takes the device's lock until the transaction ends, and returns its enrolment."""
     # One round trip, but two statements, so that the second sees what the lock's last holder wrote.
     found = await connection.execute(
         f"{taking_lock(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
@@ -45,7 +45,7 @@ async def has_withdrawn(connection: Connection, key_hash: bytes) -> bool:
 
 
 async def invitation_of(connection: Connection, key_hash: bytes) -> str | None:
-    """The code with which a member joined."""
+    """The invitation code with which an enrolled device joined."""
     async with connection.transaction():
         await lock(connection, key_hash)
         found = await connection.execute("SELECT invitation_code FROM enrolments WHERE key_hash = %s", [key_hash])

@@ -1,4 +1,4 @@
-"""How much room the database has. PostgreSQL does not tell, so it is read from the disk or reckoned from a size."""
+"""The database's free space. PostgreSQL does not report it, so it comes from the disk or from a given size."""
 
 import logging
 import os
@@ -32,16 +32,16 @@ class Room(NamedTuple):
 class Disk:
     # A folder on the database's file system, or the size that the database may grow to. None if neither is known.
     place: Path | int | None = None
-    # None goes by the disk's size.
+    # The bytes that uploads may not use. If None, it is derived from the disk's size.
     reserve: int | None = None
 
     def of(self, database: Database) -> Self:
-        """With the database's own folder for a place, if none was given and that is on this machine."""
+        """A copy whose `place`, if none was given, is the database's own folder when that is on this machine."""
         place = self.place if self.place is not None else database.folder or _data_directory(database)
         return type(self)(place, self.reserve)
 
     def room_in_folder(self) -> Room | None:
-        """Cheap enough to ask for each upload."""
+        """Reads the free space if `place` is a folder. It is cheap enough to call for each upload."""
         if not isinstance(self.place, Path):
             return None
         try:

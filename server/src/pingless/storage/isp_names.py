@@ -1,4 +1,4 @@
-"""What an upload does about its networks' names: it lists them, and fills in those that came late."""
+"""Lists the network names in an upload, and fills in the ISP of earlier records when it arrives late."""
 
 import json
 import time
@@ -15,14 +15,14 @@ from pingless.storage.pool import Connection
 _LIST_NAMES = Path(__file__).with_name("list_names.sql").read_text("utf-8")
 _FIELDS = ("dimension", "asn", "name", "country", "carrier_code", "day")
 _DAY_S = 86_400
-# A device makes its ISPs' names up if it likes, and every query reads the list. No phone meets as many. Rows with
-# a name that is not listed keep that name.
+# A device can invent ISP names, and every query reads the list, so it is capped well above what a phone meets. Rows
+# whose name is not listed keep that name.
 _MOST_ISPS_IN_BATCH = 100
 _MOST_ISPS_OF_DEVICE = 500
-# Each is compared with each record, and a late answer concerns only the sessions on one network.
+# Caps the sessions renamed by one upload, as each is compared with each record. Real ones are all on one network.
 _MOST_LATE_SESSIONS = 100
 
-# Without a bound on time, it would read all that the device has ever sent.
+# The bound on time keeps this from reading all that the device has ever sent.
 _RENAME = """
 UPDATE measurements AS m
 SET isp = s.isp, country = s.country,
@@ -58,7 +58,7 @@ async def list_names(connection: Connection, device_id: int, batch: BatchRows) -
 
 
 def _values(column: pa.Array) -> NDArray[Any]:
-    """Of a 64-bit column, straight from its buffer: `to_numpy` would stall a server to import pandas."""
+    """Views a 64-bit column as a NumPy array. `to_numpy` would stall the server while it imports pandas."""
     return np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
 
 

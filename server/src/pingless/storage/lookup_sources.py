@@ -27,7 +27,7 @@ async def record_async(connection: Connection, sources: Iterable[Source]) -> Non
 
 
 def attributions(connection: psycopg.Connection[Any]) -> list[str]:
-    """Of every edition that was ever used, since its names stay in the rows."""
+    """The credit for every edition that was ever used, since its names stay in the rows."""
     query = "SELECT DISTINCT attribution FROM lookup_sources WHERE attribution <> '' ORDER BY 1"
     return [text for (text,) in connection.cursor(row_factory=tuple_row).execute(query)]
 

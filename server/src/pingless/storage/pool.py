@@ -21,7 +21,7 @@ _CHECK_EVERY_S = 1
 
 @asynccontextmanager
 async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
-    """A pool that outlives restarts of the database. Meanwhile it raises `psycopg.OperationalError`."""
+    """Opens a pool that survives restarts of the database, during which it raises `psycopg.OperationalError`."""
     trusted_until: WeakKeyDictionary[Connection, float] = WeakKeyDictionary()
 
     async def check(connection: Connection) -> None:
@@ -31,7 +31,7 @@ async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
             await Pool.check_connection(connection)
             trusted_until[connection] = time.monotonic() + _CHECK_EVERY_S
         except psycopg.OperationalError:
-            # The others are dead too, and the pool would pause longer after each one that it tried.
+            # The other connections are dead too. Replace them at once, or the pool pauses longer after each one.
             await pool.check()
             raise
 
@@ -56,7 +56,7 @@ async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
 
 
 class SingleConnection:
-    """One of a pool's connections at a time, so that no number of visitors crowds uploads out."""
+    """Hands out one of a pool's connections at a time, so that visitors cannot crowd uploads out."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -64,7 +64,7 @@ class SingleConnection:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        """However many are waiting, each gives up after the same time."""
+        """Waits for the connection. The pool's timeout covers the whole wait, however long the queue is."""
         async with AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(self._pool.timeout):
@@ -76,7 +76,7 @@ class SingleConnection:
 
 
 def _is_silent(connection: Connection) -> bool:
-    """A connection that PostgreSQL has closed has something to read."""
+    """Whether the socket has nothing to read. One that PostgreSQL has closed is readable."""
     socket = select.poll()
     socket.register(connection.fileno(), select.POLLIN)
     return not socket.poll(0)

@@ -1,4 +1,4 @@
-"""Tells a pooler that lends out a server's session for one transaction at a time from one that is safe."""
+"""Detects a connection pooler in transaction mode, such as PgBouncer's, which breaks advisory locks."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -8,15 +8,15 @@ import psycopg
 
 from pingless.errors import PinglessError
 
-# Whether the pooler lends out its newest idle session or each in turn, this order shows a change or a sharing.
+# The order in which two connections are probed. It reveals a pooler whether that reuses sessions LIFO or FIFO.
 _TURNS = (0, 0, 1, 0, 1, 1, 0, 1)
 
 
 def refuse_transaction_pooler(
     connection: psycopg.Connection[Any], connect: Callable[[], AbstractContextManager[psycopg.Connection[Any]]]
 ) -> None:
-    """Behind one, the lock of a job such as retention would stay with a session that others get, and never be freed."""
-    # A pooler greets its clients with a process id of its own making.
+    """Raises if the pooler is in transaction mode, where a job's lock would stay with a session that others get."""
+    # A pooler reports a made-up process id, so a true one means that the connection is direct.
     if _session_of(connection) == connection.info.backend_pid:
         return
     with connect() as second:

@@ -10,7 +10,7 @@ _PACKAGE = "publicsuffixlist"
 
 
 def refresh(connection: psycopg.Connection[Any]) -> None:
-    """Only reads, unless this release's list is newer than the stored one."""
+    """Stores this release's list if it is newer than the stored one. Otherwise it only reads."""
     version = metadata.version(_PACKAGE)
     stored = connection.execute("SELECT version FROM public_suffix_version").fetchone()
     if stored and _numbers(stored[0]) >= _numbers(version):
@@ -30,7 +30,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def _rules() -> Iterator[tuple[str, bool]]:
-    """Each rule as names appear on the wire, and whether a company rather than a registry hands out its names."""
+    """Yields each rule in Punycode, and whether it is private: run by a company rather than by a registry."""
     private = False
     for line in resources.files(_PACKAGE).joinpath("public_suffix_list.dat").read_text("utf-8").splitlines():
         private = private or "===BEGIN PRIVATE DOMAINS===" in line

@@ -38,7 +38,7 @@ def at_one_instant(database: Database) -> Iterator[psycopg.Connection[Any]]:
         connection.read_only = True
         with connection.transaction():
             connection.execute("; ".join(f"SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items()))
-            # Before the snapshot, which would miss a chunk that is dropped later, or a file that is replaced.
+            # Lock before the snapshot is taken, or it would miss a chunk that is dropped later, or a replaced file.
             connection.execute("LOCK measurements, archive_files IN ACCESS SHARE MODE")
             yield connection
 

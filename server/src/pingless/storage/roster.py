@@ -1,4 +1,4 @@
-"""The study's devices as its operator sees them: by name."""
+"""Lists the study's devices for its operator, and finds them by name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ def list_devices(connection: psycopg.Connection[Any]) -> list[tuple[object, ...]
 
 
 def find(connection: psycopg.Connection[Any], names: Sequence[str], source: str | None) -> set[bytes]:
-    """The tombstones that these devices would leave, or have left. Each name must stand for exactly one."""
+    """Finds the tombstone of each named device, deleted or not. Raises if a name is unknown or ambiguous."""
     found = connection.execute(
         "SELECT name, array_agg(DISTINCT tombstone_of(source, name)), string_agg(source, ' and ' ORDER BY source) "
         "FROM devices WHERE name = ANY(%s) AND source = coalesce(%s, source) GROUP BY name",

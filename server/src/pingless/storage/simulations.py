@@ -1,4 +1,4 @@
-"""A study holds simulated devices or real ones, since every figure would pool the two."""
+"""Tells whether a study is simulated. It may not mix simulated and real devices, which every figure would pool."""
 
 from pingless.storage.pool import Connection
 

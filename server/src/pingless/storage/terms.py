@@ -28,7 +28,7 @@ async def current_terms(connection: Connection) -> Terms:
 
 
 async def adopt(connection: Connection, terms: Terms, shorten_retention: bool = False) -> Terms:
-    """Puts `terms` in force and returns what is in force, for a trial never replaces a real study."""
+    """Puts `terms` in force, except that a trial's never replace a real study's. Returns the terms in force."""
     async with connection.transaction():
         await connection.execute("LOCK study_settings IN EXCLUSIVE MODE")
         current = await current_terms(connection)
@@ -66,7 +66,7 @@ def _days(terms: Terms) -> float:
 
 
 async def _refuse_longer_than_agreed(connection: Connection, terms: Terms) -> None:
-    # What was last said under this version is the least that any of its volunteers was told.
+    # Periods only shorten under one consent version, so its newest are the least that any volunteer was told.
     found = await connection.execute(
         "SELECT retention_days, backup_days FROM study_settings WHERE consent_version = %(version)s "
         "AND EXISTS (SELECT FROM enrolments WHERE consent_version = %(version)s) ORDER BY id DESC LIMIT 1",

@@ -27,7 +27,7 @@ def as_numbers(version: str) -> tuple[int, ...]:
 
 
 def needs_update(connection: psycopg.Connection[Any]) -> bool:
-    """False also if there is an update that this user may not make."""
+    """Whether a newer TimescaleDB is installed, and this user may update the database to it."""
     try:
         versions = connection.execute(_VERSIONS_IF_OURS).fetchall()
     except psycopg.errors.UndefinedFile:
@@ -37,7 +37,7 @@ def needs_update(connection: psycopg.Connection[Any]) -> bool:
 
 
 def update(connect: Connect) -> None:
-    """A failed update changes nothing, so it is an error only if the old version cannot be used."""
+    """Updates the extension. A failure changes nothing, so it is an error only if the old version cannot be used."""
     with connect() as connection:
         try:
             # It must be a session's first statement, since any other loads the old library.

@@ -20,7 +20,7 @@ class OutdatedConsentError(Exception):
 
 
 async def lock_member(connection: Connection, key_hash: bytes, consent_version: str) -> devices.Enrolled:
-    """The first step of a transaction that stores a batch."""
+    """Locks the device and checks that its consent is current: the first step in storing a batch."""
     device = await devices.lock(connection, key_hash)
     if device.consent_version != consent_version:
         raise OutdatedConsentError
@@ -35,9 +35,9 @@ async def member_since(connection: Connection, device_id: int, number: int) -> t
 
 
 async def write(connection: Connection, device_id: int, batch: BatchRows) -> int:
-    """Stores a batch above the device's highest, under its lock. Its rows and its number are committed together.
+    """Stores a new batch, under its device's lock. Its rows and its number are committed together.
 
-    Returns how many earlier records were written anew, because their session has now been given its ISP.
+    Returns how many earlier records were updated because this batch gave their session its ISP.
     """
     await isp_names.list_names(connection, device_id, batch)
     named_late = await _record(connection, device_id, batch)
@@ -57,7 +57,7 @@ async def rejected_before(connection: Connection, device_id: int, number: int) -
 
 
 async def _record(connection: Connection, device_id: int, batch: BatchRows) -> list[int]:
-    """Stores all but the measurements. Returns the sessions that came before without the ISP they have now."""
+    """Stores all but the measurements. Returns the earlier sessions to which this batch has given an ISP."""
     named_late = await connection.execute(
         _RECORD_BATCH,
         {

@@ -1,4 +1,4 @@
-"""What a volunteer is told about a study."""
+"""A study's terms: what a volunteer is told and agrees to."""
 
 import hashlib
 import hmac
@@ -10,7 +10,7 @@ from pathlib import Path
 
 INVITATION_CODE = re.compile("[A-Za-z0-9._-]{1,64}")
 BACKUP_DAYS = 30
-# A phone that was offline for a month has uploaded its backlog by then.
+# How long uploads of a day's records are waited for. A phone that was offline for a month has caught up by then.
 LATE_UPLOAD_DAYS = 35
 
 _AFTER_DELETION = (
@@ -55,7 +55,7 @@ class Terms:
 
     @cached_property
     def consent_version(self) -> str:
-        """Derived from the text and the domains, so that no edit can go unnoticed.
+        """A hash of the consent text and the domains, so that any edit asks volunteers to consent again.
 
         The periods are left out: shorter ones need no new consent, and longer ones are refused under the same version.
         """

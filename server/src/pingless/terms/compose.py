@@ -1,4 +1,4 @@
-"""The two files from which Compose runs a study: .env and deploy/study/study.toml. What they hold is never changed."""
+"""Writes the two files from which Compose runs a study, .env and deploy/study/study.toml. It only ever adds."""
 
 import os
 import re
@@ -41,7 +41,7 @@ class Clone:
         self._folder = folder
         path = folder / ENVIRONMENT
         self._text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-        # As in Compose, the last line of a name holds.
+        # As in Compose, the last line that sets a variable wins.
         found = {name: "".join(spellings) for name, *spellings in _VARIABLE.findall(self._text)}
         self.variables = {name: value for name, value in found.items() if value}
 

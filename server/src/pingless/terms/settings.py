@@ -18,7 +18,7 @@ __all__ = ["example_settings", "read_settings"]
 
 _FILE_CHARACTERS = 2**20
 _LINE_CHARACTERS = 255
-# With these two, a study's description stays within the 1 MiB that an agent accepts.
+# These two limits keep a study's description within the 1 MiB that an agent accepts.
 _CONSENT_CHARACTERS = 50_000
 _DOMAINS_CHARACTERS = 500_000
 _RETENTION_DAYS = 36_500
@@ -26,7 +26,7 @@ _BACKUP_DAYS = 365
 
 
 def read_settings(path: Path) -> Terms:
-    """Raises `PinglessError` with the key and the cause."""
+    """Reads the terms in a settings file. For a bad setting, the `PinglessError` names the key and the cause."""
     return reading.read(path, _parse)
 
 
@@ -141,7 +141,7 @@ def _strings(value: object) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
         raise ValueError('it must be a list of texts in quotes, like ["one", "another"]')
     if not value:
-        # It could mean none or all, and the wrong guess would expose volunteers.
+        # An empty list could mean none or all, and the wrong guess would expose volunteers.
         raise ValueError("the list is empty: for no restriction, leave the setting out")
     return [entry.strip() for entry in value]
 

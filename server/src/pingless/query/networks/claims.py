@@ -46,7 +46,7 @@ class _Surveyed(NamedTuple):
 
 
 def naming(engine: "Engine", dimension: str) -> Naming:
-    """The study's ISPs or hosting networks, as they are at this instant."""
+    """Works out the study's ISPs or hosting networks, once for each `engine.instant()`."""
 
     def work_out() -> Naming:
         live = engine.live()
@@ -57,7 +57,7 @@ def naming(engine: "Engine", dimension: str) -> Naming:
 
 
 def freeze(engine: "Engine", dimension: str, aliases: Iterable[tuple[str, str]]) -> None:
-    """For a snapshot whose rows have the names to show already."""
+    """Turns renaming off, for a snapshot whose rows already have the names to show."""
     engine.remembered(("naming", dimension), lambda: Naming(dimension, [], aliases))
 
 
@@ -89,7 +89,10 @@ def _claims(engine: "Engine", dimension: str) -> list[Claim]:
 
 
 def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:
-    """The devices whose names are not listed, each with its number of imports, and the names in their rows."""
+    """Scans the rows of the devices whose names are missing from `network_names`, and stores what it finds.
+
+    Returns those devices, each with its number of imports, and the names.
+    """
 
     def read(whose: str) -> list[_Surveyed]:
         query = _SURVEY.format(measurements=engine.measurements(None, None), day=engine.expression("day"), whose=whose)
@@ -103,7 +106,7 @@ def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:
         return {}, []
     whose, now = f"device_id BETWEEN {min(unsurveyed)} AND {max(unsurveyed)}", time.time()
     rows = [
-        # What no import brought was there before any upload that has listed its own names.
+        # Rows that no import brought predate the listing of names at upload, so they count as the earliest.
         row._replace(first_stored=now if unsurveyed[row.device_id] else 0)
         for row in (read(whose) if live.fetch(_HAS_ROWS.format(whose=whose)) else ())
         if row.device_id in unsurveyed
@@ -113,7 +116,7 @@ def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:
 
 
 def _store(database: Database, unsurveyed: Mapping[int, int], rows: list[_Surveyed]) -> None:
-    """Spares the next query the survey. A reader who may not write, or would have to wait, leaves that to another."""
+    """Stores a survey for later queries. It does nothing if this user may not write, or would have to wait."""
     columns = {name: [row[place] for row in rows] for place, name in enumerate(_Surveyed._fields)}
     errors = psycopg.errors
     cannot = errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.DiskFull
@@ -122,7 +125,7 @@ def _store(database: Database, unsurveyed: Mapping[int, int], rows: list[_Survey
         suppress(*cannot, errors.LockNotAvailable, errors.DeadlockDetected),
         connection.transaction(),
     ):
-        # Shorter than the wait for a deadlock, so that it is never an upload or a withdrawal that gives way.
+        # Time out before the deadlock detector runs, so that it never aborts an upload or a withdrawal instead.
         connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '200ms'")
         connection.execute("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
         connection.execute(_STORE_SURVEY, columns | {"devices": [*unsurveyed], "imports": [*unsurveyed.values()]})

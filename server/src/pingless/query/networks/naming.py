@@ -1,7 +1,7 @@
 """The rule that sorts stored names into networks. It reads nothing, so it is the same for every engine.
 
-Devices report their own ISP, so any one of them may be wrong or lying. Wherever there is a choice, the claim that
-three devices made first therefore stands, however many make another one later.
+Devices report their own ISP, so any one of them may be wrong or lying. Where claims conflict, the first to be made by
+three devices wins, however many devices make another one later.
 """
 
 import math
@@ -24,35 +24,35 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)
-# When each device's claim was first stored, in seconds.
+# The devices that make a claim, each with the Unix time at which it first did.
 Witnesses = Mapping[int, float]
 
 
 class Stored(NamedTuple):
-    """What rows say of their network. Unknown is 0 or an empty text."""
+    """A network as a row names it. An unknown part is 0 or an empty string."""
 
     asn: int
     name: str
     country: str
 
     def covers(self, other: "Stored") -> bool:
-        """Whether the other says all that this does."""
+        """Whether `other` agrees with every part of this that is known."""
         return all(own == theirs for own, theirs in zip(self, other, strict=True) if own)
 
 
 class Claim(NamedTuple):
     stored: Stored
-    # Of a session that was not roaming.
+    # The SIM's MCC and MNC. It is empty if the session was roaming.
     carrier_code: str
     devices: Witnesses
 
 
 class Correction(NamedTuple):
-    """The operator's word that these are one network. It keeps the first one's name unless it gets another."""
+    """The operator's merge or renaming: these are one network, called `name` or else as the first one is."""
 
     networks: Sequence[Stored]
     name: str | None
-    # With these it is a split: the first network's claims that one of them covers become a network, with the name.
+    # If given, this is a split: the first network's claims that match a part become a new network, called `name`.
     parts: Sequence[Stored] = ()
 
 
@@ -63,7 +63,7 @@ class Network:
     claims: list[Claim] = field(default_factory=list)
     name: str = ""
     is_named_by_operator: bool = False
-    # The claim by which a correction finds it again.
+    # The stored name by which a correction refers to this network.
     anchor: Stored = Stored(0, "", "")  # noqa: RUF009
 
     @property
@@ -92,7 +92,7 @@ class Naming:
     """The networks of one dimension, `isp` or `hosting`."""
 
     def __init__(self, dimension: str, networks: Sequence[Network], aliases: Iterable[tuple[str, str]] = ()) -> None:
-        """`aliases` are further pairs of a spelling and a network's name."""
+        """`aliases` are extra pairs of (spelling, network's name), beyond those that the networks have."""
         self.dimension, self.networks = dimension, networks
         self.aliases = set(aliases)
         for network in networks:
@@ -115,9 +115,9 @@ class Naming:
         return name
 
     def renames(self) -> dict[Stored, str]:
-        """The name to show for each stored one that needs another. An entry with an AS number overrides one without.
+        """Maps each stored name that is shown differently to the name shown. An entry with an AS number wins.
 
-        A number is given only where the name and country do not decide, since an ISP's costs a join.
+        An entry has a number only where name and country are ambiguous, since an ISP's number costs a join.
         """
         shown = {claim.stored: network.name for network in self.networks for claim in network.claims}
         claims = (claim for network in self.networks for claim in network.claims)
@@ -131,7 +131,7 @@ class Naming:
 
 
 def name_networks(dimension: str, claims: Iterable[Claim], corrections: Iterable[Correction] = ()) -> Naming:
-    # In one order, so that a tie falls the same way on every engine.
+    # Sort the claims, so that ties break the same way on every engine.
     ordered = sorted(claims, key=lambda claim: (claim.stored, claim.carrier_code))
     networks = _by_number(dimension, [claim for claim in ordered if claim.stored.asn])
     _add_unnumbered(networks, ordered)
@@ -144,13 +144,13 @@ def name_networks(dimension: str, claims: Iterable[Claim], corrections: Iterable
 
 @lru_cache(maxsize=1 << 16)
 def folded(name: str) -> str:
-    """The same for spellings that differ only in case, accents, spaces or punctuation."""
+    """Normalises a name, so that spellings that differ only in case, accents, spaces or punctuation are equal."""
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).casefold())
     return "".join(c for c in plain if unicodedata.category(c)[0] not in "PZC") or name
 
 
 def _spelling(stored: Stored) -> str:
-    """Less what `_tell_apart` adds, which comes back when an export is imported."""
+    """The folded name, without the suffix that `_tell_apart` adds and that an imported export brings back."""
     return folded(stored.name.removesuffix(f" ({stored.country})").removesuffix(f" (AS{stored.asn})"))
 
 
@@ -159,7 +159,7 @@ _Key = tuple[str, str | int]
 
 
 def _by_number(dimension: str, claims: Sequence[Claim]) -> dict[_Key, Network]:
-    """Autonomous systems that have the same name are one network, but ISPs only if they are in the same country."""
+    """Groups claims by AS number, then joins the ASes of one name. ISPs are joined only within a country."""
     networks: dict[_Key, Network] = defaultdict(Network)
     for asn, own in _grouped(claims, lambda claim: claim.stored.asn).items():
         home = _home(own)
@@ -169,7 +169,7 @@ def _by_number(dimension: str, claims: Sequence[Claim]) -> dict[_Key, Network]:
 
 
 def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> None:
-    """A name without an AS number joins the network that has that name in its country, or else its carrier code."""
+    """Adds each claim without an AS number to the network that has its name and country, or else its carrier code."""
     key_of = {claim.stored.asn: key for key, network in networks.items() for claim in network.claims}
     sole_country = _sole_countries(claims)
 
@@ -181,7 +181,7 @@ def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> N
     by_label, by_code = _grouped(numbered, label_of), _grouped(numbered, lambda claim: claim.carrier_code)
 
     def vouched_for(sides: Mapping[_Key, list[Claim]], whom: Sequence[Claim]) -> list[_Key]:
-        """Fewer than three devices speak only for as many others. The network that most of them name is first."""
+        """The networks that three devices support, or as many as `whom` has if that is fewer. Most support first."""
         votes = Counter({key: len(_witnesses(each)) for key, each in sides.items()})
         return [key for key, count in votes.most_common() if count >= min(_WITNESSES, len(_witnesses(whom)))]
 
@@ -201,7 +201,7 @@ def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> N
 
 
 def _sole_countries(claims: Iterable[Claim]) -> dict[str, str]:
-    """The country of each name that is found in only one, not counting stray claims beside an established one."""
+    """Maps each name that occurs in only one country to that country, ignoring stray claims if one is established."""
     located = _grouped((claim for claim in claims if claim.stored.country), lambda claim: _spelling(claim.stored))
     sole = {}
     for spelling, own in located.items():
@@ -213,7 +213,7 @@ def _sole_countries(claims: Iterable[Claim]) -> dict[str, str]:
 
 
 def _corrected(networks: list[Network], corrections: Iterable[Correction]) -> list[Network]:
-    # By what its rows say, and by their number and their spelling, in case those very rows have been deleted.
+    # Networks by stored name, and also by AS number and by spelling in case those exact rows have been deleted.
     holder: dict[Hashable, Network] = {}
 
     def register(network: Network) -> None:
@@ -243,7 +243,7 @@ def _corrected(networks: list[Network], corrections: Iterable[Correction]) -> li
 
 
 def _split_off(network: Network, parts: Sequence[Stored]) -> Network | None:
-    """None if the network has nothing of those parts any more, or nothing else."""
+    """Moves the claims that match `parts` to a new network. Returns None if none of them match, or all do."""
     sides = _grouped(network.claims, lambda claim: any(part.covers(claim.stored) for part in parts))
     if len(sides) == 1:
         return None
@@ -258,7 +258,7 @@ def _anchor(claims: Sequence[Claim]) -> Stored:
 
 
 def _tell_apart(networks: Sequence[Network]) -> None:
-    """Namesakes get their country or AS number. One keeps the plain name only if no other has a claim to it."""
+    """Appends the country or AS number to networks that share a name. A sole rightful owner keeps the plain name."""
     for namesakes in _grouped(networks, lambda network: folded(network.name)).values():
         if len(namesakes) == 1:
             continue
@@ -292,7 +292,7 @@ def _most_trusted(claims: Iterable[Claim], key: Callable[[Claim], _K]) -> _K:
 
 
 def _standing(claims: Sequence[Claim]) -> tuple[float, int, float]:
-    """Lower is better: the first to have three devices, then the one with the most, then the earliest."""
+    """A sort key for rival claims: the first to reach three devices, then the one with most, then the earliest."""
     times = sorted(_witnesses(claims).values())
     return times[_WITNESSES - 1] if len(times) >= _WITNESSES else math.inf, -len(times), times[0]
 

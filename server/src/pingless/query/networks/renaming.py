@@ -1,4 +1,4 @@
-"""Puts the names that `pingless.isps` works out into a query. It adds nothing if all are as stored."""
+"""Writes the SQL that replaces stored network names with those to show. It adds nothing if none differs."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def needs_asn(engine: Engine, name: str) -> bool:
 
 
 def meant_by(engine: Engine, name: str, values: Sequence[Value]) -> Sequence[Value]:
-    """A filter's values as the rows show them, so that an old spelling or an AS number selects the whole network."""
+    """Translates a filter's values to shown names, so that an old spelling or an AS number selects its network."""
     if name not in NAMED or not values:
         return values
     known = naming(engine, name)
@@ -47,7 +47,7 @@ def meant_by(engine: Engine, name: str, values: Sequence[Value]) -> Sequence[Val
 
 
 def _tables(engine: Engine, name: str) -> dict[str, dict[Stored, str]]:
-    """The renames that go by AS number too, which come first, and the others."""
+    """Splits the renames into two look-up tables: those that match on AS number too, which win, and the rest."""
     renames = engine.remembered(("renames", name), lambda: naming(engine, name).renames())
     tables = {
         f"{name}_by_number": {stored: shown for stored, shown in renames.items() if stored.asn},

@@ -1,4 +1,4 @@
--- Lists the names that a survey found, but for devices that have been deleted since, or are being deleted.
+-- Stores the names that a survey found, skipping devices that have been deleted since or are being deleted.
 WITH held AS MATERIALIZED (
     SELECT id AS device_id FROM devices WHERE id IN (SELECT unnest(%(devices)s::integer[])) FOR KEY SHARE SKIP LOCKED
 ), found AS MATERIALIZED (
@@ -8,7 +8,7 @@ WITH held AS MATERIALIZED (
     ) AS found (device_id, dimension, asn, name, country, carrier_code, first_stored, last_day)
     JOIN held USING (device_id)
 ), undone AS (
-    -- An import may have been undone. A member's other names may be those of an upload since the survey.
+    -- Remove the names that an undone import left. Enrolled devices keep theirs: they may have uploaded since.
     DELETE FROM network_names AS listed
     WHERE device_id IN (SELECT device_id FROM held EXCEPT SELECT device_id FROM enrolments) AND NOT EXISTS (
         SELECT FROM found
