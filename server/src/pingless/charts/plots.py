@@ -108,7 +108,7 @@ def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figu
 
 
 def bars(frame: pd.DataFrame, column: str, title: str = "", *, xlabel: str = "", ylabel: str = "") -> Figure:
-    """A bar for each row's count or share in `column`."""
+    """Plots a bar for each row's count or share in `column`."""
     _check_size(len(frame), _MOST_ROWS)
     is_share = pd.api.types.is_float_dtype(frame[column]) and column.endswith(("share", "rate"))
     with canvas([frame], title, _named_size(frame)) as (chart, axes):
@@ -123,7 +123,7 @@ def bars(frame: pd.DataFrame, column: str, title: str = "", *, xlabel: str = "",
 
 
 def timeline(frame: pd.DataFrame, title: str = "") -> Figure:
-    """A line for each group of a frame from `trend`, within its 95% intervals."""
+    """Plots a line for each group of a frame from `trend`, with a band for its 95% intervals."""
     period, value = next(name for name in frame.columns if name in PERIODS), _estimate(frame)
     low, high, meaning = _ESTIMATES[value]
     frame = frame[frame[value].notna()].sort_values(period)
@@ -148,7 +148,7 @@ def timeline(frame: pd.DataFrame, title: str = "") -> Figure:
 
 
 def hours(frame: pd.DataFrame, title: str = "") -> Figure:
-    """The figure of each `local_hour`, or UTC `hour`, with its 95% interval."""
+    """Plots the estimate for each `local_hour`, or UTC `hour`, with its 95% interval."""
     hour, value = "local_hour" if "local_hour" in frame else "hour", _estimate(frame)
     low, high, meaning = _ESTIMATES[value]
     frame = frame.dropna(subset=[hour, value])
@@ -189,7 +189,7 @@ def _styles() -> Iterator[dict[str, Any]]:
 def _legend(axes: Axes, lines: list[Line2D]) -> None:
     if lines:
         legend = axes.legend(lines, ["-"] * len(lines), loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)
-        # Given as a label, a name that begins with an underscore would be left out.
+        # Set the texts afterwards, since Matplotlib drops a label that begins with an underscore.
         for text, line in zip(legend.get_texts(), lines, strict=True):
             text.set_text(str(line.get_label()))
 

@@ -1,4 +1,4 @@
-"""Shows a frame in a notebook with its provenance, and with a device's text as text."""
+"""Shows a frame in a notebook with its sources, escaping the text that came from devices."""
 
 import html
 from dataclasses import dataclass
@@ -33,11 +33,11 @@ class Table:
 
 
 def table(frame: pd.DataFrame, title: str = "") -> Table:
-    """The frame's first hundred rows, rounded for reading."""
+    """Formats the frame's first hundred rows for reading, with its figures rounded."""
     shown = frame.head(_MOST_ROWS)
     if "sources" in frame and frame["sources"].nunique() <= 1:
         shown = shown.drop(columns="sources")
-    # A finding's missing name is one that its cause does not have.
+    # In a table of findings, a missing name does not apply to the cause, so it is not shown as unknown.
     keys = () if "cause" in frame else DIMENSIONS
     cells = pd.DataFrame({name: [_cell(name, value, name in keys) for value in shown[name]] for name in shown.columns})
     notes = [f"The first {_MOST_ROWS} of {len(frame):,} rows."] if len(frame) > _MOST_ROWS else []

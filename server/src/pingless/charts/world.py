@@ -16,7 +16,7 @@ _LARGEST_CIRCLE = 520
 
 
 def country_map(frame: pd.DataFrame, column: str = "devices", title: str = "") -> Figure:
-    """A circle on each `country`, whose area is its count in `column`. It marks the country, and nobody's place."""
+    """Draws a circle on the centre of each `country`, with an area proportional to its count in `column`."""
     atlas = json.loads(Path(__file__).with_name("countries.json").read_text("utf-8"))
     is_placed = frame["country"].isin(list(atlas["centres"]))
     placed = frame[is_placed & (frame[column] > 0)].sort_values(column, ascending=False)

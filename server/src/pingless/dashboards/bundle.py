@@ -26,7 +26,7 @@ def chart_id(dashboard: Dashboard, chart: Chart) -> str:
 
 
 def bundle(reader: psycopg.Connection[Any], sqlalchemy_uri: str) -> dict[str, str]:
-    """Each file's name and content. `reader` is connected as Superset will be, and tells the columns' types."""
+    """Builds Superset's import files, by name. `reader` connects as Superset will, to find the columns' types."""
     files: dict[str, Json] = {
         "metadata": {"type": "assets"},
         "databases/study": {
@@ -130,7 +130,7 @@ def _filter(name: str) -> Json:
         "filterType": "filter_select",
         "targets": [{"column": {"name": name}, "datasetUuid": _id("dataset", f"{name}s" if is_subject else "choices")}],
         "controlValues": {
-            # Exactly one value: medians do not merge.
+            # Exactly one value, since the medians of several cannot be combined.
             "multiSelect": False,
             "enableEmptyFilter": True,
             "creatable": False,

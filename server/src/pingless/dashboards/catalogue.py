@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pingless.dashboards.views import DEFINITIONS
 
 FILTERS = ("period", "country", "network", "radio")
-# The column by which a table is sorted, downwards. It is not shown.
+# The hidden column by which a table is sorted, in descending order.
 ORDER = "sort_key"
 
 _BRIEF = {"Median, ms": "device_median_ms", "Low": "low_ms", "High": "high_ms", "Devices": "devices"}
@@ -39,7 +39,7 @@ class Chart(BaseModel):
             return self.columns
         names = {label: f"coalesce({value}, '(unknown)')" for label, value in self.columns.items()}
         if self.link:
-            # Superset then reads every cell as HTML, so the link, which escapes its name, is the only text.
+            # With a link, Superset renders every cell as HTML. So the link, which is escaped, must be the only text.
             (label,) = names
             names[label] = f"link('{self.link}', {self.columns[label]}, {', '.join(FILTERS)})"
         return names | (_BRIEF if self.figures == "brief" else _FULL)
@@ -57,7 +57,7 @@ class Dashboard(BaseModel):
     slug: str
     title: str
     intro: str
-    # A further filter, for a dashboard about one of these.
+    # An extra filter, for a dashboard about one ISP or one app.
     subject: Literal["isp", "app"] | None = None
     charts: list[Chart]
 

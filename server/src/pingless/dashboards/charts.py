@@ -1,4 +1,4 @@
-"""A chart in Superset's own terms."""
+"""Translates a chart's definition into Superset's parameters and query."""
 
 import json
 from typing import Any
@@ -72,7 +72,7 @@ def params(chart: Chart) -> Json:
 
 
 def query(chart: Chart) -> Json:
-    """What the page asks for, which Superset's API needs beside the chart."""
+    """The query that the browser would send for a chart. Superset's API needs it stored with the chart."""
     first, *others = labels = list(chart.shown)
     if chart.type == "table":
         return {"columns": labels, "orderby": [[ORDER, False]], "row_limit": _MOST_ROWS}
@@ -87,5 +87,5 @@ def _column(label: str) -> Json:
 
 
 def _metric(label: str) -> Json:
-    """The filters leave one row for each point, so this aggregates nothing."""
+    """A column as a Superset metric. The filters leave one row for each point, so its MAX changes nothing."""
     return {"expressionType": "SQL", "sqlExpression": f'MAX("{label}")', "label": label, "hasCustomLabel": True}

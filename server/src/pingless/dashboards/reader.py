@@ -49,7 +49,7 @@ _OPEN_TIMESCALEDB = """
 
 
 def create_reader(connection: psycopg.Connection[Any], password: str) -> str:
-    """Returns the role's name. Roles are shared by a server's databases, so each study's has its own."""
+    """Creates or updates the read-only role, and returns its name. Each of a server's databases gets its own."""
     ((name, database),) = connection.execute(
         "SELECT 'pingless_reader_' || oid, datname FROM pg_database WHERE datname = current_database()"
     )
@@ -99,13 +99,13 @@ def _define(connection: psycopg.Connection[Any], name: str, database: str) -> No
 
 
 def _set_password(connection: psycopg.Connection[Any], name: str, password: str) -> None:
-    """It goes hashed where it may, or the database's log could hold it."""
+    """Sets a role's password, hashed if the server allows that, so that it cannot reach the database's log."""
     statement = sql.SQL("ALTER ROLE {} PASSWORD {}")
     hashed = connection.pgconn.encrypt_password(password.encode(), name.encode()).decode()
     try:
         connection.execute(statement.format(sql.Identifier(name), hashed))
     except psycopg.Error as error:
-        # Neon's words are "only supports being given plaintext passwords".
+        # Some hosted databases refuse a hash. Neon says that it "only supports being given plaintext passwords".
         if "plaintext" not in str(error):
             raise
         connection.execute(statement.format(sql.Identifier(name), password))
@@ -113,7 +113,7 @@ def _set_password(connection: psycopg.Connection[Any], name: str, password: str)
 
 @contextmanager
 def supervising(database: Database, reader: str) -> Iterator[None]:
-    """Meanwhile, the reader's sessions give way to the study, and what an extension's update adds is withheld too."""
+    """Runs a thread that ends the reader's blocking sessions, and revokes rights that an extension's update adds."""
     stop = threading.Event()
 
     def supervise() -> None:

@@ -31,7 +31,7 @@ _INSIDE = Path(__file__).with_name("inside")
 _GUNICORN = ("--preload", "--threads=8", "--timeout=0", "--graceful-timeout=5", "--no-control-socket")
 # A link to one ISP or app holds its name twice, encoded.
 _LONG_ADDRESSES = "--limit-request-line=8190"
-# It has a Python of its own, and needs neither the database owner's password nor the archive's keys.
+# Variables that Superset does not inherit: it has its own Python, and needs no password or key of the study's.
 _NOT_FOR_SUPERSET = ("PINGLESS", "PYTHON", "PGPASS", "AWS_", "AZURE_", "GOOGLE_")
 
 
@@ -72,7 +72,7 @@ def default_folder(database: Database) -> Path:
 def running(
     database: Database, listener: socket.socket, folder: Path, public_url: str | None = None
 ) -> Iterator[Superset]:
-    """`folder` keeps Superset's secrets, its users, and whatever they make."""
+    """Runs Superset for the length of the block. `folder` keeps its secrets, its users, and whatever they make."""
     installation = install()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lock_file(folder / "superset.lock") as lock:

@@ -11,7 +11,7 @@ _CHECK_EVERY_S = 2
 
 
 async def attend(database: Database, superset: Superset) -> None:
-    """Until it is cancelled. It fails when Superset stops."""
+    """Keeps the rollups current and the database running until cancelled. Raises if Superset stops."""
     async with open_pool(database.conninfo) as pool:
         keeping = asyncio.create_task(keep_rollups(database, pool))
         try:

@@ -31,10 +31,10 @@ _MEANINGS = {
 
 
 def create_views(connection: psycopg.Connection[Any]) -> None:
-    """Replaces them in place, so that whatever a researcher has built on them stays."""
+    """Creates the views, or replaces them in place so that whatever a researcher has built on them stays."""
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", advisory.DASHBOARD_VIEWS)
-        # A function that runs with its owner's rights keeps this path, so no temporary table can stand in for ours.
+        # SECURITY DEFINER functions keep this path. With pg_temp last, no temporary table can stand in for ours.
         connection.execute("SELECT set_config('search_path', quote_ident(current_schema) || ', pg_temp', true)")
         connection.execute("CREATE SCHEMA IF NOT EXISTS dashboards")
         connection.execute((DEFINITIONS / "figures.sql").read_text())

@@ -16,7 +16,7 @@ class AgentLines(JsonFile):
         super().__init__(path)
         with closing(self.values()) as values:
             first = next((value for _, value in values if isinstance(value, dict)), {})
-        # A line leaves out what is unknown, so the first one tells only of units, and of whose lines these are.
+        # A line omits unknown fields, so the first cannot give the columns: only their units, and if a device is named.
         found = {name: list(first)[place] for name, place in layout.find(list(first)).items()}
         self.titles = {name: title for name in COLUMNS if (title := found.get(name, layout.columns.get(name, name)))}
         self._name_of = {title: name for name, title in self.titles.items()}

@@ -20,7 +20,7 @@ _OUTCOMES = {dns.rcode.NOERROR: "ok", dns.rcode.NXDOMAIN: "nxdomain", dns.rcode.
 
 
 class AtlasFile(JsonFile):
-    """A probe's own address names its ISP, and is not kept."""
+    """Reads a file of RIPE Atlas results. A probe's own address is used to look up its ISP, and is not kept."""
 
     expected = "a RIPE Atlas result"
 
@@ -36,7 +36,8 @@ class AtlasFile(JsonFile):
         if kind == "ping":
             yield from (shared | ping for ping in _pings(result))
         elif kind == "dns":
-            # A result set has an entry for each of the probe's own resolvers. Any other target was a choice.
+            # A result set has an entry for each of the probe's own resolvers. A resolver chosen by hand counts as
+            # public.
             for query in result.get("resultset", [result]):
                 server = query.get("dst_addr") or query.get("addr")
                 resolver = self._whose(server, probe) if "resultset" in result else "public"
@@ -88,7 +89,7 @@ def _query(query: Row, protocol: object) -> Row:
 
 
 def _message(encoded: str | None) -> dns.message.Message | None:
-    # Probes meet servers that answer with rubbish. The answer's time still stands.
+    # Some servers answer with rubbish. The answer's time is still used.
     with suppress(dns.exception.DNSException, ValueError):
         return dns.message.from_wire(base64.b64decode(encoded), question_only=True) if encoded else None
     return None

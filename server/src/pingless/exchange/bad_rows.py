@@ -1,4 +1,4 @@
-"""What a user is told of a file's bad rows: the way past the first, or how many were left out for each cause."""
+"""Reports a file's bad rows: the error for the first one, or how many were skipped for each cause."""
 
 import shlex
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ class Skipped:
                 self._by_cause[fault.cause] = fault
 
     def notes(self, file: File) -> list[str]:
-        """The commonest cause first, each with its first row."""
+        """A sentence for each cause, the commonest first, that names its first row."""
         faults = sorted(self._by_cause.values(), key=lambda fault: (-fault.rows, fault.position))
         notes = [
             f"skipped {fault.rows:,} for this cause: {file.place(fault.position)}{fault.text}."

@@ -1,4 +1,4 @@
-"""Which files a study has imported, and which attempts each has. The migration `import_files` describes the tables.
+"""Records which files a study has imported, and the attempts in each. The tables are in the migration `import_files`.
 
 An earlier release noted only the digests and devices of its files. Those of them that share devices cannot be told
 apart, so they count as one import, which has every row of those devices that no later file has.
@@ -21,7 +21,7 @@ from pingless.exchange.stored_rows import CHUNK_DAYS, DeviceDays, split
 from pingless.storage import advisory
 from pingless.storage.bulk import as_binary_copy
 
-# An earlier release's digest of a file's rows, which begins with their number. That of its bytes is longer.
+# The length of an earlier release's digest of a file's rows, which begins with their number. Its others are longer.
 _OLD_ROWS_DIGEST = 16
 _HASH = np.dtype("<u8")
 
@@ -34,7 +34,7 @@ def _query(name: str) -> str:
 
 class Import(NamedTuple):
     id: int
-    # None for an earlier release's.
+    # How the file was read, such as with which flags. None if an earlier release imported it.
     reading: dict[str, Any] | None
     digests: list[bytes]
 
@@ -54,22 +54,22 @@ class Listed(NamedTuple):
 
 
 class Claims(NamedTuple):
-    """The attempts of the imports that leave and of those that stay, as `numbered` hashes `of_devices`."""
+    """The attempts of the imports that are being removed and of those that stay, as `numbered(of_devices(...))`."""
 
     leaving: Hashes
     staying: Hashes
-    # The devices of the leaving imports that an earlier release made.
+    # The devices of those removed imports that an earlier release made.
     leaving_devices: list[int]
-    # Whether some came in a file of the app or the agent, and so are by `hash_own_attempts`.
+    # Whether any came in a file of the app or the agent, and so were hashed with `hash_own_attempts`.
     has_own: bool
 
 
 def begin(connection: _Connection) -> None:
-    """Begins a transaction in which nobody else imports, and brings the list of imports up to date."""
+    """Takes the import lock for this transaction, and brings the list of imports up to date."""
     connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", advisory.IMPORT)
     connection.execute(_query("forget_empty_imports"))
-    # A restored backup brings these too, so no migration can do it once and for all.
+    # List the files that an earlier release imported. A restored backup brings them too, so no migration can do it.
     groups: list[tuple[set[bytes], set[int]]] = []
     for digest, ids in connection.execute(_query("unlisted_old_files")).fetchall():
         digests, devices = {digest}, set(ids)
@@ -131,7 +131,7 @@ def note_attempts(connection: _Connection, number: int | None, keys: DeviceDays,
     volunteers = connection.execute(
         "SELECT id FROM devices WHERE source = 'agent' AND id = ANY(%s)", [pa.array(devices).unique().to_pylist()]
     )
-    # A row costs far more than a hash does, so days share one wherever retention does not part them.
+    # A row costs far more than a hash, so a week's hashes share one. Volunteers' are daily, as retention deletes days.
     is_daily = np.isin(devices, [device for (device,) in volunteers])
     groups = keys - (np.where(is_daily, 0, days % CHUNK_DAYS).astype(np.int64) << 32)
     order = np.argsort(groups, kind="stable")
@@ -152,7 +152,7 @@ def note_attempts(connection: _Connection, number: int | None, keys: DeviceDays,
 
 
 def rows_by_day(connection: _Connection, leaving: Collection[Import], new: int | None, of: list[int]) -> dict[int, int]:
-    """The `DeviceDays` of the leaving imports, and of the new one for the devices in `of`, with about their rows."""
+    """Estimates the rows in each `DeviceDays` key of the removed imports, and of the new one's devices in `of`."""
     values = {"leaving": [each.id for each in leaving], "new": new, "of": of, "old": _old_devices(connection, leaving)}
     return dict(connection.execute(_query("rows_by_day"), values).fetchall())
 
@@ -192,12 +192,12 @@ def devices_with(connection: _Connection, days: Collection[int], hashes: Hashes)
 def finish(
     connection: _Connection, leaving: Collection[Import], changed: Iterable[int], sessions: Collection[tuple[int, int]]
 ) -> None:
-    """Forgets the leaving imports and what only they had needed, and tells the rollups of the changed devices."""
+    """Deletes the removed imports with their unused sessions and devices, and outdates changed devices' rollups."""
     numbers, old_devices = [each.id for each in leaving], _old_devices(connection, leaving)
     theirs = connection.execute("SELECT DISTINCT device_id FROM import_attempts WHERE import_id = ANY(%s)", [numbers])
     emptied = [*old_devices, *(device for (device,) in theirs)]
     connection.execute("DELETE FROM import_attempts WHERE import_id IS NULL AND device_id = ANY(%s)", [old_devices])
-    # The rollups count these rows, so one must never go. A digest of eight bytes stands for no file.
+    # The rollups count these rows to notice a change, so none may be deleted. An eight-byte digest matches no file.
     connection.execute(
         "UPDATE imports SET digest = substr(sha256(digest || %s), 1, 8) WHERE digest = ANY(%s)",
         [secrets.token_bytes(8), [digest for each in leaving if each.old_files for digest in each.digests]],

@@ -1,4 +1,4 @@
-"""What the readers of files and of cells share."""
+"""The types and functions that all readers of files and of cells share."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -16,25 +16,25 @@ Columns = dict[str, pa.Array]
 
 
 class Fault(NamedTuple):
-    """Rows that are bad in one way."""
+    """The rows that are bad for one cause."""
 
-    # Of the first.
+    # The position of the first such row.
     position: int
     # What follows that row's place in a message, such as " has 3 cells".
     text: str
     # The same for all rows that are bad in this way, so it quotes no cell.
     cause: str
     rows: int = 1
-    # The bad cell, if an empty one would have done.
+    # The bad cell's text, if the column may be empty, so that --missing could help.
     cell: str | None = None
 
 
 class Rows(NamedTuple):
-    """A stretch of a file, by the flat table's column names."""
+    """A batch of a file's rows, as unchecked cells under the flat table's column names."""
 
     columns: dict[str, pa.Array]
     positions: NDArray[np.int64]
-    # The rows of this stretch that could not be cut into cells.
+    # The rows of this batch that could not be split into cells.
     faults: Sequence[Fault] = ()
 
 
@@ -47,7 +47,7 @@ class File(Protocol):
     own_device: str | None
 
     def read(self) -> Iterator[Rows]:
-        """From the start, each time. Raises `ValueError` with the cause if the rest of the file cannot be read."""
+        """Reads the file from its start. Raises `ValueError` with the cause if the rest cannot be read."""
 
     def place(self, position: int) -> str:
         """Where a row is, such as "line 7"."""
@@ -99,7 +99,7 @@ def refuse_any(is_bad: pa.Array, cells: pa.Array, complaint: str) -> None:
 
 
 def coded(values: pa.Array) -> pa.DictionaryArray:
-    """In the form that `read_each` gives."""
+    """Dictionary-encodes values as `read_each` does, with nulls in the dictionary."""
     return values.dictionary_encode(null_encoding="encode")
 
 

@@ -26,7 +26,7 @@ _Reader = Callable[[pa.Array], pa.Array]
 
 
 def checked_rows(file: File, layout: Layout, skipped: Skipped | None = None) -> Iterator[Columns]:
-    """Raises `ValueError` with a bad row's place and cause, unless there is a `skipped` in which to count it."""
+    """Yields a file's rows as typed columns. Bad rows are counted in `skipped`, or else raise `ValueError`."""
     readers = {name: _reader(name, column, file, layout) for name, column in COLUMNS.items()}
     constants = dict.fromkeys(_DEFAULTS, "") | dict(layout.constants)
     for given, positions, unsplit in file.read():

@@ -43,7 +43,7 @@ class Contents:
         return pa.concat_tables(tables)
 
     def name_device(self, connection: psycopg.Connection[Any]) -> None:
-        """Every file of the app calls its device the same, and so would merge all phones into one."""
+        """Gives a unique name to the device of an app's or agent's file, since all such files use the same one."""
         placeholder = self.file.own_device
         if placeholder and "device" not in self._layout.constants:
             unnamed = (
@@ -53,7 +53,7 @@ class Contents:
             self._device = name_device(connection, placeholder, unnamed)
 
     def batches(self) -> Generator[tuple[Columns, Hashed]]:
-        """Reads the next batch while PostgreSQL stores this one."""
+        """Yields checked and hashed batches. A thread reads the next while PostgreSQL stores this one."""
         batches = self._hashed()
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, batches, None)

@@ -30,7 +30,7 @@ _STUDY_COLUMNS = {"source", "hosting"}
 
 
 class CsvFile:
-    """Arrow reads a regular file quickly. From the first irregular row on Python's reader, which counts lines, does."""
+    """Reads a CSV file with Arrow, which is fast, and from the first irregular row with `csv`, which counts lines."""
 
     is_text = True
 
@@ -74,7 +74,7 @@ class CsvFile:
         return f"line {line}"
 
     def _regular_batches(self) -> Iterator[pa.RecordBatch]:
-        """Raises `ArrowInvalid` before any batch that Arrow may have misread."""
+        """Reads batches with Arrow. Raises `ArrowInvalid` before any batch that Arrow may have misread."""
         coded = pa.dictionary(pa.int32(), pa.string())
         names = [str(place) for place in range(len(self._header))]
         types = {names[-1]: coded} | {
@@ -116,7 +116,7 @@ class CsvFile:
         return self._rows(columns, np.array(list(rows), np.int64))._replace(faults=faults)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each with its first line. Like Arrow, this passes over a line that has nothing at all."""
+        """Yields each record with its first line's number. Like Arrow, it skips empty lines."""
         lines = islice(self._lines(), self._header_line, None)
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
         line = self._header_line + 1
@@ -142,7 +142,7 @@ class CsvFile:
                 ) from None
 
     def _rows(self, cells: list[pa.Array], positions: NDArray[np.int64]) -> Rows:
-        """Without empty rows, and without the header where files were joined end to end."""
+        """Builds `Rows`, dropping empty rows and the repeated headers of files that were joined end to end."""
         void = None
         for place, column in zip(self._places.values(), cells, strict=True):
             bare = pc.utf8_trim(column.cast(pa.string()), " \t\xa0\ufeff")

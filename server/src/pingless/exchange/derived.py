@@ -1,4 +1,4 @@
-"""Fills in what a file's other columns tell, where it does not say."""
+"""Derives the columns that a file lacks from those that it has."""
 
 from collections.abc import Callable, Mapping
 
@@ -40,7 +40,7 @@ def ip_versions(addresses: pa.DictionaryArray) -> pa.Array:
 
 
 def resolvers(given: Columns) -> pa.Array:
-    """What the file states, or else what the same query would get in an upload. Without a scope that is unknown."""
+    """Each DNS query's resolver: as the file states it, or else derived from its scope as for an upload."""
     count = len(given["time"])
     stated = plain(given.get("resolver", pa.nulls(count, pa.string())))
     if "resolver_scope" in given:
@@ -59,7 +59,7 @@ def resolvers(given: Columns) -> pa.Array:
 
 
 def numbers_of(cells: pa.DictionaryArray, label_of: Mapping[int, str]) -> Numbers:
-    """As on the wire, where 0 is unknown."""
+    """Converts labels to their protobuf enum numbers, with 0 for unknown."""
     number_of = {label: number for number, label in label_of.items()}
     numbers = np.array([number_of.get(label, 0) for label in cells.dictionary.to_pylist()], np.int64)
     return numbers[np.asarray(cells.indices, np.intp)]

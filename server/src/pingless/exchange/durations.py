@@ -20,7 +20,7 @@ _WITH_MARK = {
 
 
 class Durations:
-    """One file's. 1,234 is read as the file's other numbers show, and refused if none does."""
+    """Reads one column of durations. Whether 1,234 has a decimal comma is inferred from its other cells."""
 
     def __init__(
         self, unit: Unit, mark: str | None, all_cells: Callable[[], Iterable[str]], missing: str | None
@@ -35,7 +35,7 @@ class Durations:
         numbers = pc.if_else(pc.is_nan(numbers), None, numbers)
         refuse_any(pc.less(numbers, 0), cells, "is negative")
         if self._unit != MILLISECONDS:
-            # By way of whole nanoseconds, 0.01452 s is the same number as 14.52 ms.
+            # Rounding to whole nanoseconds makes 0.01452 s the same number as 14.52 ms.
             nanoseconds = pc.round(pc.multiply(numbers, float(self._unit.nanoseconds)))
             numbers = pc.divide(nanoseconds, float(MILLISECONDS.nanoseconds))
         refuse_any(pc.greater(numbers, _LONGEST_MS), cells, f"is more {self._unit.name} than a day has")
@@ -45,7 +45,7 @@ class Durations:
         is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
         if cells.type == pa.float64() and self._missing is None:
             return cells
-        # By way of text, a 32-bit 12.3 stays 12.3.
+        # Converting through text keeps a 32-bit 12.3 at 12.3.
         cells = cells.cast(pa.string())
         if self._missing is not None:
             cells = pc.if_else(pc.equal(pc.utf8_trim_whitespace(cells), self._missing), None, cells)

@@ -33,7 +33,7 @@ def export_file(study: Study, path: Path | str, where: Filter | None = None) -> 
 
 
 def _with_resolvers(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """An import works an empty cell out from the resolver's scope."""
+    """Writes an unknown DNS resolver explicitly, or an import would derive one from the resolver's scope."""
     for batch in batches:
         named = pc.coalesce(batch["resolver"], pc.if_else(pc.equal(batch["kind"], "dns"), UNKNOWN_RESOLVER, None))
         yield batch.set_column(batch.schema.get_field_index("resolver"), "resolver", named)

@@ -1,4 +1,4 @@
-"""Hashes rows by their values, so that data is known again however it was spelt, ordered or saved.
+"""Hashes rows by their values, so that data is recognised however it was spelt, ordered or saved.
 
 The results are stored, so the arithmetic must never change.
 """
@@ -18,15 +18,15 @@ Hashes = NDArray[np.uint64]
 # What tells a device's attempts apart: when, to where, and with what result. The other columns are its details, in
 # which two files may disagree about one attempt.
 _ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "domain", "ip", "port", "dns_type")
-# A file of the app or the agent has exact times, and needs no destination. That is as well, since the privacy filter
-# withholds a browser's only if the file tells which apps are browsers.
+# A file of the app or the agent has exact times, so its attempts are told apart without their destination. That matters
+# because the privacy filter may withhold the destination in one file and keep it in another.
 _OWN_ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "dns_type")
 
 
 class Hashed(NamedTuple):
-    """A stretch of a file."""
+    """The hashes of a batch of rows."""
 
-    # Each row's, whatever its device and details.
+    # A hash for each row, which ignores its device and its details.
     attempts: Hashes
     # Sums over the rows, with their devices: without the details, and with them.
     attempts_total: int
@@ -34,7 +34,7 @@ class Hashed(NamedTuple):
 
 
 def hash_rows(columns: Mapping[str, pa.Array]) -> Hashes:
-    """A column of nulls counts as no column."""
+    """Hashes each row over all of its columns. A column of nulls hashes like a missing one."""
     return _mix([_hash_cells(name, cells) for name, cells in columns.items()])
 
 
@@ -42,7 +42,7 @@ def hash_attempts(columns: Mapping[str, pa.Array]) -> Hashed:
     hashes = {name: _hash_cells(name, cells) for name, cells in columns.items()}
     parts = [hashes[name] for name in _ATTEMPT if name in hashes]
     if "hosting" in hashes:
-        # Beside an address it may have been looked up. Without one it may be all that tells the destination.
+        # Hosting counts only in a row without an address, where it may be all that names the destination.
         has_address = "ip" in hashes and hashes["ip"] != 0
         parts.append(np.where(has_address, np.uint64(0), _hash_cells("hosting", _bare(columns["hosting"]))))
     attempts = _mix(parts)
@@ -51,7 +51,7 @@ def hash_attempts(columns: Mapping[str, pa.Array]) -> Hashed:
 
 
 def hash_own_attempts(columns: Mapping[str, pa.Array]) -> Hashes:
-    """In place of `Hashed.attempts`, for a file of the app or the agent."""
+    """Hashes the attempts in a file of the app or the agent, for use in place of `Hashed.attempts`."""
     # Scrambled once more, or it would equal the other hash of an attempt that has no destination.
     return _scramble(hash_rows({name: columns[name] for name in _OWN_ATTEMPT if name in columns}))
 
@@ -61,7 +61,7 @@ def of_devices(attempts: Hashes, device_ids: NDArray[np.integer[Any]]) -> Hashes
 
 
 def numbered(hashes: Hashes) -> Hashes:
-    """Tells the first of equal hashes from the second and so on, so that comparing sets compares their counts too."""
+    """Makes equal hashes distinct by their order of occurrence, so that comparing sets compares counts too."""
     order = np.argsort(hashes, kind="stable")
     ordered, ranks = hashes[order], np.empty(len(hashes), np.uint64)
     ranks[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
@@ -69,7 +69,7 @@ def numbered(hashes: Hashes) -> Hashes:
 
 
 def _bare(names: pa.DictionaryArray) -> pa.DictionaryArray:
-    """An export spells a network's name in one way, whatever case, accents and punctuation its rows came with."""
+    """Strips case, accents and punctuation from networks' names, since an export may respell them."""
     letters = pc.replace_substring_regex(pc.utf8_normalize(names.dictionary, "NFKD"), r"[^\pL\pN]", "")
     return pa.DictionaryArray.from_arrays(names.indices, pc.utf8_lower(letters))
 

@@ -12,7 +12,7 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 def format_of(path: Path, given: str | None) -> str:
-    """Raises `ValueError` with the way out for a file that no reader takes."""
+    """Detects a file's format, unless it is given. For an unreadable kind, the `ValueError` says what to do."""
     suffix = (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix.lower()
     if given is None and suffix in _WORKBOOKS:
         raise ValueError("it is a workbook: save it as CSV")

@@ -34,7 +34,7 @@ _READ_BEFORE_UPGRADE = "an earlier release read this file. --replace reads it ag
 
 
 class Imported(NamedTuple):
-    """With `is_repeat`, the study had all of the file's rows, and no figure has changed."""
+    """The result of an import. With `is_repeat`, the study had all of the file's rows, and no figure has changed."""
 
     measurements: int
     devices: int
@@ -44,7 +44,7 @@ class Imported(NamedTuple):
     notes: tuple[str, ...] = ()
     # The file's rows that the study had already.
     held_measurements: int = 0
-    # The rows that went because this file came in their place.
+    # The rows that were deleted because this file replaced them.
     replaced_measurements: int = 0
     skipped_rows: int = 0
 
@@ -60,9 +60,9 @@ def import_file(
     skip_bad_rows: bool = False,
     replace: bool = False,
 ) -> Imported:
-    """`file_format` is csv, parquet, atlas or agent, and by default found out. `progress` is told the rows.
+    """Imports a file atomically. `file_format` is csv, parquet, atlas or agent, and is detected by default.
 
-    With `replace`, attempts that the study has from elsewhere take this file's details.
+    `progress` gets the rows so far. With `replace`, attempts that the study already has take this file's details.
     """
     path, layout, lookup = Path(path), layout or Layout(), lookup or Lookup([])
     if not stat.S_ISREG(path.stat().st_mode):
@@ -123,7 +123,7 @@ def _load(
             progress(count)
     notes = contents.notes()
     if (original := known.add_rows(count, attempts_total, rows_total)) and not replace:
-        # This is far quicker than finding each of the rows again.
+        # The file is a copy of an earlier one, and rolling back is far quicker than matching each of its rows.
         connection.execute("ROLLBACK AND CHAIN")
         catalogue.add_digests(connection, original.id, known.digests)
         return Imported(0, 0, is_repeat=True, skipped_rows=contents.skipped.rows)
@@ -131,7 +131,7 @@ def _load(
     loader.note_attempts()
     catalogue.add_digests(connection, number, [*known.digests, *known.inherited_digests()])
     lookup_sources.record(connection, lookup.sources)
-    # From here on withdrawals wait, so none can miss a row on its way back from the archive.
+    # This also makes withdrawals wait, so that none misses a row that is being moved back from the archive.
     withdrawn = tombstones.delete_withdrawn(connection)
     settled = settle(
         connection,

@@ -31,7 +31,8 @@ class JsonFile(ABC):
 
     @abstractmethod
     def attempts(self, value: Row, /) -> Iterator[Row]:
-        """A value of another shape may raise `KeyError`, `AttributeError`, `TypeError` or `ValueError`."""
+        """Converts one JSON value to rows. A bad one raises `KeyError`, `AttributeError`, `TypeError` or `ValueError`.
+        """
 
     def read(self) -> Iterator[Rows]:
         rows: list[tuple[int, Row]] = []
@@ -42,7 +43,7 @@ class JsonFile(ABC):
                 faults.append(found)
             else:
                 rows += ((position, row) for row in found)
-            # The first fault may be the end of the import, so it does not wait.
+            # Yield the first bad row at once, since it may end the import.
             if len(rows) + len(faults) >= _BATCH_ROWS or (faults and was_good):
                 yield _stretch(rows, faults)
                 rows, faults, was_good = [], [], was_good and not faults

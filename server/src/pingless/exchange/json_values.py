@@ -18,7 +18,7 @@ class Broken(NamedTuple):
 
 
 def read_values(file: TextIO) -> Iterator[tuple[int, Any]]:
-    """Each with the line on which it begins. Raises `ValueError` with the line and the cause."""
+    """Yields each value with the number of its first line. Raises `ValueError` with the line and the cause."""
     decoder = json.JSONDecoder()
     text, at, line, in_array, broken = "", 0, 1, False, 0
     while True:

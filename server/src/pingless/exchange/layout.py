@@ -20,7 +20,7 @@ class Layout:
     columns: Mapping[str, str] = field(default_factory=dict)
     # One value for every row, such as {"kind": "tcp"}.
     constants: Mapping[str, str] = field(default_factory=dict)
-    # For times that give no offset.
+    # The zone of times that give no offset.
     timezone: str = "UTC"
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
@@ -49,7 +49,7 @@ class Layout:
             raise ValueError(f"{error}: give --unit {name}=s, ms, us or ns") from None
 
     def find(self, header: Sequence[str]) -> dict[str, int]:
-        """The place in `header` of each column that it has."""
+        """Maps each of the flat table's columns that `header` has to its index there."""
         places: dict[str, list[int]] = {}
         for place, title in enumerate(header):
             places.setdefault(_plain(title), []).append(place)
@@ -92,11 +92,11 @@ class Layout:
 
 @cache
 def _in_any_unit(name: str) -> list[str]:
-    """Milliseconds come first."""
+    """The titles that a duration's column may have, one for each spelling of a unit, with milliseconds first."""
     return [_plain(name.removesuffix("ms") + spelling) for spelling in UNITS]
 
 
 @lru_cache(256)
 def _plain(title: str) -> str:
-    """RTT (ms), Rtt Ms and rtt_ms are one name."""
+    """Normalises a title, so that RTT (ms), Rtt Ms and rtt_ms are equal."""
     return re.sub(r"[\W_]+", "", title.casefold())

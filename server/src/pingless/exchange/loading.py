@@ -19,7 +19,7 @@ from pingless.record.columns import SESSION_COLUMNS
 from pingless.storage.bulk import write_measurements
 
 _REMEMBERED_ADDRESSES = 1 << 16
-# The more attempts are noted together, the fewer rows that takes.
+# Attempts' hashes are gathered up to this many before they are stored, since they then take fewer rows.
 _UNNOTED_ROWS = 2_000_000
 
 
@@ -57,7 +57,7 @@ class Loader:
             self.note_attempts()
 
     def note_attempts(self) -> None:
-        """Call this after the last rows."""
+        """Stores the hashes of the attempts loaded so far. Call it after the last rows."""
         if self._unnoted:
             keys, hashes = map(np.concatenate, zip(*self._unnoted, strict=True))
             self._unnoted = []
@@ -79,9 +79,9 @@ class Loader:
         if len(is_simulated) > 1:
             raise ValueError("it has both simulated and real devices, which no figure may pool")
         if True in is_simulated:
-            # Asked before the lock too, so that a mistaken command never holds up a real study's uploads.
+            # Check before taking the lock too, so that a mistaken command never holds up a real study's uploads.
             self._refuse_pooling(is_simulated=True)
-            # Or a phone could enrol unseen.
+            # Without this lock, a phone could enrol after the check.
             self._connection.execute("LOCK devices IN SHARE ROW EXCLUSIVE MODE")
         added = self._connection.execute(
             f"INSERT INTO devices (source, name) SELECT * FROM {wanted} ON CONFLICT DO NOTHING RETURNING id", lists
@@ -112,7 +112,7 @@ class Loader:
             )
 
     def _sessions(self, given: Columns, device_ids: pa.Array) -> pa.Array:
-        """A session's number is a hash of its facts, so rows that share them share it, in any file."""
+        """Stores the rows' sessions and returns their ids. An id hashes the session's facts, so files agree on it."""
         facts = {
             name: given[name] for name in (*SESSION_COLUMNS, "network", "radio", "isp", "country") if name in given
         }

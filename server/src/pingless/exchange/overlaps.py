@@ -1,6 +1,6 @@
-"""Leaves each attempt in the study as often as the one file that has it most often.
+"""Removes duplicates between imports, so that an attempt is stored as often as the file that has it most often.
 
-A new file's rows are stored first, and then held against the older rows of the same devices and days. Undoing an
+A new file's rows are stored first, and then compared with the older rows of the same devices and days. Undoing an
 import is the same work without a new file.
 """
 
@@ -35,10 +35,10 @@ _Places = NDArray[np.intp]
 
 @dataclass
 class Settled:
-    # New rows that went again, since the study has them, and how many of those had other details.
+    # New rows that were deleted because the study already had them, and how many of those had other details.
     held: int = 0
     differing: int = 0
-    # Older rows that went, and those of the leaving imports that stay for another's sake.
+    # Older rows that were deleted, and rows of the removed imports that stay because another file has them too.
     removed: int = 0
     shared: int = 0
     # Pairs of a device and a session, which may have lost their last row.
@@ -55,7 +55,7 @@ def settle(
     new_details_win: bool = False,
     is_own: bool = False,
 ) -> Settled:
-    """Looks at the `DeviceDays` in `rows_by_day`.
+    """Deletes duplicates, and rows that only the `leaving` imports have, on the `DeviceDays` in `rows_by_day`.
 
     `new` is the import whose rows this transaction has stored, and `is_own` says that the app or the agent wrote it.
     """
@@ -81,7 +81,7 @@ def settle(
 
 
 def _portions(rows_by_day: Mapping[int, int]) -> Iterator[DeviceDays]:
-    """Each within one chunk."""
+    """Splits the device days into portions of bounded size, each within one chunk."""
     portion: list[int] = []
     rows = 0
     for key in sorted(rows_by_day):
@@ -104,7 +104,7 @@ def _choose(
     new_details_win: bool,
     is_own: bool,
 ) -> _Mask:
-    """Which rows go. The old ones come first."""
+    """Marks the rows to delete, and counts them in `settled`. The first `old_count` of `rows` are the old ones."""
     columns = stored_rows.as_checked(rows)
     devices = rows["device_id"].to_numpy()
     hashes = hash_attempts(columns).attempts
@@ -112,7 +112,7 @@ def _choose(
     if is_own or claims.has_own:
         attempts.append(of_devices(hash_own_attempts(columns), devices))
     is_old = np.arange(len(rows)) < old_count
-    # An upload numbers its sessions in another way than an import does.
+    # Session ids are usually ignored, since uploads and imports number their sessions differently.
     details = hash_rows({name: cells for name, cells in columns.items() if new_details_win or name != "session_id"})
     is_same = _paired(details, is_old, np.ones(len(rows), bool))
     is_alike = _paired(attempts[0], is_old, ~is_same)
@@ -121,7 +121,7 @@ def _choose(
     older, newer = _pairs(attempts[-1], is_old, ~is_paired & is_own)
     is_paired[older] = is_paired[newer] = True
 
-    # Of equal attempts, those that the new file has too are the last to go.
+    # Among equal attempts, those that the new file also has are the last to be deleted.
     order = np.argsort(~is_paired[:old_count], kind="stable")
     is_leaving, is_staying = is_old & np.isin(devices, claims.leaving_devices), np.zeros(len(rows), bool)
     for keys in (numbered(each[order]) for each in attempts):
@@ -129,11 +129,11 @@ def _choose(
         is_staying[order] |= np.isin(keys, claims.staying)
     is_removed: _Mask = is_leaving & ~is_staying & ~is_paired
     is_removed |= (is_same & ~is_old) | (is_alike & (is_old if new_details_win else ~is_old))
-    # The row that tells whether its app is a browser was filtered rightly.
+    # Keep the row that says whether its app is a browser, since the privacy filter treated that one correctly.
     is_newer_right = is_known(columns["owner_kind"])[newer] | (is_leaving & ~is_staying)[older]
     is_removed[np.where(is_newer_right, older, newer)] = True
 
-    # Undoing the new import must not take along what no file that is noted had brought.
+    # Record the matched rows that belong to no listed import, so that undoing the new import leaves them.
     is_nobodys = is_old & is_paired & ~is_leaving & ~is_staying
     days = stored_rows.device_days(rows["device_id"], rows["time"])
     catalogue.note_attempts(connection, None, days[is_nobodys], hashes[is_nobodys])
@@ -146,7 +146,7 @@ def _choose(
 
 
 def _pairs(hashes: Hashes, is_old: _Mask, is_free: _Mask) -> tuple[_Places, _Places]:
-    """The free old rows that have an equal among the free new ones, and those. Each row is used once."""
+    """Pairs old and new rows with equal hashes, among those that `is_free` marks. Each row is used once."""
     old, new = np.flatnonzero(is_free & is_old), np.flatnonzero(is_free & ~is_old)
     _, in_old, in_new = np.intersect1d(numbered(hashes[old]), numbered(hashes[new]), True, return_indices=True)
     return old[in_old], new[in_new]

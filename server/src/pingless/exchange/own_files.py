@@ -1,4 +1,4 @@
-"""What a file of Pingless's own app or agent needs: it has not passed the privacy filter, and names no device."""
+"""Applies the privacy filter to a file of Pingless's own app or agent, and names its device."""
 
 import shlex
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ _WITHHELD = {"domain": "domain", "domain_source": "domain_source", "alpn": "alpn
 
 
 class PrivacyFilter:
-    """Gives rows to the filter through which every upload goes."""
+    """Passes a file's rows through the privacy filter that uploads go through."""
 
     def __init__(self) -> None:
         self._left_out = 0
@@ -72,7 +72,7 @@ class PrivacyFilter:
 
 
 def name_device(connection: psycopg.Connection[Any], prefix: str, batches: Iterable[Columns]) -> str | None:
-    """Two files are one device's if they share a round trip, to the microsecond and begun in the same millisecond."""
+    """Names a file's device: an imported one with which it shares a timed attempt, or else a new hashed name."""
     total, days, timed = 0, set(), [np.empty(0, np.uint64)]
     for columns in batches:
         total += hash_attempts(columns).attempts_total

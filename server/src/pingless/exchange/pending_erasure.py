@@ -1,4 +1,4 @@
-"""An import that is refused or killed leaves its rows' bytes in PostgreSQL's files, where no withdrawal would look."""
+"""Schedules the erasure of an import's rows in case it fails, since PostgreSQL's files keep rolled-back bytes."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from pingless.exchange.stored_rows import Period
 
 
 class PendingErasure:
-    """Notes the erasure of rows before they are written, on a connection of its own, which no rollback reaches."""
+    """Schedules an erasure before rows are written, on a separate connection so that no rollback undoes it."""
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self._connection = connection
@@ -20,5 +20,5 @@ class PendingErasure:
         self._ids += [number for (number,) in found]
 
     def cancel(self, importing: psycopg.Connection[Any]) -> None:
-        """In the import's own transaction, so that the notes go only if the rows stay."""
+        """Cancels the erasures in the import's own transaction, so that they go only if its rows are committed."""
         importing.execute("DELETE FROM erasures WHERE id = ANY(%s)", [self._ids])

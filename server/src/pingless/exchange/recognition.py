@@ -1,4 +1,4 @@
-"""Knows a file again: by its bytes, or by its attempts if it has been saved in another way."""
+"""Recognises a file that was imported before: by its bytes, or by its attempts if it was saved in another way."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 class Recognition:
-    """One file's. `earlier` are the imports in whose place it comes."""
+    """Matches one file with earlier imports: `repeated` read it in the same way, and it replaces those in `earlier`."""
 
     def __init__(
         self, connection: psycopg.Connection[Any], path: Path, file: File, layout: Layout, lookup: Lookup
@@ -57,22 +57,23 @@ class Recognition:
                 )
 
     def add_rows(self, count: int, attempts_total: int, rows_total: int) -> Import | None:
-        """Returns the import of which the file is only a copy, if there is one."""
+        """Adds the digests of the file's rows. Returns the import of which the file is only a copy, if there is one."""
         attempts, rows = (count.to_bytes(8) + (total % 2**64).to_bytes(8) for total in (attempts_total, rows_total))
         self.digests += [_ATTEMPTS + attempts, _ROWS + rows]
         alike = catalogue.with_digests(self._connection, _ATTEMPTS + attempts)
         self.earlier += [each for each in alike if each not in self.earlier]
         if len(self.earlier) != 1 or _ROWS + rows not in (only := self.earlier[0]).digests or not only.reading:
             return None
-        # To forget --geoip is no reason to lose the names that it gave.
+        # Importing again without --geoip must not lose the names that it gave the first time.
         return None if self._has_lookup and only.reading["lookup"] != self.reading["lookup"] else only
 
     def inherited_digests(self) -> list[bytes]:
-        """Those of the bytes of the earlier imports' copies, which remain this file's."""
+        """The byte digests of the imports that this file replaces, kept so that those copies are still recognised."""
         return [digest for each in self.earlier if each.reading for digest in each.digests if digest[:1] == _BYTES]
 
     def _corrected(self, same_bytes: list[Import]) -> list[Import]:
-        """A file may have several columns of times, such as TCP's and DNS's, which --set tells apart."""
+        """Which imports of the same bytes this one replaces: not those that read another column, such as DNS's times.
+        """
         readings = [(each, each.reading or {}) for each in same_bytes]
         constants: Any = self.reading["constants"]
         same_column = [each for each, reading in readings if reading["rtt_ms"] == self.reading["rtt_ms"]]
@@ -85,7 +86,7 @@ class Recognition:
 
 
 def _flags(layout: Layout) -> str:
-    """As they would be typed."""
+    """The command-line flags that give this layout."""
     words = []
     for name in (field.name for field in fields(layout)):
         value = getattr(layout, name)

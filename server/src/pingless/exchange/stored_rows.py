@@ -21,15 +21,15 @@ from pingless.record.columns import MEASUREMENT_COLUMNS, arrow_schema, type_of
 from pingless.storage.bulk import write_measurements
 from pingless.storage.reading import parse_csv
 
-# One UTC day of one device: the days since 1970 in the upper half, and the device's id in the lower.
+# Keys for one UTC day of one device: the days since 1970 in the upper 32 bits, and the device's id in the lower.
 DeviceDays = NDArray[np.int64]
 Period = tuple[datetime, datetime]
 
 EPOCH = date(1970, 1, 1)
-# Chunks count their weeks from the same day.
+# A chunk is a week, counted from `EPOCH`.
 CHUNK_DAYS = 7
 _DAY_US = 86_400_000_000
-# A row is either in a chunk, at a place, or in a file of the archive.
+# The extra columns locate a row: its chunk and `place` (ctid) in the database, or its file in the archive.
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS} | {
     "chunk": "int64",
     "place": "string",
@@ -69,7 +69,7 @@ def split(keys: DeviceDays) -> tuple[list[int], list[date]]:
 
 
 def in_database(connection: _Connection, keys: DeviceDays, period: Period | None, *, are_new: bool) -> pa.Table:
-    """Those that this transaction has written, or else the others."""
+    """Reads the days' rows from the database: with `are_new` those that this transaction wrote, else the others."""
     devices, days = split(keys)
     first, last = (datetime.combine(day, datetime.min.time(), UTC) for day in (min(days), max(days) + timedelta(1)))
     if period:
@@ -81,7 +81,7 @@ def in_database(connection: _Connection, keys: DeviceDays, period: Period | None
 
 
 def in_archive(connection: _Connection, keys: DeviceDays) -> pa.Table:
-    """Ask the database first: a chunk that has been read cannot move until the transaction ends."""
+    """Reads the days' archived rows. Call it after `in_database`, whose lock keeps chunks from moving meanwhile."""
     devices, days = split(keys)
     held = connection.execute(_HOLDINGS, [devices, days, min(days), max(days)]).fetchall()
     tables = [_SCHEMA.empty_table()]
@@ -93,7 +93,7 @@ def in_archive(connection: _Connection, keys: DeviceDays) -> pa.Table:
 
 
 def as_checked(rows: pa.Table) -> Columns:
-    """In the form of a file's rows, so that they hash alike."""
+    """Converts stored rows to the form of a file's checked rows, so that they hash alike."""
     columns = {name: rows[name].combine_chunks() for name in MEASUREMENT_COLUMNS}
     for name, cells in columns.items():
         if name != "time" and not pa.types.is_floating(cells.type):
@@ -103,10 +103,10 @@ def as_checked(rows: pa.Table) -> Columns:
 
 
 def remove(connection: _Connection, rows: pa.Table, is_removed: NDArray[np.bool_]) -> None:
-    """`rows` must have all that their devices have in their archive files."""
+    """Deletes the marked rows. `rows` must include every row that their devices have in the archive files concerned."""
     removed = rows.select(["chunk", "place", "file", "device_id", "time"]).filter(is_removed)
     if len(removed):
-        # A later withdrawal erases only the chunks in which its device still has rows.
+        # Schedule their erasure now: a later withdrawal erases only the chunks in which its device still has rows.
         connection.execute(erasure.NOTE, [erasure.LATER, *pc.min_max(removed["time"]).as_py().values()])
     stored = removed.filter(removed["chunk"].is_valid())
     for group in stored.group_by("chunk").aggregate([("place", "list"), ("device_id", "distinct")]).to_pylist():
@@ -128,7 +128,7 @@ def remove(connection: _Connection, rows: pa.Table, is_removed: NDArray[np.bool_
 
 def _delete(connection: _Connection, chunk: int, places: list[str], devices: Iterable[int]) -> None:
     ((table,),) = connection.execute("SELECT %s::oid::regclass::text", [chunk])
-    # With the + 0, rows are fetched by their places and not through the index of devices.
+    # The + 0 makes PostgreSQL fetch the rows by ctid, and not through the index of devices.
     deleted = connection.execute(
         f"DELETE FROM {table} WHERE ctid = ANY(%s::tid[]) AND device_id + 0 = ANY(%s::integer[])",
         ['{"' + '","'.join(places) + '"}', list(devices)],

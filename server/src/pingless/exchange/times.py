@@ -37,7 +37,7 @@ _NOT_A_TIME = "is not a time such as 2026-05-16T13:02:03Z"
 
 
 class Times:
-    """One file's."""
+    """Reads one file's column of times. The order of day and month is inferred from all of its cells."""
 
     def __init__(self, zone: ZoneInfo, order: str | None, all_cells: Callable[[], Iterable[str]]) -> None:
         self._zone = zone
@@ -54,10 +54,10 @@ class Times:
         return instants
 
     def _at_once(self, cells: pa.Array) -> pa.Array | None:
-        """The usual spellings need no step for each cell."""
+        """Converts a whole column in one of the usual formats. Returns None if it must be read cell by cell."""
         unsuitable = suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError)
         if pa.types.is_floating(cells.type):
-            # As text, these would have an exponent.
+            # Format floats here, since Arrow's cast to text would give them an exponent.
             with unsuitable:
                 return self.read(pa.array([f"{cell:f}" for cell in cells.fill_null(0).to_pylist()]))
         with unsuitable:

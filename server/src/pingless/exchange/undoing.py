@@ -13,22 +13,22 @@ from pingless.storage.database import Database
 
 class Undone(NamedTuple):
     measurements: int
-    # Those that stay, since another file has them too, or the study had them before.
+    # The measurements that stay, since another file has them too, or the study had them before.
     shared_measurements: int
 
 
 def list_imports(database: Database) -> list[Listed]:
-    """Oldest first. It waits for an import that is running."""
+    """Lists the imports, oldest first. It waits for an import that is running."""
     with database.connect() as connection, connection.transaction():
         catalogue.begin(connection)
         return catalogue.listed(connection)
 
 
 def undo_import(database: Database, number: int) -> Undone:
-    """Leaves the study as if the file had never been imported, or else changes nothing."""
+    """Removes an import atomically, leaving the study as if the file had never been imported."""
     with database.connect() as connection, connection.transaction():
         catalogue.begin(connection)
-        # From here on withdrawals wait, so none can miss a row on its way back from the archive.
+        # This also makes withdrawals wait, so that none misses a row that is being moved back from the archive.
         tombstones.delete_withdrawn(connection)
         if not (leaving := catalogue.numbered_import(connection, number)):
             raise PinglessError(f"there is no import {number}: see `pingless imports`")

@@ -24,19 +24,19 @@ _ALL = (
     _unit("micro", 10**3, "u", "\u03bc"),
     _unit("nano", 1, "n"),
     _unit("", 10**9),
-    # RTT min is the least of several.
+    # Not "min", which in a title such as "RTT min" means the minimum.
     Unit("minutes", 60 * 10**9, ("minutes", "mins")),
 )
 UNITS = {spelling: unit for unit in _ALL for spelling in unit.spellings}
 
-# Before a title's end these may as well be a country, a name server or a count.
+# Unless they end the title, these words may mean something else: a country, a name server or a count.
 _DOUBTFUL = ("s", "us", "ns", "second")
 _UNCONVERTED = ("ticks", "jiffies", "cycles", "cs", "centiseconds", "ps", "picoseconds", "hours", "days")
 _RUN_TOGETHER = re.compile(r"^(rtt|latency|delay|duration|time|wait|ping)(?=[mun\u03bc]|sec)")
 
 
 def unit_in(title: str) -> Unit | None:
-    """Raises `ValueError` for a title that has a unit and does not make it plain."""
+    """The unit that a title names, if any. Raises `ValueError` if that unit is unclear or unsupported."""
     text = re.sub(r"['\u2019]s\b", "", unicodedata.normalize("NFKC", title))
     brackets = " ".join(re.findall(r"[(\[]([^)\]]*)", text))
     in_brackets = _words(brackets)
@@ -47,7 +47,7 @@ def unit_in(title: str) -> Unit | None:
     sure = {word for word in named if word not in _DOUBTFUL or word == words[-1]} or (
         set(named) if words is in_brackets else set()
     )
-    # As in RTT (0.1 ms).
+    # A scaled unit, as in "RTT (0.1 ms)".
     is_scaled = words is in_brackets and any(re.fullmatch(r"x?\d+(e\d*)?", word) for word in words)
     if is_scaled or not sure <= UNITS.keys() or len({UNITS[word] for word in sure}) != 1:
         raise ValueError(f'its column "{title}" may be in another unit than milliseconds ({named[-1]})')

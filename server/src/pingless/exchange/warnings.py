@@ -1,4 +1,4 @@
-"""Notices what a file's author may have meant otherwise, such as Mail beside MAIL. All is stored as it is."""
+"""Warns of what a file's author may not have meant, such as Mail beside MAIL. The rows are stored unchanged."""
 
 import unicodedata
 

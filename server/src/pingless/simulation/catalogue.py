@@ -13,7 +13,7 @@ _NOUNS = ("chat", "video", "news", "shop", "maps", "music", "games", "photos", "
 _SERVICES = ("ads", "metrics", "crash", "push")
 THIRD_PARTIES = 24
 
-# The most used apps' makers, and where each one's domains are, as places in HOSTINGS.
+# The most used apps' makers, and the hosting network of each of their domains, as indexes into HOSTINGS.
 _LEADERS = {
     "quillo": (5, 1, 5, 5),
     "vantrel": (2, 1, 3, 2),
@@ -27,7 +27,7 @@ _LEADERS = {
 
 
 class Catalogue:
-    """App `a` owns the domains from `a * DOMAINS_PER_APP`. The third parties' follow those of the last app."""
+    """The apps and domains. App `a` owns the domains from `a * DOMAINS_PER_APP`, and third parties' come last."""
 
     def __init__(self, devices: int) -> None:
         count = min(max(devices * 8 // 3, 40), _MOST_APPS)

@@ -24,7 +24,7 @@ _WIFI_MS = 18.0
 
 
 class Population:
-    """Arrays have a row for each device and, where they describe a network, a column for each of its sessions."""
+    """The simulated devices. Arrays have a row for each and, if they describe a network, a column per session."""
 
     def __init__(self, scenario: Scenario, catalogue: Catalogue) -> None:
         self._random = random = np.random.default_rng([scenario.seed, 0])
@@ -84,7 +84,7 @@ class Population:
         self.first_hop_ms *= random.lognormal(0, 0.2, (size, SESSIONS))
         self.first_hop_ms[weak, HOME] += random.uniform(50, 140, weak.sum())
         self.first_hop_ms[:, AWAY] += np.where(self.roaming[:, AWAY], 170, 25)
-        # The one heavy and slow device that a pooled median would take for its ISP.
+        # Make the heaviest user slow, so that a pooled median would blame its ISP.
         self.first_hop_ms[self.rows.argmax()] += 250
 
         use = random.gamma([3.0, 2.6, 0.25, 0.2], size=(size, SESSIONS))
@@ -99,7 +99,7 @@ class Population:
 
 
 def _skewed_rows(rows: int, devices: int) -> NDArray[np.int64]:
-    """At MopEye's size about half of the devices have under 100 rows and a twentieth over 10,000, as there."""
+    """Shares rows among devices as in MopEye's study, where about half had under 100 and a twentieth over 10,000."""
     least = max(1, min(40, rows // devices // 2))
     weights = np.exp(3.1 * np.minimum(ndtri((np.arange(devices) + 0.5) / devices), 2.3))
     ends = np.rint(np.cumsum(weights) / weights.sum() * (rows - least * devices)).astype(np.int64)

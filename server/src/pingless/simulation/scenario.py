@@ -53,7 +53,7 @@ FAULTS = (
 
 @dataclass(frozen=True)
 class Scenario:
-    """Equal scenarios give equal studies. One without faults keeps everything that could be mistaken for one."""
+    """The settings of a simulation. Equal ones give equal studies. One without faults still has their look-alikes."""
 
     rows: int = 300_000
     devices: int = 600

@@ -14,7 +14,7 @@ _BLOCK_ROWS = 100_000
 
 
 def sessions(people: Population) -> pa.Table:
-    """In the columns of the table `sessions`."""
+    """Generates the rows of the table `sessions`."""
     device = np.repeat(np.arange(people.size), SESSIONS)
     cellular, isp = people.cellular.ravel(), people.isp.ravel()
     return pa.table(
@@ -38,7 +38,7 @@ def sessions(people: Population) -> pa.Table:
 
 
 def coverage(scenario: Scenario, people: Population) -> Iterator[pa.Table]:
-    """In the columns of the table `coverage`: each day of a device's stay, shared between home and outside."""
+    """Generates the rows of the table `coverage`: each device's days, each split between home and mobile."""
     ends = np.cumsum(people.days)
     for first in range(0, ends[-1], _BLOCK_ROWS):
         place = np.arange(first, min(first + _BLOCK_ROWS, ends[-1]))

@@ -33,14 +33,14 @@ RETURNING id
 def simulate(
     database: Database, scenario: Scenario | None = None, progress: Callable[[int], None] | None = None
 ) -> None:
-    """Stores the study whole or not at all, in place of any earlier one. `progress` is told the rows so far."""
+    """Generates and stores a study atomically, replacing any earlier simulation. `progress` gets the rows so far."""
     scenario = scenario or Scenario()
-    # Midnight must not move a study that is being written.
+    # Fix the first day now, so that it does not change at midnight while the study is being written.
     scenario = replace(scenario, start=scenario.first_day)
     catalogue = Catalogue(scenario.devices)
     people = Population(scenario, catalogue)
     with database.connect() as connection:
-        # Asked before the lock too, so that a mistaken command never holds up a real study's uploads.
+        # Check before taking the lock too, so that a mistaken command never holds up a real study's uploads.
         _refuse_real_data(connection)
         with connection.transaction():
             connection.execute("LOCK devices, measurements")

@@ -10,7 +10,7 @@ class Country(NamedTuple):
     code: str
     share: float
     utc_offset_min: int
-    # Added on the way to every server.
+    # The delay added on the way to every server.
     distance_ms: float
 
 
@@ -18,9 +18,9 @@ class Isp(NamedTuple):
     name: str
     country: str
     cellular: bool
-    # Among its country's ISPs of the same sort.
+    # Its market share among its country's cellular ISPs, or among its fixed ones.
     share: float
-    # Its first hop, against what is usual on the radio.
+    # Its first hop's delay, as a multiple of what is usual for the radio.
     pace: float = 1.0
     # The shares of its devices that have each trait.
     on_3g: float = 0.08
@@ -106,7 +106,7 @@ HOSTINGS = (
 # The hosting networks of the apps that some ISPs' users favour.
 DISTANT_HOSTINGS = ("Farrowgate Hosting", "Wexmoray Data")
 
-# There are too few to go round, so the smallest ISPs have none, as when only a carrier code names them.
+# The AS numbers for documentation run out, so the smallest ISPs have none, as when only a carrier code names one.
 _ASNS = (*range(64496, 64512), *range(65536, 65552))
 HOSTING_ASNS = _ASNS[: len(HOSTINGS)]
 ISP_ASNS = (*_ASNS[len(HOSTINGS) :], *[None] * len(ISPS))[: len(ISPS)]

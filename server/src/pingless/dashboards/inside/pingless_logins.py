@@ -21,7 +21,8 @@ from superset.security import SupersetSecurityManager
 _WRONG_PASSWORDS = parse("10 per 10 minutes")
 _LIFETIME = timedelta(days=31)
 _BROWSER_KNOWN_FOR = timedelta(days=365)
-# Triggers see a change however it is made. Superset's own migrations may drop them, so they are made at each start.
+# Triggers end a user's logins however the user is changed. Superset's migrations may drop them, so they are created at
+# each start.
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS pingless_logins (id TEXT PRIMARY KEY, user_id INTEGER NOT NULL, ends REAL NOT NULL)",
     """CREATE TRIGGER IF NOT EXISTS pingless_user_changed AFTER UPDATE OF password, active ON ab_user
@@ -36,10 +37,10 @@ _limiter = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
 
 class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
     def auth_user_db(self, username: str, password: str) -> Any:
-        """The form and the API both come here. Superset's own limit covers neither."""
+        """Checks a password for the form or the API, and limits wrong guesses. Superset's own limit covers neither."""
         cookie = f"{current_app.config['SESSION_COOKIE_NAME']}_browser"
         proof = URLSafeSerializer(current_app.secret_key, salt="known browser").dumps(username)
-        # A browser in which this user has logged in before counts apart, so no stranger can lock it out.
+        # A browser in which this user has logged in before has its own limit, so no stranger can lock it out.
         is_known = secrets.compare_digest(request.cookies.get(cookie, "").encode(), proof.encode())
         caller = proof if is_known else _network_of(request.remote_addr)
         if not _limiter.test(_WRONG_PASSWORDS, caller):
@@ -89,7 +90,7 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
 
 
 def _network_of(remote: str | None) -> str:
-    """One subscriber may have a whole IPv6 /56."""
+    """The key by which guesses are counted: an IPv4 address, or the IPv6 /56 that one subscriber may have."""
     try:
         address = ipaddress.ip_address(remote or "")
     except ValueError:

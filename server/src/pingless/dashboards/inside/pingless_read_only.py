@@ -48,7 +48,7 @@ class _Connection(extensions.connection):  # type: ignore[misc]
 
 
 def only_reading(url: Any, options: dict[str, Any], *_: object) -> tuple[Any, dict[str, Any]]:
-    """Superset's DB_CONNECTION_MUTATOR. A database that an admin has added is left as it is."""
+    """Makes the study's connections read-only, as DB_CONNECTION_MUTATOR. An admin's own databases are left alone."""
     if (url.username or "").startswith("pingless_reader_"):
         options["connect_args"]["connection_factory"] = _Connection
     return url, options

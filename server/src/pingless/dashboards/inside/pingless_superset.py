@@ -20,7 +20,7 @@ def prepared() -> Any:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     app = create_app()
     with app.test_request_context():
-        # These need the application.
+        # These can be imported only once the application exists.
         from superset import appbuilder, db, security_manager
         from superset.commands.importers.v1.assets import ImportAssetsCommand
 

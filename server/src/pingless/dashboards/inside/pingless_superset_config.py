@@ -11,7 +11,7 @@ from superset.utils.log import AbstractEventLogger
 
 
 class _NoEvents(AbstractEventLogger):  # type: ignore[misc]
-    """Superset would otherwise write a row to SQLite for every request."""
+    """Discards events. Superset would otherwise write a row to SQLite for every request."""
 
     def log(self, *_: object, **__: object) -> None:
         pass
@@ -29,7 +29,7 @@ FAB_API_SWAGGER_UI = False
 CUSTOM_SECURITY_MANAGER = SecurityManager
 DB_CONNECTION_MUTATOR = only_reading
 ENABLE_PROXY_FIX = bool(_public_url)
-# The port is in the host's header.
+# X-Forwarded-Port is not read, since X-Forwarded-Host has the port.
 PROXY_FIX_CONFIG = {"x_for": 1, "x_proto": 1, "x_host": 1}
 SESSION_COOKIE_SECURE = _public_url.startswith("https:")
 

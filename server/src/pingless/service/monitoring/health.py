@@ -1,4 +1,4 @@
-"""Keeps asking the database for the study's terms, and whether it can store uploads."""
+"""Monitors the database: whether it is up, whether it can store uploads, and the study's current terms."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ DOWN = "the database is unavailable"
 _EVERY_S = 2
 _WRITE_EVERY_S = 60
 _PATIENCE_S = 5
-# A broken table, index or privilege shows only in a real write. So its failure counts this long, unless one succeeds.
+# A broken table, index or privilege shows only in a real write. So a failed one counts this long, or until a success.
 _FAILURE_COUNTS_S = 600
 _log = structlog.get_logger()
 
@@ -30,7 +30,7 @@ _log = structlog.get_logger()
 class Watch:
     def __init__(self, terms: Terms, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool) -> None:
         self.terms = terms
-        # While it is up, calls should reach this server, so that volunteers can leave.
+        # Whether the database answers. While it does, calls should reach this server, so that volunteers can leave.
         self.is_up = True
         self.room: Room | None = None
         self._obstacle: str | None = None
@@ -45,13 +45,13 @@ class Watch:
 
     @property
     def trouble(self) -> str | None:
-        """Why the server is not healthy."""
+        """Why the server is not healthy, or None if it is."""
         if not self.is_up:
             return DOWN
         return None if self._obstacle == self._expected else self._obstacle
 
     async def run(self) -> None:
-        """Until it is cancelled."""
+        """Checks the database every few seconds until it is cancelled."""
         try:
             while True:
                 await asyncio.sleep(_EVERY_S)
@@ -61,10 +61,10 @@ class Watch:
                 self._asking.cancel()
 
     async def check(self) -> None:
-        """Callers share one question at a time, so that no number of them crowds uploads out of the pool."""
+        """Checks the database now. Concurrent callers share one probe, so that they cannot crowd uploads out."""
         try:
             async with asyncio.timeout(_PATIENCE_S):
-                # One that is under way may have looked before this was called.
+                # A probe that is under way may predate this call, so wait for it and then start another.
                 if self._asking and not self._asking.done():
                     await asyncio.shield(self._asking)
                 if not self._asking or self._asking.done():
@@ -82,7 +82,7 @@ class Watch:
             await changed.wait()
 
     async def admit_writer(self) -> None:
-        """Refuses a call that would store something. Leaving does not ask."""
+        """Raises if the database cannot store uploads now. Withdrawals skip this check."""
         if shortage := obstacles.in_room(self._disk.room_in_folder()):
             raise unavailable(shortage)
         # After a write has failed, the next is tried: the fault may have been that one batch's.
@@ -93,7 +93,7 @@ class Watch:
 
     @asynccontextmanager
     async def writing(self, connection: Connection) -> AsyncIterator[None]:
-        """A transaction, from whose failure the server's health learns."""
+        """Opens a transaction, and records its failure in the server's health."""
         try:
             async with connection.transaction():
                 yield
@@ -127,7 +127,7 @@ class Watch:
             obstacle = obstacle or obstacles.FAILING
         self._report(None, obstacle)
         if obstacle == obstacles.READ_ONLY:
-            # A session stays read-only after its database has ceased to be, or another has taken its place.
+            # Reconnect: a session stays read-only even after its database is writable again, or has been replaced.
             await self._pool.drain()
 
     def _report(self, failure: str | None, obstacle: str | None) -> None:

@@ -47,7 +47,7 @@ def configure(log_format: str) -> None:
 
 
 def _without_private_matter(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
-    """Libraries name their peers, and an exception's text may quote a record."""
+    """Removes addresses, which libraries log, and exceptions' messages, which may quote a record."""
     if raised := event.pop("exc_info", None):
         error = raised[1] if isinstance(raised, tuple) else sys.exception() if raised is True else raised
         frames = traceback.extract_tb(getattr(error, "__traceback__", None))
@@ -61,7 +61,7 @@ def _without_private_matter(_logger: WrappedLogger, _method: str, event: EventDi
 
 def _without_addresses(text: str) -> str:
     def hidden(match: re.Match[str]) -> str:
-        # A time of day has neither.
+        # Only a match with `::` or seven colons is an address. A time of day has neither.
         return "[address]" if "::" in match[0] or match[0].count(":") >= 7 else match[0]
 
     return _MAYBE_IPV6.sub(hidden, _IPV4.sub("[address]", text))

@@ -12,7 +12,7 @@ FAILING = "the database fails to write"
 SIMULATION = "the study holds a simulation"
 
 _MAY_WRITE = "SELECT current_setting('transaction_read_only') = 'off' AND has_table_privilege('measurements', 'INSERT')"
-# A megabyte of new pages: on a full disk, changing a page that exists still works.
+# Writes a megabyte of new pages, since changing an existing page still works on a full disk.
 _WRITE = "CREATE TEMPORARY TABLE room ON COMMIT DROP AS SELECT repeat('x', 1000) FROM generate_series(1, 1000)"
 
 
@@ -25,7 +25,7 @@ async def find(connection: Connection, room: Room | None, by_writing: bool) -> s
         if by_writing:
             await connection.execute(_WRITE)
     except psycopg.errors.InsufficientPrivilege:
-        # A role without temporary tables may still store uploads. The next one tells.
+        # A role that cannot create temporary tables may still store uploads. The next upload will show.
         return None
     except psycopg.Error as error:
         if obstacle := in_error(error):

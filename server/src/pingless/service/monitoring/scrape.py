@@ -24,7 +24,7 @@ def create_metrics_app(
 
     @app.get("/metrics")
     async def scrape() -> Response:
-        # Made afresh, so that what is unknown now is absent and not stale.
+        # A new registry for each scrape, so that a value which is unknown now is absent rather than stale.
         now = CollectorRegistry()
 
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:

@@ -1,4 +1,4 @@
-"""How a study stands, from its database alone."""
+"""Reads a study's status from its database, with no need for a running server."""
 
 import shutil
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ _QUERY = Path(__file__).with_suffix(".sql").read_bytes()
 
 
 async def standing(connection: Connection, consent_version: str) -> dict[str, Any]:
-    """The figures that are cheap enough for every scrape of the metrics."""
+    """Reads the device counts and other figures that are cheap enough for every scrape of the metrics."""
     async with connection.cursor(row_factory=dict_row) as cursor:
         await cursor.execute(_QUERY, {"consent_version": consent_version})
         return (await cursor.fetchall())[0]

@@ -1,1 +1,1 @@
-"""Connections and the bytes on them, within one bound on memory. It knows nothing of a study."""
+"""Accepts connections and serves HTTP/2 on them, within one budget of memory. It knows nothing of a study."""

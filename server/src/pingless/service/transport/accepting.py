@@ -1,4 +1,4 @@
-"""Accepts connections, each of which has its share of the budget from before its TLS handshake."""
+"""Accepts connections, and charges each to the memory budget from before its TLS handshake."""
 
 import asyncio
 import resource
@@ -18,11 +18,11 @@ _BACKLOG = 4096
 _AT_ONCE = 64
 _RETRY_S = 0.1
 _HANDSHAKE_S = 30
-# OpenSSL makes room for as long a hello as the caller announces.
+# OpenSSL allocates as much for a ClientHello as the caller announces.
 _HANDSHAKE_BYTES = 256 << 10
 _TLS_BYTES = 96 << 10
 _SOCKET_BYTES = 4 << 10
-# For the database, look-up files and child processes.
+# File descriptors kept for the database, look-up files and child processes.
 _OTHER_DESCRIPTORS = 128
 TLS_RECORD_BYTES = 16 << 10
 
@@ -32,21 +32,21 @@ sslproto.SSLProtocol.max_size = TLS_RECORD_BYTES
 
 class Accepted(NamedTuple):
     peer: IpAddress | None
-    # The protocol says how to evict it once the connection is made, and releases it once that is lost.
+    # The protocol must set `share.evict` once the connection is made, and release the share once it is lost.
     share: Share
     # What the socket and its TLS take, beside the protocol's own bytes.
     base_bytes: int
 
 
 def allow_many_connections() -> None:
-    """Each phone takes a descriptor, and most systems start a process with room for 1,024."""
+    """Raises the limit on open files to the hard one. Each phone takes one, and the usual soft limit is 1,024."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def limit_tls_buffers(transport: asyncio.Transport) -> None:
-    """By default, TLS goes on reading and takes writes for up to 768 KiB after the other side has stopped."""
+    """Shrinks asyncio's TLS buffers, which by default take up to 768 KiB after the other side has stopped."""
     if transport.get_extra_info("ssl_object"):
         transport.set_write_buffer_limits(TLS_RECORD_BYTES)
         transport.set_read_buffer_limits(2 * TLS_RECORD_BYTES)  # type: ignore[attr-defined]
@@ -59,9 +59,9 @@ async def accepting(
     tls: ssl.SSLContext | None,
     protocol: Callable[[Accepted], asyncio.Protocol],
 ) -> AsyncIterator[None]:
-    """Closes the listener at the end. Connections that were made stay, for their protocols to finish."""
+    """Accepts connections during the block, then closes the listener. Those made stay, for their protocols to end."""
     loop = asyncio.get_running_loop()
-    # Where descriptors are the scarcer, a connection costs so much that the budget runs out before they do.
+    # If file descriptors are scarce, charge more for a connection, so that the budget runs out before they do.
     descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     socket_bytes = max(_SOCKET_BYTES, budget.most_bytes * 4 // 3 // max(descriptors - _OTHER_DESCRIPTORS, 1))
     base_bytes = socket_bytes + (_TLS_BYTES if tls else 0)
@@ -88,7 +88,7 @@ async def accepting(
     async def accept() -> None:
         while True:
             try:
-                # While connections are waiting, accepting one does not let other work in.
+                # `sock_accept` does not yield to the event loop while connections are waiting, so pause after a batch.
                 for _ in range(_AT_ONCE):
                     connection, (host, *_) = await loop.sock_accept(listener)
                     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

@@ -12,10 +12,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 MOST_BYTES = 96 << 20
-# Evicting costs a look at every share, so it makes room for many newcomers at once.
+# Eviction looks at every share, so it frees down to this part of the budget, making room for many at once.
 _AFTER_EVICTING = 7 / 8
-# An evicted share may keep its bytes for a few rounds of the event loop. Meanwhile its address cannot grow past the
-# first of these, and nobody past the second.
+# An evicted share may keep its bytes for a few rounds of the event loop. Meanwhile the total may reach the first
+# multiple of the budget for a caller at that share's address, and the second for anyone else.
 _WITH_OWN_EVICTED, _WITH_EVICTED = 9 / 8, 5 / 4
 _GARBAGE_BYTES = 16 << 20
 
@@ -32,13 +32,13 @@ class Budget:
         self._garbage_bytes = 0
 
     def share(self, subscriber: bytes | None, evict: Callable[[], object]) -> "Share":
-        """A share without a subscriber carries many callers' traffic, and is the last to go."""
+        """Opens an empty share. One without a subscriber carries many callers' traffic, and is evicted last."""
         share = Share(self, subscriber, evict)
         self._live.add(share)
         return share
 
     def resize(self, share: "Share", size: int) -> bool:
-        """Says whether the share may go on. If not, it has been evicted."""
+        """Sets a share's size, evicting shares if the budget is exceeded. Returns False if this one is evicted."""
         if share not in self._live:
             return False
         growth = size - share.size
@@ -62,7 +62,7 @@ class Budget:
             share.evict()
 
     def release(self, share: "Share", leaves_cycles: bool = False) -> None:
-        """Python's collector goes by the number of objects, so a few cycles could keep any number of bytes."""
+        """Frees a share. With `leaves_cycles` its bytes count towards a `gc.collect`, as Python counts only objects."""
         if share in self._live:
             self._retire(share)
         elif share in self._evicted:
@@ -83,7 +83,7 @@ class Budget:
         self._live_bytes -= share.size
 
     def _make_room(self) -> None:
-        """Evicts from whichever address weighs most at each step, and there the heaviest share."""
+        """Evicts shares until there is room: each time, the heaviest share of the heaviest address."""
         now = time.monotonic()
         of_subscriber: defaultdict[bytes | None, list[tuple[float, Share]]] = defaultdict(list)
         for share in self._live:
@@ -131,7 +131,7 @@ class Share:
             self._deadline = None
 
     def weight(self, now: float) -> float:
-        """Silence counts, so that a phone which sends slowly outlasts a connection that sends nothing."""
+        """The size, scaled up by silence, so that a slow phone is evicted after a connection that sends nothing."""
         return self.size * (1 + now - self._heard_at if self._deadline else 1)
 
 

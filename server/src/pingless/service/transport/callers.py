@@ -16,9 +16,9 @@ _WITH_PORT = re.compile(r"\[(.*)\](?::[0-9]+)?|([0-9.]+):[0-9]+")
 
 
 class Caller(NamedTuple):
-    # Whose rates and share of memory a call counts against. Behind a proxy that is not trusted, the proxy's.
+    # The key that a call's rates and memory count against. Behind a proxy that is not trusted, it is the proxy's.
     subscriber: bytes
-    # The caller's own. None if only a proxy's is known, which would give every device that proxy's ISP.
+    # The caller's own address. None if only a proxy's is known, which would give every device that proxy's ISP.
     address: IpAddress | None
 
 
@@ -32,7 +32,7 @@ class Proxies:
         return is_proxy(address, self.trusted)
 
     def caller(self, peer: IpAddress | None, headers: Mapping[str, str]) -> Caller:
-        """The names of `headers` are in lower case."""
+        """Identifies a request's caller from its peer and its `headers`, whose names are in lower case."""
         if not self.trusts(peer):
             is_hidden = self.is_in_front or any(name in headers for name in _OF_PROXIES)
             return Caller(subscriber(peer), None if is_hidden else peer)
@@ -44,7 +44,7 @@ class Proxies:
 
 
 def joined(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
-    """One value for each name: HTTP lets a proxy add to a list by repeating its header."""
+    """Decodes headers, joining repeated ones with commas: a proxy may add to a list by repeating its header."""
     values: dict[str, str] = {}
     for raw_name, raw_value in headers:
         name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
@@ -57,7 +57,7 @@ def is_proxy(address: IpAddress | None, proxies: Sequence[IpNetwork]) -> bool:
 
 
 def forwarded_address(header: str, proxies: Sequence[IpNetwork]) -> IpAddress | None:
-    """Each proxy adds to X-Forwarded-For on the right. Left of the last stranger, the caller may have written it."""
+    """The rightmost address in X-Forwarded-For that is no trusted proxy's. The caller may have forged those before."""
     address = None
     for entry in reversed(header.split(",")[-_HOPS:]):
         address = parse_address(entry.strip())
@@ -67,7 +67,7 @@ def forwarded_address(header: str, proxies: Sequence[IpNetwork]) -> IpAddress | 
 
 
 def subscriber(address: IpAddress | None) -> bytes:
-    """What one caller cannot vary: the IPv4 address, or the /56 that an IPv6 customer is commonly given."""
+    """The part of an address that one caller cannot vary: all of IPv4, or the /56 that an IPv6 customer often gets."""
     return address.packed[:7] if address else b""
 
 

@@ -17,13 +17,13 @@ from pingless.ingest.refusal import RefusalError, busy, malformed, over_limit, u
 from pingless.service.transport.budget import Budget
 from pingless.service.transport.callers import Caller
 
-# Whether the message is compressed, and its length.
+# A message's prefix: one byte for whether it is compressed, and four for its length.
 _PREFIX_BYTES = 5
 _WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}
 ENCODINGS = ",".join(["identity", *_WINDOW_BITS])
-# Its task, and a small request once that is parsed.
+# The fixed memory of a call: its task, and a small request once that is parsed.
 _CALL_BYTES = 32 << 10
-# An agent gives a call two minutes.
+# How long a caller may take to send or read. An agent gives a call two minutes.
 PATIENCE_S = 150
 _PRINTABLE = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 _TIMEOUT = re.compile("([0-9]{1,8})([HMSmun])")
@@ -33,12 +33,12 @@ _UNIT_S = {"H": 3600, "M": 60, "S": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 class Method(NamedTuple):
     # Yields the answer's messages, or raises `RefusalError`.
     answer: Callable[["Call"], AsyncIterator[bytes]]
-    # Of the request, both as it is sent and after decompression.
+    # The limit on the request's size, both as it is sent and after decompression.
     most_bytes: int
 
 
 class Call:
-    """Only this object holds the call's bytes for long, so that evicting it frees them at once."""
+    """One call's state. Only this object holds its bytes for long, so evicting it frees them at once."""
 
     def __init__(
         self,
@@ -50,9 +50,9 @@ class Call:
     ) -> None:
         """`wake` is called whenever there is more to send."""
         self.caller = caller
-        # The time that a request takes to arrive, or to get its turn, is no error of the device's clock.
+        # The device's clock is checked against this, so that time spent arriving or queueing is not taken for skew.
         self.began_s = int(time.time())
-        # Set by a handler that has begun to write. Rows that are rolled back take room and are charged to nobody.
+        # Set once a handler writes, to prevent cancelling: rolled-back rows take disk space that is charged to nobody.
         self.must_finish = False
         self.is_received = False
         self.http_status = "200" if headers.get("content-type", "").startswith("application/grpc") else "415"
@@ -74,7 +74,7 @@ class Call:
 
     @property
     def is_streaming(self) -> bool:
-        """Whether it has answered, and waits for more to say."""
+        """Whether the answer has begun but not ended."""
         return self.is_answer_begun and not self.trailers
 
     def receive(self, data: bytes) -> None:
@@ -91,7 +91,7 @@ class Call:
             self._share.wait_for_caller(PATIENCE_S)
 
     def start(self) -> asyncio.Task[None] | None:
-        """To be called once the whole request is there."""
+        """Starts the handler's task. Call it once the whole request has arrived."""
         self.is_received = True
         if self._method and not self.trailers:
             self._share.stop_waiting()
@@ -99,7 +99,7 @@ class Call:
         return self._task
 
     def take_message(self) -> bytes:
-        """A few kilobytes may unpack to megabytes, so a handler asks only once it is ready to work on them."""
+        """Decompresses and returns the request. It may grow a thousandfold, so call this only when ready to use it."""
         assert self._method
         received, self._received = memoryview(self._received), bytearray()
         self._count()
@@ -129,7 +129,7 @@ class Call:
         self._wake()
 
     def drop(self) -> None:
-        """Lets go of everything, for nothing more will be read or sent."""
+        """Frees the call's buffers and share and cancels its handler, once nothing more will be read or sent."""
         self._received, self.unsent = bytearray(), bytearray()
         if self._is_dropped:
             return

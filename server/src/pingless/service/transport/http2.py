@@ -28,7 +28,7 @@ from pingless.service.transport.callers import Proxies, joined, subscriber
 from pingless.service.transport.calls import ENCODINGS, Call, Method
 from pingless.service.transport.rates import Allowance, Rate
 
-# Phones vanish without closing their connections.
+# Idle connections are closed after this long, since phones vanish without closing theirs.
 IDLE_S = 120
 # The budget bounds what arrives, so flow control need not slow anyone down.
 _WINDOW_BYTES = 1 << 20
@@ -44,7 +44,7 @@ _STREAM_BYTES = 2 << 10
 _SETTING_BYTES = 1 << 10
 # Below TLS, the socket's transport has a buffer that cannot be seen from above.
 _HIDDEN_BYTES = 96 << 10
-# Reading frames may take half of the server's time for one address. Tiny frames cost far more to read than to send.
+# One address may use half of the server's time, in microseconds, on parsing frames: tiny ones are costly to read.
 _READING_US = Rate(1_000_000, 2)
 # Only a few known headers are read, and none is passed on.
 _CONFIGURATION = H2Configuration(
@@ -59,7 +59,7 @@ _LAST_STREAM_ID = 2**31 - 1
 
 
 class _Frames(H2Connection):
-    # It would remember 65,536 of them, in several megabytes.
+    # By default h2 remembers 65,536 closed streams, in several megabytes.
     MAX_CLOSED_STREAMS = 16
     DEFAULT_MAX_HEADER_LIST_SIZE = _HEADER_BYTES
 
@@ -117,7 +117,7 @@ class _Connection(asyncio.Protocol):
             self._read()
 
     def pause_writing(self) -> None:
-        # Or the answers to its pings, and TLS's own, would pile up.
+        # Stop reading too, or the replies to the caller's pings and TLS messages would pile up.
         self._may_write = False
         self._transport.pause_reading()
 
@@ -132,7 +132,7 @@ class _Connection(asyncio.Protocol):
         return bool(self._calls)
 
     def announce_stop(self) -> None:
-        """Sends new calls elsewhere, but still takes those that are on their way: RFC 9113, section 6.8."""
+        """Sends a GOAWAY that redirects new calls, but still takes those on their way: RFC 9113, section 6.8."""
         # h2 sends nothing more on a connection after a GOAWAY, so a spare one makes the frame.
         spare = H2Connection(_CONFIGURATION)
         spare.close_connection(last_stream_id=_LAST_STREAM_ID)
@@ -140,13 +140,13 @@ class _Connection(asyncio.Protocol):
             self._transport.write(spare.data_to_send())
 
     def end_streams(self) -> None:
-        """A call such as Health/Watch never ends by itself."""
+        """Ends the streaming calls, such as Health/Watch, which never end by themselves."""
         for call in self._calls.values():
             if call.is_streaming:
                 call.refuse(unavailable("the server is stopping"))
 
     def abort(self) -> None:
-        # A proxy that is told which calls were taken sends the others again.
+        # Send a GOAWAY first: it tells a proxy which calls were taken, so that it can retry the others.
         self._close()
         self._transport.abort()
 
@@ -156,7 +156,7 @@ class _Connection(asyncio.Protocol):
             self._frames.close_connection()
             self._transport.write(self._frames.data_to_send())
             self._transport.close()
-        # The caller may never read the rest.
+        # Set a deadline, since the caller may never read what is left to send.
         self._share.wait_for_caller(IDLE_S)
 
     def _drop_calls(self) -> None:
@@ -188,7 +188,7 @@ class _Connection(asyncio.Protocol):
         self._flush()
 
     def _handle(self, event: events.Event) -> None:
-        """h2 has already read the frames after this one, so the stream may be closed. Sending is left to `_flush`."""
+        """Handles an h2 event. Later frames may have closed the stream already, so sending is left to `_flush`."""
         match event:
             case events.RequestReceived():
                 self._begin(event)
@@ -264,7 +264,7 @@ class _Connection(asyncio.Protocol):
         del self._ready[stream_id]
         if call.trailers:
             status, *varying = call.trailers
-            # A caller chooses the size of the table in which indexed ones would pile up.
+            # Keep these out of the HPACK table, whose size the caller chooses, or they would pile up there.
             headers += [status, *(NeverIndexedHeaderTuple(*each) for each in varying)]
             frames.send_headers(stream_id, headers, end_stream=True)
             if not call.is_received:
@@ -293,7 +293,7 @@ async def serving_grpc(
     tls: ssl.SSLContext | None = None,
     proxies: Proxies | None = None,
 ) -> AsyncIterator[None]:
-    """`methods` has each call's path, such as /package.Service/Call. At the end, calls get `grace_s` to finish."""
+    """Serves `methods`, keyed by paths such as /package.Service/Call. On exit, calls get `grace_s` to finish."""
     server = _Server(methods, proxies or Proxies(), budget)
     try:
         async with accepting(listener, budget, tls, partial(_Connection, server)):

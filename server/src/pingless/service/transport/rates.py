@@ -13,14 +13,14 @@ from pingless.files.sizes import parse_size
 
 _PERIODS_S = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 _SLOTS = 2**17
-# It keeps a slot within 64 bits, whatever the rate.
+# This cap keeps a slot within 64 bits, whatever the rate.
 _LONGEST_DEBT_NS = 10 * 365 * 86_400 * 10**9
-# A caller that has used less of its allowance than this leaves no trace outside the process.
+# A caller's debt is saved to the database only once it exceeds this part of the allowance.
 _WORTH_SAVING = 1 / 64
 
 
 class Rate(NamedTuple):
-    """All of `amount` may be used at once. It comes back evenly over the period."""
+    """A token bucket's size and period: `amount` may be used at once, and refills evenly over `period_s`."""
 
     amount: int
     period_s: int
@@ -56,7 +56,7 @@ def parse_rate(text: str) -> tuple[str, Rate | None]:
 
 
 class Debt(NamedTuple):
-    """What a slot has used, as the time that it takes to come back."""
+    """What a slot has spent, as the time that its bucket takes to refill."""
 
     slot: int
     whole_s: float
@@ -72,25 +72,25 @@ class Allowance:
 
     def __init__(self, rate: Rate, now_ns: Callable[[], int] = time.monotonic_ns) -> None:
         self.rate = rate
-        # Processes that share their debts must have the same one.
+        # The key of the hash that picks slots. Processes that share their debts must have the same one.
         self.secret = secrets.token_bytes(16)
         self._period_ns = rate.period_s * 10**9
         self._now_ns = now_ns
         self._full_at_ns = array("q", [0]) * _SLOTS
-        # None unless somebody saves the debts.
+        # What each slot has spent since the last `take_unsaved`. None until that is first called.
         self._unsaved_ns: dict[int, int] | None = None
 
     def used(self, key: bytes) -> float:
-        """Which part of the allowance has been spent and has not come back yet."""
+        """The fraction of the key's allowance that has been spent and has not refilled yet."""
         return max(0, self._full_at_ns[self._slot(key)] - self._now_ns()) / self._period_ns
 
     def wait_s(self, key: bytes, part: float = 1) -> float:
-        """How long until there is at least one to spend within that part of the allowance; 0 if there is now."""
+        """The seconds until the key can spend one more while using at most `part` of its allowance; 0 if it can now."""
         spent_ns = self._full_at_ns[self._slot(key)] - self._now_ns()
         return max(0, spent_ns - max(0, int(part * self._period_ns) - self._cost_ns(1))) / 1e9
 
     def spend(self, key: bytes, amount: int = 1) -> None:
-        """It may run into debt, so that a batch larger than the whole allowance is delayed and not barred."""
+        """Spends from the key's allowance. It may overdraw, so that an oversized batch is delayed and not barred."""
         slot, now_ns, cost_ns = self._slot(key), self._now_ns(), self._cost_ns(amount)
         debt_ns = min(max(0, self._full_at_ns[slot] - now_ns) + cost_ns, _LONGEST_DEBT_NS)
         self._full_at_ns[slot] = now_ns + debt_ns

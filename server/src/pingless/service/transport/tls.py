@@ -42,7 +42,7 @@ class Certificate:
         return host in names or f"*.{host.partition('.')[2]}" in names
 
     def refresh(self) -> None:
-        """A renewal writes two files, one after the other, so the old pair stays until the new one is whole."""
+        """Reloads the certificate if its files have changed. The old pair stays in use until the new one is valid."""
         try:
             if self._read() != self._loaded.files:
                 self._loaded = self._load()
@@ -53,14 +53,14 @@ class Certificate:
             _log.error("The certificate has expired, so agents refuse this server", expired=self.expires_at.date())
 
     def context(self, protocol: str) -> ssl.SSLContext:
-        """For a listener that speaks `h2` or `http/1.1`."""
+        """A TLS context for `h2` or `http/1.1` that gives each connection the newest certificate."""
 
         def use_newest(connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
             connection.context = self._loaded.contexts[protocol]
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.options |= ssl.OP_NO_RENEGOTIATION
-        # It is called for a hello that has no name, too.
+        # This callback runs for every ClientHello, even one without a server name.
         context.sni_callback = use_newest
         return context
 

@@ -1,1 +1,1 @@
-"""The study's HTTP side."""
+"""The study's web pages and JSON API."""

@@ -67,7 +67,7 @@ def main() -> None:
     except PinglessError as error:
         sys.exit(f"pingless: {error}")
     sys.stdout.buffer.write(b"422 " if isinstance(answer, Problem) else b"200 ")
-    # The server holds it for as long as the researcher takes to read it.
+    # Compress the answer, since the server holds it for as long as the researcher takes to read it.
     sys.stdout.buffer.write(gzip.compress(answer.model_dump_json().encode(), compresslevel=1))
 
 

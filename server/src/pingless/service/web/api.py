@@ -114,7 +114,7 @@ def _for_researchers(site: Site) -> APIRouter:
 
 
 class _Analyst:
-    """Answers one question at a time."""
+    """Runs researchers' questions in a subprocess, one at a time."""
 
     def __init__(self, site: Site) -> None:
         self._site = site

@@ -27,13 +27,13 @@ def create_app(watch: Watch, site: Site) -> FastAPI:
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def health() -> JSONResponse:
-        """For whoever watches the study: whether uploads are stored."""
+        """The health check for monitoring: whether uploads are being stored."""
         await watch.check()
         return _verdict(watch.trouble)
 
     @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
     async def readiness() -> JSONResponse:
-        """For whatever routes calls: volunteers can leave as long as the database answers."""
+        """The check for load balancers: whether the database answers, which is all that volunteers need to leave."""
         await watch.check()
         return _verdict(None if watch.is_up else DOWN)
 

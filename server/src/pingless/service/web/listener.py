@@ -17,7 +17,7 @@ from pingless.service.transport.accepting import Accepted, accepting, limit_tls_
 from pingless.service.transport.budget import Budget
 from pingless.service.transport.callers import Proxies, joined
 
-# For a whole request, and for reading the next piece of an answer.
+# The time that a caller has to send a whole request, and to read the next piece of an answer.
 SENDING_S = 30
 READING_S = 120
 _CONNECTION_BYTES = 16 << 10
@@ -36,7 +36,7 @@ class _Server(uvicorn.Server):
 
 
 class _Flow(FlowControl):
-    """Reads nothing from a caller that does not read, for TLS answers some messages by itself."""
+    """Pauses reading whenever writing is paused, since TLS replies to some messages by itself."""
 
     def pause_writing(self) -> None:
         super().pause_writing()
@@ -48,7 +48,7 @@ class _Flow(FlowControl):
 
 
 class _Connection(H11Protocol):
-    """Uvicorn alone would wait for ever for a request, and count nothing that it keeps meanwhile."""
+    """Adds deadlines and the memory budget to Uvicorn's connection, which has neither."""
 
     def __init__(self, server: uvicorn.Server, budget: Budget, proxies: Proxies, accepted: Accepted) -> None:
         super().__init__(server.config, server.server_state, {})
@@ -76,7 +76,7 @@ class _Connection(H11Protocol):
             self._review()
 
     def on_response_complete(self) -> None:
-        # Uvicorn keeps a request until it has the next, of which some may have been sent ahead.
+        # Uvicorn keeps a request until it has the next, part of which may have been pipelined already.
         self._last_request_bytes, self._request_bytes = self._request_bytes, _cost(self.conn.trailing_data[0])
         super().on_response_complete()
         self._review()
@@ -91,7 +91,7 @@ class _Connection(H11Protocol):
         self._review()
 
     def _review(self) -> bool:
-        """States what the connection holds, and gives the caller a deadline whenever the next move is the caller's."""
+        """Updates the connection's share, and sets a deadline if it waits on the caller. Returns whether it goes on."""
         if self.transport.is_closing():
             self._share.wait_for_caller(READING_S)
             return False
@@ -108,7 +108,7 @@ class _Connection(H11Protocol):
         return True
 
     async def _answer(self, scope: Any, receive: Any, send: Any) -> None:
-        """A route goes on after its caller has gone, so it has a share of its own."""
+        """Runs a route under a share of its own, since a route goes on after its caller has gone."""
         task = asyncio.current_task()
         assert task
 
@@ -120,7 +120,7 @@ class _Connection(H11Protocol):
         share = self._budget.share(caller.subscriber, evict)
         scope["state"].update(caller=caller, share=share)
         try:
-            # Uvicorn would log it as a fault.
+            # Uvicorn would log an eviction's cancellation as an error.
             with suppress(asyncio.CancelledError):
                 if share.resize(_ANSWER_BYTES + self._request_bytes):
                     await self._routes(scope, receive, send)
@@ -145,7 +145,7 @@ async def serving_http(
 ) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
-        # Both would write volunteers' addresses to the log.
+        # The access log and the WebSocket support would both log volunteers' addresses.
         access_log=False,
         ws="none",
         log_config=None,
@@ -156,7 +156,7 @@ async def serving_http(
     )
     config.load()
     server = _Server(config)
-    # With no socket of its own, it keeps the Date header current and ends the connections gracefully.
+    # Uvicorn gets no socket. It runs only to keep the Date header current and to end connections gracefully.
     running = asyncio.create_task(server.serve([]))
     try:
         async with accepting(listener, budget, tls, partial(_Connection, server, budget, proxies or Proxies())):

@@ -19,7 +19,7 @@ _FORM_BYTES = 1024
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'self';"
     " frame-ancestors 'none'; base-uri 'none'",
-    # An address may hold an invitation code.
+    # A page's URL may hold an invitation code.
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -42,7 +42,7 @@ def pages(site: Site) -> APIRouter:
 
     @router.api_route("/", methods=["GET", "HEAD"])
     async def welcome(invite: Annotated[str, Query()] = "") -> HTMLResponse:
-        # The code is only passed on. To check it here would let anyone try codes at the rate of pages.
+        # The code is passed on unchecked: checking it here would let anyone guess codes as fast as pages load.
         code = invite.strip() if INVITATION_CODE.fullmatch(invite.strip()) else ""
         address = f"{links.web_url}/?{urlencode({'invite': code})}" if code else f"{links.web_url}/"
         return page(
