@@ -16,9 +16,9 @@ from psycopg.conninfo import make_conninfo
 from studies import at_version, insert
 from traces import asn_of, marked_batch, tables_with
 
-from pingless import analysis, archive
+from pingless import analysis
 from pingless.analysis import Filter
-from pingless.archive import NEEDS_PURGING, moving
+from pingless.archive import NEEDS_PURGING, checking, moving, purging
 from pingless.deletion import retention
 from pingless.errors import PinglessError
 from pingless.files.places import Place
@@ -50,7 +50,7 @@ def study(idle_server, db, url, tmp_path):
 
 @pytest.fixture
 def archived(study):
-    assert archive.move(study.database, 35, str(study.place)).measurements == 12
+    assert moving.move(study.database, 35, str(study.place)).measurements == 12
     return study
 
 
@@ -106,21 +106,21 @@ def test_an_open_study_follows_late_uploads_and_further_moves(archived, db):
         for number, days in ((4, 90), (5, 0)):
             archived.anna.upload(marked_batch("anna", number, time_s=NOW_S - days * DAY_S))
         assert attempts(reader) == {"org.anna": 15, "org.bert": 9}
-        assert archive.move(archived.database, 35).measurements == 3
+        assert moving.move(archived.database, 35).measurements == 3
         archived.bert.leave()
         assert attempts(reader) == {"org.anna": 15}
 
 
 def test_a_study_opened_before_the_first_move_never_gives_a_partial_figure(study):
     with analysis.open_study(url=study.url) as reader:
-        archive.move(study.database, 35, str(study.place))
+        moving.move(study.database, 35, str(study.place))
         with pytest.raises(PinglessError, match="archived since"):
             attempts(reader)
 
 
 def test_neither_a_chunk_nor_a_file_goes_from_under_a_reader(archived, db):
     archived.anna.upload(marked_batch("anna", 4, time_s=NOW_S - 70 * DAY_S))
-    for change in (lambda: archive.move(archived.database, 35), lambda: archive.purge(archived.database)):
+    for change in (lambda: moving.move(archived.database, 35), lambda: purging.purge(archived.database)):
         with ThreadPoolExecutor() as pool, analysis.open_study(url=archived.url) as reader, reader.instant():
             expected = counted(archived.url)
             if live(db) == 6:
@@ -151,7 +151,7 @@ def test_what_changes_during_the_copy_is_neither_lost_nor_kept(study, db, monkey
 
     monkeypatch.setattr(moving, "write", interrupted)
     monkeypatch.setattr(moving, "_FILE_ROWS", 2)
-    assert archive.move(study.database, 35, str(study.place)).measurements == 9
+    assert moving.move(study.database, 35, str(study.place)).measurements == 9
     assert counted(study.url) == {"org.anna": 12}
     assert (in_files(study.place), live(db)) == ({"org.anna": 9}, 3)
 
@@ -166,9 +166,9 @@ def test_a_withdrawal_that_waits_for_the_swap_reaches_the_new_files(study, db, m
         listing(*arguments)
 
     monkeypatch.setattr(moving, "_list", with_a_leaver)
-    archive.move(study.database, 35, str(study.place))
+    moving.move(study.database, 35, str(study.place))
     leaving.join(PATIENCE_S)
-    archive.purge(study.database)
+    purging.purge(study.database)
     assert (counted(study.url), in_files(study.place)) == ({"org.anna": 9}, {"org.anna": 6})
 
 
@@ -194,9 +194,9 @@ def test_a_chunk_stays_unless_its_copy_is_right(study, db, monkeypatch, fault):
             }[fault]
         )
         with pytest.raises(PinglessError):
-            archive.move(study.database, 35, str(study.place))
+            moving.move(study.database, 35, str(study.place))
     assert (live(db), counted(study.url)) == (18, EVERYONE)
-    archive.move(study.database, 35)
+    moving.move(study.database, 35)
     assert (in_files(study.place), counted(study.url)) == ({"org.anna": 6, "org.bert": 6}, EVERYONE)
 
 
@@ -233,7 +233,7 @@ def test_a_server_archives_and_purges_an_object_store_by_itself(study, db, store
 def test_retention_reaches_volunteers_archived_rows_and_keeps_the_sessions_of_the_others(study, db):
     insert(db, [{"source": "import", "app": "org.old", "time": datetime.fromtimestamp(NOW_S - 90 * DAY_S, UTC)}])
     db.execute("DELETE FROM coverage")
-    archive.move(study.database, 35, str(study.place))
+    moving.move(study.database, 35, str(study.place))
     assert study.database.run(lambda connection: has_records_older_than(connection, 70))
     assert not study.database.run(lambda connection: has_records_older_than(connection, 100))
     assert study.database.run(lambda connection: retention.expire(connection, 70)).measurements == 6
@@ -259,7 +259,7 @@ def test_a_backup_has_the_archive_and_a_restore_brings_nobody_back(archived, new
     assert (counted(new_study), in_files(tmp_path / "new")) == ({"org.anna": 9}, {"org.anna": 6})
 
     archived.anna.upload(marked_batch("anna", 4, time_s=NOW_S - 70 * DAY_S))
-    archive.move(archived.database, 35)
+    moving.move(archived.database, 35)
     succeed("restore", backup, *ledger, "--replace", *archived.at)
     assert (counted(archived.url), in_files(archived.place)) == ({"org.anna": 9}, {"org.anna": 6})
 
@@ -283,7 +283,7 @@ def test_an_archive_can_move_and_a_missing_or_damaged_one_is_never_passed_over(a
     (moved / "stray.parquet").touch()
     assert "is damaged" in fail("archive", "--to", moved, *archived.at)
     assert not second.exists()
-    problems = archive.check(archived.database).problems
+    problems = checking.check(archived.database).problems
     for problem, words in zip(problems, ["is damaged", "still holds deleted", "no part of the study"], strict=True):
         assert words in problem
 
@@ -327,7 +327,7 @@ def test_an_unfit_place_is_refused(study, db, tmp_path, monkeypatch, place, caus
     monkeypatch.chdir(tmp_path)
     (tmp_path / "file").touch()
     with pytest.raises(PinglessError, match=cause) as refusal:
-        archive.move(study.database, 35, place)
+        moving.move(study.database, 35, place)
     assert "hidden" not in str(refusal.value)
     assert live(db) == 18
 

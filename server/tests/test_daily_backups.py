@@ -11,7 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 from studies import insert
 from traces import contents, files_with
 
-from pingless import archive, backup
+from pingless import backup
+from pingless.archive import moving
 from pingless.backup import daily
 from pingless.deletion import finishing, ledger
 from pingless.errors import PinglessError
@@ -81,7 +82,7 @@ def test_a_withdrawn_device_leaves_every_backup_and_the_others_restore_as_they_w
         (tmp_path / f"{name}.csv").write_text(f"time,device,kind,rtt_ms,app\n{rows}")
         succeed("import", tmp_path / f"{name}.csv", "--database-url", url)
     insert(db, [{"device": "tab\tand\nline", "source": "import", "app": "a\tb\\\n", "time": "now"}])
-    archive.move(database, 35, str(tmp_path / "archive"))
+    moving.move(database, 35, str(tmp_path / "archive"))
     older = aged(backup.keep_daily(database, folder).taken, days=1)
     damaged = aged(backup.keep_daily(database, folder).taken, days=2)
     damaged.write_bytes(b"no backup")

@@ -9,7 +9,7 @@ import pytest
 from phones import NOW_S, Phone, make_batch
 from traces import tables_with
 
-from pingless import archive
+from pingless.archive import moving
 from pingless.errors import PinglessError
 from pingless.exchange import Layout, import_file, list_imports, undo_import
 from pingless.exchange.agent_lines import AgentLines
@@ -136,7 +136,7 @@ def test_a_volunteers_own_file_is_refused_beside_their_uploads(load, server, url
     columns = {"time_delta_s": [first_s, 2, 2], "rtt_us": uploaded}
     assert Phone(server).enrol().joined_days_ago(61, url).upload(make_batch(3, 1, columns)) == (1, 3, 0)
     if is_archived:
-        archive.move(Database(url), 35, str(tmp_path / "archive"))
+        moving.move(Database(url), 35, str(tmp_path / "archive"))
     with pytest.raises(PinglessError, match="has their uploads"):
         load(lines([*uploaded, 5_000]), "own.jsonl", layout=Layout(constants={"device": "laptop"}))
     assert load(lines([*uploaded[::-1], 5_000]), "anothers.jsonl").measurements == 4

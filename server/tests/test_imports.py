@@ -18,8 +18,8 @@ from psycopg.rows import dict_row
 from studies import insert
 from traces import tables_with
 
-from pingless import archive
 from pingless.analysis import Filter, Study
+from pingless.archive import moving
 from pingless.deletion.retention import expire
 from pingless.errors import PinglessError
 from pingless.exchange import Layout, import_file, list_imports, loading, overlaps, undo_import
@@ -174,7 +174,7 @@ def test_the_study_has_each_attempt_as_often_as_the_file_that_has_it_most(load, 
             undo_import(database, next(each.number for each in list_imports(database) if each.file == name))
             del files[name]
         elif action == "archive":
-            archive.move(database, 35, str(tmp_path / "archive"))
+            moving.move(database, 35, str(tmp_path / "archive"))
         else:
             # A row of its own keeps a file from being another's copy.
             files.setdefault(name, [*chance.choices(pool, k=chance.randint(1, 30)), (start, name, 5.0, None)])
@@ -200,7 +200,7 @@ def test_undoing_reaches_the_archives_files_and_the_rollups(new_study, tmp_path)
     for name, rows in (("first", A + A.replace("20,", "22,") + B), ("second", A + C)):
         (tmp_path / name).write_text(HEADER + rows)
         import_file(database, tmp_path / name, layout=WITH_ISP)
-        archive.move(database, 35, str(tmp_path / "archive"))
+        moving.move(database, 35, str(tmp_path / "archive"))
     assert rolled_up() == {21, 30, 40}
     assert undo_import(database, numbers(database)[0]) == (2, 1)
     assert held(database, "rtt_ms") == {20: 1, 40: 1}
@@ -210,7 +210,7 @@ def test_undoing_reaches_the_archives_files_and_the_rollups(new_study, tmp_path)
 
 def test_a_missing_archive_file_stops_an_undo_whole(load, database, tmp_path):
     load(A + C)
-    archive.move(database, 35, str(tmp_path / "archive"))
+    moving.move(database, 35, str(tmp_path / "archive"))
     (last,) = (tmp_path / "archive").glob("day=2020-06-01/*")
     last.rename(tmp_path / "aside")
     with pytest.raises(PinglessError, match=last.name):

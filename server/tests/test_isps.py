@@ -11,8 +11,9 @@ from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 from studies import insert
 
-from pingless import analysis, archive, reports
+from pingless import analysis, reports
 from pingless.analysis import Filter
+from pingless.archive import moving
 from pingless.corrections import networks
 from pingless.dashboards.views import create_views
 from pingless.deletion.retention import expire
@@ -91,7 +92,7 @@ def test_in_the_database_a_snapshot_an_export_and_a_report(stored, tmp_path):
 
 
 def test_in_the_archive_and_a_snapshot_of_the_last_release(stored, tmp_path, monkeypatch):
-    archive.move(stored, 35, str(tmp_path / "archive"))
+    moving.move(stored, 35, str(tmp_path / "archive"))
     with monkeypatch.context() as patch, analysis.Study.of(stored) as study:
         assert_sorted_out(study)
         patch.setattr("pingless.query.networks.renaming._tables", lambda *_: {})

@@ -292,7 +292,7 @@ def test_a_half_sent_request_is_closed(monkeypatch, sent):
 
 
 def test_a_half_sent_call_is_told_to_come_back_and_its_connection_is_closed(monkeypatch):
-    monkeypatch.setattr(calls, "PATIENCE_S", 0.05)
+    monkeypatch.setattr(calls, "TIMEOUT_S", 0.05)
     monkeypatch.setattr(http2, "IDLE_S", 1)
 
     def call(url):

@@ -160,7 +160,7 @@ def test_a_split_parts_what_the_rule_joined_and_later_corrections_find_each_side
 
 def test_a_filter_may_give_any_spelling_or_number():
     naming = name_networks("isp", [claim("Airtel", 1, "IN"), claim("Bharti", 1, "IN", at=2), claim("Airtel", 2, "NG")])
-    assert [naming.the_one(text) for text in ("bharti", "AS1", "Airtel (IN)", "x")] == [*["Airtel (IN)"] * 3, "x"]
+    assert [naming.resolve(text) for text in ("bharti", "AS1", "Airtel (IN)", "x")] == [*["Airtel (IN)"] * 3, "x"]
     assert naming.meant_by("Airtel") == ["Airtel (IN)", "Airtel (NG)"]
     with pytest.raises(PinglessError, match="more than one ISP"):
-        naming.the_one("Airtel")
+        naming.resolve("Airtel")

@@ -25,7 +25,8 @@ from phones import Phone
 from psycopg.conninfo import make_conninfo
 from traces import files_with, marked_batch, tables_with
 
-from pingless import analysis, archive, backup
+from pingless import analysis, backup
+from pingless.archive import checking, moving
 from pingless.deletion import erasure, finishing, ledger, tombstones, withdrawal
 from pingless.errors import PinglessError
 from pingless.exchange import export_file
@@ -90,7 +91,7 @@ def study(tmp_path_factory):
     (root / "tmp").mkdir()
     with open_database(root / "data") as database:
         join(database, "stayer")
-        archive.move(database, 35)
+        moving.move(database, 35)
         yield SimpleNamespace(
             root=root, database=database, at=("--data", root / "data"), env={"TMPDIR": str(root / "tmp")}
         )
@@ -139,7 +140,7 @@ def rounds():
 def test_a_device_that_withdraws_at_any_point_of_any_command_is_in_no_file(study, tmp_path, name, step, fate):
     database, leaver, out = study.database, join(study.database), study.root / "out"
     if name != "archive":
-        archive.move(database, 35)
+        moving.move(database, 35)
     with database.connect() as connection:
         backup.write(connection, tmp_path / "backup")
     row = f"2020-01-01,{leaver.name},tcp,1,{leaver.mark}"
@@ -166,12 +167,12 @@ def test_a_device_that_withdraws_at_any_point_of_any_command_is_in_no_file(study
             assert withdrawing.result(PATIENCE_S) is None
 
     # What the next round of a server's upkeep would do.
-    finishing.finish_unasked(database)
+    finishing.finish_quietly(database)
     if name == "daily":
         backup.keep_daily(database, study.root / "backups")
     left = files_with(study.root, leaver.mark)
     assert {path for path in left if not finished & {path, path.parent}} == set()
-    assert archive.check(database).problems == []
+    assert checking.check(database).problems == []
     with analysis.open_study(study.root / "data") as reader:
         assert analysis.census(reader, "app")[["app", "attempts"]].to_numpy().tolist() == [["stayer", 9]]
 
@@ -183,9 +184,9 @@ def is_blocked(database):
 def test_a_second_try_or_any_other_command_finishes_an_interrupted_withdrawal(study):
     for finisher in ("withdraw", "delete", "summary"):
         leaver = join(study.database)
-        archive.move(study.database, 35)
+        moving.move(study.database, 35)
         finishing.delete_by_code(study.database, withdrawal.hash_code(leaver.code), None)
-        assert len([each for each in archive.check(study.database).problems if "still holds deleted" in each]) == 2
+        assert len([each for each in checking.check(study.database).problems if "still holds deleted" in each]) == 2
         arguments = {"withdraw": [leaver.code], "delete": ["--yes", leaver.name], "summary": ["--by", "app"]}[finisher]
         said = succeed(finisher, *arguments, *study.at).stdout
         assert ("stayer" if finisher == "summary" else "an earlier try") in said
@@ -195,7 +196,7 @@ def test_a_second_try_or_any_other_command_finishes_an_interrupted_withdrawal(st
 def test_a_server_erases_a_departure_once_that_is_due(study):
     leaver = join(study.database)
     study.database.run(lambda connection: withdrawal.leave(connection, leaver.key_hash, None))
-    finishing.finish_unasked(study.database)
+    finishing.finish_quietly(study.database)
     assert files_with(study.root, leaver.mark)
     assert found(study.database, "UPDATE erasures SET due_at = due_at - interval '12 hours'")
     process = start("maintain", *study.at)
@@ -208,18 +209,18 @@ def test_a_server_erases_a_departure_once_that_is_due(study):
 
 
 def test_erasing_waits_for_a_transaction_that_can_still_see_the_rows(study, monkeypatch):
-    monkeypatch.setattr(finishing, "_PATIENCE_S", 0)
+    monkeypatch.setattr(finishing, "_TIMEOUT_S", 0)
     leaver = join(study.database)
     with study.database.connect() as reader:
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         assert "still open" in withdraw(study.database, leaver)
-    finishing.finish_unasked(study.database)
+    finishing.finish_quietly(study.database)
     assert files_with(study.root, leaver.mark) == set()
 
 
 def test_a_table_that_is_locked_only_puts_erasing_off(study, monkeypatch):
-    monkeypatch.setattr(finishing, "_PATIENCE_S", 0)
-    leaver, outlast = join(study.database), erasure._outlast_snapshots
+    monkeypatch.setattr(finishing, "_TIMEOUT_S", 0)
+    leaver, outlast = join(study.database), erasure._wait_for_older_snapshots
     with study.database.connect() as other:
 
         async def outlast_and_lock(*arguments):
@@ -227,9 +228,9 @@ def test_a_table_that_is_locked_only_puts_erasing_off(study, monkeypatch):
             other.execute("BEGIN; LOCK coverage")
 
         with monkeypatch.context() as patch:
-            patch.setattr(erasure, "_outlast_snapshots", outlast_and_lock)
+            patch.setattr(erasure, "_wait_for_older_snapshots", outlast_and_lock)
             assert "in use" in withdraw(study.database, leaver)
-    finishing.finish_unasked(study.database)
+    finishing.finish_quietly(study.database)
     assert files_with(study.root, leaver.mark) == set()
 
 
@@ -241,7 +242,7 @@ def test_a_user_who_may_only_read_leaves_erasing_to_the_owner_and_writes_nothing
     next_number = "SELECT lo_create(0)"
     with database.connect() as connection:
         ((before,),) = connection.execute(next_number)
-        finishing.finish_unasked(reader)
+        finishing.finish_quietly(reader)
         assert "owner" in finishing.finish(reader, None)
         assert connection.execute(next_number).fetchone() == (before + 1,)
 
@@ -305,7 +306,7 @@ def has_recovered(study):
 @pytest.mark.parametrize("kind", ["backup", "export", "snapshot"])
 def test_a_copy_starts_again_if_a_device_leaves_before_it_is_on_the_disk(study, tmp_path, monkeypatch, kind):
     database, leavers, sync = study.database, [join(study.database), join(study.database)], os.fsync
-    archive.move(database, 35)
+    moving.move(database, 35)
     marks = [each.mark for each in leavers]
 
     def leave_and_sync(descriptor):
@@ -394,19 +395,19 @@ def test_a_copy_of_a_data_folder_leaves_the_originals_archive_alone(tmp_path):
     original, copy, place = tmp_path / "original", tmp_path / "copy", tmp_path / "archive"
     with open_database(original) as database:
         leaver, stayer = join(database), join(database)
-        archive.move(database, 35, str(place))
+        moving.move(database, 35, str(place))
         # Interrupted, so that any command would finish it.
         finishing.delete(database, [leaver.key_hash], None)
     shutil.copytree(original, copy)
     files = set(place.rglob("*"))
     with open_database(copy) as database:
-        finishing.finish_unasked(database)
+        finishing.finish_quietly(database)
         with pytest.raises(PinglessError, match="of which this is a copy"):
             withdraw(database, stayer)
         assert set(place.rglob("*")) == files
-        assert archive.move(database, 35, str(shutil.copytree(place, tmp_path / "own"))).old_copy is None
+        assert moving.move(database, 35, str(shutil.copytree(place, tmp_path / "own"))).old_copy is None
         assert files_with(tmp_path / "own", leaver.mark, stayer.mark) == set()
     with open_database(original.rename(tmp_path / "moved")) as database:
-        finishing.finish_unasked(database)
-        assert archive.check(database).problems == []
+        finishing.finish_quietly(database)
+        assert checking.check(database).problems == []
     assert files_with(place, stayer.mark) and not files_with(place, leaver.mark)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pingless import archive
+from pingless.archive import catalogue
 from pingless.archive.writing import only_writer
 from pingless.errors import PinglessError
 from pingless.storage.database import Database
@@ -18,7 +18,7 @@ class Checked(NamedTuple):
 def check(database: Database) -> Checked:
     """Reads every file of the archive, and reports the problems found."""
     with only_writer(database) as connection:
-        place, files = archive.place(connection), archive.files(connection)
+        place, files = catalogue.place(connection), catalogue.files(connection)
         problems = []
         for file in files:
             try:
@@ -26,7 +26,7 @@ def check(database: Database) -> Checked:
             except PinglessError as error:
                 problems.append(str(error))
         leftovers = {path for (path,) in connection.execute("SELECT path FROM archive_leftovers")}
-        unlisted = set(place.names()) - {archive.MARKER, *(file.path for file in files)}
+        unlisted = set(place.names()) - {catalogue.MARKER, *(file.path for file in files)}
     unpurged = {file.path for file in files if file.deleted} | (unlisted & leftovers)
     unknown = unlisted - leftovers
     problems += [f"{name} still holds deleted rows: run `pingless archive --purge`" for name in unpurged]

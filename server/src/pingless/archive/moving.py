@@ -16,7 +16,7 @@ import psycopg
 import pyarrow as pa
 from psycopg import sql
 
-from pingless import archive
+from pingless.archive import catalogue
 from pingless.archive.purging import purge
 from pingless.archive.writing import Written, only_writer, write
 from pingless.errors import PinglessError
@@ -65,9 +65,9 @@ def move(database: Database, older_than_days: int, to: str | None = None) -> Mov
     """
     with only_writer(database) as connection:
         _check_columns(connection)
-        before = None if archive.shared_with(connection) else archive.url(connection)
-        place = archive.place_to_write(connection, to or archive.default_url(connection, database))
-        old_copy = before if before and before != archive.url(connection) and archive.has_marker(before) else None
+        before = None if catalogue.shared_with(connection) else catalogue.url(connection)
+        place = catalogue.place_to_write(connection, to or catalogue.default_url(connection, database))
+        old_copy = before if before and before != catalogue.url(connection) and catalogue.has_marker(before) else None
         closed = connection.execute(
             f"{CHUNKS} AND range_end <= now() - make_interval(days => %s) ORDER BY range_start", [older_than_days]
         )
@@ -75,7 +75,7 @@ def move(database: Database, older_than_days: int, to: str | None = None) -> Mov
     moved = []
     for chunk in chunks:
         with only_writer(database) as connection:
-            moved.append(_move(connection, database, archive.place(connection), chunk))
+            moved.append(_move(connection, database, catalogue.place(connection), chunk))
     purge(database)
     done = [each for each in moved if each is not None]
     rows, size = sum(rows for rows, _ in done), sum(size for _, size in done)
@@ -180,7 +180,7 @@ def _list(connection: _Connection, copy: _Copy, tallies: _Tallies) -> None:
         "INSERT INTO archive_files (day, path, rows, bytes, sha256) VALUES (%s, %s, %s, %s, %s) RETURNING id",
         [copy.day, *copy.file],
     )
-    archive.forget_leftover(connection, copy.file.path)
+    catalogue.forget_leftover(connection, copy.file.path)
     stale = {device for device in copy.holdings if tallies.get((copy.day, device)) != copy.tallies[copy.day, device]}
     with connection.cursor().copy("COPY archive_holdings (file_id, device_id, rows, session_ids) FROM STDIN") as rows:
         for device in copy.holdings.keys() - stale:

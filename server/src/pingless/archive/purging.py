@@ -5,7 +5,7 @@ from typing import Any
 
 import psycopg
 
-from pingless import archive
+from pingless.archive import catalogue
 from pingless.archive.writing import only_writer, without_devices, write
 from pingless.errors import PinglessError
 from pingless.files.places import Place
@@ -29,10 +29,10 @@ def purge(database: Database, *, wait: bool = True) -> int:
     """
     with only_writer(database, wait=wait) as connection:
         connection.execute("DELETE FROM archive_leftovers WHERE path IN (SELECT path FROM archive_files)")
-        if not connection.execute(archive.NEEDS_PURGING).rowcount:
+        if not connection.execute(catalogue.NEEDS_PURGING).rowcount:
             return 0
-        place = archive.place_to_write(connection)
-        stale = left = [file for file in archive.files(connection) if file.deleted]
+        place = catalogue.place_to_write(connection)
+        stale = left = [file for file in catalogue.files(connection) if file.deleted]
         while True:
             failed, failure = [], None
             for file in left:
@@ -52,19 +52,19 @@ def purge(database: Database, *, wait: bool = True) -> int:
             left = failed
 
 
-def _rewrite(connection: _Connection, place: Place, file: archive.File) -> None:
+def _rewrite(connection: _Connection, place: Place, file: catalogue.File) -> None:
     written = None
     if connection.execute("SELECT FROM archive_holdings WHERE file_id = %s LIMIT 1", [file.id]).rowcount:
         written = write(connection, place, file.day, without_devices(file.read(place), file.deleted))
     with connection.transaction():
-        archive.note_leftovers(connection, [file.path])
+        catalogue.note_leftovers(connection, [file.path])
         if written is None:
             connection.execute("DELETE FROM archive_files WHERE id = %s", [file.id])
             return
         connection.execute(
             "UPDATE archive_files SET (path, rows, bytes, sha256) = (%s, %s, %s, %s) WHERE id = %s", [*written, file.id]
         )
-        archive.forget_leftover(connection, written.path)
+        catalogue.forget_leftover(connection, written.path)
         connection.execute(
             "DELETE FROM archive_deletions WHERE file_id = %s AND device_id = ANY(%s)", [file.id, file.deleted]
         )
@@ -79,4 +79,4 @@ def _remove_leftovers(connection: _Connection, place: Place, *, wait: bool) -> N
         readers &= set(connection.execute(_READERS))
     for (path,) in connection.execute("SELECT path FROM archive_leftovers").fetchall():
         place.remove(path)
-        archive.forget_leftover(connection, path)
+        catalogue.forget_leftover(connection, path)

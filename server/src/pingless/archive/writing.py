@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from pingless import archive
+from pingless.archive import catalogue
 from pingless.errors import PinglessError
 from pingless.files.places import Place
 from pingless.storage import advisory
@@ -48,7 +48,7 @@ def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Co
 def write(connection: psycopg.Connection[Any], place: Place, day: date, table: pa.Table) -> Written:
     """Writes a table as a new file and verifies it. The next purge removes the file unless the caller lists it."""
     path, content = new_path(day), encoded(table)
-    archive.note_leftovers(connection, [path])
+    catalogue.note_leftovers(connection, [path])
     place.write(path, io.BytesIO(content))
     stored = place.read(path)
     if stored != content or not decoded(stored).equals(table):

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pingless.backup.manifest import Connection
-from pingless.backup.redacting import outdated_by, redact
+from pingless.backup.redacting import redact, tombstones_to_redact
 from pingless.backup.writing import instant, write_zip
 from pingless.deletion import erasure, ledger
 from pingless.errors import PinglessError
@@ -37,7 +37,7 @@ _LARGE_BYTES = 100_000_000
 _THIS_DATABASE = f"concat_ws(' ', current_database(), ({DATA_DIRECTORY}))"
 _FOLDERS = f"SELECT path, bool_or(database = {_THIS_DATABASE}) FROM backup_folders GROUP BY path"
 # The study's short id, and the days that its backups may be kept: the least that any current volunteer was told.
-_TERMS = f"""
+_STUDY_AND_DAYS = f"""
     WITH told AS (
         SELECT DISTINCT ON (consent_version) id, consent_version, backup_days
         FROM study_settings ORDER BY consent_version, id DESC
@@ -49,7 +49,7 @@ _TERMS = f"""
 """
 
 
-class Round(NamedTuple):
+class DailyResult(NamedTuple):
     # The new backup, if one was due.
     taken: Path | None
     # How many backups were rewritten to leave out a withdrawn device.
@@ -59,15 +59,15 @@ class Round(NamedTuple):
 class _Backup(NamedTuple):
     taken_at: datetime
     days: int
-    study: str
+    study_id: str
     path: Path
 
 
-def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) -> Round:
+def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) -> DailyResult:
     """Takes a backup, deletes expired ones, and removes withdrawn devices from the rest."""
     with database.connect() as connection, ExitStack() as held:
-        ((study, days),) = connection.execute(_TERMS)
-        if _backups(folder, study) and (str(folder.resolve()), True) not in connection.execute(_FOLDERS):
+        ((study_id, days),) = connection.execute(_STUDY_AND_DAYS)
+        if _backups(folder, study_id) and (str(folder.resolve()), True) not in connection.execute(_FOLDERS):
             raise PinglessError(
                 f"{folder} has the backups of another copy of this study: name another folder, or -o FILE. "
                 "If this database has replaced that copy, give the folder to its `serve` or `maintain` first"
@@ -77,15 +77,16 @@ def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) ->
         expire_daily(connection)
         taken, redacted, failures = None, 0, []
         try:
-            if not only_if_due or not any(timedelta() <= _age(each) < _DUE_AFTER for each in _backups(folder, study)):
-                taken = _take(connection, folder, study, days)
+            has_recent = any(timedelta() <= _age(each) < _DUE_AFTER for each in _backups(folder, study_id))
+            if not (only_if_due and has_recent):
+                taken = _take(connection, folder, study_id, days)
         except PinglessError as error:
             failures.append(error)
-        for path in (backup.path for backup in _backups(folder, study)):
+        for path in (backup.path for backup in _backups(folder, study_id)):
             # A server may delete an expired backup meanwhile, without taking the lock.
             with suppress(FileNotFoundError):
                 try:
-                    if path == taken or not (only_if_due and _is_resting(path)):
+                    if path == taken or not (only_if_due and _is_large_and_recent(path)):
                         redacted += _redact(connection, path)
                 except PinglessError as error:
                     failures.append(error)
@@ -93,7 +94,7 @@ def keep_daily(database: Database, folder: Path, *, only_if_due: bool = True) ->
         database.run(lambda other: ledger.sync(other, folder / ledger.NAME))
     if failures:
         raise failures[0]
-    return Round(taken, redacted)
+    return DailyResult(taken, redacted)
 
 
 def adopt_folder(connection: Connection, folder: Path) -> None:
@@ -109,23 +110,23 @@ def adopt_folder(connection: Connection, folder: Path) -> None:
 
 def expire_daily(connection: Connection) -> int:
     """Deletes the backups whose time is up, from each of the study's folders on this machine. Returns how many."""
-    ((study, days),) = connection.execute(_TERMS)
+    ((study_id, days),) = connection.execute(_STUDY_AND_DAYS)
     expired = [
         backup.path
         for folder, is_ours in connection.execute(_FOLDERS)
         for backup in _backups(Path(folder))
         if _age(backup) + _EARLY_BY
-        >= timedelta(min(backup.days, days) if is_ours and backup.study == study else backup.days)
+        >= timedelta(min(backup.days, days) if is_ours and backup.study_id == study_id else backup.days)
     ]
     for path in expired:
         path.unlink(missing_ok=True)
     return len(expired)
 
 
-def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
-    if earlier := _backups(folder, study):
+def _take(connection: Connection, folder: Path, study_id: str, days: int) -> Path:
+    if earlier := _backups(folder, study_id):
         _check_room(earlier[-1].path, 2)
-    path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study}.backup"
+    path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{days}d-{study_id}.backup"
     # Restarting for each device that leaves meanwhile could go on for ever, so the caller redacts the backup instead.
     with replacing(path) as file, instant(connection):
         write_zip(connection, file)
@@ -134,7 +135,7 @@ def _take(connection: Connection, folder: Path, study: str, days: int) -> Path:
 
 def _redact(connection: Connection, path: Path) -> bool:
     """Rewrites a backup if it holds anything that has been deleted. Returns whether it did."""
-    if (tombstones := outdated_by(connection, path)) is None:
+    if (tombstones := tombstones_to_redact(connection, path)) is None:
         return False
     _check_room(path, 1.25)
     redact(path, tombstones)
@@ -147,16 +148,16 @@ def _check_room(backup: Path, times: float) -> None:
         raise PinglessError(f"{backup.parent} has no room to write a backup: free some, or lower backup_days")
 
 
-def _is_resting(backup: Path) -> bool:
+def _is_large_and_recent(backup: Path) -> bool:
     found = backup.stat()
     return found.st_size > _LARGE_BYTES and 0 <= time.time() - found.st_mtime < erasure.LATER.total_seconds()
 
 
-def _backups(folder: Path, study: str | None = None) -> list[_Backup]:
+def _backups(folder: Path, study_id: str | None = None) -> list[_Backup]:
     """Lists the folder's backups, or only one study's, oldest first."""
     found = []
     for path in folder.glob("*.backup"):
-        if (name := _NAME.fullmatch(path.name)) and study in (None, name["study"]):
+        if (name := _NAME.fullmatch(path.name)) and study_id in (None, name["study"]):
             with suppress(ValueError):
                 found.append(_Backup(datetime.fromisoformat(name["taken"]), int(name["days"]), name["study"], path))
     return sorted(found)

@@ -39,12 +39,12 @@ _RETRACT = """
 """
 
 
-def set_aside(connection: Connection, study: UUID) -> None:
+def set_aside(connection: Connection, study_id: UUID) -> None:
     for table in _TABLES:
         connection.execute(
             f"CREATE TEMPORARY TABLE later_{table} ON COMMIT DROP AS "
             f"SELECT * FROM {table} WHERE %s IN (SELECT id FROM study_identity)",
-            [study],
+            [study_id],
         )
 
 

@@ -14,11 +14,11 @@ from pingless import archive
 from pingless.backup import later_decisions
 from pingless.backup.manifest import (
     BLOCK_BYTES,
+    COPY_SETTINGS,
     FILES,
     FORMAT,
     LOCK_ORDER,
     ROLLUPS,
-    SPELLING,
     TABLES,
     Connection,
     Manifest,
@@ -98,7 +98,7 @@ def _load(
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
     connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS])))
-    connection.execute(SPELLING)
+    connection.execute(COPY_SETTINGS)
     for name in TABLES:
         if name in manifest.tables:
             _copy_in(connection, name, manifest.tables[name], zipped)
@@ -141,7 +141,7 @@ def _copy_files_in(connection: Connection, zipped: zipfile.ZipFile, url: str | N
     # This also validates the paths: the table refuses one that could lead out of the archive's folder.
     archive.note_leftovers(connection, paths)
     for path in paths:
-        if path in held and held[path].is_whole(place):
+        if path in held and held[path].is_intact(place):
             continue
         with zipped.open(FILES + path) as member:
             place.write(path, member)

@@ -15,7 +15,7 @@ from pingless.files.atomic import replacing
 _Row = dict[str, bytes]
 
 
-def outdated_by(connection: Connection, path: Path) -> dict[bytes, bytes] | None:
+def tombstones_to_redact(connection: Connection, path: Path) -> dict[bytes, bytes] | None:
     """The tombstones to give `redact`, or None if the backup holds nothing that has been deleted."""
     with opened(path) as (zipped, manifest):
         old = _Contents(zipped, manifest)

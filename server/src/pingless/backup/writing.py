@@ -11,11 +11,11 @@ from psycopg import sql
 
 from pingless import archive
 from pingless.backup.manifest import (
+    COPY_SETTINGS,
     FILES,
     FORMAT,
     LOCK_ORDER,
     MANIFEST,
-    SPELLING,
     TABLES,
     Connection,
     Manifest,
@@ -48,16 +48,17 @@ def write(connection: Connection, path: Path, purge: Callable[[], object] = lamb
 
 @contextmanager
 def instant(connection: Connection) -> Iterator[None]:
+    """Opens a read-only transaction in which every table is read in the same state."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         # Lock before the snapshot is taken, or a table that a restore truncates and refills would appear empty.
         connection.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(identifiers(LOCK_ORDER)))
-        connection.execute(SPELLING)
+        connection.execute(COPY_SETTINGS)
         yield
 
 
 def write_zip(connection: Connection, file: BinaryIO) -> Manifest:
-    """Writes every table and archive file as a ZIP. Call it within `consistent_read`."""
+    """Writes every table and archive file as a ZIP. Call it within an `instant`."""
     ((study, database_version, now),) = connection.execute(
         "SELECT id, version_num, now() FROM study_identity, pingless_version"
     )

@@ -8,7 +8,7 @@ import click
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.progress import working
 from pingless.dashboards import superset
-from pingless.dashboards.supervise import attend
+from pingless.dashboards.supervise import supervise
 from pingless.installer.superset import install
 from pingless.rollups.refresh import refresh
 from pingless.service.links import parse_public_url
@@ -69,6 +69,6 @@ def dashboards(
         try:
             click.echo(f"Dashboards: {public_url or running.origin}/superset/dashboard/pingless-health/")
             click.echo(f"Log in as admin with the password {running.password}")
-            asyncio.run(attend(database, running))
+            asyncio.run(supervise(database, running))
         except KeyboardInterrupt:
             pass

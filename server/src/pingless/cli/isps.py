@@ -9,7 +9,7 @@ from pingless.cli.output import visible, write
 from pingless.cli.progress import working
 from pingless.cli.study_options import write_provenance
 from pingless.corrections import networks
-from pingless.corrections.networks import Made
+from pingless.corrections.networks import StoredCorrection
 from pingless.query.study import Study
 from pingless.service import rollup_keeper
 from pingless.storage.database import Database
@@ -99,7 +99,7 @@ def history(location: Location, output_format: str) -> None:
     """Print the corrections that are in force, oldest first."""
     with location.open() as database:
         rows = networks.history(database)
-    write(output_format, networks.Made._fields, (), rows)
+    write(output_format, networks.StoredCorrection._fields, (), rows)
     if not rows:
         click.echo("There are no corrections.", err=True)
 
@@ -113,7 +113,7 @@ def undo(location: Location, number: int | None) -> None:
     click.echo(visible(f"Undid {undone.number}: {undone.description}."))
 
 
-def _changed(location: Location, change: Callable[[Database], Made]) -> Made:
+def _changed(location: Location, change: Callable[[Database], StoredCorrection]) -> StoredCorrection:
     """Makes the change, and brings the dashboards up to date with it."""
     with location.open() as database, working("Correcting"):
         made = change(database)
@@ -121,5 +121,5 @@ def _changed(location: Location, change: Callable[[Database], Made]) -> Made:
     return made
 
 
-def _report(made: Made) -> None:
+def _report(made: StoredCorrection) -> None:
     click.echo(visible(f"{made.description}. `pingless isps undo {made.number}` takes that back."))

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 from pingless.cli import version_option
 from pingless.cli.output import FORMATS
 from pingless.cli.progress import working
-from pingless.deletion.finishing import finish_unasked
+from pingless.deletion.finishing import finish_quietly
 from pingless.storage.database import Database, open_database
 
 Command = Callable[..., None]
@@ -52,7 +52,7 @@ class Location:
         with open_database(self.data, self.url) as database:
             if finishing:
                 with working("Finishing a deletion"):
-                    finish_unasked(database)
+                    finish_quietly(database)
             yield database
 
 

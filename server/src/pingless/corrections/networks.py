@@ -19,7 +19,7 @@ _SUGGESTIONS = 3
 _OUTDATE_ROLLUPS = "UPDATE rollup_state SET refreshed_at = NULL"
 
 
-class Made(NamedTuple):
+class StoredCorrection(NamedTuple):
     number: int
     made_at: datetime
     description: str
@@ -30,7 +30,7 @@ def networks(study: Study, dimension: str) -> list[Network]:
     return sorted(naming(study.engine, dimension).networks, key=lambda network: (-network.devices, network.name))
 
 
-def correct(database: Database, dimension: str, texts: Sequence[str], name: str | None) -> Made:
+def correct(database: Database, dimension: str, texts: Sequence[str], name: str | None) -> StoredCorrection:
     """Merges networks under `name`, or the first one's, or renames one. Each text is a name or `AS64500`."""
     with Study.of(database) as study:
         known = naming(study.engine, dimension)
@@ -46,7 +46,7 @@ def correct(database: Database, dimension: str, texts: Sequence[str], name: str 
     return _store(database, dimension, Correction([network.anchor for network in found], name), description)
 
 
-def split(database: Database, dimension: str, text: str, parts: Sequence[str], name: str | None) -> Made:
+def split(database: Database, dimension: str, text: str, parts: Sequence[str], name: str | None) -> StoredCorrection:
     """Makes some of a network's rows a network of their own. Each part is `AS64500`, a stored name or a country."""
     with Study.of(database) as study:
         known = naming(study.engine, dimension)
@@ -72,7 +72,7 @@ def _part(network: Network, text: str) -> Stored:
     return choices[text]
 
 
-def _store(database: Database, dimension: str, correction: Correction, description: str) -> Made:
+def _store(database: Database, dimension: str, correction: Correction, description: str) -> StoredCorrection:
     description += " (hosting)" if dimension == "hosting" else ""
     with database.connect() as connection, connection.transaction():
         (made,) = connection.execute(
@@ -81,16 +81,16 @@ def _store(database: Database, dimension: str, correction: Correction, descripti
             [dimension, Jsonb(correction.networks), Jsonb(correction.parts), correction.name, description],
         )
         connection.execute(_OUTDATE_ROLLUPS)
-    return Made(*made)
+    return StoredCorrection(*made)
 
 
-def history(database: Database) -> list[Made]:
+def history(database: Database) -> list[StoredCorrection]:
     with database.connect() as connection:
         found = connection.execute("SELECT id, made_at, description FROM network_corrections ORDER BY id")
-        return [Made(*row) for row in found]
+        return [StoredCorrection(*row) for row in found]
 
 
-def undo(database: Database, number: int | None) -> Made:
+def undo(database: Database, number: int | None) -> StoredCorrection:
     """Deletes the correction with that number, or else the latest. The others stay."""
     with database.connect() as connection, connection.transaction():
         undone = connection.execute(
@@ -103,17 +103,17 @@ def undo(database: Database, number: int | None) -> Made:
             which = "to undo" if number is None else f"with the number {number}"
             raise PinglessError(f"there is no correction {which}: see `pingless isps history`")
         connection.execute(_OUTDATE_ROLLUPS)
-    return Made(*undone)
+    return StoredCorrection(*undone)
 
 
 def _find(known: Naming, text: str) -> Network:
     by_name = {network.name: network for network in known.networks}
-    if network := by_name.get(known.the_one(text)):
+    if network := by_name.get(known.resolve(text)):
         return network
-    raise PinglessError(no_such(NOUNS[known.dimension], text, list(by_name)))
+    raise PinglessError(unknown_name_message(NOUNS[known.dimension], text, list(by_name)))
 
 
-def no_such(noun: str, name: str, known: Sequence[str], where: str = "") -> str:
+def unknown_name_message(noun: str, name: str, known: Sequence[str], where: str = "") -> str:
     """The error message for an unknown name, with the most similar known ones."""
     wanted = name.casefold()[:_NAME_CHARACTERS]
 

@@ -57,7 +57,7 @@ class Superset:
 
     def check(self) -> None:
         if self.process.poll() is not None:
-            raise PinglessError(f"Superset has stopped: {programs.last_complaint(self.log)} (see {self.log})")
+            raise PinglessError(f"Superset has stopped: {programs.last_error_line(self.log)} (see {self.log})")
 
 
 def default_folder(database: Database) -> Path:

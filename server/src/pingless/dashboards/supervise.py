@@ -10,7 +10,7 @@ from pingless.storage.pool import open_pool
 _CHECK_EVERY_S = 2
 
 
-async def attend(database: Database, superset: Superset) -> None:
+async def supervise(database: Database, superset: Superset) -> None:
     """Keeps the rollups current and the database running until cancelled. Raises if Superset stops."""
     async with open_pool(database.conninfo) as pool:
         keeping = asyncio.create_task(keep_rollups(database, pool))
@@ -18,7 +18,7 @@ async def attend(database: Database, superset: Superset) -> None:
             while True:
                 await asyncio.sleep(_CHECK_EVERY_S)
                 superset.check()
-                await asyncio.to_thread(database.revive)
+                await asyncio.to_thread(database.ensure_running)
         finally:
             keeping.cancel()
             await asyncio.wait([keeping])

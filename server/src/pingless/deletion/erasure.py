@@ -69,7 +69,7 @@ class PostponedError(PinglessError):
     """Nothing is wrong with the study, but the work cannot be done now."""
 
 
-async def erase(connection: Connection, patience_s: float) -> None:
+async def erase(connection: Connection, timeout_s: float) -> None:
     """Erases every deletion so far, waiting up to `timeout_s` each time that something is in the way.
 
     What is done stays done if it is interrupted. Close the connection afterwards: that is what frees the lock.
@@ -78,7 +78,7 @@ async def erase(connection: Connection, patience_s: float) -> None:
         return
     if others := await (await connection.execute(_OTHERS_TABLES)).fetchone():
         raise PostponedError(f"only the owner of the table {others[0]} can write it again")
-    async for _ in _tries(patience_s, "another process is already erasing"):
+    async for _ in _tries(timeout_s, "another process is already erasing"):
         if (await connection.execute("SELECT WHERE pg_try_advisory_lock(%s, %s)", advisory.ERASURE)).rowcount:
             break
     ids = [each for (each,) in await (await connection.execute("SELECT id FROM erasures")).fetchall()]
@@ -86,11 +86,11 @@ async def erase(connection: Connection, patience_s: float) -> None:
         return
     folder = await ballast.private_folder(connection)
     files = await _relation_files(connection, folder)
-    await _outlast_snapshots(connection, patience_s)
+    await _wait_for_older_snapshots(connection, timeout_s)
     # Other queries queue behind a statement that is waiting for a table's lock, so it must not wait long.
     await connection.execute(f"SET lock_timeout = '1s'; SET statement_timeout = 0; {ISO_TIMES}")
-    with ballast.lent(folder):
-        await _rewrite_tables(connection, ids, folder, patience_s)
+    with ballast.released(folder):
+        await _rewrite_tables(connection, ids, folder, timeout_s)
         if is_superuser(connection):
             await _overwrite_log(connection)
             await _empty_orphans(connection, files)
@@ -101,8 +101,8 @@ def is_superuser(connection: Connection) -> bool:
     return connection.info.parameter_status("is_superuser") == "on"
 
 
-async def _tries(patience_s: float, obstacle: str) -> AsyncIterator[None]:
-    deadline = time.monotonic() + patience_s
+async def _tries(timeout_s: float, obstacle: str) -> AsyncIterator[None]:
+    deadline = time.monotonic() + timeout_s
     while True:
         yield
         if time.monotonic() > deadline:
@@ -110,63 +110,63 @@ async def _tries(patience_s: float, obstacle: str) -> AsyncIterator[None]:
         await asyncio.sleep(_POLL_S)
 
 
-async def _outlast_snapshots(connection: Connection, patience_s: float) -> None:
+async def _wait_for_older_snapshots(connection: Connection, timeout_s: float) -> None:
     ((now,),) = await (await connection.execute("SELECT pg_current_xact_id()::text")).fetchall()
-    async for _ in _tries(patience_s, "a transaction that began earlier is still open"):
+    async for _ in _tries(timeout_s, "a transaction that began earlier is still open"):
         if not (await connection.execute(_OLDER_SNAPSHOTS, {"now": now})).rowcount:
             return
 
 
-async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path | None, patience_s: float) -> None:
+async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path | None, timeout_s: float) -> None:
     chunks = [Chunk(*row) for row in await (await connection.execute(_TOUCHED_CHUNKS, [ids])).fetchall()]
     tables = [name for (name,) in await (await connection.execute(_TABLES)).fetchall()]
     names = [chunk.table.as_string(connection) for chunk in chunks]
     sizing = "SELECT max(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name"
-    ((largest,),) = await (await _patiently(connection, patience_s, sizing, [*names, *tables])).fetchall()
+    ((largest,),) = await (await _execute_retrying(connection, timeout_s, sizing, [*names, *tables])).fetchall()
     if not await ballast.has_room(connection, folder, largest):
         await connection.execute(_POSTPONE)
         raise PostponedError(f"its disk has no room for a copy of a table of {largest / 1e6:,.0f} MB")
     for chunk, name in zip(chunks, names, strict=True):
         # Retention or the archive may drop it meanwhile.
         with suppress(psycopg.errors.UndefinedTable):
-            await _rewrite(connection, name, patience_s)
+            await _rewrite(connection, name, timeout_s)
         await connection.execute(
             "UPDATE erasures SET since = %(end)s WHERE id = ANY(%(ids)s) AND since < %(end)s",
             {"end": chunk.end, "ids": ids},
         )
     for name in tables:
-        await _rewrite(connection, name, patience_s)
+        await _rewrite(connection, name, timeout_s)
     if is_superuser(connection):
         await connection.execute(_FORGET_SAMPLES, [["measurements", *tables]])
-    await _patiently(connection, patience_s, "ANALYZE measurements")
+    await _execute_retrying(connection, timeout_s, "ANALYZE measurements")
     if is_superuser(connection):
-        await _outlast_snapshots(connection, patience_s)
-        await _rewrite(connection, "pg_statistic", patience_s)
+        await _wait_for_older_snapshots(connection, timeout_s)
+        await _rewrite(connection, "pg_statistic", timeout_s)
 
 
-async def _rewrite(connection: Connection, table: str, patience_s: float) -> None:
+async def _rewrite(connection: Connection, table: str, timeout_s: float) -> None:
     """Rewrites a table with VACUUM FULL. `table` is quoted already."""
-    found = await _patiently(connection, patience_s, "SELECT pg_relation_size(%s::regclass)", table)
+    found = await _execute_retrying(connection, timeout_s, "SELECT pg_relation_size(%s::regclass)", table)
     ((size,),) = await found.fetchall()
     if not size:
         return
-    await _patiently(connection, patience_s, f"VACUUM (FULL, ANALYZE) {table}")
+    await _execute_retrying(connection, timeout_s, f"VACUUM (FULL, ANALYZE) {table}")
     # A checkpoint frees the space of the old file and of the log, which the next table may need.
     if size > _CHECKPOINT_AFTER_BYTES and is_superuser(connection):
         await connection.execute("CHECKPOINT")
 
 
-async def _patiently(
-    connection: Connection, patience_s: float, statement: str, *values: object
+async def _execute_retrying(
+    connection: Connection, timeout_s: float, statement: str, *values: object
 ) -> psycopg.AsyncCursor[Any]:
     """Runs a statement that locks a table, retrying while the table is busy. Even asking for its size locks it."""
-    tries = _tries(patience_s, "a table is in use by a long query")
+    tries = _tries(timeout_s, "a table is in use by a long query")
     while True:
         await anext(tries)
         with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             return await connection.execute(statement, values or None)
         # Let the queries that queued behind the statement run.
-        await asyncio.sleep(min(patience_s, 2))
+        await asyncio.sleep(min(timeout_s, 2))
 
 
 async def _overwrite_log(connection: Connection) -> None:

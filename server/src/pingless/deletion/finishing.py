@@ -17,8 +17,8 @@ from pingless.files import scratch
 from pingless.storage import ballast
 from pingless.storage.database import Database
 
-_PATIENCE_S = 10
-_UNASKED_PATIENCE_S = 1
+_TIMEOUT_S = 10
+_QUIET_TIMEOUT_S = 1
 _LEFT_TO_DO = f"""
     SELECT EXISTS ({archive.NEEDS_PURGING}), EXISTS ({erasure.IS_DUE})
     WHERE has_table_privilege('erasures', 'DELETE') AND current_setting('transaction_read_only') = 'off'
@@ -37,7 +37,7 @@ def delete_by_code(database: Database, code_hash: bytes, given_ledger: Path | No
     try:
         return database.run(lambda connection: withdrawal.withdraw(connection, code_hash, path, erasure.NOW))
     except withdrawal.UnknownCodeError:
-        finish_unasked(database)
+        finish_quietly(database)
         raise
 
 
@@ -52,7 +52,7 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
     for step in (
         lambda: sync_ledgers(database, given_ledger),
         lambda: purge_archive(database),
-        lambda: database.run(lambda connection: erasure.erase(connection, _PATIENCE_S)),
+        lambda: database.run(lambda connection: erasure.erase(connection, _TIMEOUT_S)),
     ):
         try:
             step()
@@ -65,7 +65,7 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
     return obstacle
 
 
-def finish_unasked(database: Database) -> None:
+def finish_quietly(database: Database) -> None:
     """Silently finishes the deletions that are due, unless something is in the way or this user may only read."""
     scratch.sweep()
     with suppress(PinglessError):
@@ -77,13 +77,13 @@ def finish_unasked(database: Database) -> None:
         if is_due:
             with suppress(PinglessError):
                 sync_ledgers(database, None)
-            database.run(lambda connection: erasure.erase(connection, _UNASKED_PATIENCE_S))
+            database.run(lambda connection: erasure.erase(connection, _QUIET_TIMEOUT_S))
 
 
 def sync_ledgers(database: Database, given: Path | None) -> Path | None:
     """Gives the database, its ledger and the spare one the same tombstones. Returns that ledger, if there is one."""
     path = ledger.locate(database, given)
-    with ballast.lent(database.folder):
+    with ballast.released(database.folder):
         with suppress(PinglessError, OSError):
             database.run(lambda connection: withdrawal.reconcile(connection, None, erasure.NOW))
         try:
@@ -105,7 +105,7 @@ def purge_archive(database: Database, *, wait: bool = True) -> int:
     from pingless.archive.purging import purge
 
     try:
-        with ballast.lent(database.run(ballast.private_folder)):
+        with ballast.released(database.run(ballast.private_folder)):
             try:
                 return purge(database, wait=wait)
             except PinglessError as error:

@@ -61,21 +61,21 @@ def locate(database: Database, given: Path | None) -> Path | None:
     return given or (database.folder and database.folder / NAME)
 
 
-def spares(study: UUID) -> list[Path]:
+def spares(study_id: UUID) -> list[Path]:
     """Lists the study's spare ledgers, which are kept in this user's state folder, newest first."""
-    return sorted(_spare_folder().glob(f"{study}-*.ledger"), key=lambda path: -path.stat().st_mtime)
+    return sorted(_spare_folder().glob(f"{study_id}-*.ledger"), key=lambda path: -path.stat().st_mtime)
 
 
 def _spare_folder() -> Path:
     return user_state_path("pingless") / "ledgers"
 
 
-async def _spare(connection: Connection, study: UUID) -> Path:
+async def _spare(connection: Connection, study_id: UUID) -> Path:
     """The path of this database's spare ledger. A copy of a study gets another, so its deletions stay its own."""
     ((cluster,),) = await (await connection.execute("SELECT system_identifier FROM pg_control_system()")).fetchall()
     server = await ballast.private_folder(connection) or f"{connection.info.host}:{connection.info.port}"
     place = hashlib.sha256(os.fsencode(f"{cluster} {server} {connection.info.dbname}")).hexdigest()[:8]
-    return _spare_folder() / f"{study}-{place}.ledger"
+    return _spare_folder() / f"{study_id}-{place}.ledger"
 
 
 def read(path: Path) -> Entries:
@@ -123,14 +123,14 @@ def append(path: Path, tombstones: Iterable[bytes], notes: Iterable[str] = ()) -
 
 async def add(connection: Connection, tombstones: Collection[bytes], path: Path | None) -> None:
     """Adds new tombstones to this ledger and the spare one, without reading either."""
-    ((study,),) = await (await connection.execute("SELECT id FROM study_identity")).fetchall()
+    ((study_id,),) = await (await connection.execute("SELECT id FROM study_identity")).fetchall()
     try:
         if path:
-            await asyncio.to_thread(append, path, tombstones, [] if path.exists() else [f"study {study}"])
+            await asyncio.to_thread(append, path, tombstones, [] if path.exists() else [f"study {study_id}"])
     finally:
-        spare = await _spare(connection, study)
+        spare = await _spare(connection, study_id)
         spare.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        await asyncio.to_thread(append, spare, tombstones, [] if spare.exists() else [f"study {study}"])
+        await asyncio.to_thread(append, spare, tombstones, [] if spare.exists() else [f"study {study_id}"])
 
 
 async def sync(connection: Connection, given: Path | None) -> tuple[int, frozenset[bytes]]:
@@ -138,19 +138,19 @@ async def sync(connection: Connection, given: Path | None) -> tuple[int, frozens
 
     Returns how many tombstones the two have together, and those that only the ledger has.
     """
-    ((study,),) = await (await connection.execute("SELECT id FROM study_identity")).fetchall()
-    path = given or await _spare(connection, study)
+    ((study_id,),) = await (await connection.execute("SELECT id FROM study_identity")).fetchall()
+    path = given or await _spare(connection, study_id)
     # Read the ledger first. A tombstone reaches the database first, so a new one never seems to be missing there.
     listed = await asyncio.to_thread(read, path) if path.exists() else NONE
     found = await connection.execute(
         f"SELECT id, ARRAY(SELECT key_hash FROM withdrawals), {EVENTS} FROM study_identity"
     )
-    ((same_study, key_hashes, events),) = await found.fetchall()
-    if same_study != study:
+    ((current_id, key_hashes, events),) = await found.fetchall()
+    if current_id != study_id:
         return await sync(connection, given)
     stored = set(key_hashes)
-    notes = [] if study in listed.studies else [f"study {study}"]
-    notes += [f"study {study} {event}" for event in events if (study, event) not in listed.events]
+    notes = [] if study_id in listed.studies else [f"study {study_id}"]
+    notes += [f"study {study_id} {event}" for event in events if (study_id, event) not in listed.events]
     if given or stored or events:
         if not given:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ import psycopg
 from pingless import archive
 from pingless.deletion import erasure
 from pingless.storage.chunks import ISO_TIMES
-from pingless.storage.devices import taking_lock
+from pingless.storage.devices import lock_statement
 from pingless.storage.pool import Connection
 
 _DEVICES_OF_TOMBSTONE = "SELECT id FROM devices WHERE tombstone_of(source, name) = %s"
@@ -48,7 +48,7 @@ async def replace_with_tombstone(
     connection: Connection, tombstone: bytes, erase_in: timedelta, *, in_pieces: bool
 ) -> Deleted:
     """Adds a tombstone and deletes its devices. With `in_pieces`, the write-ahead log stays small."""
-    await connection.execute(f"{ISO_TIMES}; {taking_lock(tombstone)}", prepare=False)
+    await connection.execute(f"{ISO_TIMES}; {lock_statement(tombstone)}", prepare=False)
     # The tombstone comes first, so that this waits for whoever is in `delete_withdrawn`, and then sees their rows.
     await connection.execute("INSERT INTO withdrawals (key_hash) VALUES (%s) ON CONFLICT DO NOTHING", [tombstone])
     found = await connection.execute(_DEVICES_OF_TOMBSTONE, [tombstone])

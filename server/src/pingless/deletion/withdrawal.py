@@ -57,7 +57,7 @@ async def delete_devices(
     folder = await ballast.private_folder(connection)
 
     async def delete(tombstone: bytes) -> Deleted:
-        in_pieces = erasure.is_superuser(connection) and await ballast.is_tight(connection, folder)
+        in_pieces = erasure.is_superuser(connection) and await ballast.is_nearly_full(connection, folder)
         async with connection.transaction():
             deleted = await replace_with_tombstone(connection, tombstone, erase_in, in_pieces=in_pieces)
             if code_hash:
@@ -65,7 +65,7 @@ async def delete_devices(
         return deleted
 
     deleted = []
-    with ballast.lent(folder):
+    with ballast.released(folder):
         for tombstone in tombstones:
             try:
                 deleted.append(await delete(tombstone))

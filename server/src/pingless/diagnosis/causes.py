@@ -106,7 +106,7 @@ class _Isps:
                 found.setdefault(finding.isp, (scope, finding))
         return found
 
-    def beside(self, scope: int, finding: Finding) -> Excess | None:
+    def excess_for(self, scope: int, finding: Finding) -> Excess | None:
         """This measure's excess for the finding's ISP, or None if it or the other ISPs have too few devices."""
         isps = self.scopes[scope].estimates
         subject = isps.find(isp=finding.isp, country=finding.evidence.country, network=finding.evidence.network)
@@ -129,9 +129,9 @@ def _name_isp_faults(connections: _Isps, dns: _Isps, first_hops: Cells, criteria
     for scope, finding in slow.values():
         evidence = replace(
             finding.evidence,
-            connections=connections.beside(scope, finding),
-            dns=dns.beside(scope, finding),
-            first_hop=first_hop.beside(scope, finding),
+            connections=connections.excess_for(scope, finding),
+            dns=dns.excess_for(scope, finding),
+            first_hop=first_hop.excess_for(scope, finding),
         )
         if evidence.measure == "connections":
             cause = _locate(finding, evidence.first_hop)

@@ -17,11 +17,11 @@ class Destinations:
         # Only glaring outliers leave the baseline, or each removal would make the next farthest look slow.
         glaring = Threshold(2 * threshold.ms, 2 * threshold.fraction)
 
-        spoiled = slow_route
+        excluded = slow_route
         for _ in range(2):
-            domains = Estimates(self._between_destinations(spoiled), *DESTINATION)
-            spoiled = spoiled | domains.looks_slow(glaring)[domains.subjects.of]
-        by_site = self._between_sites(spoiled)
+            domains = Estimates(self._between_destinations(excluded), *DESTINATION)
+            excluded = excluded | domains.looks_slow(glaring)[domains.subjects.of]
+        by_site = self._between_sites(excluded)
         self.hostings = hostings = Estimates(by_site, "site")
         self.hostings_by_domain = Parts(hostings, by_site, "domain")
         self.hostings_by_isp = Parts(hostings, by_site, "isp")
@@ -29,7 +29,7 @@ class Destinations:
         self.hosting_is_broad &= self.hostings_by_isp.mostly_slow(threshold)
         self.slow_site = (hostings.looks_slow(threshold) & self.hosting_is_broad)[hostings.subjects.of]
 
-        outright = self._between_destinations(spoiled).where(~slow_route)
+        outright = self._between_destinations(excluded).where(~slow_route)
         self.domains_outright = Estimates(outright, *DESTINATION)
         offsets, widening = self._rest_of_hosting(self.domains_outright)
         offset = offsets[self.domains_outright.subjects.of]
@@ -38,26 +38,22 @@ class Destinations:
         self.domains.widening = widening
         self.domains_by_isp = Parts(self.domains, beyond, "isp")
 
-    def _between_sites(self, spoiled: Mask) -> Contrast:
+    def _between_sites(self, excluded: Mask) -> Contrast:
         rows = np.arange(self._units_sites.size)
-        levels = self._units_sites.medians(only(self._cells.ms, ~spoiled))
-        elsewhere, _ = others_medians(self._sites.by(*UNIT), Groups(rows, rows), levels)
+        medians = self._units_sites.medians(only(self._cells.ms, ~excluded))
+        elsewhere, _ = others_medians(self._sites.by(*UNIT), Groups(rows, rows), medians)
         return self._against(elsewhere[self._units_sites.of])
 
-    def _between_destinations(self, spoiled: Mask) -> Contrast:
+    def _between_destinations(self, excluded: Mask) -> Contrast:
         destinations = self._cells.by(*UNIT, *DESTINATION)
-        elsewhere, _ = others_medians(self._cells.by(*UNIT), destinations, only(self._cells.ms, ~spoiled))
+        elsewhere, _ = others_medians(self._cells.by(*UNIT), destinations, only(self._cells.ms, ~excluded))
         return self._against(elsewhere[destinations.of])
 
     def _against(self, expected: Floats) -> Contrast:
         return Contrast(self._cells, self._cells.ms - expected, expected)
 
     def _rest_of_hosting(self, domains: Estimates) -> tuple[Floats, Floats]:
-        """For each domain, the median excess of its site's other domains, and the factor by which that widens its
-        bounds.
-
-        A domain that is alone at its site gets zero.
-        """
+        """For each domain, the median excess of the others at its site, or 0, and how much that widens its bounds."""
         ballots = np.clip(domains.devices, 1, 5)
         voter, first = np.repeat(np.arange(len(ballots)), ballots), np.cumsum(ballots) - ballots
         sites = grouped(self._cells["site"][domains.subjects.row])

@@ -51,17 +51,16 @@ class Peers:
         return of_sites[self._units_sites.of]
 
     def estimates(self, contrast: Contrast, *keys: str) -> Estimates:
-        """Estimates with bounds widened for the baseline's uncertainty, assuming its devices scatter as the subject's.
-        """
+        """Estimates with bounds widened for the baseline's uncertainty, as if its devices scatter as the subject's."""
         estimates = Estimates(contrast, *keys)
         cells, strata, subjects = self._cells, self._strata, estimates.subjects
         subject = subjects.of[self._units_sites.of]
         used = self.of_cells(~np.isnan(contrast.excess)) & (estimates.devices >= _LEAST_FOR_INTERVAL)[subject]
         # A suspect is compared only with ISPs that are not suspect.
-        accused = subjects.total(self.suspect | self.suspect_route) > 0
+        has_suspect = subjects.total(self.suspect | self.suspect_route) > 0
         estimates.peers = np.zeros(subjects.size, int)
         concentration = np.zeros(subjects.size)
-        for wanted, is_peer in ((accused, self._is_peer), (~accused, self._named)):
+        for wanted, is_peer in ((has_suspect, self._is_peer), (~has_suspect, self._named)):
             own = used & wanted[subject]
             owner = contrast.cells["isp"][subjects.row]
             peers = cells.take(is_peer).by("device", "isp")
@@ -72,10 +71,10 @@ class Peers:
                 ((others >= _LEAST_IN_STRATUM) / np.maximum(others, 1), (subject[own], strata.of[own])),
                 (subjects.size, strata.size),
             )
-            attendance = sparse.csr_array(
+            presence = sparse.csr_array(
                 (np.ones(len(peers.of)), (strata.of[is_peer], peers.of)), (strata.size, peers.size)
             )
-            weights = (shares @ attendance).tocoo()
+            weights = (shares @ presence).tocoo()
             foreign = (cells["isp"][is_peer][peers.row][weights.col] != owner[weights.row]) & (weights.data > 0)
             whose, weight = weights.row[foreign], weights.data[foreign]
             estimates.peers += np.bincount(whose, minlength=subjects.size)
@@ -108,12 +107,12 @@ class Peers:
     def _voted(self) -> Contrast:
         members = self._members
         voters = only(self._cells.ms, self._named & ~self.of_cells(self.suspect))
-        levels = members.ordered(voters)
+        isp_ms = members.ordered(voters)
         # Every ISP needs at least one row to get its result, even one that has no time to vote with.
-        ballots = np.clip(levels.counts, 1, _LEAST_IN_STRATUM)
+        ballots = np.clip(isp_ms.counts, 1, _LEAST_IN_STRATUM)
         voter, first = np.repeat(np.arange(members.size), ballots), np.cumsum(ballots) - ballots
         strata = Groups(self._strata.of[members.row][voter], self._strata.row)
-        usual, votes = others_medians(strata, Groups(voter, first), levels.medians()[voter])
+        usual, votes = others_medians(strata, Groups(voter, first), isp_ms.medians()[voter])
         return self._contrast(only(usual, votes >= _LEAST_IN_STRATUM)[members.of])
 
     def _pooled(self, is_peer: Mask) -> Floats:

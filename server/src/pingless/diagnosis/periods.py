@@ -14,7 +14,7 @@ from pingless.errors import PinglessError
 from pingless.query import selection
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
-from pingless.statistics.cells import apart_from_probes, reduce
+from pingless.statistics.cells import comparable_sources, reduce
 from pingless.statistics.estimates import Threshold
 from pingless.statistics.proxy_search import find_proxies
 
@@ -35,7 +35,7 @@ def diagnose(
         raise PinglessError("a minimum excess is a number from 0 up")
     threshold = Threshold(min_excess_ms, min_excess_percent / 100)
     with study.instant():
-        where, sources, left_out = apart_from_probes(study, where)
+        where, sources, left_out = comparable_sources(study, where)
         days = _rows_by_day(study, where)
         if not days:
             return Diagnosis([], [], [], dict.fromkeys(TESTS, 0), sources, left_out, [])

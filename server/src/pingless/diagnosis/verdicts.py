@@ -24,8 +24,7 @@ class Criteria(NamedTuple):
 
 
 class Verdicts:
-    """Tests the `candidates`. One is `found` slow if it is `plausible` and its corrected bound exceeds the threshold.
-    """
+    """Tests the `candidates`. One is `found` slow if it is `plausible` and its corrected bound tops the threshold."""
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ def releasable(frame: pd.DataFrame) -> pd.DataFrame:
     return shown
 
 
-def beside(main: pd.DataFrame, further: pd.DataFrame) -> pd.DataFrame:
+def with_figures_of(main: pd.DataFrame, further: pd.DataFrame) -> pd.DataFrame:
     """Adds the figures of `further` to the matching rows of `main`. Both come from `releasable`."""
     keys = keys_of(further)
     plain = dict.fromkeys(keys, "object")

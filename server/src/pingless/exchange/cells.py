@@ -15,7 +15,7 @@ SHOWN_CHARACTERS = 60
 Columns = dict[str, pa.Array]
 
 
-class Fault(NamedTuple):
+class BadRows(NamedTuple):
     """The rows that are bad for one cause."""
 
     # The position of the first such row.
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     columns: dict[str, pa.Array]
     positions: NDArray[np.int64]
     # The rows of this batch that could not be split into cells.
-    faults: Sequence[Fault] = ()
+    bad_rows: Sequence[BadRows] = ()
 
 
 class File(Protocol):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pingless.errors import PinglessError, first_line
 from pingless.exchange.bad_rows import Skipped, refusal
-from pingless.exchange.cells import BadCellsError, Columns, Fault, File, read_each, refuse_any
+from pingless.exchange.cells import BadCellsError, BadRows, Columns, File, read_each, refuse_any
 from pingless.exchange.columns import COLUMNS, Column
 from pingless.exchange.durations import Durations
 from pingless.exchange.layout import Layout
@@ -32,7 +32,7 @@ def checked_rows(file: File, layout: Layout, skipped: Skipped | None = None) -> 
     for given, positions, unsplit in file.read():
         cells = {name: pa.repeat(text, len(positions)) for name, text in constants.items()}
         cells |= {name: column for name, column in given.items() if name not in layout.constants}
-        faults = list(unsplit)
+        bad_rows = list(unsplit)
         columns, errors = _read(cells, readers)
         while errors:
             is_good = np.ones(len(positions), bool)
@@ -44,14 +44,14 @@ def checked_rows(file: File, layout: Layout, skipped: Skipped | None = None) -> 
                     raise ValueError(f"{file.place(position)}: {title} {error}")
                 # A row with two bad cells counts once.
                 rows, cell = int(is_good[error.rows].sum()), None if name in _NEVER_EMPTY else error.cell
-                faults.append(Fault(position, f": {title} {error}", f"{name} {error.complaint}", rows, cell))
+                bad_rows.append(BadRows(position, f": {title} {error}", f"{name} {error.complaint}", rows, cell))
                 is_good[error.rows] = False
             cells, positions = {name: column.filter(is_good) for name, column in cells.items()}, positions[is_good]
             columns, errors = _read(cells, readers)
         if skipped is not None:
-            skipped.add(faults)
-        elif faults:
-            raise ValueError(refusal(file, min(faults, key=lambda fault: fault.position)))
+            skipped.add(bad_rows)
+        elif bad_rows:
+            raise ValueError(refusal(file, min(bad_rows, key=lambda bad: bad.position)))
         if len(positions):
             yield columns
 

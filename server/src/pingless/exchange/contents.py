@@ -16,7 +16,7 @@ from pingless.exchange.fingerprints import Hashed, hash_attempts, hash_own_attem
 from pingless.exchange.layout import Layout
 from pingless.exchange.own_files import PrivacyFilter, is_unnamed, name_device, named
 from pingless.exchange.units import MILLISECONDS
-from pingless.exchange.warnings import Doubts
+from pingless.exchange.warnings import ImportWarnings
 
 # The look-up of an Atlas probe's address gives these, so they are no part of what its file says.
 _LOOKED_UP = ("isp", "asn", "country", "resolver")
@@ -31,7 +31,7 @@ class Contents:
             for name in DURATIONS
             if (unit := layout.unit(name, file.titles)) != MILLISECONDS and name not in layout.units
         ]
-        self.skipped, self._filter, self._doubts = Skipped(), PrivacyFilter(), Doubts()
+        self.skipped, self._filter, self._warnings = Skipped(), PrivacyFilter(), ImportWarnings()
         self._device: str | None = None
 
     def round_trips(self) -> pa.Table:
@@ -59,11 +59,11 @@ class Contents:
             coming = reader.submit(next, batches, None)
             while batch := coming.result():
                 coming = reader.submit(next, batches, None)
-                self._doubts.watch(batch[0])
+                self._warnings.watch(batch[0])
                 yield batch
 
     def notes(self) -> list[str]:
-        notes = [*self.skipped.notes(self.file), *self._converted, *self._filter.notes(), *self._doubts.notes()]
+        notes = [*self.skipped.notes(self.file), *self._converted, *self._filter.notes(), *self._warnings.notes()]
         if self._device:
             notes.append(
                 f"the file names no device, so it is called {self._device}. "

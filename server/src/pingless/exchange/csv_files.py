@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from pingless.exchange.cells import Fault, Rows
+from pingless.exchange.cells import BadRows, Rows
 from pingless.exchange.columns import COLUMNS
 from pingless.exchange.layout import Layout
 
@@ -66,8 +66,8 @@ class CsvFile:
                 done += batch.num_rows
             return
         records = enumerate((cells for _, cells in islice(self._records(), done, None)), done)
-        while stretch := list(islice(records, _CAREFUL_ROWS)):
-            yield self._careful_rows(stretch)
+        while batch := list(islice(records, _CAREFUL_ROWS)):
+            yield self._careful_rows(batch)
 
     def place(self, position: int) -> str:
         line, _ = next(islice(self._records(), position, None))
@@ -105,15 +105,15 @@ class CsvFile:
     def _careful_rows(self, records: list[tuple[int, list[str]]]) -> Rows:
         width = len(self._header)
         named = max(place for place, title in enumerate(self._header) if title.strip()) + 1
-        rows, faults = {}, []
+        rows, bad_rows = {}, []
         for position, cells in records:
             if len(cells) != width and any(map(str.strip, cells[width:] if len(cells) >= named else cells)):
                 count = f"{len(cells)} cells" if len(cells) > 1 else "one cell"
-                faults.append(Fault(position, f" has {count} where the header has {width}", "cells"))
+                bad_rows.append(BadRows(position, f" has {count} where the header has {width}", "cells"))
             else:
                 rows[position] = cells + [""] * (width - len(cells))
         columns = [pa.array([cells[place] for cells in rows.values()], pa.string()) for place in self._places.values()]
-        return self._rows(columns, np.array(list(rows), np.int64))._replace(faults=faults)
+        return self._rows(columns, np.array(list(rows), np.int64))._replace(bad_rows=bad_rows)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Yields each record with its first line's number. Like Arrow, it skips empty lines."""

@@ -21,7 +21,7 @@ from pingless.exchange.csv_files import CsvFile
 from pingless.exchange.formats import format_of
 from pingless.exchange.layout import Layout
 from pingless.exchange.loading import Loader
-from pingless.exchange.overlaps import settle
+from pingless.exchange.overlaps import deduplicate
 from pingless.exchange.parquet_files import ParquetFile
 from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.recognition import Recognition
@@ -133,7 +133,7 @@ def _load(
     lookup_sources.record(connection, lookup.sources)
     # This also makes withdrawals wait, so that none misses a row that is being moved back from the archive.
     withdrawn = tombstones.delete_withdrawn(connection)
-    settled = settle(
+    outcome = deduplicate(
         connection,
         catalogue.rows_by_day(connection, known.earlier, number, loader.known_devices),
         known.earlier,
@@ -142,21 +142,21 @@ def _load(
         new_details_win=replace or bool(known.earlier),
         is_own=contents.file.own_device is not None,
     )
-    catalogue.finish(connection, known.earlier, loader.device_ids.values(), settled.sessions)
+    catalogue.finish(connection, known.earlier, loader.device_ids.values(), outcome.sessions)
     erasure.cancel(connection)
-    if settled.differing:
+    if outcome.differing:
         notes.append(
-            f"the study has {settled.differing:,} of these attempts with other details, such as the ISP, and keeps "
+            f"the study has {outcome.differing:,} of these attempts with other details, such as the ISP, and keeps "
             "those. --replace takes this file's."
         )
-    added = count - withdrawn.measurements - settled.held
+    added = count - withdrawn.measurements - outcome.held
     return Imported(
         measurements=added,
         devices=len(loader.device_ids) - withdrawn.devices if added else 0,
         withdrawn_measurements=withdrawn.measurements,
-        is_repeat=settled.held > 0 and not added and not settled.removed,
+        is_repeat=outcome.held > 0 and not added and not outcome.removed,
         notes=tuple(notes),
-        held_measurements=settled.held,
-        replaced_measurements=settled.removed,
+        held_measurements=outcome.held,
+        replaced_measurements=outcome.removed,
         skipped_rows=contents.skipped.rows,
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pingless.exchange.cells import Fault, Rows
+from pingless.exchange.cells import BadRows, Rows
 from pingless.exchange.columns import REQUIRED
 from pingless.exchange.json_values import Broken, read_values
 
@@ -31,23 +31,22 @@ class JsonFile(ABC):
 
     @abstractmethod
     def attempts(self, value: Row, /) -> Iterator[Row]:
-        """Converts one JSON value to rows. A bad one raises `KeyError`, `AttributeError`, `TypeError` or `ValueError`.
-        """
+        """Converts a JSON value to rows. A bad one raises `KeyError`, `AttributeError`, `TypeError` or `ValueError`."""
 
     def read(self) -> Iterator[Rows]:
         rows: list[tuple[int, Row]] = []
-        faults: list[Fault] = []
+        bad_rows: list[BadRows] = []
         was_good = True
         for position, (_, value) in enumerate(self.values()):
-            if isinstance(found := self._read(position, value), Fault):
-                faults.append(found)
+            if isinstance(found := self._read(position, value), BadRows):
+                bad_rows.append(found)
             else:
                 rows += ((position, row) for row in found)
             # Yield the first bad row at once, since it may end the import.
-            if len(rows) + len(faults) >= _BATCH_ROWS or (faults and was_good):
-                yield _stretch(rows, faults)
-                rows, faults, was_good = [], [], was_good and not faults
-        yield _stretch(rows, faults)
+            if len(rows) + len(bad_rows) >= _BATCH_ROWS or (bad_rows and was_good):
+                yield _as_rows(rows, bad_rows)
+                rows, bad_rows, was_good = [], [], was_good and not bad_rows
+        yield _as_rows(rows, bad_rows)
 
     def place(self, position: int) -> str:
         line = next(islice(self.values(), position, None))[0]
@@ -60,9 +59,9 @@ class JsonFile(ABC):
             except UnicodeError:
                 raise ValueError("it is not UTF-8 text") from None
 
-    def _read(self, position: int, value: Any) -> list[Row] | Fault:
+    def _read(self, position: int, value: Any) -> list[Row] | BadRows:
         if isinstance(value, Broken):
-            return Fault(position, f" {value.cause}", "not JSON")
+            return BadRows(position, f" {value.cause}", "not JSON")
         try:
             return list(self.attempts(value))
         except KeyError as error:
@@ -71,13 +70,13 @@ class JsonFile(ABC):
             text = f" does not have the form of {self.expected}"
         except ValueError as error:
             text = f": {error}"
-        return Fault(position, text, text)
+        return BadRows(position, text, text)
 
 
-def _stretch(rows: list[tuple[int, Row]], faults: list[Fault]) -> Rows:
+def _as_rows(rows: list[tuple[int, Row]], bad_rows: list[BadRows]) -> Rows:
     names = sorted(set(REQUIRED).union(*{tuple(row) for _, row in rows}))
     columns = {name: pa.array([_text(row.get(name)) for _, row in rows], pa.string()) for name in names}
-    return Rows(columns, np.array([position for position, _ in rows], np.int64), faults)
+    return Rows(columns, np.array([position for position, _ in rows], np.int64), bad_rows)
 
 
 def _text(value: object) -> str | None:

@@ -34,7 +34,7 @@ _Places = NDArray[np.intp]
 
 
 @dataclass
-class Settled:
+class Deduplicated:
     # New rows that were deleted because the study already had them, and how many of those had other details.
     held: int = 0
     differing: int = 0
@@ -45,7 +45,7 @@ class Settled:
     sessions: set[tuple[int, int]] = field(default_factory=set)
 
 
-def settle(
+def deduplicate(
     connection: psycopg.Connection[Any],
     rows_by_day: Mapping[int, int],
     leaving: Collection[catalogue.Import],
@@ -54,13 +54,13 @@ def settle(
     period: Period | None = None,
     new_details_win: bool = False,
     is_own: bool = False,
-) -> Settled:
+) -> Deduplicated:
     """Deletes duplicates, and rows that only the `leaving` imports have, on the `DeviceDays` in `rows_by_day`.
 
     `new` is the import whose rows this transaction has stored, and `is_own` says that the app or the agent wrote it.
     """
     connection.execute("; ".join(f"SET LOCAL {setting}" for setting in _SETTINGS))
-    settled, used_sessions = Settled(), set()
+    outcome, used_sessions = Deduplicated(), set()
     for keys in _portions(rows_by_day):
         stored = stored_rows.in_database(connection, keys, period, are_new=False)
         old = pa.concat_tables([stored_rows.in_archive(connection, keys), stored])
@@ -71,13 +71,13 @@ def settle(
         rows = pa.concat_tables([old, fresh])
         claims = catalogue.claims(connection, shared_days, leaving, new)
         is_removed = _choose(
-            connection, rows, len(old), claims, settled, new_details_win=new_details_win, is_own=is_own
+            connection, rows, len(old), claims, outcome, new_details_win=new_details_win, is_own=is_own
         )
         stored_rows.remove(connection, rows, is_removed)
-        settled.sessions |= _sessions(rows, is_removed)
+        outcome.sessions |= _sessions(rows, is_removed)
         used_sessions |= _sessions(rows, ~is_removed)
-    settled.sessions -= used_sessions
-    return settled
+    outcome.sessions -= used_sessions
+    return outcome
 
 
 def _portions(rows_by_day: Mapping[int, int]) -> Iterator[DeviceDays]:
@@ -99,12 +99,12 @@ def _choose(
     rows: pa.Table,
     old_count: int,
     claims: catalogue.Claims,
-    settled: Settled,
+    outcome: Deduplicated,
     *,
     new_details_win: bool,
     is_own: bool,
 ) -> _Mask:
-    """Marks the rows to delete, and counts them in `settled`. The first `old_count` of `rows` are the old ones."""
+    """Marks the rows to delete, and counts them in `outcome`. The first `old_count` of `rows` are the old ones."""
     columns = stored_rows.as_checked(rows)
     devices = rows["device_id"].to_numpy()
     hashes = hash_attempts(columns).attempts
@@ -134,14 +134,14 @@ def _choose(
     is_removed[np.where(is_newer_right, older, newer)] = True
 
     # Record the matched rows that belong to no listed import, so that undoing the new import leaves them.
-    is_nobodys = is_old & is_paired & ~is_leaving & ~is_staying
+    is_unlisted = is_old & is_paired & ~is_leaving & ~is_staying
     days = stored_rows.device_days(rows["device_id"], rows["time"])
-    catalogue.note_attempts(connection, None, days[is_nobodys], hashes[is_nobodys])
+    catalogue.note_attempts(connection, None, days[is_unlisted], hashes[is_unlisted])
 
-    settled.held += int((is_removed & ~is_old).sum())
-    settled.differing += int((is_removed & ~is_old & is_alike).sum())
-    settled.removed += int((is_removed & is_old).sum())
-    settled.shared += int((is_leaving & is_staying & ~is_paired).sum())
+    outcome.held += int((is_removed & ~is_old).sum())
+    outcome.differing += int((is_removed & ~is_old & is_alike).sum())
+    outcome.removed += int((is_removed & is_old).sum())
+    outcome.shared += int((is_leaving & is_staying & ~is_paired).sum())
     return is_removed
 
 

@@ -72,8 +72,7 @@ class Recognition:
         return [digest for each in self.earlier if each.reading for digest in each.digests if digest[:1] == _BYTES]
 
     def _corrected(self, same_bytes: list[Import]) -> list[Import]:
-        """Which imports of the same bytes this one replaces: not those that read another column, such as DNS's times.
-        """
+        """Which imports of the same bytes this one replaces: not those of another column, such as DNS's times."""
         readings = [(each, each.reading or {}) for each in same_bytes]
         constants: Any = self.reading["constants"]
         same_column = [each for each, reading in readings if reading["rtt_ms"] == self.reading["rtt_ms"]]

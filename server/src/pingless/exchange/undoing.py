@@ -7,7 +7,7 @@ from pingless.deletion.finishing import purge_archive
 from pingless.errors import PinglessError
 from pingless.exchange import catalogue
 from pingless.exchange.catalogue import Listed
-from pingless.exchange.overlaps import settle
+from pingless.exchange.overlaps import deduplicate
 from pingless.storage.database import Database
 
 
@@ -32,7 +32,7 @@ def undo_import(database: Database, number: int) -> Undone:
         tombstones.delete_withdrawn(connection)
         if not (leaving := catalogue.numbered_import(connection, number)):
             raise PinglessError(f"there is no import {number}: see `pingless imports`")
-        settled = settle(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
-        catalogue.finish(connection, [leaving], (), settled.sessions)
+        outcome = deduplicate(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
+        catalogue.finish(connection, [leaving], (), outcome.sessions)
     purge_archive(database)
-    return Undone(settled.removed, settled.shared)
+    return Undone(outcome.removed, outcome.shared)

@@ -13,7 +13,7 @@ _MOST_NOTES = 10
 _UNANSWERED = pa.array(["timeout", "aborted"])
 
 
-class Doubts:
+class ImportWarnings:
     def __init__(self) -> None:
         self._seen: set[tuple[str, str]] = set()
         self._spelling_of: dict[tuple[str, str], str] = {}

@@ -70,7 +70,7 @@ def keep_updating(provider: Provider, folder: Path, sleep: Callable[[float], Non
 
 
 def _replace(provider: Provider, client: httpx.Client, kind: Kind, target: Path, fetched: Path) -> Update:
-    release, current = provider.newest(client, kind), _if_whole(target)
+    release, current = provider.newest(client, kind), _if_intact(target)
     # A downloaded file's mtime is set to the time of its release.
     if current and target.stat().st_mtime == release.time_s:
         return Update(current, downloaded=False)
@@ -91,7 +91,7 @@ def _replace(provider: Provider, client: httpx.Client, kind: Kind, target: Path,
     return Update(source._replace(path=target), downloaded=True)
 
 
-def _if_whole(path: Path) -> Source | None:
+def _if_intact(path: Path) -> Source | None:
     try:
         return open_file(path, in_full=True).source
     except PinglessError:

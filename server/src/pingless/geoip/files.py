@@ -23,7 +23,7 @@ _FIELDS: dict[Kind, tuple[tuple[str, ...], ...]] = {
     "asn": (("autonomous_system_number",),),
     "country": (("country", "iso_code"), ("registered_country", "iso_code")),
 }
-_GLANCE_NETWORKS = 20_000
+_QUICK_CHECK_NETWORKS = 20_000
 _FULL_CHECK_S = 600
 # Windows cannot delete a file that is mapped.
 _MODE = maxminddb.MODE_MEMORY if sys.platform == "win32" else maxminddb.MODE_AUTO
@@ -72,7 +72,7 @@ def open_file(path: Path, *, in_full: bool = False) -> Opened:
         raise _damaged(path) from error
     try:
         source = _describe(path, reader)
-        _check(reader, _GLANCE_NETWORKS)
+        _check(reader, _QUICK_CHECK_NETWORKS)
         _check_fields(reader, source)
     except (*DAMAGE, OSError) as error:
         raise _damaged(path) from error
@@ -111,7 +111,7 @@ def _check(reader: maxminddb.Reader, networks: int | None) -> None:
 
 def _check_fields(reader: maxminddb.Reader, source: Source) -> None:
     fields = _FIELDS[source.kind]
-    if not any(_has(record, field) for _, record in islice(reader, _GLANCE_NETWORKS) for field in fields):
+    if not any(_has(record, field) for _, record in islice(reader, _QUICK_CHECK_NETWORKS) for field in fields):
         raise PinglessError(
             f"{source.path} has no field {'.'.join(fields[0])}, so it would name nothing: use MaxMind's or DB-IP's file"
         )

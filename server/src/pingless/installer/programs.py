@@ -53,10 +53,10 @@ def run(
             pass_fds=[lock],
         )
     if status != 0:
-        raise PinglessError(f"cannot {purpose}: {last_complaint(log)} (see {log})")
+        raise PinglessError(f"cannot {purpose}: {last_error_line(log)} (see {log})")
 
 
-def last_complaint(log: Path) -> str:
+def last_error_line(log: Path) -> str:
     """The line at the end of a log that most likely names the cause of a failure."""
     lines = [line.strip() for line in log.read_text(errors="replace").strip().splitlines()[-10:]]
     complaints = [line for line in lines if any(word in line.lower() for word in ("error", "fatal", "panic"))]

@@ -5,9 +5,9 @@ import sys
 from pingless.errors import PinglessError
 
 
-def require_linux(what: str, way_on: str) -> None:
+def require_linux(what: str, advice: str) -> None:
     if sys.platform != "linux":
-        raise PinglessError(f"{what} runs on Linux only: {way_on}")
+        raise PinglessError(f"{what} runs on Linux only: {advice}")
 
 
 def refuse_windows(what: str) -> None:

@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 
 from pingless.diagnosis import Finding, Untested
-from pingless.disclosure.report_figures import beside, largest_first, releasable
+from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.reports import subjects
@@ -77,7 +77,7 @@ def _verdict(subject: Subject, findings: Sequence[Finding], domains: pd.DataFram
 def _parties(subject: Subject) -> Section:
     where = subject.own.excluding(party=None)
     shares = releasable(time_spent(subject.study, "party", where, metric="rtt"))
-    figures = beside(releasable(latency(subject.study, "party", where)), shares)
+    figures = with_figures_of(releasable(latency(subject.study, "party", where)), shares)
     if len(figures) < 2:
         # With one party left out as too small, the other's share would reveal it.
         figures = figures.drop(columns="share")

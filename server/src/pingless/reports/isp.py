@@ -7,7 +7,7 @@ from datetime import date
 import pandas as pd
 
 from pingless.diagnosis import Cleared, Finding
-from pingless.disclosure.report_figures import beside, largest_first, releasable
+from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.reports import subjects
@@ -46,7 +46,7 @@ class _Isp:
         own = releasable(latency(subject.study, by, where.narrow(isp=subject.name), metric=metric))
         slow = [each.isp for each in subject.diagnosis.findings if each.isp and not each.hosting]
         differences = against_other_isps(subject.study, subject.name, None, where, by, metric, [*proxied, *slow])
-        return largest_first(beside(own, releasable(differences)))
+        return largest_first(with_figures_of(own, releasable(differences)))
 
 
 def isp_report(study: Study, name: str, since: date | None = None, until: date | None = None) -> Report:
@@ -147,7 +147,7 @@ def _resolvers(isp: _Isp) -> list[Section]:
         "DNS look-ups. Only your own resolver is compared with other ISPs'; a local one is a home router's cache."
         " A name that does not exist is no failure, and a rate needs five devices with a failure."
     )
-    sections = [Section("resolvers", "Resolvers", text, beside(isp.compared(["resolver"], dns), failures))]
+    sections = [Section("resolvers", "Resolvers", text, with_figures_of(isp.compared(["resolver"], dns), failures))]
     addresses = largest_first(releasable(latency(subject.study, "ip", own.narrow(resolver="isp").excluding(ip=None))))
     if len(addresses):
         text = "Devices report a resolver's address only if it is public."
@@ -159,7 +159,7 @@ def _ip_versions(isp: _Isp) -> Section:
     subject = isp.subject
     v4, v6 = (subject.own.narrow(ip_version=version) for version in (4, 6))
     differences = releasable(compare(subject.study, v4, v6, metric=isp.metric, paired=True)).assign(ip_version=6)
-    figures = beside(isp.own(["ip_version"], subject.own.excluding(ip_version=None)), differences)
+    figures = with_figures_of(isp.own(["ip_version"], subject.own.excluding(ip_version=None)), differences)
     text = "The difference is IPv6's time less IPv4's, on the same device and destination."
     return Section("ip_versions", "IPv4 against IPv6", text, figures.sort_values("ip_version"))
 

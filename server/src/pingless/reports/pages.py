@@ -43,11 +43,11 @@ _CAUSES = {
 
 
 def header(report: Report, terms: Terms) -> list[tuple[str, str]]:
-    study = ", ".join(filter(None, (terms.name, terms.institution)))
+    run_by = ", ".join(filter(None, (terms.name, terms.institution)))
     return [
         *report.facts,
         ("Period", f"{report.first_day} to {report.last_day}, UTC"),
-        ("Study", study),
+        ("Study", run_by),
         ("Contact", terms.contact or "Whoever sent you this report"),
     ]
 

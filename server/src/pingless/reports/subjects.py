@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from pingless.corrections.networks import no_such
+from pingless.corrections.networks import unknown_name_message
 from pingless.diagnosis import Diagnosis, Finding, diagnose
 from pingless.disclosure.periods import safe_period
 from pingless.disclosure.report_figures import releasable
@@ -18,7 +18,7 @@ from pingless.query.filter import Filter
 from pingless.query.networks.claims import naming
 from pingless.query.study import Study
 from pingless.reports.document import Report, Section
-from pingless.statistics.cells import apart_from_probes
+from pingless.statistics.cells import comparable_sources
 from pingless.statistics.census import census
 from pingless.statistics.failures import failure_rates
 from pingless.statistics.latency import latency, trend
@@ -111,8 +111,8 @@ def problems(findings: Sequence[Finding]) -> str:
 
 def find(study: Study, dimension: str, name: str, since: date | None, until: date | None) -> Subject:
     if dimension == "isp":
-        name = naming(study.engine, "isp").the_one(name)
-    everyone = apart_from_probes(study, Filter(None, since, until))[0]
+        name = naming(study.engine, "isp").resolve(name)
+    everyone = comparable_sources(study, Filter(None, since, until))[0]
     period = safe_period(study, everyone.narrow(**{dimension: name}))
     if not period:
         raise PinglessError(_why_not(study, dimension, name, everyone))
@@ -135,7 +135,9 @@ def _why_not(study: Study, dimension: str, name: str, where: Filter) -> str:
     groups = sorted(aggregated(study, [dimension], rows, ["count(*)"]), key=lambda group: -group.devices)
     devices = {str(group.key[0]): group.devices for group in groups if group.key[0] is not None}
     if name not in devices:
-        return no_such(_NOUNS[dimension], name, list(devices), " in this period" if where.since or where.until else "")
+        return unknown_name_message(
+            _NOUNS[dimension], name, list(devices), " in this period" if where.since or where.until else ""
+        )
     if devices[name] < LEAST_DEVICES:
         return f"{name!r} has under {LEAST_DEVICES} devices ({devices[name]}), so a report could reveal its volunteers"
     return f"{name!r} has too few devices each day for so short a period: give a longer one"

@@ -15,7 +15,7 @@ import structlog
 from pingless.errors import PinglessError, database_failure
 from pingless.geoip import Lookup
 from pingless.service.lookup_refresh import kept_fresh
-from pingless.service.monitoring.health import Watch
+from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.monitoring.scrape import create_metrics_app
 from pingless.service.rpc import quotas
 from pingless.service.rpc.handlers import study_methods
@@ -79,26 +79,26 @@ async def serve(
         middleware = CallMiddleware(options.rates)
         budget = Budget(on_eviction=middleware.metrics.evictions.inc)
         middleware.metrics.held_bytes.set_function(lambda: budget.held_bytes)
-        watch = Watch(terms, pool, options.disk, middleware.metrics, options.shows_simulation)
+        monitor = HealthMonitor(terms, pool, options.disk, middleware.metrics, options.shows_simulation)
         try:
             await start(quotas.shared(middleware, pool))
         except psycopg.Error as error:
             raise database_failure(error) from error
-        await watch.check()
-        await start(_in_background(watch.run()))
+        await monitor.check()
+        await start(_in_background(monitor.run()))
         await start(keeping_up(database, pool, options.ledger, options.maintenance))
         await start(kept_fresh(options.lookup, pool))
         if certificate := options.certificate:
             await start(_in_background(_keep_renewed(certificate)))
         if sockets.metrics:
-            app = create_metrics_app(middleware.metrics, watch, pool, options.lookup, certificate)
+            app = create_metrics_app(middleware.metrics, monitor, pool, options.lookup, certificate)
             await start(serving_http(app, sockets.metrics, budget, _GRACE_S))
-        methods = study_methods(watch, pool, middleware, options.lookup, options.ledger) | health_methods(watch)
+        methods = study_methods(monitor, pool, middleware, options.lookup, options.ledger) | health_methods(monitor)
         tls = certificate.context("h2") if certificate else None
         await start(serving_grpc(methods, sockets.grpc, budget, _GRACE_S, tls, options.proxies))
-        site = Site(lambda: watch.terms, database, SingleConnection(pool), middleware, links, options.ledger)
+        site = Site(lambda: monitor.terms, database, SingleConnection(pool), middleware, links, options.ledger)
         tls = certificate.context("http/1.1") if certificate else None
-        await start(serving_http(create_app(watch, site), sockets.http, budget, _GRACE_S, tls, options.proxies))
+        await start(serving_http(create_app(monitor, site), sockets.http, budget, _GRACE_S, tls, options.proxies))
         ready()
         await _keep_alive(database, stop)
         _log.info("Stopping")
@@ -131,6 +131,6 @@ async def _keep_alive(database: Database, stop: asyncio.Event) -> None:
             await asyncio.wait_for(stop.wait(), _REVIVE_EVERY_S)
             return
         try:
-            await asyncio.to_thread(database.revive)
+            await asyncio.to_thread(database.ensure_running)
         except (PinglessError, OSError) as error:
             _log.warning("The database cannot be started", error=str(error))

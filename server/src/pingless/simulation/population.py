@@ -34,8 +34,8 @@ class Population:
         self.utc_offset_min = np.array([country.utc_offset_min for country in COUNTRIES])[self.country]
 
         # Most volunteers join late or leave early, though the heavy users stay.
-        stay = np.clip(random.uniform(0.4, 1.4, size) + self.rows / self.rows.mean() / 10, 0, 1)
-        self.days = np.ceil(stay * scenario.days).astype(np.int64)
+        active_share = np.clip(random.uniform(0.4, 1.4, size) + self.rows / self.rows.mean() / 10, 0, 1)
+        self.days = np.ceil(active_share * scenario.days).astype(np.int64)
         self.first_day = random.integers(0, scenario.days - self.days + 1)
 
         home, mobile = self._subscribe(cellular=False), self._subscribe(cellular=True)
@@ -80,7 +80,7 @@ class Population:
 
         self.first_hop_ms = _RADIO_MS[self.radio]
         self.first_hop_ms[:, HOME] = _WIFI_MS
-        self.first_hop_ms *= np.array([isp.pace for isp in ISPS])[self.isp]
+        self.first_hop_ms *= np.array([isp.first_hop_factor for isp in ISPS])[self.isp]
         self.first_hop_ms *= random.lognormal(0, 0.2, (size, SESSIONS))
         self.first_hop_ms[weak, HOME] += random.uniform(50, 140, weak.sum())
         self.first_hop_ms[:, AWAY] += np.where(self.roaming[:, AWAY], 170, 25)

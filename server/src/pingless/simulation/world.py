@@ -21,7 +21,7 @@ class Isp(NamedTuple):
     # Its market share among its country's cellular ISPs, or among its fixed ones.
     share: float
     # Its first hop's delay, as a multiple of what is usual for the radio.
-    pace: float = 1.0
+    first_hop_factor: float = 1.0
     # The shares of its devices that have each trait.
     on_3g: float = 0.08
     weak_wifi: float = 0.08
@@ -53,24 +53,24 @@ COUNTRIES = (
 )
 
 ISPS = (
-    Isp("Avelorn Mobile", "US", True, 0.30, pace=0.95),
+    Isp("Avelorn Mobile", "US", True, 0.30, first_hop_factor=0.95),
     Isp("Brindlecom Wireless", "US", True, 0.28),
-    Isp("Corvessa Mobile", "US", True, 0.22, pace=1.05, distant_apps=1.0),
+    Isp("Corvessa Mobile", "US", True, 0.22, first_hop_factor=1.05, distant_apps=1.0),
     Isp("Dunmarrow Wireless", "US", True, 0.20, on_3g=0.85),
     Isp("Elvantis Broadband", "US", False, 0.30),
-    Isp("Fenwhistle Fibre", "US", False, 0.25, pace=0.9),
-    Isp("Galdermoor Cable", "US", False, 0.22, pace=1.1, weak_wifi=0.65),
+    Isp("Fenwhistle Fibre", "US", False, 0.25, first_hop_factor=0.9),
+    Isp("Galdermoor Cable", "US", False, 0.22, first_hop_factor=1.1, weak_wifi=0.65),
     Isp("Hollowmere Net", "US", False, 0.23, public_resolver=0.25, router_resolver=0.75),
     Isp("Jorvani Mobile", "IN", True, 0.44),
-    Isp("Kestrava Mobile", "IN", True, 0.30, pace=1.04),
-    Isp("Lumbrisa Wireless", "IN", True, 0.26, pace=0.96),
+    Isp("Kestrava Mobile", "IN", True, 0.30, first_hop_factor=1.04),
+    Isp("Lumbrisa Wireless", "IN", True, 0.26, first_hop_factor=0.96),
     Isp("Mirathel Broadband", "IN", False, 0.55),
     Isp("Nandervo Fibre", "IN", False, 0.45, public_resolver=0.7),
     Isp("Orrowick Mobile", "GB", True, 0.36),
-    Isp("Pellandry Mobile", "GB", True, 0.34, pace=0.96),
-    Isp("Quarrendel Wireless", "GB", True, 0.30, pace=1.04),
+    Isp("Pellandry Mobile", "GB", True, 0.34, first_hop_factor=0.96),
+    Isp("Quarrendel Wireless", "GB", True, 0.30, first_hop_factor=1.04),
     Isp("Rushenby Broadband", "GB", False, 0.55),
-    Isp("Sallowen Fibre", "GB", False, 0.45, pace=0.9),
+    Isp("Sallowen Fibre", "GB", False, 0.45, first_hop_factor=0.9),
     Isp("Tessomar Mobile", "BR", True, 0.55, answers_syn=True),
     Isp("Ulvareda Mobile", "BR", True, 0.45),
     Isp("Verdolume Fibre", "BR", False, 1.0),

@@ -78,7 +78,7 @@ class Reduced(NamedTuple):
     first_hop: Cells
 
 
-def apart_from_probes(study: Study, where: Filter) -> tuple[Filter, list[str], list[str]]:
+def comparable_sources(study: Study, where: Filter) -> tuple[Filter, list[str], list[str]]:
     """Widens a filter to every kind, and narrows it to comparable sources. Also returns those, and those left out."""
     sources = provenance.comparable(study.sources(), where)
     left_out = [each for each in provenance.selected(study.sources(), where) if each not in sources]

@@ -11,7 +11,7 @@ from pingless.query.filter import EVERYTHING, TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics import sampling
-from pingless.statistics.marks import marked, sources_of
+from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.reduction import Aggregated, aggregated, device_totals
 
 _DISTINCT = {"apps": "app", "domains": "domain", "addresses": "ip", "isps": "isp", "countries": "country"}
@@ -49,7 +49,7 @@ def activity(study: Study, of: str = "devices", where: Filter = EVERYTHING) -> p
             "share": np.bincount(band, sizes, len(_SIZES)) / max(sizes.sum(), 1),
         }
     )
-    return marked(frame, study, [sources] * len(frame))
+    return with_sources(frame, study, [sources] * len(frame))
 
 
 def time_spent(
@@ -74,4 +74,4 @@ def time_spent(
 def _frame(study: Study, by: Sequence[str], groups: Sequence[Aggregated], figures: dict[str, str]) -> pd.DataFrame:
     rows = [(*group.key, group.devices, *group.figures) for group in groups]
     frame = frames.from_rows(rows, frames.typed(by) | {"devices": "int64"} | figures)
-    return marked(frame, study, [group.sources for group in groups])
+    return with_sources(frame, study, [group.sources for group in groups])

@@ -14,9 +14,9 @@ from pingless.query.networks.claims import naming
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics.inference import Contrast, between_devices, within_devices
-from pingless.statistics.marks import marked, sources_of
+from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.proxies import proxied_isps
-from pingless.statistics.ranking import noted
+from pingless.statistics.ranking import with_proxy_note
 from pingless.statistics.reduction import per_device
 
 _ACCESS = ("network", "radio", "country")
@@ -57,7 +57,7 @@ def compare(
             contrast = between_devices(device[group], stratum[group], is_b[group], times[group])
         rows.append((*contrast, *(len(np.unique(values)) for values in (device[on_a], device[on_b], stratum[group]))))
     frame = keys.join(frames.from_rows(rows, _COLUMNS))
-    return marked(frame, study, [sources_of(device[group], source_of) for group in members])
+    return with_sources(frame, study, [sources_of(device[group], source_of) for group in members])
 
 
 def _strata(where: Filter) -> tuple[str, ...]:
@@ -92,11 +92,13 @@ def compare_isps(
     """
     with study.instant():
         known = naming(study.engine, "isp")
-        a, b = known.the_one(a), b and known.the_one(b)
+        a, b = known.resolve(a), b and known.resolve(b)
         proxied = proxied_isps(study.engine, where, metric)
         if named := [isp for isp in (a, b) if isp in proxied]:
             raise PinglessError(f"a proxy answers the SYN on {named[0]}, so compare it with metric='first-byte'")
-        return noted(against_other_isps(study, a, b, where, by, metric, proxied), proxied if b is None else [])
+        return with_proxy_note(
+            against_other_isps(study, a, b, where, by, metric, proxied), proxied if b is None else []
+        )
 
 
 def against_other_isps(

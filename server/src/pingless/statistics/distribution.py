@@ -10,7 +10,7 @@ from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics import sampling
-from pingless.statistics.marks import marked
+from pingless.statistics.marks import with_sources
 from pingless.statistics.reduction import aggregated
 
 _MOST_STEPS = 10_000
@@ -48,4 +48,4 @@ def distribution(
         for fraction, ms in zip(fractions, times, strict=True)
     ]
     columns = frames.typed(by) | {"fraction": "double", "ms": "double", "samples": "int64", "devices": "int64"}
-    return marked(frames.from_rows(rows, columns), study, [group.sources for group in groups for _ in fractions])
+    return with_sources(frames.from_rows(rows, columns), study, [group.sources for group in groups for _ in fractions])

@@ -10,7 +10,7 @@ from pingless.statistics.groups import Floats, Groups, Ints, Mask, only
 from pingless.statistics.intervals import TAIL_OF_95, interval_rank
 
 # In deciding whether most parts are slow, a part weighs as many as its devices, up to this, so none decides alone.
-_FULL_SAY = 5
+_MOST_WEIGHT = 5
 _LEAST_SHOWN = 5
 
 
@@ -109,8 +109,8 @@ class Parts:
         """Whether most of each subject's parts are slow too: at least two of them, unless it has only one."""
         parts = self.estimates
         slow = parts.excess > np.minimum(threshold.above(parts.expected), self._whole.excess[self.wholes.of] / 2)
-        say = np.minimum(parts.devices, _FULL_SAY)
-        most = 2 * self.wholes.total(say * slow) > self.wholes.total(say)
+        weight = np.minimum(parts.devices, _MOST_WEIGHT)
+        most = 2 * self.wholes.total(weight * slow) > self.wholes.total(weight)
         return most & (self.wholes.total(slow) >= np.minimum(self.count, 2))
 
     def shown(self, subject: int, key: str | None = None) -> dict[str, Excess]:

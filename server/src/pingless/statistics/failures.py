@@ -10,7 +10,7 @@ from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics.inference import rate_interval
-from pingless.statistics.marks import marked, sources_of
+from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.reduction import device_totals
 
 # The device may have missed the answer.
@@ -58,5 +58,5 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
     names = [*list(TESTS)[:5], "devices", *_RATES, *list(TESTS)[5:], "devices_failing"]
     columns = {name: "double" if name in _RATES else "int64" for name in names}
     frame = keys.join(frames.from_rows([[row.get(name) for name in names] for row in rows], columns))
-    frame = marked(frame, study, [sources_of(device_ids[group], source_of) for group in members])
+    frame = with_sources(frame, study, [sources_of(device_ids[group], source_of) for group in members])
     return frame.sort_values("attempts", ascending=False, kind="stable", ignore_index=True)

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pingless.statistics.intervals import median_interval
+from pingless.statistics.intervals import TAIL_OF_95, median_interval
 
 Array = NDArray[Any]
 
 _FEWEST_DEVICES = 6
-_TAIL = 0.025
 _RESAMPLES = 1000
 _VALUES_AT_ONCE = 1_000_000
 
@@ -34,13 +33,17 @@ def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
     rates = failed / judged
     mean, variance = rates.mean(), rates.var(ddof=1) / devices
     # The effective sample size: that of independent attempts, or less if the devices' spread says so.
-    worth = devices**2 / (1 / judged).sum()
+    effective_n = devices**2 / (1 / judged).sum()
     if variance > 0:
-        worth = min(worth, mean * (1 - mean) / variance)
-    worth *= (special.ndtri(_TAIL) / special.stdtrit(devices - 1, _TAIL)) ** 2
-    low = special.betaincinv(mean * worth, (1 - mean) * worth + 1, _TAIL) if mean > 0 else 0
+        effective_n = min(effective_n, mean * (1 - mean) / variance)
+    effective_n *= (special.ndtri(TAIL_OF_95) / special.stdtrit(devices - 1, TAIL_OF_95)) ** 2
+    low = special.betaincinv(mean * effective_n, (1 - mean) * effective_n + 1, TAIL_OF_95) if mean > 0 else 0
     # A further device might fail every time, so the upper bound adds one such device and not one attempt.
-    high = special.betaincinv(mean * worth + worth / devices, (1 - mean) * worth, 1 - _TAIL) if mean < 1 else 1
+    high = (
+        special.betaincinv(mean * effective_n + effective_n / devices, (1 - mean) * effective_n, 1 - TAIL_OF_95)
+        if mean < 1
+        else 1
+    )
     return float(low), float(high)
 
 
@@ -80,7 +83,7 @@ def between_devices(device: Array, stratum: Array, is_b: Array, times: Array) ->
         a_ms, b_ms, weights = sides(copies)
         differences.append(_weighted_medians(b_ms - a_ms, weights)[weights.any(axis=1)])
     # Plain percentiles are too narrow for few devices, by the ratio of Student's quantile to the normal one.
-    tail = float(special.ndtr(special.stdtrit(fewest - 1, _TAIL) * math.sqrt(fewest / (fewest - 1))))
+    tail = float(special.ndtr(special.stdtrit(fewest - 1, TAIL_OF_95) * math.sqrt(fewest / (fewest - 1))))
     low_ms, high_ms = np.quantile(np.concatenate(differences), [tail, 1 - tail]).tolist()
     return Contrast(a, b, difference, min(low_ms, difference), max(high_ms, difference))
 

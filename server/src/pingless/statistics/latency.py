@@ -11,7 +11,7 @@ from pingless.query.dimensions import PERIODS
 from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
-from pingless.statistics.marks import marked
+from pingless.statistics.marks import with_sources
 from pingless.statistics.summary import Figures, groups_of
 
 
@@ -35,7 +35,7 @@ def latency(
     counted = COUNTS if counts else []
     columns = {name: "double" if name.endswith("_ms") else "int64" for name in [*Figures._fields, *counted]}
     rows = [(*group.key, *group.figures, *(group.counts[name] for name in counted)) for group in groups]
-    return marked(frames.from_rows(rows, frames.typed(by) | columns), study, [group.sources for group in groups])
+    return with_sources(frames.from_rows(rows, frames.typed(by) | columns), study, [group.sources for group in groups])
 
 
 def trend(

@@ -13,7 +13,7 @@ class PooledSourcesWarning(UserWarning):
     """A figure pools active probes, or a simulation, with other data."""
 
 
-def marked(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]) -> pd.DataFrame:
+def with_sources(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]) -> pd.DataFrame:
     """Sets a frame's `attrs` from each row's sources, and adds a `sources` column where a reader must see them."""
     present = {source for row in sources for source in row}
     if provenance.needs_naming(present):
@@ -24,8 +24,8 @@ def marked(frame: pd.DataFrame, study: Study, sources: Sequence[Collection[str]]
     return frame
 
 
-def marked_by_device(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """Like `marked`, for rows that each belong to one device and so pool no sources."""
+def with_device_sources(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Like `with_sources`, for rows that each belong to one device and so pool no sources."""
     source_of = study.device_sources()
     present = sources_of(frame["device_id"].unique(), source_of)
     if provenance.needs_naming(present):

@@ -10,10 +10,11 @@ from pathlib import Path
 from pingless.query import provenance, selection
 from pingless.query.engines import Engine
 from pingless.query.filter import Filter, fair_to_isps
+from pingless.query.study import Study
 from pingless.statistics.proxy_rule import IS_EARLY, Tally, needs_comparing, shown_by_tls
 
 # The metrics that end when the SYN is answered, which a proxy makes look too fast.
-_FLATTERED = ("rtt", "wait")
+_ENDING_AT_SYN_ACK = ("rtt", "wait")
 _BY_SESSION = Path(__file__).with_name("early_connects.sql").read_text("utf-8")
 _TALLIES = """
     SELECT isp, count(*), count(*) FILTER (WHERE tls > 0), count(*) FILTER (WHERE 2 * early > tls)
@@ -27,17 +28,17 @@ _TALLIES = """
 
 def proxied_isps(engine: Engine, where: Filter, metric: str = "rtt") -> list[str]:
     """The ISPs with a SYN proxy, judged on all of the period's traffic: a narrow filter may leave too little."""
-    if where.kind not in ("tcp", None) or metric not in _FLATTERED:
+    if where.kind not in ("tcp", None) or metric not in _ENDING_AT_SYN_ACK:
         return []
-    return engine.remembered(_question(engine, where), lambda: _find(engine, where))
+    return engine.remembered(_cache_key(engine, where), lambda: _find(engine, where))
 
 
 def remember_proxied(engine: Engine, where: Filter, proxied: list[str]) -> None:
     """Caches the proxies that a diagnosis of the whole period found, to save a second search."""
-    engine.remembered(_question(engine, where), lambda: proxied)
+    engine.remembered(_cache_key(engine, where), lambda: proxied)
 
 
-def _question(engine: Engine, where: Filter) -> Hashable:
+def _cache_key(engine: Engine, where: Filter) -> Hashable:
     return "proxied", where.since, where.until, *provenance.comparable(engine.sources(), where)
 
 
@@ -55,7 +56,7 @@ def _find(engine: Engine, where: Filter) -> list[str]:
     fair = selection.rows(engine, columns, fair_to_isps(everyone), table=f"({by_session}) AS by_session")
     tallies = [Tally(*row) for row in engine.fetch(_TALLIES.format(sessions=fair))]
     if needs_comparing(tallies):
-        from pingless.query.study import Study
+        # This imports pandas, which most summaries can do without.
         from pingless.statistics.proxy_search import syn_proxies
 
         return sorted(set(syn_proxies(Study(engine), replace(everyone, since=where.since, until=where.until))["isp"]))

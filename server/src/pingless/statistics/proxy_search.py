@@ -7,7 +7,7 @@ import pandas as pd
 
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
-from pingless.statistics.cells import STRATUM, UNIT, Cells, Reduced, apart_from_probes, reduce
+from pingless.statistics.cells import STRATUM, UNIT, Cells, Reduced, comparable_sources, reduce
 from pingless.statistics.estimates import Contrast, Estimates
 from pingless.statistics.groups import Floats, Groups, Mask, grouped, only, others_medians
 from pingless.statistics.proxy_rule import Tally, nearly_all, needs_comparing, shown_by_tls
@@ -32,7 +32,7 @@ class Proxy(NamedTuple):
 def syn_proxies(study: Study, where: Filter = EVERYTHING) -> pd.DataFrame:
     """The networks to leave out of a ranking of connect times, with the fields of `Proxy` as columns."""
     with study.instant():
-        proxies = find_proxies(reduce(study, apart_from_probes(study, where)[0]))
+        proxies = find_proxies(reduce(study, comparable_sources(study, where)[0]))
     return pd.DataFrame(proxies, columns=list(Proxy._fields))
 
 
@@ -68,10 +68,10 @@ def find_proxies(reduced: Reduced) -> list[Proxy]:
 def _flatness(cells: Cells) -> Floats:
     """For each TCP cell that is far for two other ISPs: 1 if it connects as fast as its unit's near ones, else 0."""
     strata, members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
-    levels = members.ordered(only(cells.ms, cells.named("kind", "tcp") & cells.comparable))
+    isp_ms = members.ordered(only(cells.ms, cells.named("kind", "tcp") & cells.comparable))
     rows = np.arange(members.size)
     of_members = Groups(strata.of[members.row], strata.row)
-    usual, isps = others_medians(of_members, Groups(rows, rows), only(levels.medians(), levels.counts >= 3))
+    usual, isps = others_medians(of_members, Groups(rows, rows), only(isp_ms.medians(), isp_ms.counts >= 3))
     expected = only(usual, isps >= 2)[members.of]
 
     units = cells.by(*UNIT)
@@ -111,12 +111,12 @@ def _least_of_others(cells: Cells, values: Floats) -> Floats:
     """For each cell, the lowest median among the other ISPs of its stratum, if there are two."""
     strata, members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
     devices = members.ordered(values)
-    levels, stratum = only(devices.medians(), devices.counts >= 3), strata.of[members.row]
-    isps = Groups(stratum, strata.row).ordered(levels)
+    isp_ms, stratum = only(devices.medians(), devices.counts >= 3), strata.of[members.row]
+    isps = Groups(stratum, strata.row).ordered(isp_ms)
     least, next_least = (isps.at(np.full(strata.size, place))[stratum] for place in (0, 1))
     # Ordering rounds to the microsecond.
-    others = np.where(levels < least + 0.001, next_least, least)
-    return only(others, isps.counts[stratum] - ~np.isnan(levels) >= 2)[members.of]
+    others = np.where(isp_ms < least + 0.001, next_least, least)
+    return only(others, isps.counts[stratum] - ~np.isnan(isp_ms) >= 2)[members.of]
 
 
 def without(cells: Cells, proxies: list[Proxy]) -> Cells:

@@ -24,10 +24,10 @@ def ranking(
         frame = latency(study, by, where.excluding(isp=proxied), metric=metric)
     known = frame[frame[list(by[:1])].notna().all(axis="columns") & (frame["devices"] > 0)]
     largest = known.sort_values("devices", ascending=False, kind="stable").iloc[:top]
-    return noted(largest.sort_values("device_median_ms", kind="stable", ignore_index=True), proxied)
+    return with_proxy_note(largest.sort_values("device_median_ms", kind="stable", ignore_index=True), proxied)
 
 
-def noted(frame: pd.DataFrame, proxied: Sequence[str]) -> pd.DataFrame:
+def with_proxy_note(frame: pd.DataFrame, proxied: Sequence[str]) -> pd.DataFrame:
     if proxied:
         frame.attrs["notes"] = [f"Left out, since a proxy answers the SYN there: {', '.join(proxied)}."]
     return frame

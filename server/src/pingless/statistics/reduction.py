@@ -11,7 +11,7 @@ from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked, sort_key
 from pingless.statistics import sampling
-from pingless.statistics.marks import marked_by_device, sources_of
+from pingless.statistics.marks import sources_of, with_device_sources
 
 
 def per_device(
@@ -44,7 +44,7 @@ def per_device(
     """
     columns = frames.typed([*by, "device_id"]) | {"samples": "int64"} | dict.fromkeys(fractions, "double")
     with study.instant():
-        return marked_by_device(frames.queried(engine, query, columns), study)
+        return with_device_sources(frames.queried(engine, query, columns), study)
 
 
 def device_totals(

@@ -19,8 +19,8 @@ _SAVE = """
 
 
 async def secret(connection: Connection) -> bytes:
-    ((study,),) = await (await connection.execute("SELECT uuid_send(id) FROM study_identity")).fetchall()
-    return bytes(study)
+    ((study_id,),) = await (await connection.execute("SELECT uuid_send(id) FROM study_identity")).fetchall()
+    return bytes(study_id)
 
 
 async def save(connection: Connection, rate: str, debts: Sequence[tuple[int, float, float]]) -> None:

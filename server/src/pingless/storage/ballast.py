@@ -23,7 +23,7 @@ _ROOM_BYTES = 40 << 20
 _LAST_BYTES = 1 << 20
 _PAGE_BYTES = 8192
 # With less than this, one device's deletion could fill the disk with the write-ahead log.
-_TIGHT_BYTES = 2 << 30
+_NEARLY_FULL_BYTES = 2 << 30
 _FILL = "INSERT INTO {} SELECT FROM generate_series(1, %s)"
 
 
@@ -43,7 +43,7 @@ def make_room(folder: Path) -> None:
 
 
 @contextmanager
-def lent(folder: Path | None) -> Iterator[None]:
+def released(folder: Path | None) -> Iterator[None]:
     """Frees ballast for the length of the block, then takes it back before whatever filled the disk can."""
     if folder:
         make_room(folder)
@@ -79,9 +79,9 @@ async def refill(connection: Connection) -> None:
             await release_table(connection)
 
 
-async def is_tight(connection: Connection, folder: Path | None) -> bool:
+async def is_nearly_full(connection: Connection, folder: Path | None) -> bool:
     """Whether the disk is nearly full. For a remote database, the only sign is that its ballast was released."""
-    return shutil.disk_usage(folder).free < _TIGHT_BYTES if folder else await _is_table_empty(connection)
+    return shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES if folder else await _is_table_empty(connection)
 
 
 async def has_room(connection: Connection, folder: Path | None, size: int) -> bool:

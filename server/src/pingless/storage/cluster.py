@@ -86,13 +86,13 @@ class Cluster:
             if not self._data.exists():
                 self._create(control)
             started = False
-            for _ in self._patience("start"):
+            for _ in self._polling("start"):
                 if self._child:
                     self._child.poll()
                 with lock_file(self._folder / "server.lock") as server_lock:
                     if try_exclusive(server_lock):
                         if started:
-                            reason = programs.last_complaint(self._log)
+                            reason = programs.last_error_line(self._log)
                             raise PinglessError(f"cannot start PostgreSQL: {reason} (see {self._log})")
                         self._start(server_lock)
                         started = True
@@ -157,7 +157,7 @@ class Cluster:
     def _stop(self) -> None:
         asked = False
         with lock_file(self._folder / "server.lock") as server_lock:
-            for _ in self._patience("stop"):
+            for _ in self._polling("stop"):
                 if try_exclusive(server_lock):
                     break
                 if not asked and (pid := self._server_pid()) is not None:
@@ -177,7 +177,7 @@ class Cluster:
                 return None
             return int(credentials.unpack(probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, credentials.size))[0])
 
-    def _patience(self, verb: str) -> Iterator[None]:
+    def _polling(self, verb: str) -> Iterator[None]:
         """Paces a loop that waits for the server. Recovery after a crash can take minutes."""
         began = time.monotonic()
         slow = False

@@ -27,7 +27,7 @@ _CONNECT_TIMEOUT_S = 10
 class Database:
     conninfo: str
     # Starts a private database again if it has died. The user's own is the user's to restart.
-    revive: Callable[[], None] = lambda: None
+    ensure_running: Callable[[], None] = lambda: None
     # Where a private database is kept.
     folder: Path | None = None
 

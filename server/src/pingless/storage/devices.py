@@ -30,7 +30,7 @@ async def lock(connection: Connection, key_hash: bytes) -> Enrolled:
     """Takes the device's lock until the transaction ends, and returns its enrolment."""
     # One round trip, but two statements, so that the second sees what the lock's last holder wrote.
     found = await connection.execute(
-        f"{taking_lock(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
+        f"{lock_statement(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
         f"WHERE key_hash = decode('{key_hash.hex()}', 'hex')",
         prepare=False,
     )
@@ -73,5 +73,5 @@ async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow
             )
 
 
-def taking_lock(key_hash: bytes) -> str:
+def lock_statement(key_hash: bytes) -> str:
     return f"SELECT pg_advisory_xact_lock('{int.from_bytes(key_hash[:8], signed=True)}'::bigint)"

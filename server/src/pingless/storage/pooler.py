@@ -9,7 +9,7 @@ import psycopg
 from pingless.errors import PinglessError
 
 # The order in which two connections are probed. It reveals a pooler whether that reuses sessions LIFO or FIFO.
-_TURNS = (0, 0, 1, 0, 1, 1, 0, 1)
+_PROBE_ORDER = (0, 0, 1, 0, 1, 1, 0, 1)
 
 
 def refuse_transaction_pooler(
@@ -20,7 +20,7 @@ def refuse_transaction_pooler(
     if _session_of(connection) == connection.info.backend_pid:
         return
     with connect() as second:
-        seen = {(turn, _session_of((connection, second)[turn])) for turn in _TURNS}
+        seen = {(turn, _session_of((connection, second)[turn])) for turn in _PROBE_ORDER}
     if len(seen) > 2 or len({session for _, session in seen}) < 2:
         raise PinglessError(
             "the database URL leads to a pooler in transaction mode, which cannot keep Pingless's locks: "

@@ -12,7 +12,7 @@ from typing import Any
 from pingless.errors import PinglessError
 from pingless.files import reading
 from pingless.record.names import parse_domain, quote
-from pingless.terms import INVITATION_CODE, Terms
+from pingless.terms.consent import INVITATION_CODE, Terms
 
 __all__ = ["example_settings", "read_settings"]
 

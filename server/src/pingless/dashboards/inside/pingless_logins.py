@@ -44,7 +44,7 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
         is_known = secrets.compare_digest(request.cookies.get(cookie, "").encode(), proof.encode())
         caller = proof if is_known else _network_of(request.remote_addr)
         if not _limiter.test(_WRONG_PASSWORDS, caller):
-            after_this_request(lambda _: _come_back_later(caller))
+            after_this_request(lambda _: _too_many_requests(caller))
             return None
         user = super().auth_user_db(username, password)
         if user is None:
@@ -55,7 +55,7 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
 
     def create_login_manager(self, app: Any) -> Any:
         manager = super().create_login_manager(app)
-        manager.user_loader(lambda user_id: self.load_user(user_id) if self._lasts(session.get("login")) else None)
+        manager.user_loader(lambda user_id: self.load_user(user_id) if self._is_valid(session.get("login")) else None)
         user_logged_in.connect(lambda _, user: session.update(login=self._begin(user.id)), weak=False)
         user_logged_out.connect(lambda _, user: self._end(session.pop("login", None)), weak=False)
         return manager
@@ -63,7 +63,7 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
     def create_jwt_manager(self, app: Any) -> Any:
         manager = super().create_jwt_manager(app)
         manager.additional_claims_loader(lambda user_id: {"login": self._begin(int(user_id))})
-        manager.token_in_blocklist_loader(lambda _, claims: not self._lasts(claims.get("login")))
+        manager.token_in_blocklist_loader(lambda _, claims: not self._is_valid(claims.get("login")))
         return manager
 
     def create_logins_table(self) -> None:
@@ -77,7 +77,7 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
         self._change("INSERT INTO pingless_logins VALUES (:id, :user_id, :ends)", **row)
         return login
 
-    def _lasts(self, login: str | None) -> bool:
+    def _is_valid(self, login: str | None) -> bool:
         query = text("SELECT 1 FROM pingless_logins WHERE id = :id AND ends > :now")
         return bool(self.session.execute(query, {"id": login, "now": time.time()}).scalar())
 
@@ -100,7 +100,7 @@ def _network_of(remote: str | None) -> str:
     return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 56), strict=False))
 
 
-def _come_back_later(caller: str) -> Any:
+def _too_many_requests(caller: str) -> Any:
     seconds = max(1, math.ceil(_limiter.get_window_stats(_WRONG_PASSWORDS, caller).reset_time - time.time()))
     message = f"Too many wrong passwords. Try again in {math.ceil(seconds / 60)} min.\n"
     return Response(message, 429, {"Retry-After": str(seconds)}, mimetype="text/plain")

@@ -107,7 +107,7 @@ class Naming:
         """The names that a filter's value selects: itself, or else those that have it as a spelling or AS number."""
         return [text] if text in self._names else sorted(self._by_spelling.get(folded(text), [text]))
 
-    def the_one(self, text: str) -> str:
+    def resolve(self, text: str) -> str:
         name, *others = names = self.meant_by(text)
         if others:
             choices = ", ".join(map(repr, names))
@@ -276,7 +276,7 @@ def _best_name(claims: Sequence[Claim]) -> str:
     def rank(named: tuple[str, list[Claim]]) -> tuple[object, ...]:
         name, own = named
         is_numbered = any(claim.stored.asn for claim in own)
-        return not _is_established(own), bool(_PLACEHOLDER.fullmatch(name)), *_standing(own), not is_numbered
+        return not _is_established(own), bool(_PLACEHOLDER.fullmatch(name)), *_trust_rank(own), not is_numbered
 
     by_name = _grouped(claims, lambda claim: claim.stored.name or f"AS{claim.stored.asn}")
     return min(by_name.items(), key=rank)[0]
@@ -288,10 +288,10 @@ def _home(claims: Sequence[Claim]) -> str:
 
 
 def _most_trusted(claims: Iterable[Claim], key: Callable[[Claim], _K]) -> _K:
-    return min(_grouped(claims, key).items(), key=lambda group: _standing(group[1]))[0]
+    return min(_grouped(claims, key).items(), key=lambda group: _trust_rank(group[1]))[0]
 
 
-def _standing(claims: Sequence[Claim]) -> tuple[float, int, float]:
+def _trust_rank(claims: Sequence[Claim]) -> tuple[float, int, float]:
     """A sort key for rival claims: the first to reach three devices, then the one with most, then the earliest."""
     times = sorted(_witnesses(claims).values())
     return times[_WITNESSES - 1] if len(times) >= _WITNESSES else math.inf, -len(times), times[0]

@@ -21,13 +21,13 @@ from pingless.terms import Terms
 DOWN = "the database is unavailable"
 _EVERY_S = 2
 _WRITE_EVERY_S = 60
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 # A broken table, index or privilege shows only in a real write. So a failed one counts this long, or until a success.
 _FAILURE_COUNTS_S = 600
 _log = structlog.get_logger()
 
 
-class Watch:
+class HealthMonitor:
     def __init__(self, terms: Terms, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool) -> None:
         self.terms = terms
         # Whether the database answers. While it does, calls should reach this server, so that volunteers can leave.
@@ -38,7 +38,7 @@ class Watch:
         self._disk = disk
         self._expected = obstacles.SIMULATION if shows_simulation else None
         self._write_at = self._failing_until = 0.0
-        self._asking: asyncio.Task[None] | None = None
+        self._probing: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
         metrics.database_up.set_function(lambda: self.is_up)
         metrics.storing.set_function(lambda: self.is_up and not self._obstacle)
@@ -57,19 +57,19 @@ class Watch:
                 await asyncio.sleep(_EVERY_S)
                 await self.check()
         finally:
-            if self._asking:
-                self._asking.cancel()
+            if self._probing:
+                self._probing.cancel()
 
     async def check(self) -> None:
         """Checks the database now. Concurrent callers share one probe, so that they cannot crowd uploads out."""
         try:
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(_TIMEOUT_S):
                 # A probe that is under way may predate this call, so wait for it and then start another.
-                if self._asking and not self._asking.done():
-                    await asyncio.shield(self._asking)
-                if not self._asking or self._asking.done():
-                    self._asking = asyncio.create_task(self._ask())
-                await asyncio.shield(self._asking)
+                if self._probing and not self._probing.done():
+                    await asyncio.shield(self._probing)
+                if not self._probing or self._probing.done():
+                    self._probing = asyncio.create_task(self._probe())
+                await asyncio.shield(self._probing)
         except TimeoutError:
             # A database that hangs is down too.
             self._report("it does not answer", self._obstacle)
@@ -105,9 +105,9 @@ class Watch:
             raise
         self._failing_until = 0
 
-    async def _ask(self) -> None:
+    async def _probe(self) -> None:
         try:
-            async with self._pool.connection(timeout=_PATIENCE_S) as connection:
+            async with self._pool.connection(timeout=_TIMEOUT_S) as connection:
                 terms = await current_terms(connection)
                 self.room = await self._disk.room(connection)
                 by_writing = self._obstacle in (obstacles.FULL, obstacles.FAILING) or time.monotonic() > self._write_at

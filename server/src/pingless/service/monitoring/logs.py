@@ -32,7 +32,7 @@ def configure(log_format: str) -> None:
             processors=[
                 structlog.stdlib.add_log_level,
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                _without_private_matter,
+                _redacted,
                 structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ", key="time"),
                 render,
             ]
@@ -46,7 +46,7 @@ def configure(log_format: str) -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
 
 
-def _without_private_matter(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+def _redacted(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
     """Removes addresses, which libraries log, and exceptions' messages, which may quote a record."""
     if raised := event.pop("exc_info", None):
         error = raised[1] if isinstance(raised, tuple) else sys.exception() if raised is True else raised

@@ -8,17 +8,17 @@ from fastapi import FastAPI, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from pingless.geoip import Lookup
-from pingless.service.monitoring.health import Watch
+from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.monitoring.metrics import Metrics
-from pingless.service.monitoring.status import standing
+from pingless.service.monitoring.status import quick_status
 from pingless.service.transport.tls import Certificate
 from pingless.storage.pool import Pool
 
-_PATIENCE_S = 3
+_TIMEOUT_S = 3
 
 
 def create_metrics_app(
-    metrics: Metrics, watch: Watch, pool: Pool, lookup: Lookup, certificate: Certificate | None
+    metrics: Metrics, monitor: HealthMonitor, pool: Pool, lookup: Lookup, certificate: Certificate | None
 ) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
@@ -36,11 +36,11 @@ def create_metrics_app(
         if certificate:
             expiry = gauge("certificate_expiry_timestamp_seconds", "When the TLS certificate expires")
             expiry.set(certificate.expires_at.timestamp())
-        if watch.is_up and watch.room:
-            gauge("room_for_uploads_bytes", "What is free above the disk's reserve").set(watch.room.for_uploads)
+        if monitor.is_up and monitor.room:
+            gauge("room_for_uploads_bytes", "What is free above the disk's reserve").set(monitor.room.for_uploads)
         with suppress(psycopg.Error, TimeoutError):
-            async with asyncio.timeout(_PATIENCE_S), pool.connection() as connection:
-                figures = await standing(connection, watch.terms.consent_version)
+            async with asyncio.timeout(_TIMEOUT_S), pool.connection() as connection:
+                figures = await quick_status(connection, monitor.terms.consent_version)
             devices = gauge("devices", "Devices that have joined", "state")
             for state in ("enrolled", "active", "paused", "withdrawn"):
                 devices.labels(state).set(figures[f"devices_{state}"])

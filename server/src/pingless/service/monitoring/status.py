@@ -18,7 +18,7 @@ from pingless.storage.terms import current_terms
 _QUERY = Path(__file__).with_suffix(".sql").read_bytes()
 
 
-async def standing(connection: Connection, consent_version: str) -> dict[str, Any]:
+async def quick_status(connection: Connection, consent_version: str) -> dict[str, Any]:
     """Reads the device counts and other figures that are cheap enough for every scrape of the metrics."""
     async with connection.cursor(row_factory=dict_row) as cursor:
         await cursor.execute(_QUERY, {"consent_version": consent_version})
@@ -34,7 +34,7 @@ def study_status(database: Database, disk: Disk) -> dict[str, Any]:
         "retention_days": terms.retention_days,
         "end_date": terms.end_date,
         "ended": terms.has_ended,
-        **database.run(lambda connection: standing(connection, terms.consent_version)),
+        **database.run(lambda connection: quick_status(connection, terms.consent_version)),
     }
     if status["last_upload"]:
         status["last_upload"] = f"{status['last_upload'].astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -14,7 +14,7 @@ from pingless.ingest.enrolments import decode_enrolment
 from pingless.ingest.refusal import RefusalError, parse, unavailable, uninvited
 from pingless.ingest.signatures import verify
 from pingless.service.monitoring import obstacles
-from pingless.service.monitoring.health import Watch
+from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.rpc import quotas
 from pingless.service.rpc.admission import AdmissionQueue, Turn
 from pingless.service.rpc.middleware import CallMiddleware
@@ -31,7 +31,7 @@ _log = structlog.get_logger()
 
 class _StudyService:
     def __init__(
-        self, watch: Watch, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+        self, watch: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
     ) -> None:
         self._watch = watch
         self._queue = AdmissionQueue(pool)
@@ -163,7 +163,7 @@ async def _earlier_invitation(connection: Connection, key_hash: bytes) -> str | 
 
 
 def study_methods(
-    watch: Watch, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+    watch: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
 ) -> dict[str, Method]:
     service, small = _StudyService(watch, pool, middleware, lookup, ledger_path), limits.SMALL_MESSAGE_BYTES
     return {

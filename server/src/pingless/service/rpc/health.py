@@ -7,13 +7,13 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from pingless.ingest import limits
 from pingless.ingest.refusal import RefusalError, parse
-from pingless.service.monitoring.health import Watch
+from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.transport.calls import Call, Method
 
 
-def health_methods(watch: Watch) -> dict[str, Method]:
+def health_methods(monitor: HealthMonitor) -> dict[str, Method]:
     def status_of(service: str) -> HealthCheckResponse:
-        is_well = {"": not watch.trouble, "pingless.v1.StudyService": not watch.trouble, "readiness": watch.is_up}
+        is_well = {"": not monitor.trouble, "pingless.v1.StudyService": not monitor.trouble, "readiness": monitor.is_up}
         if service not in is_well:
             return HealthCheckResponse(status="SERVICE_UNKNOWN")
         return HealthCheckResponse(status="SERVING" if is_well[service] else "NOT_SERVING")
@@ -26,7 +26,7 @@ def health_methods(watch: Watch) -> dict[str, Method]:
 
     async def follow(call: Call) -> AsyncIterator[bytes]:
         service, told = parse(HealthCheckRequest, call.take_message()).service, None
-        async for _ in watch.changes():
+        async for _ in monitor.changes():
             if told != (told := status_of(service)):
                 yield told.SerializeToString()
 

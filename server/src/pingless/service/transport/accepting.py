@@ -76,9 +76,9 @@ async def accepting(
 
         share = budget.share(callers.subscriber(peer), lambda: task.cancel())
         create = partial(protocol, Accepted(peer, share, base_bytes))
-        patience_s = _HANDSHAKE_S if tls else None
+        timeout_s = _HANDSHAKE_S if tls else None
         task = loop.create_task(
-            loop.connect_accepted_socket(create, connection, ssl=tls, ssl_handshake_timeout=patience_s)
+            loop.connect_accepted_socket(create, connection, ssl=tls, ssl_handshake_timeout=timeout_s)
         )
         tasks.add(task)
         task.add_done_callback(settle)

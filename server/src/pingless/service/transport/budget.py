@@ -94,12 +94,12 @@ class Budget:
             heaviest.append((subscriber is None, -sum(weight for weight, _ in shares), number, shares))
         heapq.heapify(heaviest)
         while heaviest and self._live_bytes > self.most_bytes * _AFTER_EVICTING:
-            is_spared, lightness, number, shares = heapq.heappop(heaviest)
+            is_spared, negated_weight, number, shares = heapq.heappop(heaviest)
             weight, share = shares.pop()
             self._on_eviction()
             self.evict(share)
             if shares:
-                heapq.heappush(heaviest, (is_spared, lightness + weight, number, shares))
+                heapq.heappush(heaviest, (is_spared, negated_weight + weight, number, shares))
 
 
 class Share:
@@ -119,11 +119,11 @@ class Share:
     def release(self, leaves_cycles: bool = False) -> None:
         self._budget.release(self, leaves_cycles)
 
-    def wait_for_caller(self, patience_s: float) -> None:
+    def wait_for_caller(self, timeout_s: float) -> None:
         """Evicts the share unless `stop_waiting` comes in time. Calling it again shows progress, but gains no time."""
         self._heard_at = time.monotonic()
         if self._deadline is None and self.size:
-            self._deadline = asyncio.get_running_loop().call_later(patience_s, self._budget.evict, self)
+            self._deadline = asyncio.get_running_loop().call_later(timeout_s, self._budget.evict, self)
 
     def stop_waiting(self) -> None:
         if self._deadline:

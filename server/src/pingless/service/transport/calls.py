@@ -24,7 +24,7 @@ ENCODINGS = ",".join(["identity", *_WINDOW_BITS])
 # The fixed memory of a call: its task, and a small request once that is parsed.
 _CALL_BYTES = 32 << 10
 # How long a caller may take to send or read. An agent gives a call two minutes.
-PATIENCE_S = 150
+TIMEOUT_S = 150
 _PRINTABLE = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 _TIMEOUT = re.compile("([0-9]{1,8})([HMSmun])")
 _UNIT_S = {"H": 3600, "M": 60, "S": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
@@ -65,7 +65,7 @@ class Call:
         self._received = bytearray()
         self._is_dropped = False
         self._task: asyncio.Task[None] | None = None
-        self._share = budget.share(caller.subscriber, self._give_way)
+        self._share = budget.share(caller.subscriber, self._on_eviction)
         self._deadline: asyncio.TimerHandle | None = None
         if timeout := _TIMEOUT.fullmatch(headers.get("grpc-timeout", "")):
             late = RefusalError(StatusCode.DEADLINE_EXCEEDED, "the call's deadline has passed")
@@ -87,8 +87,8 @@ class Call:
         announced = int.from_bytes(self._received[1:_PREFIX_BYTES])
         if max(announced, len(self._received) - _PREFIX_BYTES) > self._method.most_bytes:
             self.refuse(self._too_long())
-        elif self._count():
-            self._share.wait_for_caller(PATIENCE_S)
+        elif self._update_share():
+            self._share.wait_for_caller(TIMEOUT_S)
 
     def start(self) -> asyncio.Task[None] | None:
         """Starts the handler's task. Call it once the whole request has arrived."""
@@ -102,7 +102,7 @@ class Call:
         """Decompresses and returns the request. It may grow a thousandfold, so call this only when ready to use it."""
         assert self._method
         received, self._received = memoryview(self._received), bytearray()
-        self._count()
+        self._update_share()
         if len(received) != _PREFIX_BYTES + int.from_bytes(received[1:_PREFIX_BYTES]):
             raise malformed("the call does not hold exactly one message")
         if not received[0]:
@@ -151,8 +151,8 @@ class Call:
                 if self._is_dropped:
                     return
                 self.unsent += b"\0" + len(message).to_bytes(_PREFIX_BYTES - 1) + message
-                if self._count():
-                    self._share.wait_for_caller(PATIENCE_S)
+                if self._update_share():
+                    self._share.wait_for_caller(TIMEOUT_S)
                     self._wake()
         except RefusalError as refusal:
             self.refuse(refusal)
@@ -160,14 +160,14 @@ class Call:
             self.trailers = self.trailers or _trailers(StatusCode.OK)
             self._wake()
 
-    def _give_way(self) -> None:
+    def _on_eviction(self) -> None:
         refusal = busy()
         if self.must_finish or self.is_answer_begun:
             # An agent takes RESOURCE_EXHAUSTED for proof that nothing was stored, and a repeat would then alarm it.
             refusal = unavailable("the server has cut the call short", refusal.trailers)
         self.refuse(refusal)
 
-    def _count(self) -> bool:
+    def _update_share(self) -> bool:
         # A bytearray grows by an eighth more than it needs.
         return self._share.resize(_CALL_BYTES + (len(self._received) + len(self.unsent)) * 9 // 8)
 

@@ -58,7 +58,7 @@ _ANSWER = [("content-type", "application/grpc"), ("grpc-accept-encoding", ENCODI
 _LAST_STREAM_ID = 2**31 - 1
 
 
-class _Frames(H2Connection):
+class _H2Connection(H2Connection):
     # By default h2 remembers 65,536 closed streams, in several megabytes.
     MAX_CLOSED_STREAMS = 16
     DEFAULT_MAX_HEADER_LIST_SIZE = _HEADER_BYTES
@@ -80,7 +80,7 @@ class _Connection(asyncio.Protocol):
         self._peer, self._share, self._fixed_bytes = accepted
         self._subscriber = subscriber(self._peer)
         self._is_proxy = server.proxies.trusts(self._peer)
-        self._frames = _Frames(_CONFIGURATION)
+        self._frames = _H2Connection(_CONFIGURATION)
         self._frames.local_settings = Settings(client=False, initial_values=_SETTINGS)
         self._calls: dict[int, Call] = {}
         # The streams that have something to send, in order.
@@ -113,7 +113,7 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         is_held_back = bool(self._unread)
         self._unread += data
-        if self._count() and not is_held_back:
+        if self._update_share() and not is_held_back:
             self._read()
 
     def pause_writing(self) -> None:
@@ -182,7 +182,7 @@ class _Connection(asyncio.Protocol):
                 if not self._transport.is_closing():
                     self._handle(event)
             reading.spend(self._subscriber, (time.thread_time_ns() - began_ns) // 1000)
-            self._count()
+            self._update_share()
         if self._may_write and not self._unread and not self._transport.is_closing():
             self._transport.resume_reading()
         self._flush()
@@ -242,7 +242,7 @@ class _Connection(asyncio.Protocol):
             self._close()
             return
         self._write()
-        if self._count() and not self._calls:
+        if self._update_share() and not self._calls:
             self._share.wait_for_caller(IDLE_S)
 
     def _send(self, stream_id: int) -> None:
@@ -276,7 +276,7 @@ class _Connection(asyncio.Protocol):
             self._hidden_bytes = min(self._hidden_bytes + len(data), _HIDDEN_BYTES) if self._has_tls else 0
             self._transport.write(data)
 
-    def _count(self) -> bool:
+    def _update_share(self) -> bool:
         if self._transport.is_closing():
             return False
         buffered = len(self._unread) + self._unfinished_bytes + self._transport.get_write_buffer_size()

@@ -22,7 +22,7 @@ from pingless.service.web.site import Site
 from pingless.storage import tokens
 
 _MOST_WAITING = 8
-_PATIENCE_S = 900
+_TIMEOUT_S = 900
 _PIECE_BYTES = 32 << 10
 _BEARER = HTTPBearer(auto_error=False, description="From `pingless token issue NAME`.")
 _log = structlog.get_logger()
@@ -98,22 +98,22 @@ def _for_researchers(site: Site) -> APIRouter:
 
     refusals = _MALFORMED | _problems({401: "The token is missing, wrong or revoked."})
     router = APIRouter(tags=["With a token"], dependencies=[Depends(admit)], responses=refusals)
-    analyst = _Analyst(site)
+    runner = _QuestionRunner(site)
 
     @router.get("/summary", response_model=Summary)
     async def summary(question: Annotated[SummaryQuestion, Query()], request: Request) -> Response:
         """The figures of `pingless summary`. No group is held back for being small, so they stay within the team."""
-        return await analyst.ask("summary", question, request.state.share)
+        return await runner.ask("summary", question, request.state.share)
 
     @router.get("/findings", response_model=Findings)
     async def findings(question: Annotated[Question, Query()], request: Request) -> Response:
         """What `pingless diagnose` finds, and what it could not test. A filter narrows the comparisons too."""
-        return await analyst.ask("findings", question, request.state.share)
+        return await runner.ask("findings", question, request.state.share)
 
     return router
 
 
-class _Analyst:
+class _QuestionRunner:
     """Runs researchers' questions in a subprocess, one at a time."""
 
     def __init__(self, site: Site) -> None:
@@ -126,11 +126,11 @@ class _Analyst:
             raise HTTPException(503, f"{_MOST_WAITING} questions are waiting already", {"Retry-After": "30"})
         self._waiting += 1
         try:
-            async with self._turn, asyncio.timeout(_PATIENCE_S):
+            async with self._turn, asyncio.timeout(_TIMEOUT_S):
                 asked = question.model_dump_json().encode()
                 output = await run_module(self._site.database, "pingless.service.web.answering", subject, given=asked)
         except TimeoutError:
-            raise HTTPException(503, f"there was no answer in {_PATIENCE_S} seconds: narrow the period") from None
+            raise HTTPException(503, f"there was no answer in {_TIMEOUT_S} seconds: narrow the period") from None
         except PinglessError as error:
             _log.warning("Cannot answer a researcher", cause=str(error))
             raise HTTPException(503, "the analysis failed: the server's log has the cause") from None

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from pingless.errors import first_line
 from pingless.query.dimensions import DIMENSIONS, METRICS
 from pingless.record.columns import KINDS
-from pingless.service.monitoring.health import DOWN, Watch
+from pingless.service.monitoring.health import DOWN, HealthMonitor
 from pingless.service.web.api import api
 from pingless.service.web.pages import page, pages
 from pingless.service.web.site import Site
@@ -21,21 +21,21 @@ from pingless.service.web.site import Site
 _log = structlog.get_logger()
 
 
-def create_app(watch: Watch, site: Site) -> FastAPI:
+def create_app(monitor: HealthMonitor, site: Site) -> FastAPI:
     # The interactive documentation would load its scripts from a third party.
     app = FastAPI(title="Pingless", version=version("pingless"), docs_url=None, redoc_url=None, redirect_slashes=False)
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def health() -> JSONResponse:
         """The health check for monitoring: whether uploads are being stored."""
-        await watch.check()
-        return _verdict(watch.trouble)
+        await monitor.check()
+        return _verdict(monitor.trouble)
 
     @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
     async def readiness() -> JSONResponse:
         """The check for load balancers: whether the database answers, which is all that volunteers need to leave."""
-        await watch.check()
-        return _verdict(None if watch.is_up else DOWN)
+        await monitor.check()
+        return _verdict(None if monitor.is_up else DOWN)
 
     _add_site(app, site)
     return app

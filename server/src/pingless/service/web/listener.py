@@ -63,7 +63,7 @@ class _Connection(H11Protocol):
         self.flow = _Flow(transport)
         self._share.evict = transport.abort
         self._share.stop_waiting()
-        self._review()
+        self._update_share()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -71,26 +71,26 @@ class _Connection(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._request_bytes += _cost(data)
-        if self._review():
+        if self._update_share():
             super().data_received(data)
-            self._review()
+            self._update_share()
 
     def on_response_complete(self) -> None:
         # Uvicorn keeps a request until it has the next, part of which may have been pipelined already.
         self._last_request_bytes, self._request_bytes = self._request_bytes, _cost(self.conn.trailing_data[0])
         super().on_response_complete()
-        self._review()
+        self._update_share()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._review()
+        self._update_share()
 
     def resume_writing(self) -> None:
         super().resume_writing()
         self.flow.resume_reading()
-        self._review()
+        self._update_share()
 
-    def _review(self) -> bool:
+    def _update_share(self) -> bool:
         """Updates the connection's share, and sets a deadline if it waits on the caller. Returns whether it goes on."""
         if self.transport.is_closing():
             self._share.wait_for_caller(READING_S)

@@ -1,0 +1,90 @@
+"""Defines `Terms`: the consent text, its version, and the periods for which data is kept."""
+
+import hashlib
+import hmac
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
+from pathlib import Path
+
+INVITATION_CODE = re.compile("[A-Za-z0-9._-]{1,64}")
+BACKUP_DAYS = 30
+# How long uploads of a day's records are waited for. A phone that was offline for a month has caught up by then.
+LATE_UPLOAD_DAYS = 35
+
+_AFTER_DELETION = (
+    "A deleted record is left out of every new result at once, and is erased from the database's files within a day "
+    "while the study's server runs. Traces of it can stay on a disk until they are overwritten, and in the logs of a "
+    "database that somebody else runs for the study. Copies that the team has made by hand are theirs to delete."
+)
+
+
+@dataclass(frozen=True)
+class Terms:
+    name: str
+    consent_text: str
+    institution: str = ""
+    contact: str = ""
+    # The operator's own name for this version of the consent text.
+    consent_label: str = ""
+    # None keeps a record until its device leaves.
+    retention_days: int | None = None
+    # The last day, in UTC.
+    end_date: date | None = None
+    invitation_codes: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+    # For how long a daily backup is kept.
+    backup_days: int = BACKUP_DAYS
+    is_trial: bool = False
+
+    @cached_property
+    def shown_text(self) -> str:
+        """The consent text as volunteers read it. Its periods come from the settings that enforce them."""
+        return f"{self.consent_text.rstrip()}\n\nHow long it is kept\n{self.periods}"
+
+    @property
+    def periods(self) -> str:
+        records = (
+            f"A record is deleted after {_days(self.retention_days)}, or when you leave."
+            if self.retention_days
+            else "Your records stay until you leave, or the team deletes the study."
+        )
+        backups = f"A deleted record can stay in the study's automatic backups for up to {_days(self.backup_days)}."
+        return f"{records} {backups} {_AFTER_DELETION}"
+
+    @cached_property
+    def consent_version(self) -> str:
+        """A hash of the consent text and the domains, so that any edit asks volunteers to consent again.
+
+        The periods are left out: shorter ones need no new consent, and longer ones are refused under the same version.
+        """
+        digest = hashlib.sha256("\0".join([self.consent_text, *sorted(self.domains)]).encode()).hexdigest()[:12]
+        return f"{self.consent_label}-{digest}" if self.consent_label else digest
+
+    @cached_property
+    def domain_set(self) -> frozenset[str]:
+        return frozenset(self.domains)
+
+    @property
+    def ends_at(self) -> datetime | None:
+        return datetime.combine(self.end_date + timedelta(days=1), time(), UTC) if self.end_date else None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.ends_at is not None and datetime.now(UTC) >= self.ends_at
+
+    def admits(self, code: str) -> bool:
+        """Whether a new device may enrol with this invitation code."""
+        given = code.strip().lower().encode()
+        matches = (hmac.compare_digest(given, known.lower().encode()) for known in self.invitation_codes)
+        return not self.invitation_codes or any(matches)
+
+
+def _days(count: int) -> str:
+    return "1 day" if count == 1 else f"{count:,} days"
+
+
+def trial_terms() -> Terms:
+    text = Path(__file__).with_name("trial-consent.txt").read_text(encoding="utf-8")
+    return Terms("Pingless trial", text, is_trial=True)
