@@ -52,11 +52,12 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
     fun acknowledge(batch: PendingBatch, answer: UploadResponse, timeMs: Long): Boolean = step { member ->
         val current = pendingBatch()
         if (current?.number != batch.number) return@step true // Another process got there first.
-        val calledRepeat = batch.recordCount > 0 && answer.stored_records == 0 && answer.rejected_records == 0
+        val rejected = answer.batch_rejected_records.toLong()
+        val calledRepeat = answer.stored_records == 0 && rejected != batch.recordCount
         val stored = answer.highest_batch <= member.last_batch && !(calledRepeat && current.sendings == 1L)
         if (stored) {
             pendingBatchQueries.clear()
-            sentQueries.add(Sent(batch.number, timeMs, batch.recordCount, answer.leftOut, networkSize(batch.encoded)))
+            sentQueries.add(Sent(batch.number, timeMs, batch.recordCount, rejected, networkSize(batch.encoded)))
             sentQueries.trim()
             memberQueries.addUploaded(batch.recordCount, timeMs)
             stopWaitingFor(batch.recordCount)
@@ -109,6 +110,3 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
         }
     }
 }
-
-/** A server older than `batch_rejected_records` tells only of this call. */
-internal val UploadResponse.leftOut: Long get() = maxOf(rejected_records, batch_rejected_records).toLong()

@@ -61,18 +61,9 @@ internal class StudyCalls(
         server.call({ Leave() }, LeaveRequest(member.sign("pingless.v1.leave", Departure().encode())))
     }
 
-    fun identifyNetwork(): IdentifyNetworkResponse =
-        orIfOlder(IdentifyNetworkResponse()) { server.call({ IdentifyNetwork() }, IdentifyNetworkRequest()) }
+    fun identifyNetwork(): IdentifyNetworkResponse = server.call({ IdentifyNetwork() }, IdentifyNetworkRequest())
 
-    fun getPublished(): GetPublishedResponse =
-        orIfOlder(GetPublishedResponse()) { server.call({ GetPublished() }, GetPublishedRequest()) }
-
-    /** A server older than the call has nothing to say, so its answer is the [empty] one. */
-    private fun <R> orIfOlder(empty: R, call: () -> R): R = try {
-        call()
-    } catch (failure: AgentException) {
-        if (failure.isUnknownCall) empty else throw failure
-    }
+    fun getPublished(): GetPublishedResponse = server.call({ GetPublished() }, GetPublishedRequest())
 
     private fun Member.sign(purpose: String, payload: ByteArray): Signed {
         val message = Buffer().writeUtf8(purpose).writeByte(0).write(payload).readByteArray()

@@ -175,9 +175,6 @@ internal class StudyServer(
 internal val AgentException.mayHaveTakenEffect: Boolean
     get() = reason == StudyReason.NO_ANSWER || reason == StudyReason.UNAVAILABLE
 
-internal val AgentException.isUnknownCall: Boolean
-    get() = (cause as? GrpcException)?.grpcStatus == GrpcStatus.UNIMPLEMENTED
-
 /** Packet headers and acknowledgements add about a tenth. */
 private fun withHeaders(bytes: Long) = bytes + bytes / 10
 

@@ -1,5 +1,6 @@
 package org.pingless.study
 
+import com.squareup.wire.GrpcStatus
 import okio.ByteString.Companion.decodeHex
 import org.pingless.schema.App
 import org.pingless.schema.Flag
@@ -67,6 +68,23 @@ class DisclosureTest : StudyScene() {
         assertEquals(2, participant.history().single().rejectedRecords)
     }
 
+    @Test fun `a batch whose every record is rejected is not taken for another copy's`() {
+        join()
+        device.measure(1, 2)
+        server.rejectedPerBatch = 2
+        assertEquals(UploadProgress(2, 2), participant.upload())
+    }
+
+    @Test fun `a call that the server lacks is a failure, and is made again later`() {
+        join()
+        server.refuseWith = GrpcStatus.UNIMPLEMENTED
+        assertRefused(StudyReason.NO_ANSWER) { participant.identifyNetwork("wifi") }
+        assertRefused(StudyReason.NO_ANSWER) { participant.published() }
+        server.refuseWith = null
+        server.network = IdentifyNetworkResponse(carrier)
+        assertEquals(carrier, participant.identifyNetwork("wifi")?.isp)
+    }
+
     @Test fun `erased records are never sent, numbered or not, and later ones are`() {
         join()
         device.measure(1)
@@ -121,12 +139,12 @@ class DisclosureTest : StudyScene() {
         assertEquals(List(2) { "IdentifyNetwork" to 0 }, server.calls.takeLast(2))
     }
 
-    @Test fun `an older server is asked once, and a wordy one cannot swell the batches`() {
+    @Test fun `a server that knows no name is asked once, and a wordy one cannot swell the batches`() {
         join()
-        val calls = callsOf { repeat(2) { assertEquals(NetworkName(null, ""), participant.identifyNetwork("old")) } }
+        val calls = callsOf { repeat(2) { assertEquals(NetworkName(null, ""), participant.identifyNetwork("one")) } }
         assertEquals(listOf("IdentifyNetwork"), calls)
         server.network = IdentifyNetworkResponse(Isp(1, "x".repeat(100_000)))
-        assertEquals(255, participant.identifyNetwork("new")?.isp?.name?.length)
+        assertEquals(255, participant.identifyNetwork("two")?.isp?.name?.length)
     }
 
     @Test fun `fields from a newer server are passed over`() {

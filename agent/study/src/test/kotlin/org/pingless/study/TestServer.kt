@@ -52,8 +52,7 @@ internal class TestServer : Dispatcher() {
     /** The method of each call, and how many came before it on its connection. */
     val calls = ArrayList<Pair<String, Int>>()
 
-    /** Null stands for a server that is older than the call. */
-    @Volatile var network: IdentifyNetworkResponse? = null
+    @Volatile var network = IdentifyNetworkResponse()
 
     /** The next uploads are told to wait for so many milliseconds. */
     val pushBacks = ArrayDeque<Long>()
@@ -104,7 +103,7 @@ internal class TestServer : Dispatcher() {
     private fun answer(method: String, body: ByteString): Message<*, *> = when (method) {
         "GetStudy" -> study
 
-        "IdentifyNetwork" -> network ?: throw Refusal(GrpcStatus.UNIMPLEMENTED)
+        "IdentifyNetwork" -> network
 
         "Enrol" -> verified(EnrolRequest.ADAPTER.decode(body).enrolment!!, "pingless.v1.enrol").let {
             val enrolment = Enrolment.ADAPTER.decode(it.payload).also(::checkTerms)
@@ -138,8 +137,8 @@ internal class TestServer : Dispatcher() {
         val own = batches.getOrPut(signed.public_key) { ArrayList() }
         val isNew = batch.number > (own.lastOrNull()?.number ?: 0)
         if (isNew) own.add(batch)
-        val (stored, rejected) = if (isNew) batch.record_count - rejectedPerBatch to rejectedPerBatch else 0 to 0
-        return UploadResponse(own.last().number, stored, rejected, rejectedPerBatch)
+        val stored = if (isNew) batch.record_count - rejectedPerBatch else 0
+        return UploadResponse(own.last().number, stored, batch_rejected_records = rejectedPerBatch)
     }
 
     private fun verified(signed: Signed, purpose: String): Signed {
