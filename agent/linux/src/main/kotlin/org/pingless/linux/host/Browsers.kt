@@ -29,20 +29,33 @@ private val SHOWS_PAGES = listOf(
  * @param registered has the names under which this system knows its browsers.
  * @param isMeasured says whether a process belongs to the run. The user's terminal and desktop do not.
  */
-internal class Browsers(private val registered: Set<String>, private val isMeasured: (pid: Int) -> Boolean) {
-    private val verdicts = HashMap<Holder, Boolean?>()
-    private var forgottenAt = System.nanoTime()
+internal class Browsers(
+    private val registered: Set<String>,
+    private val nanoTime: () -> Long = System::nanoTime,
+    private val isMeasured: (pid: Int) -> Boolean,
+) {
+    /** A connect waits for its owner, so a process and its ancestors are not read from /proc for each one. */
+    private val apps = HashMap<Holder, App>()
 
-    /** Null if the process ended before it could be judged. */
+    /** Whether a process is itself a browser. Siblings share the verdicts on their ancestors. */
+    private val verdicts = HashMap<Holder, Boolean?>()
+    private var forgottenAt = nanoTime()
+
+    /** Names the app that [holder] is, and says whether it counts as a browser. Null if it has ended unjudged. */
     fun appOf(holder: Holder): App? {
         // Process ids come round again, and a program can load an engine late.
-        if (System.nanoTime() - forgottenAt > MEMORY_NANOS) {
+        if (nanoTime() - forgottenAt > MEMORY_NANOS) {
+            apps.clear()
             verdicts.clear()
-            forgottenAt = System.nanoTime()
+            forgottenAt = nanoTime()
         }
+        return apps.getOrPut(holder) { judge(holder) ?: return null }
+    }
+
+    private fun judge(holder: Holder): App? {
         fun verdict(process: Holder) = verdicts.getOrPut(process) { mayBrowse(process) }
-        val isBrowser =
-            (verdict(holder) ?: return null) || generateSequence(holder, ::parentOf).any { verdict(it) == true }
+        if (verdict(holder) == null) return null
+        val isBrowser = generateSequence(holder, ::parentOf).any { verdict(it) == true }
         return App(holder.name, kind = if (isBrowser) OwnerKind.OWNER_KIND_BROWSER else OwnerKind.OWNER_KIND_APP)
     }
 

@@ -8,7 +8,7 @@ import java.net.InetAddress
 
 internal class LinuxDevice(processes: NamespaceProcesses, private val network: NetworkWatch) : Device {
     private val holders = SocketHolders(processes)
-    private val browsers = Browsers(registeredBrowsers(), processes::contains).apply {
+    private val browsers = Browsers(registeredBrowsers(), isMeasured = processes::contains).apply {
         // The first use is slow, and would hold up the command's first connection.
         appOf(Holder(ProcessHandle.current().pid().toInt(), "java"))
     }

@@ -75,6 +75,20 @@ class BrowsersTest {
         assertEquals('?'.code.toByte(), mapped.get())
     }
 
+    @Test fun `a program's ancestors are read once for a burst of connections, and again soon after`() {
+        var nanos = 0L
+        var parentsRead = 0
+        val browsers = Browsers(emptySet(), { nanos }) { false.also { parentsRead++ } }
+        withCat("cat") { _, pid ->
+            repeat(100) { assertEquals(OWNER_KIND_APP, browsers.appOf(Holder(pid, "/bin/cat"))?.kind) }
+            assertEquals(1, parentsRead)
+            assertEquals(OWNER_KIND_BROWSER, browsers.appOf(Holder(pid, "/bin/firefox"))?.kind, "after an exec")
+            nanos += 101_000_000
+            browsers.appOf(Holder(pid, "/bin/cat"))
+            assertEquals(2, parentsRead)
+        }
+    }
+
     @Test fun `the desktop's entries and BROWSER name browsers, but never their launchers`() {
         val program = folder.newFile("real-one")
         Files.createSymbolicLink(File(folder.root, "link").toPath(), program.toPath())
