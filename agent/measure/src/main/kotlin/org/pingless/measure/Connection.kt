@@ -1,9 +1,9 @@
 package org.pingless.measure
 
 import org.pingless.measure.tls.Records
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
 
 /** The relay's side of one TCP attempt: it passes on the outcome, and the bytes for as long as they are read. */
 internal class Connection(val path: FlowPath, private val offer: (Event) -> Boolean) : ConnectionObserver {

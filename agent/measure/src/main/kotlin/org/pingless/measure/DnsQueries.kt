@@ -1,7 +1,7 @@
 package org.pingless.measure
 
-import org.pingless.relay.FlowPath
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind

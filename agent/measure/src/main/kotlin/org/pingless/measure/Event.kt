@@ -1,9 +1,9 @@
 package org.pingless.measure
 
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
-import org.pingless.relay.OwnerQuery
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.OwnerQuery
+import org.pingless.relay.api.PathResult
 
 /** What the relay's thread tells the measuring thread. */
 internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {

@@ -1,6 +1,6 @@
 package org.pingless.measure
 
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.Outcome
 
 internal fun outcomeOf(result: PathResult) = when (result) {

@@ -4,8 +4,8 @@ import org.pingless.measure.quic.PacketType
 import org.pingless.measure.quic.QuicPacket
 import org.pingless.measure.quic.QuicReader
 import org.pingless.measure.tls.onlyProtocol
-import org.pingless.relay.FlowPath
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome

@@ -1,6 +1,6 @@
 package org.pingless.measure
 
-import org.pingless.relay.FlowPath
+import org.pingless.relay.api.FlowPath
 
 /** The measuring thread's work: finds owners, and hands each event to the reader of its protocol. */
 internal class RecordAssembler(private val device: Device, private val sink: MeasurementSink) {

@@ -1,11 +1,11 @@
 package org.pingless.measure
 
 import org.pingless.measure.quic.QuicSieve
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.FlowPath
-import org.pingless.relay.OwnerQuery
-import org.pingless.relay.PathResult
-import org.pingless.relay.RelayObserver
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.OwnerQuery
+import org.pingless.relay.api.PathResult
+import org.pingless.relay.api.RelayObserver
 import java.nio.ByteBuffer
 import java.util.concurrent.CompletableFuture
 import kotlin.concurrent.thread

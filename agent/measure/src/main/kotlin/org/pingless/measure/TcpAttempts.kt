@@ -1,8 +1,8 @@
 package org.pingless.measure
 
 import org.pingless.measure.tls.TlsReader
-import org.pingless.relay.Handshake
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind

@@ -1,6 +1,6 @@
 package org.pingless.measure
 
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag.FLAG_AMBIGUOUS
 import org.pingless.schema.Flag.FLAG_DNS_OVER_TCP

@@ -1,8 +1,8 @@
 package org.pingless.measure
 
-import org.pingless.relay.FlowPath
-import org.pingless.relay.OwnerQuery
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.OwnerQuery
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.ResolverScope

@@ -1,9 +1,9 @@
 package org.pingless.measure
 
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.PathResult
 import org.pingless.schema.App
 import org.pingless.schema.OwnerKind
 import java.net.InetAddress

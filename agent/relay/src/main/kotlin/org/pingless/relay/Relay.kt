@@ -1,6 +1,11 @@
 package org.pingless.relay
 
+import org.pingless.relay.api.RelayObserver
+import org.pingless.relay.api.RelaySettings
+import org.pingless.relay.api.RelayStatus
+import org.pingless.relay.api.Upload
 import org.pingless.relay.datagram.DatagramFlows
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Kernel
 import org.pingless.relay.kernel.NativeMemory
 import org.pingless.relay.kernel.Ready

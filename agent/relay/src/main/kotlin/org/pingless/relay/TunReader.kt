@@ -1,6 +1,7 @@
 package org.pingless.relay
 
 import org.pingless.relay.datagram.DatagramFlows
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.loop.Pollable
 import org.pingless.relay.stream.TcpFlows

@@ -1,6 +1,12 @@
 package org.pingless.relay
 
 import com.sun.jna.NativeLibrary
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.PathResult
+import org.pingless.relay.api.RelayObserver
+import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.wire.withChecksum
 import org.pingless.relay.wire.words
 import java.net.DatagramPacket

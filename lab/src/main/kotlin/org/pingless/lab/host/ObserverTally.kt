@@ -1,10 +1,10 @@
 package org.pingless.lab.host
 
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
-import org.pingless.relay.OwnerQuery
-import org.pingless.relay.RelayObserver
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.OwnerQuery
+import org.pingless.relay.api.RelayObserver
 import java.nio.ByteBuffer
 import java.util.concurrent.Executors
 import java.util.concurrent.TimeUnit

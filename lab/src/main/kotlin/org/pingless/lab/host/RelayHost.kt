@@ -2,7 +2,7 @@ package org.pingless.lab.host
 
 import com.google.gson.Gson
 import org.pingless.relay.Relay
-import org.pingless.relay.RelaySettings
+import org.pingless.relay.api.RelaySettings
 import java.lang.management.ManagementFactory
 import java.net.InetAddress
 import java.util.concurrent.Executors

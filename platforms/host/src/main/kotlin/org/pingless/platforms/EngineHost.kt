@@ -9,7 +9,7 @@ import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Owner
 import org.pingless.measure.Recorder
 import org.pingless.relay.Relay
-import org.pingless.relay.RelaySettings
+import org.pingless.relay.api.RelaySettings
 import org.pingless.schema.App
 import org.pingless.schema.OwnerKind
 import org.pingless.store.RecordWriter

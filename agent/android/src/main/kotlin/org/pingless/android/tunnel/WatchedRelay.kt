@@ -7,9 +7,9 @@ import kotlinx.coroutines.channels.Channel
 import kotlinx.coroutines.withTimeoutOrNull
 import org.pingless.android.Pingless
 import org.pingless.relay.Relay
-import org.pingless.relay.RelayObserver
-import org.pingless.relay.RelaySettings
-import org.pingless.relay.RelayStatus
+import org.pingless.relay.api.RelayObserver
+import org.pingless.relay.api.RelaySettings
+import org.pingless.relay.api.RelayStatus
 import java.io.IOException
 import java.net.InetAddress
 import java.util.concurrent.CompletableFuture

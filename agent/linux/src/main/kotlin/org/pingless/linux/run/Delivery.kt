@@ -4,7 +4,7 @@ import org.pingless.linux.host.SocketHolders
 import org.pingless.linux.host.SocketName
 import org.pingless.linux.kernel.awaitReadable
 import org.pingless.relay.Relay
-import org.pingless.relay.Upload
+import org.pingless.relay.api.Upload
 import java.util.concurrent.TimeUnit
 
 private const val POLL_MS = 10

@@ -10,8 +10,8 @@ import org.pingless.linux.kernel.Posix
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
 import org.pingless.relay.Relay
-import org.pingless.relay.RelaySettings
-import org.pingless.relay.RelayStatus
+import org.pingless.relay.api.RelaySettings
+import org.pingless.relay.api.RelayStatus
 import org.pingless.schema.NetworkType
 import org.pingless.schema.Session
 import kotlin.concurrent.thread

@@ -5,9 +5,9 @@ import org.pingless.measure.Device
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.PathResult
 import java.net.InetAddress
 import java.net.InetSocketAddress
 

@@ -1,9 +1,10 @@
 package org.pingless.relay.datagram
 
-import org.pingless.relay.FlowPath
-import org.pingless.relay.OwnerLookUp
-import org.pingless.relay.PathResult
-import org.pingless.relay.RelayContext
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.PathResult
+import org.pingless.relay.flow.IcmpError
+import org.pingless.relay.flow.OwnerLookUp
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.kernel.Ready
@@ -11,7 +12,6 @@ import org.pingless.relay.kernel.SocketError
 import org.pingless.relay.loop.Pollable
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Endpoint
-import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
 
 /** One of an app's datagram sockets and its twin outside: carries datagrams both ways, and errors back. */

@@ -1,12 +1,12 @@
 package org.pingless.relay.datagram
 
-import org.pingless.relay.FEW_FLOWS
-import org.pingless.relay.RelayContext
+import org.pingless.relay.flow.FEW_FLOWS
+import org.pingless.relay.flow.IcmpError
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Echo
-import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.Protocol
 import org.pingless.relay.wire.u16

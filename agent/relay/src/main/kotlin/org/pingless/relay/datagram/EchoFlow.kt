@@ -1,6 +1,6 @@
 package org.pingless.relay.datagram
 
-import org.pingless.relay.RelayContext
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Endpoint

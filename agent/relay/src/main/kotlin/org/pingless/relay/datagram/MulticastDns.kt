@@ -1,7 +1,7 @@
 package org.pingless.relay.datagram
 
-import org.pingless.relay.RelayContext
 import org.pingless.relay.buffer.copyOut
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.loop.MILLISECOND

@@ -1,7 +1,7 @@
 package org.pingless.relay.stream
 
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.Handshake
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.Handshake
 import org.pingless.relay.buffer.Slices
 import java.nio.ByteBuffer
 

@@ -1,7 +1,7 @@
 package org.pingless.relay.stream
 
-import org.pingless.relay.RelayContext
 import org.pingless.relay.buffer.Slices
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketOption

@@ -1,10 +1,10 @@
 package org.pingless.relay.stream
 
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.FlowPath
-import org.pingless.relay.Handshake
-import org.pingless.relay.OwnerLookUp
-import org.pingless.relay.PathResult
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.PathResult
+import org.pingless.relay.flow.OwnerLookUp
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketOption

@@ -1,10 +1,10 @@
 package org.pingless.relay.stream
 
-import org.pingless.relay.ConnectionObserver
-import org.pingless.relay.Handshake
-import org.pingless.relay.OwnerLookUp
-import org.pingless.relay.Upload
+import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.Upload
 import org.pingless.relay.buffer.Slices
+import org.pingless.relay.flow.OwnerLookUp
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER

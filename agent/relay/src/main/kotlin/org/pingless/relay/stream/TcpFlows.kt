@@ -1,9 +1,10 @@
 package org.pingless.relay.stream
 
-import org.pingless.relay.FEW_FLOWS
-import org.pingless.relay.RelayContext
 import org.pingless.relay.buffer.ChunkPool
 import org.pingless.relay.buffer.ChunkPool.Companion.CHUNK_SIZE
+import org.pingless.relay.flow.FEW_FLOWS
+import org.pingless.relay.flow.IcmpError
+import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
@@ -13,7 +14,6 @@ import org.pingless.relay.tcp.Opening
 import org.pingless.relay.tcp.Workspace
 import org.pingless.relay.wire.DEFAULT_HOP_LIMIT
 import org.pingless.relay.wire.Endpoint
-import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.TcpSegment.Companion.ACK

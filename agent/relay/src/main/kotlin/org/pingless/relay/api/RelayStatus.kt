@@ -1,4 +1,4 @@
-package org.pingless.relay
+package org.pingless.relay.api
 
 /** The relay at one moment. Counts run from its start. */
 data class RelayStatus(

@@ -1,20 +1,10 @@
-package org.pingless.relay
+package org.pingless.relay.flow
 
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.OwnerQuery
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
 import org.pingless.relay.loop.Timed
-
-/**
- * Asks whose socket has just sent a packet. The system can say so only while the socket is open, and an app may close
- * it as soon as it has the server's answer. So the relay keeps that answer back until this query has its own.
- */
-interface OwnerQuery {
-    val isTcp: Boolean
-    val path: FlowPath
-
-    /** Call it once, on any thread. [owner] is any number that tells apps apart, or null if nobody knows. */
-    fun answer(owner: Int?)
-}
 
 /** The relay's side of an [OwnerQuery]. [owner] starts as what an earlier query about the same flow found. */
 internal class OwnerLookUp(

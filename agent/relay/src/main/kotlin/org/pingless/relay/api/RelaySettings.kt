@@ -1,4 +1,4 @@
-package org.pingless.relay
+package org.pingless.relay.api
 
 import java.net.InetAddress
 import java.util.concurrent.Executor
@@ -24,6 +24,3 @@ class RelaySettings(
         const val DEFAULT_MAX_FLOWS = 5120
     }
 }
-
-/** An app with no more flows of a kind than this is never made to give way to others. */
-internal const val FEW_FLOWS = 16

@@ -1,4 +1,4 @@
-package org.pingless.relay.wire
+package org.pingless.relay.flow
 
 import org.pingless.relay.kernel.Errno
 
@@ -24,12 +24,4 @@ internal class IcmpError(val type: Int, val code: Int, val info: Int = 0) {
 
         fun tooBig(mtu: Int, ipv6: Boolean) = if (ipv6) IcmpError(2, 0, mtu) else IcmpError(3, 4, mtu)
     }
-}
-
-internal object Echo {
-    const val HEADER = 8
-
-    fun request(ipv6: Boolean) = if (ipv6) 128 else 8
-
-    fun reply(ipv6: Boolean) = if (ipv6) 129 else 0
 }

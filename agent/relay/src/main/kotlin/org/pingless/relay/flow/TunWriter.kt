@@ -1,4 +1,4 @@
-package org.pingless.relay
+package org.pingless.relay.flow
 
 import org.pingless.relay.buffer.Copier
 import org.pingless.relay.buffer.Slices
@@ -6,7 +6,6 @@ import org.pingless.relay.kernel.Kernel
 import org.pingless.relay.wire.Checksum
 import org.pingless.relay.wire.Echo
 import org.pingless.relay.wire.Endpoint
-import org.pingless.relay.wire.IcmpError
 import org.pingless.relay.wire.IpMarks
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.PayloadChecksum

@@ -1,4 +1,4 @@
-package org.pingless.relay
+package org.pingless.relay.api
 
 import java.net.InetSocketAddress
 import java.nio.ByteBuffer

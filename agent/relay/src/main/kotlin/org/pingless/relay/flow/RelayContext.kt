@@ -1,9 +1,15 @@
-package org.pingless.relay
+package org.pingless.relay.flow
 
+import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.RelayObserver
+import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.loop.EventLoop
 import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 import java.net.InetAddress
+
+/** An app with no more flows of a kind than this is never made to give way to others. */
+internal const val FEW_FLOWS = 16
 
 /** What every flow needs from the relay around it. It belongs to the loop's thread. */
 internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, val observer: RelayObserver) {
