@@ -10,6 +10,7 @@ import org.pingless.relay.wire.IpMarks
 import org.pingless.relay.wire.IpPacket
 import org.pingless.relay.wire.PayloadChecksum
 import org.pingless.relay.wire.Protocol
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.prependIpHeader
 import org.pingless.relay.wire.putI32
@@ -58,8 +59,9 @@ internal class TunWriter(private val kernel: Kernel) {
         write(from, to, protocol, start, length, marks)
     }
 
-    fun rejectSyn(error: IcmpError, app: Endpoint, destination: Endpoint, sequence: Int) {
-        val size = TcpSegment().set(sequence, 0, TcpSegment.SYN, 0).write(memory, scratch, app.port, destination.port)
+    fun rejectSyn(error: IcmpError, app: Endpoint, destination: Endpoint, sequence: SequenceNumber) {
+        val syn = TcpSegment().set(sequence, SequenceNumber.ZERO, TcpSegment.SYN, 0)
+        val size = syn.write(memory, scratch, app.port, destination.port)
         reject(error, destination, app, destination, Protocol.TCP, scratch, size)
     }
 

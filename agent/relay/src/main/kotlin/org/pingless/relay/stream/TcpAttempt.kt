@@ -149,8 +149,8 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     private fun fail(error: Int, handshake: Handshake) {
         errno = error
-        flows.reject(key, opening.sequence, error)
-        flows.recentEnds.remember(key, opening.sequence + 1, error)
+        flows.reject(key, opening.irs, error)
+        flows.recentEnds.remember(key, opening.irs + 1, error)
         settle(handshake)
         if (error == Errno.ECONNREFUSED || error == Errno.ETIMEDOUT) return end()
         // Linux ignores an ICMP error while the app is still inside connect(), so it is said again.
@@ -159,8 +159,8 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     }
 
     override fun onSegment(segment: TcpSegment) {
-        if (phase == Phase.REJECTING) return flows.reject(key, opening.sequence, errno)
-        if (segment.has(TcpSegment.RST) && segment.sequence == opening.sequence + 1) return onSuperseded()
+        if (phase == Phase.REJECTING) return flows.reject(key, opening.irs, errno)
+        if (segment.has(TcpSegment.RST) && segment.sequence == opening.irs + 1) return onSuperseded()
         if (!segment.isOpening) return
         // From here on the app decides how long to try.
         if (fd >= 0) kernel.set(fd, SocketOption.TCP_SYN_COUNT, MAX_SYN_COUNT)
@@ -176,7 +176,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     override fun onDeadline() {
         if (phase != Phase.REJECTING) return onSuperseded()
-        flows.reject(key, opening.sequence, errno)
+        flows.reject(key, opening.irs, errno)
         rejectionDelay *= 8
         if (rejectionDelay < SECOND) loop.timers.set(this, loop.now + rejectionDelay) else end()
     }

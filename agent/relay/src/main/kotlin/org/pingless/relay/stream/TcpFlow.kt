@@ -15,6 +15,7 @@ import org.pingless.relay.tcp.SegmentSizes
 import org.pingless.relay.tcp.StreamSink
 import org.pingless.relay.tcp.TcpConnection
 import org.pingless.relay.tcp.TcpConnection.State
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 
 /** Joins an app's connection to its outside socket: moves the bytes, and ends each side as the other ended. */
@@ -34,7 +35,7 @@ internal class TcpFlow(
     private val report = observer?.let { FlowReport(it, socket, context.memory) }
     private val connection = TcpConnection(
         opening,
-        initialSequence = flows.random.nextInt(),
+        iss = SequenceNumber(flows.random.nextInt()),
         sizes,
         flows.workspace,
         segments = this,
@@ -74,7 +75,7 @@ internal class TcpFlow(
         val silence = connection.keepAliveSilence(segment, loop.now)
         if (silence >= MIN_KEEP_ALIVE_SILENCE && !socket.keepAlive(silence)) return
         if (segment.has(TcpSegment.URG)) {
-            socket.markUrgent(segment.sequence + segment.urgentPointer - 1 - (opening.sequence + 1))
+            socket.markUrgent(segment.sequence + segment.urgentPointer - 1 - (opening.irs + 1))
         }
         connection.onSegment(segment, loop.now)
         if (connection.state != State.SYN_RECEIVED) report?.settle(abandoned = connection.state == State.DECLINED)
@@ -159,7 +160,7 @@ internal class TcpFlow(
     private fun windUp() {
         if (!receiver.finished) return close(reset = true)
         flows.detach(this)
-        if (connection.state == State.FINISHED) flows.recentEnds.remember(key, sender.next, 0)
+        if (connection.state == State.FINISHED) flows.recentEnds.remember(key, sender.sndNxt, 0)
         sender.queue.resize(0)
         if (receiver.ready == 0) return close(reset = connection.state == State.RESET && isDelivered())
         postponeGivingUp(LINGER)

@@ -15,6 +15,7 @@ import org.pingless.relay.tcp.Workspace
 import org.pingless.relay.wire.DEFAULT_HOP_LIMIT
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.TcpSegment.Companion.ACK
 import org.pingless.relay.wire.TcpSegment.Companion.RST
@@ -69,7 +70,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         if (probe.app !== packet.source) probe = FlowKey(packet.source, packet.destination)
         val entry = byKey[probe]
         when {
-            entry != null && (!segment.isOpening || segment.sequence == entry.opening.sequence) ->
+            entry != null && (!segment.isOpening || segment.sequence == entry.opening.irs) ->
                 entry.onSegment(segment)
 
             segment.isOpening -> {
@@ -117,9 +118,9 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     }
 
     /** Makes the app's connect fail with [errno]. */
-    fun reject(key: FlowKey, sequence: Int, errno: Int) {
+    fun reject(key: FlowKey, sequence: SequenceNumber, errno: Int) {
         when (errno) {
-            Errno.ECONNREFUSED -> sendBare(key, 0, sequence + 1, RST or ACK)
+            Errno.ECONNREFUSED -> sendBare(key, SequenceNumber.ZERO, sequence + 1, RST or ACK)
 
             // Silence, so that the app's own patience runs out as the relay's did.
             Errno.ETIMEDOUT -> return
@@ -128,18 +129,19 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         }
     }
 
+    /** Answers a segment that belongs to no connection, as the state CLOSED does (RFC 9293, 3.10.7.1). */
     private fun answerStray() = when {
         segment.has(RST) -> Unit
 
         segment.has(ACK) && recentEnds.find(probe, segment.acknowledgement) == 0 ->
             if (segment.end != segment.sequence) sendBare(probe, segment.acknowledgement, segment.end, ACK) else Unit
 
-        segment.has(ACK) -> sendBare(probe, segment.acknowledgement, 0, RST)
+        segment.has(ACK) -> sendBare(probe, segment.acknowledgement, SequenceNumber.ZERO, RST)
 
-        else -> sendBare(probe, 0, segment.end, RST or ACK)
+        else -> sendBare(probe, SequenceNumber.ZERO, segment.end, RST or ACK)
     }
 
-    private fun sendBare(key: FlowKey, sequence: Int, acknowledgement: Int, flags: Int) {
+    private fun sendBare(key: FlowKey, sequence: SequenceNumber, acknowledgement: SequenceNumber, flags: Int) {
         workspace.slices.clear()
         val header = workspace.header.set(sequence, acknowledgement, flags, 0)
         context.tun.segment(key.destination, key.app, header, workspace.slices)

@@ -3,6 +3,7 @@ package org.pingless.relay.tcp
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
 import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.TcpSegment.Companion.ACK
 import org.pingless.relay.wire.TcpSegment.Companion.FIN
@@ -11,7 +12,8 @@ import org.pingless.relay.wire.TcpSegment.Companion.SYN
 
 /** What the app's SYN said. If it [isForwarded], the app is behind another link, such as a container's. */
 internal class Opening(syn: TcpSegment, val isForwarded: Boolean = false) {
-    val sequence = syn.sequence
+    /** IRS: the app's initial sequence number. */
+    val irs = syn.sequence
     val maxSegmentSize = syn.maxSegmentSize
     val windowShift = syn.windowShift
     val sackPermitted = syn.sackPermitted
@@ -24,10 +26,12 @@ internal class Opening(syn: TcpSegment, val isForwarded: Boolean = false) {
  * segments and the time go in, segments and a [deadline] come out. After any number of [onSegment] calls, and
  * before their packets are overwritten, the owner calls [TcpReceiver.deliver] and [TcpReceiver.confirm], adds the
  * server's bytes to the sender's queue, and calls [flush].
+ *
+ * @param iss is ISS, the relay's initial sequence number. Names in capitals are those of RFC 9293, 3.3.1.
  */
 internal class TcpConnection(
     private val opening: Opening,
-    private val initialSequence: Int,
+    private val iss: SequenceNumber,
     private val sizes: SegmentSizes,
     private val workspace: Workspace,
     private val segments: SegmentSink,
@@ -52,9 +56,9 @@ internal class TcpConnection(
 
     /** The most data in one of the app's segments. */
     val uploadSegmentSize = sizes.fromApp - optionsSize
-    val sender = TcpSender(initialSequence + 1, sizes.toApp - optionsSize, workspace, this)
+    val sender = TcpSender(iss + 1, sizes.toApp - optionsSize, workspace, this)
     val receiver = TcpReceiver(
-        first = opening.sequence + 1,
+        first = opening.irs + 1,
         capacity = if (scaling) minOf(MAX_WINDOW, MAX_WINDOW_SEGMENTS * sizes.fromApp) else 0xffff,
         workspace,
         stream,
@@ -88,7 +92,7 @@ internal class TcpConnection(
     /** Sends the SYN-ACK. */
     fun accept(now: Long) {
         val window = minOf(receiver.capacity, 0xffff)
-        val header = workspace.header.set(initialSequence, opening.sequence + 1, SYN or ACK, window)
+        val header = workspace.header.set(iss, opening.irs + 1, SYN or ACK, window)
         header.maxSegmentSize = sizes.fromApp
         header.windowShift = if (scaling) WINDOW_SHIFT else -1
         header.sackPermitted = opening.sackPermitted
@@ -99,31 +103,31 @@ internal class TcpConnection(
     /** If [segment] is a keep-alive, how long the app had been silent before it; otherwise 0. */
     fun keepAliveSilence(segment: TcpSegment, now: Long): Long {
         // A probe of a shut window looks the same.
-        val isProbe = segment.sequence == receiver.expected - 1 && segment.length <= 1 && segment.flags == ACK
+        val isProbe = segment.sequence == receiver.rcvNxt - 1 && segment.length <= 1 && segment.flags == ACK
         return if (isProbe && state == State.ESTABLISHED && !appMayBeBlocked) now - lastHeard else 0
     }
 
+    /** Processes a segment from the app, after RFC 9293, 3.10.7.4. */
     fun onSegment(segment: TcpSegment, now: Long) {
         if (!isOpen) return
-        val ahead = segment.sequence - receiver.expected
+        val ahead = segment.sequence - receiver.rcvNxt
         when {
-            segment.has(RST) -> if (ahead in
-                acknowledged - receiver.expected - 1..receiver.capacity + 1
-            ) {
-                onReset(segment)
-            }
+            segment.has(RST) -> if (isResetValid(ahead)) onReset(segment)
 
             segment.has(SYN) -> if (state == State.SYN_RECEIVED) accept(now) else ackIsDue = true
 
             !segment.has(ACK) -> return
 
-            state == State.SYN_RECEIVED && segment.acknowledgement != sender.next -> return
+            state == State.SYN_RECEIVED && segment.acknowledgement != sender.sndNxt -> return
 
-            segment.acknowledgement - sender.next > 0 || ahead > receiver.capacity + 1 -> ackIsDue = true
+            segment.acknowledgement > sender.sndNxt || ahead > receiver.capacity + 1 -> ackIsDue = true
 
             else -> onAcceptable(segment, ahead, now)
         }
     }
+
+    /** A reset must be in the window (RFC 9293, 3.5.3), which for the app begins at the last acknowledgement sent. */
+    private fun isResetValid(ahead: Int) = ahead >= acknowledged - receiver.rcvNxt - 1 && ahead <= receiver.capacity + 1
 
     private fun onReset(segment: TcpSegment) {
         // A socket that is aborted sets ACK on its reset. The kernel's answer for a missing socket does not.
@@ -186,7 +190,7 @@ internal class TcpConnection(
 
     fun reset() {
         if (!isOpen) return
-        sendBare(workspace.header.set(sender.next, receiver.acknowledgement, RST or ACK, 0))
+        sendBare(workspace.header.set(sender.sndNxt, receiver.acknowledgement, RST or ACK, 0))
         state = State.RESET
     }
 
@@ -195,7 +199,7 @@ internal class TcpConnection(
         receiver.release()
     }
 
-    override fun emit(sequence: Int, flags: Int) {
+    override fun emit(sequence: SequenceNumber, flags: Int) {
         acknowledged = receiver.acknowledgement
         advertisedWindow = window
         if (advertisedWindow < sizes.fromApp) appMayBeBlocked = true

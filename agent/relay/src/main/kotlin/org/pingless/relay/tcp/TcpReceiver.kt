@@ -1,7 +1,9 @@
 package org.pingless.relay.tcp
 
 import org.pingless.relay.buffer.ByteQueue
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.laterOf
 
 /**
  * The app's bytes on their way to the server. In the usual case they are staged where they arrived and
@@ -9,17 +11,19 @@ import org.pingless.relay.wire.TcpSegment
  * A byte is never acknowledged unless it has been written or is held, so [deliver] comes before [confirm].
  */
 internal class TcpReceiver(
-    first: Int,
+    first: SequenceNumber,
     val capacity: Int,
     private val workspace: Workspace,
     private val sink: StreamSink,
     private val leastShare: Int = capacity,
 ) {
-    /** Its first [ready] bytes are in order; the rest are [islands] and the gaps before them. */
+    /** Its first [ready] bytes are in order; the rest are [outOfOrder] ranges and the gaps before them. */
     private val held = ByteQueue(workspace.pool)
-    private var islands: Islands? = null
-    private var next = first
-    private var finAt = 0
+    private var outOfOrder: OutOfOrderRanges? = null
+
+    /** The number after the last byte of data that has arrived in order. */
+    private var dataEnd = first
+    private var finAt = first
     private var finSeen = false
     private var sinkIsFull = false
 
@@ -36,16 +40,16 @@ internal class TcpReceiver(
     var finished = false
         private set
 
-    /** The number that the app's next new segment will have. */
-    val expected get() = if (finished) next + 1 else next
+    /** RCV.NXT: the number that the app's next new segment will have. A FIN takes up one. */
+    val rcvNxt get() = if (finished) dataEnd + 1 else dataEnd
 
     /** Whether the app may be told of all that has arrived. */
-    val isConfirmed get() = confirmed == next
+    val isConfirmed get() = confirmed == dataEnd
 
-    val acknowledgement get() = if (isConfirmed) expected else confirmed
+    val acknowledgement get() = if (isConfirmed) rcvNxt else confirmed
 
     /** Counted from [acknowledgement]. */
-    val window get() = minOf(limit, next - staged - confirmed + if (starved) 0 else maxOf(0, share - ready))
+    val window get() = minOf(limit, dataEnd - staged - confirmed + if (starved) 0 else maxOf(0, share - ready))
 
     /**
      * Halves with each sixteenth of the pool in use. Otherwise a few stuck uploads would take all there is, and
@@ -53,34 +57,34 @@ internal class TcpReceiver(
      */
     private val share: Int
         get() {
-            val fair = capacity shr 16 * workspace.pool.used / workspace.pool.capacity
-            return minOf(capacity, maxOf(leastShare, fair))
+            val sixteenthsUsed = 16 * workspace.pool.used / workspace.pool.capacity
+            return minOf(capacity, maxOf(leastShare, capacity shr sixteenthsUsed))
         }
 
     /** These bytes may yet be turned away. */
     private val staged get() = if (workspace.stagedBy === this) workspace.staged.size else 0
 
-    val hasGaps get() = !finished && islands?.isEmpty == false
+    val hasGaps get() = !finished && outOfOrder?.isEmpty == false
 
     fun describeGaps(header: TcpSegment) {
-        if (hasGaps) islands?.describe(header)
+        if (hasGaps) outOfOrder?.putSackBlocks(header)
     }
 
     fun take(segment: TcpSegment) {
         if (finished) return
         if (segment.length > 0) {
-            val staging = workspace.stagedBy === this && !workspace.staged.isFull && segment.sequence == next
+            val staging = workspace.stagedBy === this && !workspace.staged.isFull && segment.sequence == dataEnd
             if (!staging) workspace.stagedBy?.writeStaged()
             takePayload(segment)
         }
-        if (segment.has(TcpSegment.FIN) && segment.end - 1 - next in 0..capacity) {
+        if (segment.has(TcpSegment.FIN) && segment.end - 1 - dataEnd in 0..capacity) {
             finAt = segment.end - 1
             finSeen = true
         }
     }
 
     private fun takePayload(segment: TcpSegment) {
-        val ahead = segment.sequence - next
+        val ahead = segment.sequence - dataEnd
         if (ahead <= -segment.length || ahead >= capacity) return
         val known = maxOf(0, -ahead)
         val gap = maxOf(0, ahead)
@@ -89,7 +93,7 @@ internal class TcpReceiver(
         if (gap == 0 && held.size == 0 && !sinkIsFull) {
             workspace.staged.add(segment.offset + known, length)
             workspace.stagedBy = this
-            next += length
+            dataEnd += length
         } else if (!hold(gap, segment.offset + known, length) && gap == 0 && hasGaps) {
             // Filling the gaps takes no memory. While they are open, no byte can go out uncopied.
             hold(0, segment.offset + known, held.size - ready)
@@ -104,16 +108,21 @@ internal class TcpReceiver(
             starved = sinkIsFull
             return false
         }
-        if (gap > 0 && !(islands ?: Islands().also { islands = it }).add(next + gap, next + gap + length)) return false
+        if (gap > 0) {
+            val ranges = outOfOrder ?: OutOfOrderRanges().also { outOfOrder = it }
+            if (!ranges.add(dataEnd + gap, dataEnd + gap + length)) return false
+        }
         held.put(ready + gap, offset, length)
         val isAroundGap = hasGaps
         if (gap == 0) {
-            val reached = islands?.advance(next + length) ?: (next + length)
-            ready += reached - next
-            next = reached
+            val ranges = outOfOrder
+            // Not `?.` and `?:`, which would box the number.
+            val reached = if (ranges == null) dataEnd + length else ranges.advance(dataEnd + length)
+            ready += reached - dataEnd
+            dataEnd = reached
         }
         // Selective acknowledgements tell the app what is missing only if all that came before the gap is acknowledged.
-        if (isAroundGap) confirmed = next
+        if (isAroundGap) confirmed = dataEnd
         return true
     }
 
@@ -121,7 +130,7 @@ internal class TcpReceiver(
         val staged = workspace.staged
         var written = sink.write(staged)
         sinkIsFull = written < staged.size
-        next -= staged.size - written
+        dataEnd -= staged.size - written
         for (i in 0 until staged.count) {
             val skipped = minOf(written, staged.length(i))
             written -= skipped
@@ -150,12 +159,12 @@ internal class TcpReceiver(
             ready -= written
         }
         if (!sinkIsFull) starved = false
-        if (finSeen && next == finAt) finished = true
+        if (finSeen && dataEnd == finAt) finished = true
     }
 
     /** Lets all but the newest [unconfirmed] bytes be acknowledged, with a window of at most [limit]. */
     fun confirm(unconfirmed: Int, limit: Int) {
-        if (next - unconfirmed - confirmed > 0) confirmed = next - unconfirmed
+        confirmed = laterOf(confirmed, dataEnd - unconfirmed)
         this.limit = limit
     }
 

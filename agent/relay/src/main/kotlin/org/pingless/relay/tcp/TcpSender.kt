@@ -5,7 +5,9 @@ import org.pingless.relay.buffer.ChunkPool
 import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
 import org.pingless.relay.loop.SECOND
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.laterOf
 
 /**
  * The server's bytes on their way to the app. Only what the app's window admits is taken from the server,
@@ -13,20 +15,24 @@ import org.pingless.relay.wire.TcpSegment
  * The link is memory: it drops packets when a queue is full, but has no congestion to control.
  */
 internal class TcpSender(
-    first: Int,
+    first: SequenceNumber,
     private val segmentSize: Int,
     private val workspace: Workspace,
     private val output: Output,
 ) {
     fun interface Output {
         /** Sends a segment whose payload is in the workspace's slices. */
-        fun emit(sequence: Int, flags: Int)
+        fun emit(sequence: SequenceNumber, flags: Int)
     }
 
-    /** Starts at [acknowledged]. */
+    /** Starts at [sndUna]. */
     val queue = ByteQueue(workspace.pool)
-    private var acknowledged = first
-    private var window = 0
+
+    /** SND.UNA: the oldest number that the app has not yet confirmed. */
+    private var sndUna = first
+
+    /** SND.WND: how many bytes from [sndUna] on the app will take. */
+    private var sndWnd = 0
     private var finSent = false
     private var duplicateAcks = 0
 
@@ -38,30 +44,31 @@ internal class TcpSender(
     private var backoff = 0
     private var unanswered = 0
 
-    var next = first
+    /** SND.NXT: the number of the first byte that has never been sent. */
+    var sndNxt = first
         private set
 
     var deadline = NEVER
         private set
 
-    val isIdle get() = next == acknowledged
+    val isIdle get() = sndNxt == sndUna
 
     /** The number for a segment without data. The app would discard one beyond a window that it has shrunk. */
-    val nextInWindow get() = acknowledged + minOf(next - acknowledged, window)
+    val nextInWindow get() = sndUna + minOf(sndNxt - sndUna, sndWnd)
 
     val finished get() = finSent && isIdle
 
     /** Whether the app's kernel has ignored minutes of retransmissions. */
     val isAbandoned get() = unanswered > MAX_UNANSWERED
 
-    val isWindowShut get() = window == 0
+    val isWindowShut get() = sndWnd == 0
 
     /** How many bytes may be added to [queue] now. */
     fun space(): Int {
         if (finSent) return 0
         val pool = workspace.pool
         val share = if (pool.used > pool.capacity / 4 * 3) ChunkPool.CHUNK_SIZE else MAX_IN_FLIGHT
-        val wanted = minOf(window, share, MAX_SEGMENTS_IN_FLIGHT * segmentSize) - queue.size
+        val wanted = minOf(sndWnd, share, MAX_SEGMENTS_IN_FLIGHT * segmentSize) - queue.size
         // The share can fall below what the queue already has, even through the queue's own growth.
         val space = wanted.coerceIn(0, queue.spare + pool.free * ChunkPool.CHUNK_SIZE)
         // Whole segments only, unless so little is in flight that the acknowledgement that makes room may be delayed.
@@ -71,13 +78,13 @@ internal class TcpSender(
     /** Sends the bytes that were added to [queue], and after them a FIN if the stream has [ended]. */
     fun transmit(ended: Boolean, now: Long) {
         if (finSent) return
-        val start = next
+        val start = sndNxt
         finSent = ended
-        next = acknowledged + queue.size + (if (ended) 1 else 0)
-        if (next == start) return
-        val wasIdle = start == acknowledged
+        sndNxt = sndUna + queue.size + (if (ended) 1 else 0)
+        if (sndNxt == start) return
+        val wasIdle = start == sndUna
         var sequence = start
-        while (sequence != next) sequence = sendSegment(sequence)
+        while (sequence != sndNxt) sequence = sendSegment(sequence)
         if (wasIdle) backoff = 0
         deadline = if (wasIdle) now + timeout() else minOf(deadline, now + timeout())
     }
@@ -87,25 +94,25 @@ internal class TcpSender(
         if (isIdle && isWindowShut && deadline == NEVER) deadline = now + timeout()
     }
 
-    /** [newWindow] is in bytes. The caller has checked that the segment acknowledges nothing beyond [next]. */
+    /** [newWindow] is in bytes. The caller has checked that the segment acknowledges nothing beyond [sndNxt]. */
     fun onAcknowledgement(segment: TcpSegment, newWindow: Int, now: Long) {
-        val progress = segment.acknowledgement - acknowledged
+        val progress = segment.acknowledgement - sndUna
         if (progress < 0) return
-        val reopened = window == 0 && newWindow > 0
-        val repeated = progress == 0 && newWindow == window && segment.end == segment.sequence && !isIdle
-        window = newWindow
+        val reopened = sndWnd == 0 && newWindow > 0
+        val repeated = progress == 0 && newWindow == sndWnd && segment.end == segment.sequence && !isIdle
+        sndWnd = newWindow
         unanswered = 0
         duplicateAcks = if (repeated) duplicateAcks + 1 else 0
         queue.drop(minOf(progress, queue.size))
-        acknowledged += progress
-        if (lostUpTo - acknowledged < 0) lostUpTo = acknowledged
-        if (resentUpTo - acknowledged < 0) resentUpTo = acknowledged
+        sndUna += progress
+        lostUpTo = laterOf(lostUpTo, sndUna)
+        resentUpTo = laterOf(resentUpTo, sndUna)
         // A receiver that shut its window on bytes in flight has thrown them away.
-        if (reopened || (duplicateAcks == 3 && segment.sackBlocks == 0)) lostUpTo = next
-        if (reopened) resentUpTo = acknowledged
-        if (window > 0 && !isIdle) {
+        if (reopened || (duplicateAcks == 3 && segment.sackBlocks == 0)) lostUpTo = sndNxt
+        if (reopened) resentUpTo = sndUna
+        if (sndWnd > 0 && !isIdle) {
             // Two segments draw an acknowledgement at once, where the app's kernel may delay that for one.
-            if (lostUpTo != acknowledged) {
+            if (lostUpTo != sndUna) {
                 resend(2)
             } else if (reportsGap(segment)) {
                 resend(1)
@@ -119,7 +126,7 @@ internal class TcpSender(
 
     private fun reportsGap(segment: TcpSegment): Boolean {
         for (block in 0 until segment.sackBlocks) {
-            if (segment.sackEdges[2 * block] - acknowledged > 0) return true
+            if (segment.sackEdges[2 * block] > sndUna) return true
         }
         return false
     }
@@ -130,8 +137,8 @@ internal class TcpSender(
         if (isIdle) {
             probe()
         } else {
-            lostUpTo = next
-            resentUpTo = acknowledged
+            lostUpTo = sndNxt
+            resentUpTo = sndUna
             resend(1)
         }
         deadline = now + timeout()
@@ -140,20 +147,20 @@ internal class TcpSender(
     /** An old sequence number makes the app's kernel answer: with its window, or with a reset if the socket is gone. */
     fun probe() {
         workspace.slices.clear()
-        output.emit(acknowledged - 1, 0)
+        output.emit(sndUna - 1, 0)
     }
 
     /** Makes sure that the oldest [segments] have been sent again. */
     private fun resend(segments: Int) {
-        while (resentUpTo != next && resentUpTo - acknowledged <= (segments - 1) * segmentSize) {
+        while (resentUpTo != sndNxt && resentUpTo - sndUna <= (segments - 1) * segmentSize) {
             workspace.retransmissions++
             resentUpTo = sendSegment(resentUpTo)
         }
     }
 
     /** Returns the sequence number after the segment. */
-    private fun sendSegment(sequence: Int): Int {
-        val position = sequence - acknowledged
+    private fun sendSegment(sequence: SequenceNumber): SequenceNumber {
+        val position = sequence - sndUna
         val length = minOf(segmentSize, queue.size - position)
         queue.locate(position, length, workspace.slices)
         val fin = finSent && position + length == queue.size
@@ -164,7 +171,7 @@ internal class TcpSender(
     }
 
     private fun timeout(): Long {
-        val answerIsDueAtOnce = queue.size > 2 * segmentSize || resentUpTo != acknowledged
+        val answerIsDueAtOnce = queue.size > 2 * segmentSize || resentUpTo != sndUna
         val base = if (answerIsDueAtOnce && !isWindowShut) PROMPT_ACK_TIMEOUT else DELAYED_ACK_TIMEOUT
         return minOf(base shl minOf(backoff, MAX_UNANSWERED), MAX_TIMEOUT)
     }

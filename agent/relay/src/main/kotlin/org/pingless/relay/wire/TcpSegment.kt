@@ -4,8 +4,9 @@ import java.nio.ByteBuffer
 
 /** A TCP header's fields: one that was just parsed, or one that is about to be written. */
 internal class TcpSegment {
-    var sequence = 0
-    var acknowledgement = 0
+    /** RFC 9293's SEG.SEQ and SEG.ACK. */
+    var sequence = SequenceNumber.ZERO
+    var acknowledgement = SequenceNumber.ZERO
     var flags = 0
 
     /** As on the wire, before scaling. */
@@ -25,7 +26,7 @@ internal class TcpSegment {
     var echoedTimestamp = 0
 
     /** Pairs of first and one-past-last sequence numbers. */
-    val sackEdges = IntArray(2 * MAX_SACK_BLOCKS)
+    val sackEdges = SequenceArray(2 * MAX_SACK_BLOCKS)
     var sackBlocks = 0
 
     /** Where a parsed segment's payload lies. */
@@ -41,7 +42,7 @@ internal class TcpSegment {
     val end get() = sequence + length + (if (has(SYN)) 1 else 0) + (if (has(FIN)) 1 else 0)
 
     /** Makes this a header without options. */
-    fun set(sequence: Int, acknowledgement: Int, flags: Int, window: Int): TcpSegment {
+    fun set(sequence: SequenceNumber, acknowledgement: SequenceNumber, flags: Int, window: Int): TcpSegment {
         this.sequence = sequence
         this.acknowledgement = acknowledgement
         this.flags = flags
@@ -65,7 +66,7 @@ internal class TcpSegment {
         val header = (memory.u8(at + 12) ushr 4) * 4
         if (header < HEADER || header > packet.length) return false
         packet.parsePorts()
-        set(memory.i32(at + 4), memory.i32(at + 8), memory.u8(at + 13), memory.u16(at + 14))
+        set(memory.sequenceAt(at + 4), memory.sequenceAt(at + 8), memory.u8(at + 13), memory.u16(at + 14))
         urgentPointer = memory.u16(at + 18)
         offset = at + header
         length = packet.length - header
@@ -99,7 +100,7 @@ internal class TcpSegment {
 
                 kind == SACK -> {
                     sackBlocks = (size - 2) / 8
-                    for (i in 0 until 2 * sackBlocks) sackEdges[i] = memory.i32(at + 2 + 4 * i)
+                    for (i in 0 until 2 * sackBlocks) sackEdges[i] = memory.sequenceAt(at + 2 + 4 * i)
                 }
             }
             at += size
@@ -118,15 +119,17 @@ internal class TcpSegment {
         if (windowShift >= 0) at = memory.putOption(at, 0x01000300 or (WINDOW_SCALE shl 16) or windowShift)
         if (sackPermitted) at = memory.putOption(at, 0x01010002 or (SACK_PERMITTED shl 8))
         if (sackBlocks > 0) at = memory.putOption(at, 0x01010000 or (SACK shl 8) or (2 + 8 * sackBlocks))
-        for (i in 0 until 2 * sackBlocks) at = memory.putOption(at, sackEdges[i])
+        for (i in 0 until 2 * sackBlocks) at = memory.putOption(at, sackEdges[i].bits)
         val size = at - start
         memory.putI32(start, (sourcePort shl 16) or destinationPort)
-        memory.putI32(start + 4, sequence)
-        memory.putI32(start + 8, acknowledgement)
-        memory.putI32(start + 12, (size / 4 shl 28) or (flags shl 16) or window)
+        memory.putI32(start + 4, sequence.bits)
+        memory.putI32(start + 8, acknowledgement.bits)
+        memory.putI32(start + 12, ((size / 4) shl 28) or (flags shl 16) or window)
         memory.putI32(start + CHECKSUM, 0)
         return size
     }
+
+    private fun ByteBuffer.sequenceAt(at: Int) = SequenceNumber(i32(at))
 
     private fun ByteBuffer.putOption(at: Int, word: Int): Int {
         putI32(at, word)

@@ -157,10 +157,10 @@ internal class ModelApp(
         val window = (edge - expected + (1 shl shift) - 1) shr shift
         edge = expected + (window shl shift)
         lastAck = expected
-        output(Segment(seq, expected, length, flags, window, if (options.sack) islands() else emptyList()))
+        output(Segment(seq, expected, length, flags, window, if (options.sack) sackBlocks() else emptyList()))
     }
 
-    private fun islands() = generateSequence(expected to expected) { (_, end) ->
+    private fun sackBlocks() = generateSequence(expected to expected) { (_, end) ->
         arrived.nextSetBit(end).takeIf { it > 0 }?.let { it to arrived.nextClearBit(it) }
     }.drop(1).take(3).toList()
 

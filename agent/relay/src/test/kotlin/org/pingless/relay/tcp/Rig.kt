@@ -7,11 +7,13 @@ import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.NEVER
 import org.pingless.relay.relayMemory
 import org.pingless.relay.tcp.TcpConnection.State
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 import org.pingless.relay.wire.TcpSegment.Companion.ACK
 import org.pingless.relay.wire.TcpSegment.Companion.FIN
 import org.pingless.relay.wire.TcpSegment.Companion.RST
 import org.pingless.relay.wire.TcpSegment.Companion.SYN
+import org.pingless.relay.wire.usedSackEdges
 import java.util.Arrays
 import kotlin.test.assertEquals
 import kotlin.test.assertTrue
@@ -109,16 +111,19 @@ internal class Flow(private val rig: Rig, val options: SynOptions = SynOptions()
     private var highestSent = 1
     private var windowEdge = 1
 
+    val irs = SequenceNumber(options.appIsn)
+    val iss = SequenceNumber(options.relayIsn)
+
     val connection = TcpConnection(
         Opening(
-            TcpSegment().set(options.appIsn, 0, SYN, 0xffff).apply {
+            TcpSegment().set(irs, SequenceNumber.ZERO, SYN, 0xffff).apply {
                 maxSegmentSize = options.mss
                 windowShift = options.shift
                 sackPermitted = options.sack
                 hasTimestamps = options.timestamps
             },
         ),
-        options.relayIsn,
+        iss,
         SegmentSizes(fromApp = options.linkMss, toApp = options.downloadMss),
         rig.workspace,
         ::onEmitted,
@@ -131,19 +136,19 @@ internal class Flow(private val rig: Rig, val options: SynOptions = SynOptions()
     }
 
     fun parsed(segment: Segment) = TcpSegment().apply {
-        set(options.appIsn + segment.seq, options.relayIsn + segment.ack, segment.flags, segment.window)
+        set(irs + segment.seq, iss + segment.ack, segment.flags, segment.window)
         length = segment.length
         hasTimestamps = options.timestamps
         timestamp = segment.timestamp
         sackBlocks = segment.sacks.size
-        segment.sacks.flatMap { it.toList() }.forEachIndexed { i, edge -> sackEdges[i] = options.relayIsn + edge }
+        segment.sacks.flatMap { it.toList() }.forEachIndexed { i, edge -> sackEdges[i] = iss + edge }
     }
 
     fun take(segment: Segment) {
         val parsed = parsed(segment)
         parsed.offset = rig.place(this, segment.length)
         for (i in 0 until segment.length) bytes[parsed.offset + i] = byteAt(segment.seq + i, fromApp = true)
-        val inReach = parsed.sequence - connection.receiver.expected <= connection.receiver.capacity + 1
+        val inReach = parsed.sequence - connection.receiver.rcvNxt <= connection.receiver.capacity + 1
         if (segment.flags and (SYN or RST or ACK) == ACK && segment.ack in highestAckTaken..highestSent && inReach) {
             highestAckTaken = segment.ack
             windowEdge = segment.ack + (segment.window shl maxOf(0, options.shift))
@@ -220,10 +225,10 @@ internal class Flow(private val rig: Rig, val options: SynOptions = SynOptions()
     }
 
     private fun onEmitted(header: TcpSegment, payload: Slices) {
-        val edges = header.sackEdges.map { it - options.appIsn }
+        val edges = header.usedSackEdges().map { it - irs }
         val segment = Segment(
-            seq = header.sequence - options.relayIsn,
-            ack = header.acknowledgement - options.appIsn,
+            seq = header.sequence - iss,
+            ack = header.acknowledgement - irs,
             length = payload.size,
             flags = header.flags,
             window = header.window,

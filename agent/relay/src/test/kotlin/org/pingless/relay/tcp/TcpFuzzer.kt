@@ -60,9 +60,9 @@ internal object TcpFuzzer {
             in 192..247 -> choices.short().toShort().toInt()
             else -> choices.int()
         }
-        val sent = flow.connection.sender.next - flow.options.relayIsn
+        val sent = flow.connection.sender.sndNxt - flow.iss
         return Segment(
-            seq = near(flow.connection.receiver.acknowledgement - flow.options.appIsn),
+            seq = near(flow.connection.receiver.acknowledgement - flow.irs),
             ack = near(sent - choices.oneOf(0, flow.connection.sender.queue.size)),
             length = choices.oneOf(0, 1, 0xff, 0xfff, 0x7fff) and choices.short(),
             flags = when (choices.byte()) {

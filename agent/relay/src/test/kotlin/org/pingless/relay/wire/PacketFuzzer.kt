@@ -33,8 +33,11 @@ internal object PacketFuzzer {
     }
 }
 
-internal fun TcpSegment.fields() = listOf(sequence, acknowledgement, flags, window, maxSegmentSize, windowShift) +
-    sackPermitted + sackEdges.take(2 * sackBlocks)
+internal fun TcpSegment.usedSackEdges() = List(2 * sackBlocks) { sackEdges[it] }
+
+internal fun TcpSegment.fields() =
+    listOf(sequence.bits, acknowledgement.bits, flags, window, maxSegmentSize, windowShift, sackPermitted) +
+        usedSackEdges().map { it.bits }
 
 internal fun TcpSegment.writtenAndRead(): TcpSegment {
     val packets = Packets(ipv6 = false)

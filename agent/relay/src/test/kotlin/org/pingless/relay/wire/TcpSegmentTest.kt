@@ -47,14 +47,15 @@ class TcpSegmentTest {
 
     @Test
     fun `a written header parses back`() = forSeeds(2000) { random ->
-        segment.set(random.nextInt(), random.nextInt(), random.nextInt(256) and FIN.inv(), random.nextInt(65536))
+        fun anyNumber() = SequenceNumber(random.nextInt())
+        segment.set(anyNumber(), anyNumber(), random.nextInt(256) and FIN.inv(), random.nextInt(65536))
         if (segment.has(SYN)) {
             segment.maxSegmentSize = random.oneOf(0, random.nextInt(65536))
             segment.windowShift = random.nextInt(-1, 15)
             segment.sackPermitted = random.nextBoolean()
         } else {
             segment.sackBlocks = random.nextInt(5)
-            for (i in segment.sackEdges.indices) segment.sackEdges[i] = random.nextInt()
+            for (i in 0 until 2 * segment.sackBlocks) segment.sackEdges[i] = anyNumber()
         }
         assertEquals(segment.fields(), segment.writtenAndRead().fields())
     }

@@ -1,25 +1,29 @@
 package org.pingless.relay.tcp
 
+import org.pingless.relay.wire.SequenceArray
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.earlierOf
+import org.pingless.relay.wire.laterOf
 
 /** The ranges of sequence numbers that have arrived beyond a gap: sorted, apart, and at most [CAPACITY]. */
-internal class Islands {
-    private val starts = IntArray(CAPACITY)
-    private val ends = IntArray(CAPACITY)
+internal class OutOfOrderRanges {
+    private val starts = SequenceArray(CAPACITY)
+    private val ends = SequenceArray(CAPACITY)
     private var count = 0
     private var newest = 0
 
     val isEmpty get() = count == 0
 
-    /** Returns false if the range would be one island too many. */
-    fun add(start: Int, end: Int): Boolean {
+    /** Adds a range, merging it with those that it touches. Returns false if there is no room for it. */
+    fun add(start: SequenceNumber, end: SequenceNumber): Boolean {
         var first = 0
-        while (first < count && ends[first] - start < 0) first++
+        while (first < count && ends[first] < start) first++
         var last = first
-        while (last < count && starts[last] - end <= 0) last++
+        while (last < count && starts[last] <= end) last++
         if (first == last && count == CAPACITY) return false
-        val mergedStart = if (first < last && starts[first] - start < 0) starts[first] else start
-        val mergedEnd = if (first < last && ends[last - 1] - end > 0) ends[last - 1] else end
+        val mergedStart = if (first < last) earlierOf(starts[first], start) else start
+        val mergedEnd = if (first < last) laterOf(ends[last - 1], end) else end
         shift(from = last, to = first + 1)
         starts[first] = mergedStart
         ends[first] = mergedEnd
@@ -27,21 +31,18 @@ internal class Islands {
         return true
     }
 
-    /** Removes the islands that [next] has reached, and returns the first number that is then missing. */
-    fun advance(next: Int): Int {
+    /** Removes the ranges that [next] has reached, and returns the first number that is then missing. */
+    fun advance(next: SequenceNumber): SequenceNumber {
         var missing = next
         var reached = 0
-        while (reached < count && starts[reached] - missing <= 0) {
-            if (ends[reached] - missing > 0) missing = ends[reached]
-            reached++
-        }
+        while (reached < count && starts[reached] <= missing) missing = laterOf(missing, ends[reached++])
         shift(from = reached, to = 0)
         newest = maxOf(0, newest - reached)
         return missing
     }
 
     /** Adds SACK blocks, the newest first as RFC 2018 asks. */
-    fun describe(header: TcpSegment) {
+    fun putSackBlocks(header: TcpSegment) {
         header.sackBlocks = minOf(count, TcpSegment.MAX_SACK_BLOCKS)
         for (block in 0 until header.sackBlocks) {
             val index = (newest - block + count) % count
@@ -51,8 +52,8 @@ internal class Islands {
     }
 
     private fun shift(from: Int, to: Int) {
-        starts.copyInto(starts, to, from, count)
-        ends.copyInto(ends, to, from, count)
+        starts.move(from, count, to)
+        ends.move(from, count, to)
         count += to - from
     }
 

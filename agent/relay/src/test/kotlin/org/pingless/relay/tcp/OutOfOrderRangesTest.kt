@@ -4,21 +4,23 @@ import org.pingless.relay.chance
 import org.pingless.relay.forSeeds
 import org.pingless.relay.nextSequence
 import org.pingless.relay.oneOf
+import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
+import org.pingless.relay.wire.usedSackEdges
 import java.util.BitSet
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertTrue
 
-class IslandsTest {
+class OutOfOrderRangesTest {
     private fun BitSet.runs() = generateSequence(0 to 0) { (_, end) ->
         nextSetBit(end).takeIf { it >= 0 }?.let { it to nextClearBit(it) }
     }.drop(1).toList()
 
     @Test
-    fun `islands behave as a set of numbers with at most sixteen runs`() = forSeeds(300) { random ->
-        val base = random.nextSequence(500)
-        val islands = Islands()
+    fun `the ranges behave as a set of numbers with at most sixteen runs`() = forSeeds(300) { random ->
+        val base = SequenceNumber(random.nextSequence(500))
+        val ranges = OutOfOrderRanges()
         var model = BitSet()
         var next = 0
         val header = TcpSegment()
@@ -28,18 +30,18 @@ class IslandsTest {
                 val reached = next + 1 + random.nextInt(100)
                 next = model.nextClearBit(reached)
                 model.clear(0, next)
-                assertEquals(base + next, islands.advance(base + reached))
+                assertEquals(base + next, ranges.advance(base + reached))
             } else {
                 val start = next + 1 + random.nextInt(400)
                 val end = start + 1 + random.nextInt(random.oneOf(3, 3, 30))
                 val grown = (model.clone() as BitSet).apply { set(start, end) }
                 val fits = grown.runs().size <= 16
-                assertEquals(fits, islands.add(base + start, base + end))
+                assertEquals(fits, ranges.add(base + start, base + end))
                 if (fits) model = grown.also { newest = start }
             }
-            islands.describe(header)
-            val blocks = header.sackEdges.take(2 * header.sackBlocks).chunked(2) { it[0] - base to it[1] - base }
-            assertEquals(model.isEmpty, islands.isEmpty)
+            ranges.putSackBlocks(header)
+            val blocks = header.usedSackEdges().chunked(2) { it[0] - base to it[1] - base }
+            assertEquals(model.isEmpty, ranges.isEmpty)
             assertEquals(minOf(4, model.runs().size), blocks.toSet().size)
             assertTrue(model.runs().containsAll(blocks))
             newest?.let { assertTrue(it in blocks[0].first until blocks[0].second) }
