@@ -16,7 +16,7 @@ import java.util.concurrent.ConcurrentHashMap
 internal class TestApplication : PinglessApplication() {
     val keys = SoftwareKeys()
     val clock = RunningClock()
-    val watchdog = QuickBeats()
+    val watchdog = QuickHeartbeats()
 
     override fun createContainer() = Pingless(this, keys, clock, watchdog = watchdog)
 
@@ -32,10 +32,10 @@ internal class TestApplication : PinglessApplication() {
 }
 
 /** Patient until a test means the relay to hang, so that a busy machine fails no test. */
-internal class QuickBeats : WatchdogPace() {
-    override val beatMs = 50L
+internal class QuickHeartbeats : WatchdogPace() {
+    override val heartbeatMs = 50L
 
-    @Volatile override var hungAfterBeats = Int.MAX_VALUE
+    @Volatile override var hungAfterHeartbeats = Int.MAX_VALUE
 }
 
 internal class SoftwareKeys : DeviceKeys {

@@ -1,6 +1,6 @@
 package org.pingless.measure
 
-import org.pingless.measure.tls.Records
+import org.pingless.measure.tls.RecordLayer
 import org.pingless.relay.api.ConnectionObserver
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.Handshake
@@ -14,7 +14,7 @@ internal class Connection(val path: FlowPath, private val offer: (Event) -> Bool
     @Volatile var isRead = true
 
     /** These belong to the measuring thread. */
-    var start: Start? = null
+    var start: AttemptStart? = null
     var dns: DnsStream? = null
 
     override fun settled(handshake: Handshake) {
@@ -24,7 +24,7 @@ internal class Connection(val path: FlowPath, private val offer: (Event) -> Bool
     override fun wantedBytes() = if (isRead) unread else 0
 
     override fun streamed(fromApp: Boolean, bytes: ByteArray, nanos: Long) {
-        val isNoTls = isFirst && !path.isDns && !(fromApp && bytes[0].toInt() == Records.HANDSHAKE)
+        val isNoTls = isFirst && !path.isDns && !(fromApp && bytes[0].toInt() == RecordLayer.HANDSHAKE)
         isFirst = false
         // After a gap the rest of a stream cannot be read.
         unread = if (!isNoTls && offer(Event.Streamed(this, fromApp, bytes, nanos))) unread - bytes.size else 0

@@ -12,13 +12,17 @@ import org.xbill.DNS.Rcode
 import java.net.InetAddress
 
 /** Pairs DNS queries with their answers, and writes one record for each query. */
-internal class DnsQueries(private val device: Device, private val names: Names, private val sink: MeasurementSink) {
+internal class DnsQueries(
+    private val device: Device,
+    private val names: DnsNameCache,
+    private val sink: MeasurementSink,
+) {
     /** One app's socket and one resolver. */
     data class Channel(val path: FlowPath, val isTcp: Boolean)
 
     private data class Key(val channel: Channel, val id: Int, val question: Question)
 
-    private class Query(val key: Key, val start: Start, val firstSent: Long) {
+    private class Query(val key: Key, val start: AttemptStart, val firstSent: Long) {
         var lastSent = firstSent
         var repeated = false
 
@@ -31,7 +35,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
 
     val deadline: Long? get() = pending.values.firstOrNull()?.let { it.lastSent + PATIENCE_NANOS }
 
-    fun onQuery(channel: Channel, bytes: ByteArray, start: Start, nanos: Long) {
+    fun onQuery(channel: Channel, bytes: ByteArray, start: AttemptStart, nanos: Long) {
         val message = DnsMessage.parse(bytes)?.takeUnless { it.isAnswer } ?: return
         val key = Key(channel, message.id, message.question ?: return)
         val earlier = pending.remove(key)?.apply {
@@ -45,7 +49,7 @@ internal class DnsQueries(private val device: Device, private val names: Names, 
         val message = DnsMessage.parse(bytes)?.takeIf { it.isAnswer } ?: return
         val key = message.question?.let { Key(channel, message.id, it) } ?: keyWithId(channel, message.id)
         val query = pending.remove(key)
-        if (query == null) return names.doubt(message.question?.domain ?: return, message.addresses, nanos)
+        if (query == null) return names.learnUnmatched(message.question?.domain ?: return, message.addresses, nanos)
         val outcome = when (message.code) {
             Rcode.NOERROR -> Outcome.OUTCOME_OK
             Rcode.NXDOMAIN -> Outcome.OUTCOME_NXDOMAIN

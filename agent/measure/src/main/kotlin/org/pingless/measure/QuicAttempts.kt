@@ -12,8 +12,8 @@ import org.pingless.schema.Outcome
 import org.pingless.schema.Timing
 
 /** Sorts datagrams into QUIC connection attempts, several of which may share a socket, and writes their records. */
-internal class QuicAttempts(private val names: Names, private val sink: MeasurementSink) {
-    private class Attempt(val path: FlowPath, val reader: QuicReader, val start: Start) {
+internal class QuicAttempts(private val names: DnsNameCache, private val sink: MeasurementSink) {
+    private class Attempt(val path: FlowPath, val reader: QuicReader, val start: AttemptStart) {
         var end = start.deviceState
         var lastPacketAt = 0L
 
@@ -34,7 +34,7 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
         return canBegin(packet, event) && byPath[event.path].orEmpty().none { it.reader.knows(packet.destination) }
     }
 
-    fun onSent(event: Event.Sent, start: () -> Start) {
+    fun onSent(event: Event.Sent, start: () -> AttemptStart) {
         for (packet in QuicPacket.split(event.payload)) {
             val attempts = byPath[event.path].orEmpty()
             val attempt = attempts.lastOrNull { it.reader.onClientPacket(packet, event.nanos) } ?: when {
@@ -80,7 +80,7 @@ internal class QuicAttempts(private val names: Names, private val sink: Measurem
         (packet.type == PacketType.INITIAL || packet.type == PacketType.UNKNOWN_VERSION) &&
             event.payload.size >= MIN_FIRST_DATAGRAM && packet.destination.size >= MIN_FIRST_ID
 
-    private fun begin(packet: QuicPacket, event: Event.Sent, start: Start): Attempt? {
+    private fun begin(packet: QuicPacket, event: Event.Sent, start: AttemptStart): Attempt? {
         val reader = QuicReader(packet, event.nanos)
         if (!reader.onClientPacket(packet, event.nanos)) return null
         if (!makeRoom(all, MAX_ATTEMPTS) || !makeRoom(byPath[event.path].orEmpty(), MAX_ATTEMPTS_PER_PATH)) {

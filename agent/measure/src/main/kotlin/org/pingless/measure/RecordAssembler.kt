@@ -4,7 +4,7 @@ import org.pingless.relay.api.FlowPath
 
 /** The measuring thread's work: finds owners, and hands each event to the reader of its protocol. */
 internal class RecordAssembler(private val device: Device, private val sink: MeasurementSink) {
-    private val names = Names()
+    private val names = DnsNameCache()
     private val tcp = TcpAttempts(names, sink)
     private val dns = DnsQueries(device, names, sink)
     private val quic = QuicAttempts(names, sink)
@@ -93,14 +93,14 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         if (stream.size >= Connection.MAX_DNS_STREAM_BYTES) dns.discard(channel)
     }
 
-    private fun connectionStart(event: Event.Opening): Start {
+    private fun connectionStart(event: Event.Opening): AttemptStart {
         val address = event.socket.remote.address
         return start(event, event.owner, names.find(event.owner, address, event.nanos), device.isOnLink(address))
     }
 
-    private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false): Start {
+    private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false): AttemptStart {
         val timeMs = System.currentTimeMillis() - (System.nanoTime() - event.nanos) / 1_000_000
-        return Start(timeMs, event.deviceState, owner, name, isOnLink)
+        return AttemptStart(timeMs, event.deviceState, owner, name, isOnLink)
     }
 
     private fun overUdp(path: FlowPath) = DnsQueries.Channel(path, isTcp = false)

@@ -1,6 +1,6 @@
 package org.pingless.measure
 
-import org.pingless.measure.quic.QuicSieve
+import org.pingless.measure.quic.HandshakeFilter
 import org.pingless.relay.api.ConnectionObserver
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.OwnerQuery
@@ -27,9 +27,9 @@ class Recorder internal constructor(
 
     private val queue = EventQueue(queueBytes)
     private val conditions = Conditions(device)
-    private val sieve = QuicSieve()
-    private var isHolding = false
-    private var hasNews = false
+    private val quicHandshakes = HandshakeFilter()
+    private var isWakeUpDeferred = false
+    private var needsWakeUp = false
 
     /** Completes when the measuring thread ends: exceptionally, unless [close] was the reason. */
     val stopped = CompletableFuture<Unit>()
@@ -53,15 +53,15 @@ class Recorder internal constructor(
     /** Call it, on any thread, before the first traffic and whenever the device has changed network. */
     fun onNetwork(isCellular: Boolean) = conditions.onNetwork(isCellular)
 
-    override fun holdNews() {
-        isHolding = true
+    override fun deferWakeUp() {
+        isWakeUpDeferred = true
     }
 
-    override fun hasNews() = hasNews
+    override fun needsWakeUp() = needsWakeUp
 
-    override fun releaseNews() {
-        isHolding = false
-        hasNews = false
+    override fun wakeUp() {
+        isWakeUpDeferred = false
+        needsWakeUp = false
         queue.wake()
     }
 
@@ -81,7 +81,7 @@ class Recorder internal constructor(
     }
 
     override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
-        port == DNS_PORT || sieve.wants(fromApp, flow, memory, offset, length)
+        port == DNS_PORT || quicHandshakes.wants(fromApp, flow, memory, offset, length)
 
     override fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {
         offer(Event.Sent(path, payload, nanos))
@@ -104,7 +104,7 @@ class Recorder internal constructor(
     private fun offer(event: Event): Boolean {
         event.deviceState = conditions.now()
         val isQueued = queue.offer(event)
-        if (isHolding) hasNews = true else queue.wake()
+        if (isWakeUpDeferred) needsWakeUp = true else queue.wake()
         return isQueued
     }
 

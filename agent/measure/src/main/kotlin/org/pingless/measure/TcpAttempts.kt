@@ -10,7 +10,7 @@ import org.pingless.schema.Outcome
 import org.pingless.schema.Timing
 
 /** Writes one record for each TCP attempt. An established one waits, as a TLS handshake may follow. */
-internal class TcpAttempts(private val names: Names, private val sink: MeasurementSink) {
+internal class TcpAttempts(private val names: DnsNameCache, private val sink: MeasurementSink) {
     private class Waiting(val connection: Connection, val handshake: Handshake, var end: DeviceState, var due: Long) {
         var tls: TlsReader? = null
     }
@@ -73,7 +73,7 @@ internal class TcpAttempts(private val names: Names, private val sink: Measureme
         )
     }
 
-    private fun plainMeasurement(waiting: Waiting, start: Start): Measurement {
+    private fun plainMeasurement(waiting: Waiting, start: AttemptStart): Measurement {
         val handshake = waiting.handshake
         val result = handshake.result
         // The kernel has no sample of a refusal, so that is timed by the relay's clock.

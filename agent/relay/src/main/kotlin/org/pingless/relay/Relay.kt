@@ -53,7 +53,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
             if (context.kernel.setNonBlocking(tunFd) < 0 || !loop.watch(tunFd, Ready.IN, reader)) {
                 throw IOException("descriptor $tunFd cannot be polled as a TUN")
             }
-            tcp.askAfterApps()
+            tcp.probeApps()
         }
         if (!posted) context.kernel.close(tunFd)
     }
@@ -113,12 +113,12 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
 
     private fun serve() {
         val observer = context.observer
-        observer.holdNews()
+        observer.deferWakeUp()
         loop.turn(maySleep = true)
-        if (!observer.hasNews()) return
+        if (!observer.needsWakeUp()) return
         val since = loop.now
         while (running && loop.now - since < MILLISECOND && loop.turn(maySleep = false)) continue
-        observer.releaseNews()
+        observer.wakeUp()
     }
 
     private fun shutDown() = try {

@@ -46,7 +46,7 @@ class RecordWriter(
     /** Null while time does not count as coverage. Guarded by this object's monitor. */
     private var sessions = network?.let { SignalSessions(it, networkKey) }
 
-    @Volatile private var stay = sessions?.at(network?.signal_dbm) ?: Stay(Session())
+    @Volatile private var session = sessions?.at(network?.signal_dbm) ?: OpenSession(Session())
 
     /** When [held] must be written, by the clock that runs on during sleep. */
     @Volatile private var dueSinceBootMs = Long.MAX_VALUE
@@ -62,7 +62,7 @@ class RecordWriter(
             LockSupport.unpark(worker)
         }
 
-    /** Guarded by this object's monitor, as are changes of [stay]. */
+    /** Guarded by this object's monitor, as are changes of [session]. */
     private var coveredUntilMs = clock.sinceBootMs()
 
     // These belong to the writer's thread.
@@ -95,7 +95,7 @@ class RecordWriter(
             return countDropped(1)
         }
         val now = clock.now()
-        queue.add(Entry.Attempt(measurement, stay, now))
+        queue.add(Entry.Attempt(measurement, session, now))
         val isOverdue = now.sinceBootMs >= dueSinceBootMs
         if (wakeOnArrival || isOverdue || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
     }
@@ -122,7 +122,7 @@ class RecordWriter(
     /** Gives later records this signal, or none. It leaves no trace in coverage, and causes no commit. */
     @Synchronized
     fun changeSignal(signalDbm: Int?) {
-        sessions?.let { stay = it.at(signalDbm) }
+        sessions?.let { session = it.at(signalDbm) }
     }
 
     /** Returns once everything submitted so far is stored, or counted as lost. It makes no empty commit. */

@@ -23,7 +23,7 @@ class CsvTest {
 
     private fun csv(records: List<Measurement>, session: Session = Session()): List<String> {
         val device = TestDevice(folder.newFolder())
-        val stay = Stay(session)
+        val stay = OpenSession(session)
         device.append(*records.map { device.attempt(it, stay) }.toTypedArray())
         val text = buildString { assertEquals(records.size.toLong(), device.openStore().writeCsv(this)) }
         return text.removeSuffix("\r\n").split("\r\n")

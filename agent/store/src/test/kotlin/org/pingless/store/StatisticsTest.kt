@@ -37,10 +37,10 @@ class StatisticsTest {
     @get:Rule val folder = TemporaryFolder()
     private val device by lazy { TestDevice(folder.root, capacity = 10_000) }
     private val statistics by lazy { Statistics(device.openStore()) }
-    private val wifi = Stay(Session(network = NETWORK_TYPE_WIFI))
-    private val cellular = Stay(Session(network = NETWORK_TYPE_CELLULAR))
+    private val wifi = OpenSession(Session(network = NETWORK_TYPE_WIFI))
+    private val cellular = OpenSession(Session(network = NETWORK_TYPE_CELLULAR))
 
-    private fun store(records: List<Measurement>, stay: Stay = wifi) =
+    private fun store(records: List<Measurement>, stay: OpenSession = wifi) =
         device.append(*records.map { device.attempt(it, stay) }.toTypedArray())
 
     private fun connect(ms: Int, agoMs: Long = 0) = CONNECT.copy(timeMs = START_MS - agoMs, rttUs = ms * 1000L)

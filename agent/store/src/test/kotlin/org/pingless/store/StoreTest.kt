@@ -52,7 +52,7 @@ class StoreTest {
     }
 
     @Test fun `a full store drops its oldest records with their sessions, and counts them`() {
-        device.measure(1..200, Stay(Session()))
+        device.measure(1..200, OpenSession(Session()))
         assertEquals(0, device.openStore().droppedRecords)
         device.measure(201..450)
         assertEquals((253..450).toList(), device.records().map { it.port })
@@ -62,7 +62,7 @@ class StoreTest {
 
     @Test fun `retention deletes by age, and keeps the sessions of all that is left`() {
         val device = TestDevice(folder.newFolder())
-        val stays = List(4) { Stay(Session()) }
+        val stays = List(4) { OpenSession(Session()) }
         device.append(device.attempt(CONNECT.copy(port = 9, timeMs = START_MS + 86_400_000), stays[0]))
         device.measure(1..9_000, stays[1])
         val limit = device.clock.wallMs()
@@ -89,7 +89,7 @@ class StoreTest {
         val writers = List(4) { writer ->
             Callable {
                 together.await()
-                repeat(10) { device.append(device.attempt(CONNECT.copy(port = writer * 10 + it), Stay(Session()))) }
+                repeat(10) { device.append(device.attempt(CONNECT.copy(port = writer * 10 + it), OpenSession(Session()))) }
             }
         }
         pool.invokeAll(writers).forEach { it.get() }

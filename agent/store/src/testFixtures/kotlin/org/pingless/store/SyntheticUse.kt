@@ -17,9 +17,9 @@ fun TestDevice.simulateUse(store: Store, count: Int, spanMs: Long, apps: Int, do
     val random = Random(1)
     val startMs = clock.uptimeMs
     val networks = listOf(NetworkType.NETWORK_TYPE_WIFI, NetworkType.NETWORK_TYPE_CELLULAR)
-    var stay = Stay(Session())
+    var stay = OpenSession(Session())
     (0 until count).asSequence().map { index ->
-        if (index % 50 == 0) stay = Stay(Session(network = networks[index / 50 % 2]))
+        if (index % 50 == 0) stay = OpenSession(Session(network = networks[index / 50 % 2]))
         clock.uptimeMs = startMs + spanMs * (index + 1) / count
         val app = random.nextInt(apps)
         val rttUs = ((15_000 + 3_000 * app) * exp(0.5 * random.nextGaussian())).toLong()

@@ -52,7 +52,7 @@ class TestClock : DeviceClock {
 open class TestDevice(folder: File, private val capacity: Long = 100_000, private val study: Sharing.Factory? = null) {
     val file = File(folder, "store.sqlite")
     val clock = TestClock()
-    private val stay = Stay(Session())
+    private val stay = OpenSession(Session())
 
     fun driver(vararg pragmas: Pair<String, String>) = JdbcSqliteDriver(
         "jdbc:sqlite:$file",
@@ -70,12 +70,12 @@ open class TestDevice(folder: File, private val capacity: Long = 100_000, privat
 
     fun append(vararg entries: Entry) = openStore().append(clock.bootId, entries.asList())
 
-    fun attempt(record: Measurement, stay: Stay = this.stay) = Entry.Attempt(record, stay, clock.now())
+    fun attempt(record: Measurement, stay: OpenSession = this.stay) = Entry.Attempt(record, stay, clock.now())
 
-    fun covered(sinceBootMs: Long, stay: Stay = this.stay) = Entry.Covered(stay, sinceBootMs, clock.now())
+    fun covered(sinceBootMs: Long, stay: OpenSession = this.stay) = Entry.Covered(stay, sinceBootMs, clock.now())
 
     /** Stores one connection for each port. They begin now and are settled a second later. */
-    fun measure(ports: Iterable<Int>, stay: Stay = this.stay) {
+    fun measure(ports: Iterable<Int>, stay: OpenSession = this.stay) {
         val start = clock.wallMs()
         clock.uptimeMs += 1000
         append(*ports.map { attempt(CONNECT.copy(timeMs = start, port = it), stay) }.toTypedArray())

@@ -2,7 +2,6 @@ package org.pingless.study
 
 import okhttp3.HttpUrl.Companion.toHttpUrl
 import org.pingless.schema.Batch
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.store.DeviceClock
 import org.pingless.store.Reason
@@ -31,7 +30,7 @@ class Membership internal constructor(row: Member, clock: DeviceClock) {
     val link: JoinLink = row.link
 
     /** What the volunteer accepted. */
-    val terms: GetStudyResponse = row.acceptedTerms
+    val terms: Terms = row.acceptedTerms
     val standing: Standing = row.standing
 
     /** Why the last upload failed; null if it did not. */
@@ -53,9 +52,9 @@ class Membership internal constructor(row: Member, clock: DeviceClock) {
 internal val Member.link: JoinLink
     get() = JoinLink(grpc_url.toHttpUrl(), web_url.toHttpUrl(), invitation_code, authorities)
 
-internal val Member.acceptedTerms: GetStudyResponse
-    get() = terms?.let(GetStudyResponse.ADAPTER::decode)
-        ?: GetStudyResponse(name = study_name, consent_version = consent_version)
+internal val Member.acceptedTerms: Terms
+    get() = terms?.let(Terms.ADAPTER::decode)
+        ?: Terms(name = study_name, consent_version = consent_version)
 
 internal val Member.standing: Standing
     get() = if (consent_boot == null) Standing.UNCONFIRMED else Standing.entries.first { it.reason?.name == halted }
@@ -76,23 +75,23 @@ internal fun Database.clearFailure() {
     memberQueries.setFailure(null, 0, null, 0)
 }
 
-/** Makes [study] the accepted terms. A batch that waits under the old ones must keep to both lists of domains. */
-internal fun Database.accept(member: Member, study: GetStudyResponse) {
-    memberQueries.setTerms(study.name, study.consent_version, study.encode())
-    if (study.domains == member.acceptedTerms.domains) return
+/** Stores [terms] as accepted. A batch that waits under the old ones must keep to both lists of domains. */
+internal fun Database.accept(member: Member, terms: Terms) {
+    memberQueries.setTerms(terms.name, terms.consent_version, terms.encode())
+    if (terms.domains == member.acceptedTerms.domains) return
     val pending = pendingBatch() ?: return
-    val narrowed = BatchBuilder(DomainList(study.domains)).rebuild(Batch.ADAPTER.decode(pending.encoded))
+    val narrowed = BatchBuilder(DomainList(terms.domains)).rebuild(Batch.ADAPTER.decode(pending.encoded))
     pendingBatchQueries.setBatch(narrowed.encode())
 }
 
 /** Takes in what the server now says of the study. Only the volunteer can accept another consent version. */
-internal fun Database.review(keyAlias: String, study: GetStudyResponse): Member {
+internal fun Database.review(keyAlias: String, terms: Terms): Member {
     val member = member(keyAlias)
     if (member.standing == Standing.UNCONFIRMED || member.standing == Standing.WITHDRAWN) return member
-    val isAccepted = study.consent_version == member.consent_version
-    if (isAccepted) accept(member, study)
+    val isAccepted = terms.consent_version == member.consent_version
+    if (isAccepted) accept(member, terms)
     val standing = when {
-        study.ended -> Standing.ENDED
+        terms.ended -> Standing.ENDED
         isAccepted -> Standing.ACTIVE
         else -> Standing.CONSENT_CHANGED
     }

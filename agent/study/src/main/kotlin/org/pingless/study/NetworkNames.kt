@@ -11,7 +11,7 @@ data class NetworkName(val isp: Isp?, val attribution: String)
 internal fun Database.networkName(tag: String): NetworkName? = networkQueries.byTag(tag).executeAsOneOrNull()
     ?.let(IdentifyNetworkResponse.ADAPTER::decode)?.run { NetworkName(isp, attribution) }
 
-/** Names the sessions on that network so far; the journal names those to come. */
+/** Names the sessions on that network so far. Later ones get the name as they are stored. */
 internal fun Database.nameNetwork(tag: String, answer: IdentifyNetworkResponse): NetworkName {
     // Every batch repeats these, so a server cannot be allowed to make them large.
     val isp = answer.isp?.let { Isp(it.asn, it.name.cutTo(255), it.country.cutTo(2)) }

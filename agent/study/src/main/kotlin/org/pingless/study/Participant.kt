@@ -1,7 +1,6 @@
 package org.pingless.study
 
 import org.pingless.schema.GetPublishedResponse
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.store.DeviceClock
 import org.pingless.store.RecordWriter
@@ -35,23 +34,23 @@ class Participant(
      * Fetches what the volunteer must see before [join]. The request says nothing about the device.
      * For a member it also brings [Membership.standing] up to date.
      */
-    fun describe(link: JoinLink): GetStudyResponse {
+    fun fetchTerms(link: JoinLink): Terms {
         val member = member()
-        val study = connect(member?.complete(link) ?: link).use { it.getStudy() }
-        if (member != null) tables.write { review(member.key_alias, study) }
-        return study
+        val terms = connect(member?.complete(link) ?: link).use { it.getStudy() }
+        if (member != null) tables.write { review(member.key_alias, terms) }
+        return terms
     }
 
     /**
-     * Records the volunteer's consent to [study], or to its changed terms. Repeating it keeps the key and the
+     * Records the volunteer's consent to [terms], first or changed. Repeating it keeps the key and the
      * withdrawal code. Both are stored before the server hears of them, so a device whose answer was lost can leave.
      */
-    fun join(link: JoinLink, study: GetStudyResponse): Membership {
+    fun join(link: JoinLink, terms: Terms): Membership {
         val earlier = member()
-        val member = earlier ?: createMember(link, study)
+        val member = earlier ?: createMember(link, terms)
         val fullLink = member.complete(link)
         try {
-            connect(fullLink).use { it.enrol(member, study.consent_version, fullLink.invitationCode) }
+            connect(fullLink).use { it.enrol(member, terms.consent_version, fullLink.invitationCode) }
         } catch (failure: AgentException) {
             if (earlier == null && !failure.mayHaveTakenEffect) end(member, onlyUnconfirmed = true)
             throw failure
@@ -61,7 +60,7 @@ class Participant(
             if (current.consent_boot == null) {
                 memberQueries.confirm(clock.bootId, clock.sinceBootMs(), recordQueries.lastId().executeAsOne())
             }
-            accept(current, study)
+            accept(current, terms)
             memberQueries.setLink(fullLink.web.toString(), fullLink.invitationCode, fullLink.authorities)
             memberQueries.setHalted(null)
             clearFailure()
@@ -173,7 +172,7 @@ class Participant(
         return link.completedBy(this.link)
     }
 
-    private fun createMember(link: JoinLink, study: GetStudyResponse): Member = tables.write {
+    private fun createMember(link: JoinLink, terms: Terms): Member = tables.write {
         val current = memberQueries.current()
         if (current.executeAsOneOrNull() == null) {
             val alias = UUID.randomUUID().toString()
@@ -183,10 +182,10 @@ class Participant(
                 withdrawal_code = WithdrawalCode.draw(),
                 grpc_url = link.grpc.toString(),
                 web_url = link.web.toString(),
-                study_name = study.name,
-                consent_version = study.consent_version,
+                study_name = terms.name,
+                consent_version = terms.consent_version,
             )
-            memberQueries.setTerms(study.name, study.consent_version, study.encode())
+            memberQueries.setTerms(terms.name, terms.consent_version, terms.encode())
             memberQueries.setLink(link.web.toString(), link.invitationCode, link.authorities)
         }
         checkNotNull(copy.settle(this, clock))

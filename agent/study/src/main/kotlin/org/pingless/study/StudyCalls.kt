@@ -8,7 +8,6 @@ import org.pingless.schema.Enrolment
 import org.pingless.schema.GetPublishedRequest
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.GetStudyRequest
-import org.pingless.schema.GetStudyResponse
 import org.pingless.schema.IdentifyNetworkRequest
 import org.pingless.schema.IdentifyNetworkResponse
 import org.pingless.schema.LeaveRequest
@@ -34,7 +33,7 @@ internal class StudyCalls(
     /** The bytes of the calls so far, and the most that another can cost beyond its message. */
     val committedBytes: Long get() = server.spentBytes + server.overheadBytes
 
-    fun getStudy(): GetStudyResponse = server.call({ GetStudy() }, GetStudyRequest())
+    fun getStudy(): Terms = server.call({ GetStudy() }, GetStudyRequest())
 
     fun enrol(member: Member, consentVersion: String, invitationCode: String) {
         val enrolment = Enrolment(

@@ -91,8 +91,8 @@ internal class Uploader(
     }
 
     private fun reviewTerms() {
-        val study = calls.getStudy()
-        member = tables.write { review(member.key_alias, study) }
+        val terms = calls.getStudy()
+        member = tables.write { review(member.key_alias, terms) }
         member.standing.reason?.let { throw AgentException(it) }
     }
 

@@ -6,8 +6,8 @@ import org.pingless.schema.Batch
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.Session
 import org.pingless.store.CONNECT
+import org.pingless.store.OpenSession
 import org.pingless.store.START_MS
-import org.pingless.store.Stay
 import org.pingless.store.assertRefused
 import java.util.concurrent.TimeUnit
 import kotlin.test.Test
@@ -30,7 +30,7 @@ class BacklogTest : StudyScene() {
         join()
         device.measure(1, 2)
         device.append(
-            device.attempt(CONNECT.copy(timeMs = START_MS + 1_000, app = null), Stay(Session(signal_dbm = -70))),
+            device.attempt(CONNECT.copy(timeMs = START_MS + 1_000, app = null), OpenSession(Session(signal_dbm = -70))),
         )
         device.append(device.covered(100_000))
         val before = device.file.readBytes()
@@ -120,7 +120,7 @@ class BacklogTest : StudyScene() {
     @Test fun `the backlog waits for new terms to be accepted, and keeps to their list of domains`() {
         join()
         server.study = server.study.copy(consent_version = "v2", domains = listOf("other.example"))
-        participant.describe(server.link)
+        participant.fetchTerms(server.link)
         device.measure(1)
         expire()
         join()
@@ -134,7 +134,7 @@ class BacklogTest : StudyScene() {
         expire()
         device.measure(2)
         server.study = server.study.copy(ended = true)
-        participant.describe(server.link)
+        participant.fetchTerms(server.link)
         expire()
         assertFalse(device.holds("api.example.com"))
         assertEquals(0L to null, waiting)
@@ -159,7 +159,7 @@ class BacklogTest : StudyScene() {
         participant.upload()
         device.file.writeBytes(copy)
         for (port in 2..3) {
-            device.measure(listOf(port), Stay(Session()))
+            device.measure(listOf(port), OpenSession(Session()))
             expire()
         }
         participant.upload(renumber = true)

@@ -12,7 +12,7 @@ import org.pingless.schema.Resumption
 import org.pingless.schema.Session
 import org.pingless.schema.TlsVersion
 import org.pingless.store.CONNECT
-import org.pingless.store.Stay
+import org.pingless.store.OpenSession
 import org.pingless.store.assertRefused
 import org.pingless.store.ip
 import java.net.InetAddress
@@ -102,17 +102,17 @@ class DisclosureTest : StudyScene() {
     @Test fun `each session has the name of its own network, whether that came before or after it`() {
         assertEquals(emptyList(), callsOf { assertNull(participant.identifyNetwork("cellular")) })
         join()
-        device.measure(listOf(1), Stay(Session(signal_dbm = -90), "cellular"))
+        device.measure(listOf(1), OpenSession(Session(signal_dbm = -90), "cellular"))
         server.network = IdentifyNetworkResponse(carrier, "Credit")
         assertEquals(NetworkName(carrier, "Credit"), participant.identifyNetwork("cellular"))
-        device.measure(listOf(2), Stay(Session(signal_dbm = -100), "cellular"))
+        device.measure(listOf(2), OpenSession(Session(signal_dbm = -100), "cellular"))
         server.network = IdentifyNetworkResponse(Isp(64501, "Cable", "DE"))
         assertEquals(emptyList(), callsOf { participant.identifyNetwork("cellular") })
         assertEquals(NetworkName(carrier, "Credit"), participant.identifyNetwork("cellular"))
         participant.identifyNetwork("wifi")
-        device.measure(listOf(3), Stay(Session(), "wifi"))
+        device.measure(listOf(3), OpenSession(Session(), "wifi"))
         device.clock.bootId = "second boot"
-        device.measure(listOf(4), Stay(Session(), "wifi"))
+        device.measure(listOf(4), OpenSession(Session(), "wifi"))
         participant.upload()
         assertEquals(listOf("Carrier", "Carrier", "Cable", null), server.stored.single().sessions.map { it.isp?.name })
     }

@@ -59,7 +59,7 @@ class MigrationTest(private val version: Int) : StudyScene() {
         server.study =
             server.study.copy(consent_version = membership.consentVersion, domains = listOf("far.example.com"))
         // Version 2 keeps the terms, so it does not fetch them before an upload.
-        if (version > 1) participant.describe(server.link)
+        if (version > 1) participant.fetchTerms(server.link)
         participant.upload()
         assertEquals(listOf("far.example.com"), server.stored.flatMap { it.strings })
     }

@@ -10,8 +10,8 @@ import org.pingless.schema.Session
 import org.pingless.schema.UploadResponse
 import org.pingless.store.CONNECT
 import org.pingless.store.Entry
+import org.pingless.store.OpenSession
 import org.pingless.store.START_MS
-import org.pingless.store.Stay
 import org.pingless.store.assertRefused
 import java.net.InetAddress
 import java.net.ServerSocket
@@ -48,7 +48,7 @@ class ParticipantTest : StudyScene() {
     @Test fun `a second study is refused before it is contacted`() {
         join()
         val other = JoinLink.parse("pingless://join?grpc=http://127.0.0.1:${server.port}/other&web=http://127.0.0.1:1")
-        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.describe(other) }
+        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.fetchTerms(other) }
         assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.join(other, server.study) }
     }
 
@@ -125,7 +125,7 @@ class ParticipantTest : StudyScene() {
         device.clock.uptimeMs = 109_500
         join()
         device.clock.uptimeMs = 116_000
-        device.append(device.covered(113_000, Stay(Session())))
+        device.append(device.covered(113_000, OpenSession(Session())))
         participant.upload()
         device.clock.uptimeMs = 120_000
         device.append(device.covered(105_000))
@@ -134,9 +134,9 @@ class ParticipantTest : StudyScene() {
     }
 
     @Test fun `sessions are numbered from consent, and keep their number across batches`() {
-        repeat(3) { device.measure(listOf(9), Stay(Session())) }
+        repeat(3) { device.measure(listOf(9), OpenSession(Session())) }
         join()
-        val wifi = Stay(Session(network = NetworkType.NETWORK_TYPE_WIFI, signal_dbm = -60))
+        val wifi = OpenSession(Session(network = NetworkType.NETWORK_TYPE_WIFI, signal_dbm = -60))
         repeat(2) {
             device.measure(listOf(1), wifi)
             participant.upload()
@@ -212,7 +212,7 @@ class ParticipantTest : StudyScene() {
 
     @Test fun `an oversized answer is refused`() {
         server.answerWith = server.ok(GetStudyResponse(consent_text = "x".repeat(2_000_000)))
-        assertRefused(StudyReason.NO_ANSWER) { participant.describe(server.link) }
+        assertRefused(StudyReason.NO_ANSWER) { participant.fetchTerms(server.link) }
     }
 
     @Test fun `with the server down nothing is uploaded, deleted or forgotten`() {
@@ -242,7 +242,7 @@ class ParticipantTest : StudyScene() {
             val url = "https://127.0.0.1:${plain.localPort}"
             val link = JoinLink.parse("pingless://join?grpc=$url&web=$url")
             assertFalse(link.isTrial)
-            assertRefused(StudyReason.TLS_FAILED) { participant.describe(link) }
+            assertRefused(StudyReason.TLS_FAILED) { participant.fetchTerms(link) }
             assertEquals(setOf(22), synchronized(firstBytes) { firstBytes.toSet() })
         }
     }
@@ -254,7 +254,7 @@ class ParticipantTest : StudyScene() {
                 val own = device.participant()
                 repeat(10) {
                     val record = CONNECT.copy(port = number * 10 + it + 1, timeMs = START_MS + 1000, waitUs = null)
-                    device.append(device.attempt(record, Stay(Session())))
+                    device.append(device.attempt(record, OpenSession(Session())))
                     own.upload()
                 }
             }, { task -> thread { task.run() } })

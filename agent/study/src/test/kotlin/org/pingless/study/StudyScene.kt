@@ -14,7 +14,7 @@ abstract class StudyScene {
 
     @AfterTest fun stop() = server.stop()
 
-    internal fun join() = participant.join(server.link, participant.describe(server.link))
+    internal fun join() = participant.join(server.link, participant.fetchTerms(server.link))
 
     /** The methods that [action] calls on the server. */
     internal fun callsOf(action: () -> Unit): List<String> {

@@ -40,7 +40,7 @@ class TermsTest : StudyScene() {
         )
         assertEquals("v1", server.enrolments.values.single().consent_version)
 
-        assertEquals(code, participant.join(membership.link, participant.describe(membership.link)).withdrawalCode)
+        assertEquals(code, participant.join(membership.link, participant.fetchTerms(membership.link)).withdrawalCode)
         assertEquals(2, participant.uploadIfDue()?.sentRecords)
         assertEquals(listOf(1, 2), server.storedPorts)
     }
@@ -49,7 +49,7 @@ class TermsTest : StudyScene() {
         join()
         device.measure(1)
         changeTerms("v2")
-        participant.describe(server.link)
+        participant.fetchTerms(server.link)
         assertEquals(Standing.CONSENT_CHANGED, membership.standing)
         changeTerms("v1")
         assertEquals(1, participant.upload().sentRecords)

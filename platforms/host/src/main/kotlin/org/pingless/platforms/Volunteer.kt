@@ -28,7 +28,7 @@ fun main(arguments: Array<String>) {
     when (arguments[1]) {
         "join" -> {
             val link = JoinLink.parse(arguments[2]).trusting(File(arguments[3]).readText())
-            participant.join(link, participant.describe(link))
+            participant.join(link, participant.fetchTerms(link))
         }
 
         "upload" -> participant.uploadIfDue() ?: error("no upload was due")

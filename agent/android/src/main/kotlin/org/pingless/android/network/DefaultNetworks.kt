@@ -27,13 +27,13 @@ internal fun defaultNetworks(context: Context): Flow<CurrentNetwork?> = flow {
     followBest(connectivity, request, callback)
     try {
         for (change in changes) {
-            val heard = callback.heard
-            val cellular = heard?.takeIf { typeOf(it.abilities) == NetworkType.NETWORK_TYPE_CELLULAR }?.network
+            val report = callback.report
+            val cellular = report?.takeIf { typeOf(it.abilities) == NetworkType.NETWORK_TYPE_CELLULAR }?.network
             if (cell?.first != cellular) {
                 cell?.second?.close()
                 cell = cellular?.let { it to CellWatch(context, it) { changes.trySend(Unit) } }
             }
-            emit(heard?.let { describe(it, cell?.second?.read(), screen.isSignalFresh, connected.networks) })
+            emit(report?.let { describe(it, cell?.second?.read(), screen.isSignalFresh, connected.networks) })
         }
     } finally {
         cell?.second?.close()
@@ -79,7 +79,7 @@ private class Callback(private val onChange: () -> Unit) : ConnectivityManager.N
     private var properties: LinkProperties? = null
     private var mtu = ETHERNET_MTU
 
-    @Volatile var heard: Heard? = null
+    @Volatile var report: NetworkReport? = null
         private set
 
     override fun onAvailable(network: Network) {
@@ -99,13 +99,13 @@ private class Callback(private val onChange: () -> Unit) : ConnectivityManager.N
     }
 
     override fun onLost(network: Network) {
-        if (network != heard?.network) return
-        heard = null
+        if (network != report?.network) return
+        report = null
         onChange()
     }
 
     private fun pass(network: Network) {
-        heard = Heard(network, abilities ?: return, properties ?: return, mtu)
+        report = NetworkReport(network, abilities ?: return, properties ?: return, mtu)
         onChange()
     }
 }

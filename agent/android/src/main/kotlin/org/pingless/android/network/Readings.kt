@@ -33,7 +33,7 @@ private val CELLULAR_DBM = -140..-20
 private val CARRIER_CODE = Regex("[0-9]{5,6}")
 
 /** What Android has said of a network. */
-internal class Heard(
+internal class NetworkReport(
     val network: Network,
     val abilities: NetworkCapabilities,
     val properties: LinkProperties,
@@ -43,18 +43,18 @@ internal class Heard(
 internal val Network.key get() = networkHandle.toString()
 
 /** [cell] is null unless the network is cellular. */
-internal fun describe(heard: Heard, cell: Cell?, isSignalFresh: Boolean, connected: Set<Network>) = CurrentNetwork(
-    session = sessionOf(heard.abilities, heard.properties, cell).let {
+internal fun describe(report: NetworkReport, cell: Cell?, isSignalFresh: Boolean, connected: Set<Network>) = CurrentNetwork(
+    session = sessionOf(report.abilities, report.properties, cell).let {
         if (isSignalFresh) it else it.copy(signal_dbm = null)
     },
     carrierName = cell?.carrierName?.ifBlank { null },
-    key = heard.network.key,
-    isValidated = with(heard.abilities) {
+    key = report.network.key,
+    isValidated = with(report.abilities) {
         hasCapability(NET_CAPABILITY_VALIDATED) && !hasCapability(NET_CAPABILITY_CAPTIVE_PORTAL)
     },
-    link = linkOf(heard.properties, heard.mtu, isCellular = cell != null),
-    handle = heard.network,
-    otherKeys = (connected - heard.network).map { it.key }.toSet(),
+    link = linkOf(report.properties, report.mtu, isCellular = cell != null),
+    handle = report.network,
+    otherKeys = (connected - report.network).map { it.key }.toSet(),
 )
 
 /** Android names an MTU only where the network has set one. Otherwise the interface has its driver's. */

@@ -6,7 +6,7 @@ import android.app.NotificationManager
 import android.content.Context
 import androidx.core.content.edit
 import org.pingless.android.R
-import org.pingless.android.tunnel.Notices
+import org.pingless.android.tunnel.Notifications
 import java.util.concurrent.TimeUnit
 
 /** A notification for the member who never opens the app, and so would not see that nothing is uploaded. */
@@ -23,7 +23,7 @@ internal class OverdueReminder(private val context: Context) {
             .setSmallIcon(R.drawable.ic_measuring)
             .setContentTitle(context.getString(R.string.overdue_title))
             .setContentText(context.getString(R.string.overdue_reminder))
-            .setContentIntent(Notices(context).openApp())
+            .setContentIntent(Notifications(context).openApp())
             .setAutoCancel(true)
         manager.notify(TAG, 0, notification.build())
         file.edit { putLong(SHOWN_AT, nowMs) }

@@ -23,7 +23,6 @@ import org.pingless.android.BuildConfig
 import org.pingless.android.Pingless
 import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.storage.monthStartMs
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.study.DeviceFacts
 import org.pingless.study.DeviceKeys
@@ -35,10 +34,11 @@ import org.pingless.study.Participant
 import org.pingless.study.Route
 import org.pingless.study.Standing
 import org.pingless.study.StudyReason
+import org.pingless.study.Terms
 import org.pingless.study.UploadProgress
 import org.pingless.study.ownBytes
 
-internal data class StudyState(
+internal data class ParticipationState(
     /** False until [Participation.refresh] has run once. */
     val isLoaded: Boolean = false,
     val membership: Membership? = null,
@@ -52,7 +52,7 @@ internal data class StudyState(
 
 /** The phone's place in a study. Any thread may call; what the volunteer asks for fails with an [AgentException]. */
 internal class Participation(context: Context, private val app: Pingless, private val keys: DeviceKeys) {
-    private val latest = MutableStateFlow(StudyState())
+    private val latest = MutableStateFlow(ParticipationState())
     private val membershipCopy by lazy { MembershipCopy(context.noBackupFilesDir) }
     private val changing = Mutex()
     private val refreshing = Mutex()
@@ -88,13 +88,13 @@ internal class Participation(context: Context, private val app: Pingless, privat
         return read { it.nextUpload() }
     }
 
-    suspend fun fetchTerms(link: JoinLink): GetStudyResponse = read { it.describe(link) }
+    suspend fun fetchTerms(link: JoinLink): Terms = read { it.fetchTerms(link) }
 
-    suspend fun join(link: JoinLink, terms: GetStudyResponse): Unit = change { it.join(link, terms) }
+    suspend fun join(link: JoinLink, terms: Terms): Unit = change { it.join(link, terms) }
 
-    suspend fun fetchChangedTerms(): GetStudyResponse = read { it.describe(it.link) }
+    suspend fun fetchChangedTerms(): Terms = read { it.fetchTerms(it.link) }
 
-    suspend fun acceptChangedTerms(terms: GetStudyResponse): Unit = change { it.join(it.link, terms) }
+    suspend fun acceptChangedTerms(terms: Terms): Unit = change { it.join(it.link, terms) }
 
     /** The volunteer asked for it, so it heeds neither the allowance nor the back-off. */
     suspend fun uploadNow(renumber: Boolean = false) {

@@ -12,7 +12,7 @@ import org.pingless.android.network.Prefix
 /** Makes a TUN, which takes the place of this app's last one. Null if this app is not the phone's VPN. */
 internal fun VpnService.establish(plan: TunnelPlan): ParcelFileDescriptor? = with(Builder()) {
     setSession(getString(R.string.tunnel_name))
-    Notices(this@establish).openApp()?.let(::setConfigureIntent)
+    Notifications(this@establish).openApp()?.let(::setConfigureIntent)
     setMtu(plan.mtu)
     plan.addresses.forEach { addAddress(it, Prefix.of(it).length) }
     // A family that the TUN lacks would be blocked outright.
@@ -26,7 +26,7 @@ internal fun VpnService.establish(plan: TunnelPlan): ParcelFileDescriptor? = wit
     plan.resolvers.forEach(::addDnsServer)
     plan.searchDomains.forEach(::addSearchDomain)
     plan.proxy?.let(::setHttpProxy)
-    for (name in plan.outsiders) {
+    for (name in plan.disallowedApps) {
         try {
             addDisallowedApplication(name)
         } catch (_: PackageManager.NameNotFoundException) {

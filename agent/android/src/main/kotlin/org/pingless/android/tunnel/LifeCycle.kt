@@ -74,7 +74,7 @@ internal fun nextStep(vpn: VpnNetwork, now: Situation): Step {
     val network = now.network
     val isOwn = vpn.isFor(network)
     return when {
-        now.wanted.outsiders != vpn.plan.outsiders || now.wanted.allowsBypass != vpn.plan.allowsBypass ->
+        now.wanted.disallowedApps != vpn.plan.disallowedApps || now.wanted.allowsBypass != vpn.plan.allowsBypass ->
             Step.START_OVER
 
         network == null || !(isOwn || needsVpn(network, now.lockdown)) -> when {

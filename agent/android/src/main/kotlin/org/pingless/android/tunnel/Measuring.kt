@@ -26,7 +26,7 @@ internal class Measuring(
     clock: DeviceClock,
 ) {
     private val file = context.getSharedPreferences("measuring", Context.MODE_PRIVATE)
-    private val notices = Notices(context)
+    private val notifications = Notifications(context)
 
     /** [Starting] stands for the wish to measure, however far the service has got with it. */
     private var wish = file.getString(WISH, null)?.let(WISHES::get) ?: Off
@@ -122,7 +122,7 @@ internal class Measuring(
         if (isWanted) latest.value = progress
     }
 
-    /** The service calls this at its start, and then at each beat. */
+    /** The service calls this at its start, and then at each heartbeat. */
     @Synchronized
     fun noteRunning(isStart: Boolean) {
         if (isWanted) with(interruptions) { if (isStart) onStart() else onStillRunning() }
@@ -139,7 +139,7 @@ internal class Measuring(
         interruptions.onEnd()
         // At once: a pause that died with the process would end against the volunteer's will.
         file.edit(commit = true) { putString(WISH, WISHES.entries.first { it.value == now }.key) }
-        if (tell && now is Stopped) notices.showStop(now.reason) else notices.hideStop()
+        if (tell && now is Stopped) notifications.showStop(now.reason) else notifications.hideStop()
         latest.value = now
     }
 

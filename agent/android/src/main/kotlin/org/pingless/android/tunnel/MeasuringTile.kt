@@ -52,7 +52,7 @@ internal class MeasuringTile : TileService() {
     @Suppress("DEPRECATION")
     @SuppressLint("StartActivityAndCollapseDeprecated") // Before API 34 there is no other.
     private fun openApp() {
-        if (Build.VERSION.SDK_INT >= 34) return startActivityAndCollapse(Notices(this).openApp() ?: return)
+        if (Build.VERSION.SDK_INT >= 34) return startActivityAndCollapse(Notifications(this).openApp() ?: return)
         val intent = packageManager.getLaunchIntentForPackage(packageName) ?: return
         startActivityAndCollapse(intent.addFlags(Intent.FLAG_ACTIVITY_NEW_TASK))
     }

@@ -86,14 +86,14 @@ internal class Tunnel(
     private suspend fun awaitVpnGone() {
         repeat(GONE_CHECKS) {
             if (!measuring.anotherVpnIsActive()) return
-            delay(app.watchdog.beatMs / GONE_CHECKS_A_BEAT)
+            delay(app.watchdog.heartbeatMs / GONE_CHECKS_PER_HEARTBEAT)
         }
     }
 
     private suspend fun recover(fault: Fault) {
-        val beats = restartAfterBeats(fault, faults++, lockdown) ?: return measuring.stop(fault.reason)
+        val heartbeats = restartAfterHeartbeats(fault, faults++, lockdown) ?: return measuring.stop(fault.reason)
         if (lockdown) measuring.report(MeasuringState.Stopped(fault.reason, lockdown = true), holdsTunnel = false)
-        withTimeoutOrNull(beats * app.watchdog.beatMs) { measuring.state.first { !lockdown && !measuring.isWanted } }
+        withTimeoutOrNull(heartbeats * app.watchdog.heartbeatMs) { measuring.state.first { !lockdown && !measuring.isWanted } }
     }
 
     /** One relay's life. Returns null if it ended in good order. */
@@ -122,7 +122,7 @@ internal class Tunnel(
     }
 
     private suspend fun serve(relay: WatchedRelay, keeper: VpnKeeper, recording: Recording?): Fault? = coroutineScope {
-        val fault = async { relay.awaitFault(onBeat = { news.trySend(Unit) }) }
+        val fault = async { relay.awaitFault(onHeartbeat = { news.trySend(Unit) }) }
         fault.invokeOnCompletion { news.trySend(Unit) }
         // The naming may be stuck in a call when it is cancelled, and closing the TUN must not wait for that.
         val naming = app.scope.launch(start = CoroutineStart.LAZY) { app.participation.nameNetworks() }
@@ -165,9 +165,9 @@ internal class Tunnel(
             if (result != VpnKeeper.Result.UP) return false
             val vpn = checkNotNull(keeper.vpn)
             recording?.follow(network, vpn)
-            if (relay.answeredBeats >= HEALTHY_AFTER_BEATS) faults = 0
+            if (relay.answeredHeartbeats >= HEALTHY_AFTER_HEARTBEATS) faults = 0
 
-            // Android announces no change of these, so they are read at each beat.
+            // Android announces no change of these, so they are read at each heartbeat.
             mayBeLockedDown.value = false
             val isChangingNetwork = network?.isValidated == true && !isMeasurable(network, vpn)
             val state = MeasuringState.On(service.isLockdownEnabled, service.isAlwaysOn, isChangingNetwork)
@@ -205,6 +205,6 @@ internal class Tunnel(
 
     private companion object {
         const val GONE_CHECKS = 40
-        const val GONE_CHECKS_A_BEAT = 100
+        const val GONE_CHECKS_PER_HEARTBEAT = 100
     }
 }

@@ -22,7 +22,7 @@ internal data class TunnelPlan(
     val searchDomains: List<String>,
     val proxy: ProxyInfo?,
     /** Package names, sorted: Android keeps a VPN network across two TUNs only if their lists are equal. */
-    val outsiders: List<String>,
+    val disallowedApps: List<String>,
     val allowsBypass: Boolean,
 ) {
     val hasIpv6 get() = addresses.any { it is Inet6Address }
@@ -64,13 +64,13 @@ private val LOCAL = listOf(
 /**
  * The TUN for a network with this [link].
  *
- * @param outsiders the other apps that are to stay outside.
+ * @param disallowedApps the other apps that are to stay outside.
  * @param lockdown whether Android blocks all that is outside the tunnel, so that nothing may be left out.
  */
 internal fun planTunnel(
     link: Link,
     ownPackage: String,
-    outsiders: Set<String>,
+    disallowedApps: Set<String>,
     lockdown: Boolean,
     generation: Int = 0,
 ): TunnelPlan {
@@ -95,7 +95,7 @@ internal fun planTunnel(
         resolvers = resolvers,
         searchDomains = link.searchDomains,
         proxy = link.proxy,
-        outsiders = (outsiders.filter { !lockdown } + ownPackage).distinct().sorted() + ownPackageAgain,
+        disallowedApps = (disallowedApps.filter { !lockdown } + ownPackage).distinct().sorted() + ownPackageAgain,
         allowsBypass = !lockdown,
     )
 }

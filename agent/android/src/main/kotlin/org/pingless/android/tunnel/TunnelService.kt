@@ -16,7 +16,7 @@ import org.pingless.android.pingless
 /** Runs the [Tunnel] in the foreground. Its starts say nothing of what to do: [Measuring] does. */
 internal class TunnelService : VpnService() {
     private val scope = MainScope()
-    private val notices = Notices(this)
+    private val notifications = Notifications(this)
     private var running: Job? = null
     private var lastStartId = 0
     private val mayBeLockedDown = MutableStateFlow(false)
@@ -44,7 +44,7 @@ internal class TunnelService : VpnService() {
         app.measuring.noteRunning(isStart = true)
         val marking = scope.launch(Dispatchers.Default) {
             while (true) {
-                delay(app.watchdog.beatMs)
+                delay(app.watchdog.heartbeatMs)
                 app.measuring.noteRunning(isStart = false)
             }
         }
@@ -66,7 +66,7 @@ internal class TunnelService : VpnService() {
 
     private fun showInForeground(state: MeasuringState) {
         try {
-            startForeground(Notices.ONGOING, notices.ongoing(state), ServiceInfo.FOREGROUND_SERVICE_TYPE_MANIFEST)
+            startForeground(Notifications.ONGOING, notifications.ongoing(state), ServiceInfo.FOREGROUND_SERVICE_TYPE_MANIFEST)
         } catch (_: SecurityException) {
             // From API 34 the service's type needs the VPN permission.
             pingless.measuring.stop(StopReason.PERMISSION_REVOKED)

@@ -25,14 +25,14 @@ internal class VpnKeeper(
     enum class Result { UP, NOT_NEEDED, REFUSED }
 
     /** [Result.REFUSED] means that this app is not the phone's VPN. It blocks. */
-    fun follow(network: CurrentNetwork?, outsiders: Set<String>, lockdown: Boolean): Result {
+    fun follow(network: CurrentNetwork?, disallowedApps: Set<String>, lockdown: Boolean): Result {
         val nowMs = clock.sinceBootMs()
         val addressesBefore = paths.addresses
         if (network != null) paths = paths.follow(network, nowMs)
         val link = paths.network?.link ?: Link()
         val current = vpn?.seeing(network).also { vpn = it }
         val generation = current?.plan?.generation ?: -1
-        fun plan(generation: Int) = planTunnel(link, service.packageName, outsiders, lockdown, generation)
+        fun plan(generation: Int) = planTunnel(link, service.packageName, disallowedApps, lockdown, generation)
 
         val step = current?.let { nextStep(it, situation(it, network, plan(generation), lockdown, nowMs)) }
         val next = when (step) {

@@ -38,7 +38,7 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
 
     @Volatile private var isHung = false
 
-    @Volatile var answeredBeats = 0
+    @Volatile var answeredHeartbeats = 0
         private set
 
     val recentTraffic = RecentTraffic()
@@ -60,7 +60,7 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
 
     fun retainPaths(addresses: Set<InetAddress>) = relay.retainPaths(addresses)
 
-    /** Brings [recentTraffic] up to date, which is otherwise a beat or two behind. */
+    /** Brings [recentTraffic] up to date, which is otherwise a heartbeat or two behind. */
     fun readTraffic() {
         // A relay that does not answer is the watchdog's business.
         runCatching { askStatus().get(STATUS_MS, TimeUnit.MILLISECONDS) }
@@ -68,22 +68,22 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
     }
 
     /** Returns once the relay has failed. Its timer stands still while the phone sleeps, and never wakes it. */
-    suspend fun awaitFault(onBeat: () -> Unit): Fault {
+    suspend fun awaitFault(onHeartbeat: () -> Unit): Fault {
         val ended = Channel<Throwable?>(Channel.CONFLATED)
         val ends = listOf(relay.stopped, tunLost) + recording?.threadEnds.orEmpty()
         val anyEnd = CompletableFuture.anyOf(*ends.toTypedArray())
         anyEnd.whenComplete { _, failure -> ended.trySend(failure) }
         var missed = 0
         var answer = askStatus()
-        while (missed < app.watchdog.hungAfterBeats) {
-            withTimeoutOrNull(app.watchdog.beatMs) { Log.e(TAG, "The engine has failed", ended.receive()) }
+        while (missed < app.watchdog.hungAfterHeartbeats) {
+            withTimeoutOrNull(app.watchdog.heartbeatMs) { Log.e(TAG, "The engine has failed", ended.receive()) }
             if (anyEnd.isDone) return Fault.DIED
             if (answer.isDone) {
                 missed = 0
-                answeredBeats++
+                answeredHeartbeats++
                 answer = askStatus()
                 count(isLast = false)
-                onBeat()
+                onHeartbeat()
             } else {
                 missed++
             }

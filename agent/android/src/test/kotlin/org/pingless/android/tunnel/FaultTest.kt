@@ -59,7 +59,7 @@ internal class FaultTest : PhoneTest() {
         phone.awaitEnd(Stopped(StopReason.RELAY_FAILED))
         assertTrue(stuck.isOpen)
         assertNull(vpn.tun)
-        assertNotNull(phone.notification(Notices.STOPPED))
+        assertNotNull(phone.notification(Notifications.STOPPED))
 
         phone.context.sendBroadcast(Intent(Intent.ACTION_MY_PACKAGE_REPLACED).setPackage(phone.context.packageName))
         phone.await("measuring after the update") { phone.state is On }
@@ -169,12 +169,12 @@ internal class FaultTest : PhoneTest() {
         val end = CountDownLatch(1)
         val watchdog = phone.context.watchdog
         vpn.newTun = { request ->
-            watchdog.hungAfterBeats = Int.MAX_VALUE
+            watchdog.hungAfterHeartbeats = Int.MAX_VALUE
             PairedTun(request)
         }
         try {
             test {
-                watchdog.hungAfterBeats = 3
+                watchdog.hungAfterHeartbeats = 3
                 end.await()
             }
         } finally {

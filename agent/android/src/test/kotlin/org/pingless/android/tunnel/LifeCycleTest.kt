@@ -46,7 +46,7 @@ internal class LifeCycleTest : PhoneTest() {
         phone.awaitEnd(Paused)
         assertNull(vpn.tun)
         assertEquals(1, vpn.tuns.size)
-        assertNull(phone.notification(Notices.STOPPED))
+        assertNull(phone.notification(Notifications.STOPPED))
     }
 
     @Test fun `without the volunteer's yes or Android's nothing starts`() {
@@ -76,14 +76,14 @@ internal class LifeCycleTest : PhoneTest() {
         phone.service!!.onRevoke()
         phone.awaitEnd(Stopped(StopReason.ANOTHER_VPN))
         assertFalse(vpn.tuns.single().isOpen)
-        assertTrue("Another VPN" in shadowOf(phone.notification(Notices.STOPPED)).contentText)
+        assertTrue("Another VPN" in shadowOf(phone.notification(Notifications.STOPPED)).contentText)
 
         reboot()
         phone.awaitEnd(Stopped(StopReason.ANOTHER_VPN))
         assertEquals(Holder.ANOTHER_APP, vpn.holder)
 
         phone.startMeasuring()
-        assertNull(phone.notification(Notices.STOPPED))
+        assertNull(phone.notification(Notifications.STOPPED))
     }
 
     @Test fun `it resumes after a reboot, an update and a kill`() {
@@ -120,7 +120,7 @@ internal class LifeCycleTest : PhoneTest() {
         vpn.hasConsent = false
         reboot()
         phone.awaitEnd(Stopped(StopReason.PERMISSION_REVOKED))
-        assertNotNull(phone.notification(Notices.STOPPED))
+        assertNotNull(phone.notification(Notifications.STOPPED))
     }
 
     @Test fun `a pause outlasts the process, a reboot and always-on`() {

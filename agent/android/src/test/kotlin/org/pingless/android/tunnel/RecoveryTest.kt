@@ -6,8 +6,8 @@ import kotlin.test.assertNull
 
 class RecoveryTest {
     @Test fun `a relay that keeps dying is given up, and a hung one at once`() {
-        assertEquals(listOf(0, 1, 6, null), (0..3).map { restartAfterBeats(Fault.DIED, it, lockdown = false) })
-        assertNull(restartAfterBeats(Fault.HUNG, 0, lockdown = false))
+        assertEquals(listOf(0, 1, 6, null), (0..3).map { restartAfterHeartbeats(Fault.DIED, it, lockdown = false) })
+        assertNull(restartAfterHeartbeats(Fault.HUNG, 0, lockdown = false))
     }
 
     @Test fun `under lockdown it never gives up`() {
@@ -15,7 +15,7 @@ class RecoveryTest {
             assertEquals(
                 listOf(0, 1, 6, 6),
                 listOf(0, 1, 2, 1000).map {
-                    restartAfterBeats(fault, it, lockdown = true)
+                    restartAfterHeartbeats(fault, it, lockdown = true)
                 },
             )
         }

@@ -73,7 +73,7 @@ class TunnelPlanTest {
     @Test fun `under lockdown nothing is left out`() {
         val plan = planTunnel(home, OWN, setOf("com.example.bank"), lockdown = true)
         assertEquals(listOf("0.0.0.0/0", "::/0").map(Prefix::of), plan.routesAroundHoles)
-        assertEquals(listOf(OWN), plan.outsiders)
+        assertEquals(listOf(OWN), plan.disallowedApps)
         assertFalse(plan.allowsBypass)
         assertEquals(emptyMap(), resolverAliases(plan, home, lockdown = true))
     }

@@ -7,13 +7,13 @@ import com.github.ajalt.clikt.parameters.arguments.optional
 import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
 import org.pingless.linux.state.readCertificates
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
 import org.pingless.study.Membership
 import org.pingless.study.Participant
 import org.pingless.study.Standing
 import org.pingless.study.StudyReason
+import org.pingless.study.Terms
 
 internal class JoinCommand(private val terminal: Terminal) :
     AgentCommand("join", "Show a study's consent text and join it.") {
@@ -29,37 +29,37 @@ internal class JoinCommand(private val terminal: Terminal) :
         state.withParticipant { participant ->
             val known = given ?: participant.membership?.link ?: throw UsageError("missing argument URL")
             val link = ca?.let { known.trusting(readCertificates(it)) } ?: known
-            val study = participant.describe(link)
-            if (study.ended) throw AgentException(StudyReason.STUDY_ENDED)
-            if (study.invitation_required && link.invitationCode.isEmpty() && participant.membership == null) {
+            val terms = participant.fetchTerms(link)
+            if (terms.ended) throw AgentException(StudyReason.STUDY_ENDED)
+            if (terms.invitation_required && link.invitationCode.isEmpty() && participant.membership == null) {
                 throw AgentException(StudyReason.INVITATION_REFUSED)
             }
-            val earlier = participant.membership?.takeIf { it.isConfirmed && isStillIn(participant, it, link, study) }
+            val earlier = participant.membership?.takeIf { it.isConfirmed && isStillIn(participant, it, link, terms) }
             if (earlier != null) {
-                report("This device has already joined ${study.name}.", earlier)
+                report("This device has already joined ${terms.name}.", earlier)
             } else {
                 val isChange = participant.membership?.standing == Standing.CONSENT_CHANGED
                 if (isChange) terminal.out.println("The study's terms have changed. Uploads wait for your consent.\n")
-                askConsent(link, study)
-                val joined = join(participant, link, study)
+                askConsent(link, terms)
+                val joined = join(participant, link, terms)
                 val sends = if (isChange) "what has been waiting" else "what is measured from now on"
-                report("Joined ${study.name}. `pingless-agent upload` sends $sends.", joined)
+                report("Joined ${terms.name}. `pingless-agent upload` sends $sends.", joined)
             }
         }
     }
 
     /** Asks the server, which may have lost the device or been given its withdrawal code. */
-    private fun isStillIn(participant: Participant, known: Membership, link: JoinLink, study: GetStudyResponse) = try {
-        known.consentVersion == study.consent_version && participant.join(link, study).isConfirmed
+    private fun isStillIn(participant: Participant, known: Membership, link: JoinLink, terms: Terms) = try {
+        known.consentVersion == terms.consent_version && participant.join(link, terms).isConfirmed
     } catch (failure: AgentException) {
         if (failure.reason != StudyReason.WITHDRAWN) throw failure
         false
     }
 
-    private fun askConsent(link: JoinLink, study: GetStudyResponse) {
+    private fun askConsent(link: JoinLink, terms: Terms) {
         // Indented, so that the study's words cannot pass for the agent's.
-        val consent = study.consent_text.trim().replace("\t", "    ").lines().map { "  $it".trimEnd() }
-        (terms(link, study) + "" + consent + "").forEach { terminal.out.println(it.inert()) }
+        val consent = terms.consent_text.trim().replace("\t", "    ").lines().map { "  $it".trimEnd() }
+        (describeTerms(link, terms) + "" + consent + "").forEach { terminal.out.println(it.inert()) }
         if (link.isTrial) {
             terminal.out.println("This is a trial without TLS: others on the network can read what is uploaded.")
         }
@@ -68,15 +68,15 @@ internal class JoinCommand(private val terminal: Terminal) :
         }
     }
 
-    private fun join(participant: Participant, link: JoinLink, study: GetStudyResponse): Membership = try {
-        participant.join(link, study)
+    private fun join(participant: Participant, link: JoinLink, terms: Terms): Membership = try {
+        participant.join(link, terms)
     } catch (failure: AgentException) {
         val kept = participant.membership ?: throw failure
         when {
             failure.reason == StudyReason.WITHDRAWN -> {
                 participant.forget()
                 // The earlier link may have had the invitation code or the authorities.
-                join(participant, link.completedBy(kept.link), study)
+                join(participant, link.completedBy(kept.link), terms)
             }
 
             kept.isConfirmed -> throw failure

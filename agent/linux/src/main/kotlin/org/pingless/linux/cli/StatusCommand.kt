@@ -12,7 +12,7 @@ internal class StatusCommand(private val terminal: Terminal) :
     override fun execute() = state.withParticipant { participant ->
         val membership = participant.membership ?: return@withParticipant terminal.out.println("In no study.")
         val last = membership.lastUploadMs?.let { ", the last at ${Instant.ofEpochSecond(it / 1000)}" }.orEmpty()
-        val lines = terms(membership.link, membership.terms) + listOf(
+        val lines = describeTerms(membership.link, membership.terms) + listOf(
             "Standing: ${standing(membership)}",
             "Uploaded: ${records(membership.uploadedRecords)}$last",
             "Waiting: ${records(participant.nextUpload()?.waitingRecords ?: 0)}",

@@ -48,7 +48,7 @@ internal class MeasuredRun(
     }
 
     private fun relayAndRecord(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
-        val device = LinuxDevice(NamespaceProcesses(namespace.identity), network).also(::rehearse)
+        val device = LinuxDevice(NamespaceProcesses(namespace.identity), network).also(::warmUp)
         return Recorder(device, sink) { wakePromptly() }.use { recorder ->
             threads.add("measuring", recorder.stopped)
             Relay(settings(names), recorder).use { relay ->

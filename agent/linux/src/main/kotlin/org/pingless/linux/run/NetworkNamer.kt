@@ -18,7 +18,7 @@ import kotlin.concurrent.thread
  * @param identify makes the call, and returns false if the device is in no study.
  */
 internal class NetworkNamer(private val identify: (networkKey: String, Route) -> Boolean) : AutoCloseable {
-    private class Stay(val network: HostNetwork) {
+    private class Attachment(val network: HostNetwork) {
         /** Never used again: two networks can look the same from inside. */
         val key = System.nanoTime().toString()
         var isSettled = false
@@ -27,32 +27,32 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
         var delayS = FIRST_DELAY_S
     }
 
-    private var stay: Stay? = null
+    private var attachment: Attachment? = null
     private val calls = ScheduledThreadPoolExecutor(1) { thread(false, true, name = "pingless-isp", block = it::run) }
         .apply { executeExistingDelayedTasksAfterShutdownPolicy = false }
 
-    /** Begins a stay on [network], and returns its key. */
+    /** Notes that the host has joined [network], and returns the key for its name. */
     @Synchronized
-    fun arrive(network: HostNetwork): String = Stay(network).also { stay = it }.key
+    fun arrive(network: HostNetwork): String = Attachment(network).also { attachment = it }.key
 
     /** Only traffic causes a call, so an idle agent stays asleep. */
     @Synchronized
     fun onRecord() {
-        val stay = stay?.takeUnless { it.isSettled || it.isScheduled } ?: return
-        stay.isScheduled = true
-        calls.schedule({ ask(stay) }, stay.delayS, TimeUnit.SECONDS)
+        val attachment = attachment?.takeUnless { it.isSettled || it.isScheduled } ?: return
+        attachment.isScheduled = true
+        calls.schedule({ ask(attachment) }, attachment.delayS, TimeUnit.SECONDS)
     }
 
     /** A short command ends before the first call is due, so that is made now. */
     override fun close() {
-        val last = synchronized(this) { stay?.takeIf { it.isScheduled && !it.hasFailed } }
+        val last = synchronized(this) { attachment?.takeIf { it.isScheduled && !it.hasFailed } }
         val call = last?.let { calls.submit { if (!synchronized(this) { it.hasFailed }) ask(it) } }
         runCatching { call?.get(CLOSING_PATIENCE_S, TimeUnit.SECONDS) }
         calls.shutdown()
     }
 
-    private fun ask(asked: Stay) {
-        if (synchronized(this) { asked !== stay || asked.isSettled }) return
+    private fun ask(asked: Attachment) {
+        if (synchronized(this) { asked !== attachment || asked.isSettled }) return
         val isNamed = try {
             identify(asked.key, Route(SocketsOn(asked.network)))
         } catch (_: AgentException) {

@@ -1,8 +1,8 @@
 package org.pingless.measure.tls
 
-import org.pingless.measure.tls.Records.Companion.APPLICATION_DATA
-import org.pingless.measure.tls.Records.Companion.CHANGE_CIPHER
-import org.pingless.measure.tls.Records.Companion.HANDSHAKE
+import org.pingless.measure.tls.RecordLayer.Companion.APPLICATION_DATA
+import org.pingless.measure.tls.RecordLayer.Companion.CHANGE_CIPHER
+import org.pingless.measure.tls.RecordLayer.Companion.HANDSHAKE
 import org.pingless.schema.TlsVersion
 
 /** Times a TLS handshake from the bytes of a TCP connection that begins with one. It decrypts nothing. */
@@ -38,8 +38,8 @@ internal class TlsReader {
 
     private fun sinceHello(nanos: Long?) = helloAt?.let { nanos?.minus(it) }
 
-    private inner class Side(private val isClient: Boolean) : Records.Listener {
-        val records = Records(this)
+    private inner class Side(private val isClient: Boolean) : RecordLayer.Listener {
+        val records = RecordLayer(this)
 
         /** Before TLS 1.3, the handshake record that follows is the Finished. */
         private var changedCipher = false

@@ -18,16 +18,16 @@ interface RelayObserver {
     fun refused() {}
 
     /**
-     * Until [releaseNews], the observer may keep what it hears to itself, since waking another thread
+     * Until [wakeUp], the observer may keep what it hears to itself, since waking another thread
      * would hold up the packet that is being answered.
      */
-    fun holdNews() {}
+    fun deferWakeUp() {}
 
-    /** Whether anything is waiting for [releaseNews]. */
-    fun hasNews() = false
+    /** Whether anything is waiting for [wakeUp]. */
+    fun needsWakeUp() = false
 
     /** The relay has run out of work, or has been at it for a millisecond since there was news. */
-    fun releaseNews() {}
+    fun wakeUp() {}
 
     /** Called before each turn's packets from apps are handled. It must not allocate. */
     fun trafficFromApps() {}

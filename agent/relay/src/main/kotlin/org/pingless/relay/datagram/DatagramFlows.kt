@@ -21,7 +21,7 @@ internal class DatagramFlows(private val context: RelayContext) {
     private data class Key(var protocol: Int, var port: Int)
 
     private val flows = HashMap<Key, DatagramFlow>()
-    private val probe = Key(0, 0)
+    private val lookUpKey = Key(0, 0)
     private val inbox = Inbox(context.kernel.memory)
     private var sweptAt = context.loop.now - SECOND
 
@@ -58,9 +58,9 @@ internal class DatagramFlows(private val context: RelayContext) {
     }
 
     private fun forward(packet: IpPacket, offset: Int, length: Int) {
-        probe.protocol = packet.protocol
-        probe.port = packet.source.port
-        val flow = flows[probe] ?: open(packet)
+        lookUpKey.protocol = packet.protocol
+        lookUpKey.port = packet.source.port
+        val flow = flows[lookUpKey] ?: open(packet)
         if (flow != null) return flow.send(packet, offset, length)
         val error = IcmpError.prohibited(packet.isIpv6)
         if (packet.protocol == Protocol.UDP) {
@@ -93,7 +93,7 @@ internal class DatagramFlows(private val context: RelayContext) {
             flow.close()
             return refuse()
         }
-        flows[probe.copy()] = flow
+        flows[lookUpKey.copy()] = flow
         return flow
     }
 

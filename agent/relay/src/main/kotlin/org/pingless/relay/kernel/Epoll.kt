@@ -10,13 +10,13 @@ internal class Epoll(memory: NativeMemory) : AutoCloseable {
     private val request = memory.reserve(Abi.EPOLL_EVENT_SIZE)
     private val requestPointer = memory.pointer(request)
     private val fd = orErrno(Libc.epoll_create1(CLOEXEC))
-    private val bell = orErrno(Libc.eventfd(0, NONBLOCK_CLOEXEC))
+    private val wakeUpFd = orErrno(Libc.eventfd(0, NONBLOCK_CLOEXEC))
 
     init {
         // Edge-triggered, each write is an event and the counter never needs reading.
-        if (fd < 0 || bell < 0 || add(bell, Ready.IN or Ready.EDGE, BELL) < 0) {
+        if (fd < 0 || wakeUpFd < 0 || add(wakeUpFd, Ready.IN or Ready.EDGE, WAKE_UP) < 0) {
             close()
-            throw IOException("cannot create the relay's epoll instance (errno ${-minOf(fd, bell)})")
+            throw IOException("cannot create the relay's epoll instance (errno ${-minOf(fd, wakeUpFd)})")
         }
     }
 
@@ -40,18 +40,18 @@ internal class Epoll(memory: NativeMemory) : AutoCloseable {
 
     fun token(index: Int): Long = bytes.getLong(events + index * Abi.EPOLL_EVENT_SIZE + Abi.EPOLL_DATA)
 
-    /** Safe on any thread. The event's token is [BELL]. */
-    fun ring() {
-        Libc.eventfd_write(bell, 1)
+    /** Safe on any thread. The event's token is [WAKE_UP]. */
+    fun wakeUp() {
+        Libc.eventfd_write(wakeUpFd, 1)
     }
 
     override fun close() {
-        if (bell >= 0) Libc.close(bell)
+        if (wakeUpFd >= 0) Libc.close(wakeUpFd)
         if (fd >= 0) Libc.close(fd)
     }
 
     companion object {
-        const val BELL = -1L
+        const val WAKE_UP = -1L
         private const val CAPACITY = 64
         private const val CLOEXEC = 0x80000
         private const val ADD = 1

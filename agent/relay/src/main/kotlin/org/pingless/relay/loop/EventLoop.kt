@@ -51,7 +51,7 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     fun post(task: Runnable): Boolean {
         if (closed) return false
         tasks.add(task)
-        epoll.ring()
+        epoll.wakeUp()
         return true
     }
 
@@ -59,18 +59,18 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     fun turn(maySleep: Boolean): Boolean {
         val count = epoll.wait(if (maySleep) timeoutMs() else 0)
         now = System.nanoTime()
-        var rang = false
+        var isWoken = false
         for (i in 0 until count) {
             val token = epoll.token(i)
             val fd = token.toInt()
-            if (token == Epoll.BELL) {
-                rang = true
+            if (token == Epoll.WAKE_UP) {
+                isWoken = true
             } else if (generations[fd] == (token ushr 32).toInt()) {
                 watchers[fd]?.onReady(epoll.readiness(i))
             }
         }
         timers.fire(now)
-        if (rang) runTasks()
+        if (isWoken) runTasks()
         return count > 0
     }
 

@@ -34,8 +34,8 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private val all = HashSet<TcpEntry>()
     private val touched = ArrayList<TcpFlow>()
     private val segment = TcpSegment()
-    private var probe = FlowKey(Endpoint(), Endpoint())
-    private var askedAt = loop.now
+    private var lookUpKey = FlowKey(Endpoint(), Endpoint())
+    private var probedAt = loop.now
     val workspace = Workspace(pool)
     val recentEnds = RecentEnds()
     val random = Random()
@@ -67,8 +67,8 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
             return
         }
         // The parser reuses its endpoints, so one key serves for every look-up.
-        if (probe.app !== packet.source) probe = FlowKey(packet.source, packet.destination)
-        val entry = byKey[probe]
+        if (lookUpKey.app !== packet.source) lookUpKey = FlowKey(packet.source, packet.destination)
+        val entry = byKey[lookUpKey]
         when {
             entry != null && (!segment.isOpening || segment.sequence == entry.opening.irs) ->
                 entry.onSegment(segment)
@@ -98,16 +98,16 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         startAttempt(opening)
         // A full TUN drops resets too. Once the server has ended, nothing else would show that the app has left.
         // Asking only when a connection opens costs an idle device no wake-up.
-        if (loop.now - askedAt < ASK_INTERVAL) return
-        askedAt = loop.now
+        if (loop.now - probedAt < PROBE_INTERVAL) return
+        probedAt = loop.now
         for (entry in all) if (entry is TcpFlow && entry.serverHasEnded) entry.probe()
     }
 
     private fun startAttempt(opening: Opening) {
-        val earlierFailure = recentEnds.find(probe, segment.sequence + 1)
-        if (earlierFailure > 0) return reject(probe, segment.sequence, earlierFailure)
-        if (context.leadsNowhere(probe.destination)) return reject(probe, segment.sequence, Errno.ECONNREFUSED)
-        val key = FlowKey(probe.app.copy(), probe.destination.copy())
+        val earlierFailure = recentEnds.find(lookUpKey, segment.sequence + 1)
+        if (earlierFailure > 0) return reject(lookUpKey, segment.sequence, earlierFailure)
+        if (context.leadsNowhere(lookUpKey.destination)) return reject(lookUpKey, segment.sequence, Errno.ECONNREFUSED)
+        val key = FlowKey(lookUpKey.app.copy(), lookUpKey.destination.copy())
         if (hasRoom && TcpAttempt(key, opening, this).start()) return
         // A connection that the app ended just before this SYN keeps its place until it is served.
         endDrain()
@@ -133,12 +133,12 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private fun answerStray() = when {
         segment.has(RST) -> Unit
 
-        segment.has(ACK) && recentEnds.find(probe, segment.acknowledgement) == 0 ->
-            if (segment.end != segment.sequence) sendBare(probe, segment.acknowledgement, segment.end, ACK) else Unit
+        segment.has(ACK) && recentEnds.find(lookUpKey, segment.acknowledgement) == 0 ->
+            if (segment.end != segment.sequence) sendBare(lookUpKey, segment.acknowledgement, segment.end, ACK) else Unit
 
-        segment.has(ACK) -> sendBare(probe, segment.acknowledgement, SequenceNumber.ZERO, RST)
+        segment.has(ACK) -> sendBare(lookUpKey, segment.acknowledgement, SequenceNumber.ZERO, RST)
 
-        else -> sendBare(probe, SequenceNumber.ZERO, segment.end, RST or ACK)
+        else -> sendBare(lookUpKey, SequenceNumber.ZERO, segment.end, RST or ACK)
     }
 
     private fun sendBare(key: FlowKey, sequence: SequenceNumber, acknowledgement: SequenceNumber, flags: Int) {
@@ -178,7 +178,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     }
 
     /** An app sends its reset only once. If that went down with a TUN, an idle flow would stay for ever. */
-    fun askAfterApps() = all.forEach { (it as? TcpFlow)?.probe() }
+    fun probeApps() = all.forEach { (it as? TcpFlow)?.probe() }
 
     fun uploads() = all.mapNotNull { (it as? TcpFlow)?.upload() }
 
@@ -192,7 +192,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         const val MEMORY = 32 shl 20
         const val POOL_RETRY_DELAY = 5 * MILLISECOND
         private const val UNTRIMMED_CHUNKS = (2 shl 20) / CHUNK_SIZE
-        private const val ASK_INTERVAL = 5 * SECOND
+        private const val PROBE_INTERVAL = 5 * SECOND
         private const val TRIM_DELAY = SECOND
     }
 }

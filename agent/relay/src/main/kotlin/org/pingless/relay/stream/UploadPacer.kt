@@ -30,8 +30,8 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private var movedAt = now
 
     private var isFast = false
-    private var spurtBeganAt = now
-    private var spurtBeganWith = 0L
+    private var burstBeganAt = now
+    private var burstBeganWith = 0L
 
     /**
      * When a fast upload slows down, the app is megabytes ahead. It gets one byte for each two that are delivered, until
@@ -64,11 +64,11 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     }
 
     fun beforeWrite(now: Long) {
-        if (isFast && now - spurtBeganAt > SPURT_TIME) {
+        if (isFast && now - burstBeganAt > BURST_TIME) {
             lookAtServer(now)
-            isFast = now - spurtBeganAt < 2 * SPURT_TIME && delivered - spurtBeganWith >= SPURT_BYTES
+            isFast = now - burstBeganAt < 2 * BURST_TIME && delivered - burstBeganWith >= BURST_BYTES
             backlogEnd = delivered + 2 * (confirmed - delivered)
-            beginSpurt(now)
+            beginBurst(now)
         }
         if (delivered == socket.written) movedAt = now
         // A kernel that cannot tell of the server's acknowledgements leaves only the fast way.
@@ -105,10 +105,10 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private fun followServer(received: Long, now: Long) {
         val isBulk = isBulk(received)
         val arrivedBefore = delivered + beyondLoss
-        if (now - spurtBeganAt > SPURT_TIME) beginSpurt(now)
+        if (now - burstBeganAt > BURST_TIME) beginBurst(now)
         lookAtServer(now)
         confirmed = maxOf(confirmed, delivered)
-        isFast = leastRoundTrip < NEAR_ROUND_TRIP && delivered - spurtBeganWith >= SPURT_BYTES
+        isFast = leastRoundTrip < NEAR_ROUND_TRIP && delivered - burstBeganWith >= BURST_BYTES
         if (!isBulk && now - movedAt < LEAST_PROBE_TIME) return
 
         val path = socket.info()
@@ -165,9 +165,9 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         movedAt = now
     }
 
-    private fun beginSpurt(now: Long) {
-        spurtBeganAt = now
-        spurtBeganWith = delivered
+    private fun beginBurst(now: Long) {
+        burstBeganAt = now
+        burstBeganWith = delivered
     }
 
     private companion object {
@@ -178,8 +178,8 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         const val SHORT_ROUND_TRIP = 100 * MILLISECOND
 
         /** About 330 Mb/s. */
-        const val SPURT_BYTES = 4 * 1024 * 1024
-        const val SPURT_TIME = 100 * MILLISECOND
+        const val BURST_BYTES = 4 * 1024 * 1024
+        const val BURST_TIME = 100 * MILLISECOND
 
         /** Linux waits at least this long before it asks after a shut window. */
         const val LEAST_PROBE_TIME = 200 * MILLISECOND

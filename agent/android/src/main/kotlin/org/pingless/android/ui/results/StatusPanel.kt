@@ -61,14 +61,14 @@ internal fun StatusPanel(
 ) = Column {
     if (state is MeasuringState.Stopped) StoppedNotice(state, onStart) else InterruptionNotice(interruptions)
     Panel(color = if (state is MeasuringState.On) colorScheme.primaryContainer else colorScheme.surfaceContainerHigh) {
-        if (state !is MeasuringState.Stopped) Switchboard(state, onStart, onPause)
+        if (state !is MeasuringState.Stopped) StateAndButton(state, onStart, onPause)
         if (network == null) Offline() else NetworkFacts(network, dnsMs)
         if (state is MeasuringState.On && network != null) WhyNotRecording(state, network)
     }
 }
 
 @Composable
-private fun Switchboard(state: MeasuringState, onStart: () -> Unit, onPause: () -> Unit) = FlowRow(
+private fun StateAndButton(state: MeasuringState, onStart: () -> Unit, onPause: () -> Unit) = FlowRow(
     Modifier.fillMaxWidth(),
     Arrangement.SpaceBetween,
     Arrangement.spacedBy(8.dp),

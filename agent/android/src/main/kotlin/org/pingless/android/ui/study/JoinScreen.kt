@@ -33,11 +33,11 @@ import org.pingless.android.ui.components.Panel
 import org.pingless.android.ui.components.Placard
 import org.pingless.android.ui.components.WideButton
 import org.pingless.android.ui.settings.allowance
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
 import org.pingless.study.Membership
 import org.pingless.study.StudyReason
+import org.pingless.study.Terms
 
 /** Any app or web page can open this screen with any [text], so it contacts nobody until it is told to. */
 @Composable
@@ -58,7 +58,7 @@ internal fun RenewScreen(model: StudyModel, onClose: () -> Unit) {
     val state by model.state.collectAsStateWithLifecycle()
     val link = state.membership?.link ?: return LaunchedEffect(state.isLoaded) { if (state.isLoaded) onClose() }
     val signUp = remember { model.signUp(null) }
-    LaunchedEffect(signUp) { if (signUp.terms == null && signUp.task.failure == null) signUp.look() }
+    LaunchedEffect(signUp) { if (signUp.terms == null && signUp.task.failure == null) signUp.fetchTerms() }
     SignUpPage(model, signUp, link, onClose)
 }
 
@@ -102,7 +102,7 @@ private fun Invitation(signUp: StudyModel.SignUp, link: JoinLink, onClose: () ->
 
                 else -> FailureNotice(R.string.look_failed, reason)
             }
-            if (signUp.task.isRunning) Busy() else WideButton(R.string.invitation_action, onClick = signUp::look)
+            if (signUp.task.isRunning) Busy() else WideButton(R.string.invitation_action, onClick = signUp::fetchTerms)
         }
     }
 
@@ -110,7 +110,7 @@ private fun Invitation(signUp: StudyModel.SignUp, link: JoinLink, onClose: () ->
 private fun Consent(
     signUp: StudyModel.SignUp,
     link: JoinLink,
-    terms: GetStudyResponse,
+    terms: Terms,
     membership: Membership?,
     offeredAllowance: Long,
     onClose: () -> Unit,

@@ -10,10 +10,10 @@ import org.pingless.android.pingless
 import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.Task
 import org.pingless.android.ui.settings.deleteExport
-import org.pingless.schema.GetStudyResponse
 import org.pingless.store.AgentException
 import org.pingless.study.JoinLink
 import org.pingless.study.StudyReason
+import org.pingless.study.Terms
 
 /** The volunteer's dealings with a study. No request is made but in answer to a tap. */
 internal class StudyModel(application: Application) : AndroidViewModel(application) {
@@ -58,7 +58,7 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
 
     inner class SignUp(val key: Any?, private val link: JoinLink?) {
         val task = Task(viewModelScope)
-        var terms by mutableStateOf<GetStudyResponse?>(null)
+        var terms by mutableStateOf<Terms?>(null)
             private set
         var isTicked by mutableStateOf(false)
 
@@ -67,12 +67,12 @@ internal class StudyModel(application: Application) : AndroidViewModel(applicati
         var isDone by mutableStateOf(false)
             private set
 
-        fun look() = task.run {
+        fun fetchTerms() = task.run {
             isTicked = false
             terms = if (link == null) participation.fetchChangedTerms() else participation.fetchTerms(link)
         }
 
-        fun agree(shown: GetStudyResponse) = task.run {
+        fun agree(shown: Terms) = task.run {
             cellularBytesPerMonth?.let(::allowCellular)
             try {
                 if (link == null) participation.acceptChangedTerms(shown) else participation.join(link, shown)

@@ -27,7 +27,7 @@ import androidx.compose.ui.text.input.KeyboardType
 import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import org.pingless.android.R
-import org.pingless.android.study.StudyState
+import org.pingless.android.study.ParticipationState
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.MAX_LINK
@@ -98,7 +98,7 @@ private fun NoStudy(onLink: (String) -> Unit) {
 
 private fun LazyListScope.membership(
     model: StudyModel,
-    state: StudyState,
+    state: ParticipationState,
     membership: Membership,
     isIdle: Boolean,
     overdueNotice: (@Composable () -> Unit)?,

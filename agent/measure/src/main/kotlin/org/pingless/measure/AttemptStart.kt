@@ -3,7 +3,7 @@ package org.pingless.measure
 import org.pingless.schema.Flag
 
 /** What was known when an attempt began. [name] is what DNS had said of the server's address by then. */
-internal class Start(
+internal class AttemptStart(
     val timeMs: Long,
     val deviceState: DeviceState,
     val owner: Owner?,

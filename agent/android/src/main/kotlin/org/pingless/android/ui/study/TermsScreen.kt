@@ -22,8 +22,8 @@ import org.pingless.android.ui.components.Page
 import org.pingless.android.ui.components.Panel
 import org.pingless.android.ui.components.counted
 import org.pingless.android.ui.components.moment
-import org.pingless.schema.GetStudyResponse
 import org.pingless.study.JoinLink
+import org.pingless.study.Terms
 import java.util.concurrent.TimeUnit
 
 /** The terms as they were accepted. */
@@ -34,7 +34,7 @@ internal fun TermsScreen(model: StudyModel, onBack: () -> Unit) {
 }
 
 /** The study's own words, and then what the app sends whatever they say. */
-internal fun LazyListScope.terms(terms: GetStudyResponse, link: JoinLink) {
+internal fun LazyListScope.terms(terms: Terms, link: JoinLink) {
     item {
         Panel {
             Text(terms.name, style = typography.titleLarge)

@@ -9,28 +9,28 @@ import org.pingless.store.stats.recordsToRollUp
 import org.pingless.store.stats.rollUpPage
 
 /** The time that the device spends on one network: a session. [id] is its row in the store, once it has one. */
-class Stay(val facts: Session, val networkKey: String? = null, var id: Long? = null)
+class OpenSession(val facts: Session, val networkKey: String? = null, var id: Long? = null)
 
 /**
- * The sessions of one stay, which differ only in their signal. A phone knows that only while its screen is on, so a
+ * The sessions of one visit to a network, which differ only in their signal. A phone knows that only while its screen is on, so a
  * signal that comes back gets its earlier session, and coverage always has the one [withoutSignal].
  */
 internal class SignalSessions(facts: Session, networkKey: String?) {
-    val withoutSignal = Stay(facts.copy(signal_dbm = null), networkKey)
-    private val bySignal = HashMap<Int, Stay>()
+    val withoutSignal = OpenSession(facts.copy(signal_dbm = null), networkKey)
+    private val bySignal = HashMap<Int, OpenSession>()
 
-    fun at(signalDbm: Int?): Stay = when (signalDbm) {
+    fun at(signalDbm: Int?): OpenSession = when (signalDbm) {
         null -> withoutSignal
 
         else -> bySignal.getOrPut(signalDbm) {
-            Stay(withoutSignal.facts.copy(signal_dbm = signalDbm), withoutSignal.networkKey)
+            OpenSession(withoutSignal.facts.copy(signal_dbm = signalDbm), withoutSignal.networkKey)
         }
     }
 }
 
 /** Something for the store to hold. */
 sealed interface Entry {
-    class Attempt(val measurement: Measurement, val stay: Stay, val settled: ClockReading) : Entry {
+    class Attempt(val measurement: Measurement, val session: OpenSession, val settled: ClockReading) : Entry {
         /** When it began, on the clock that cannot be set. Where the two ways to tell disagree, the earlier counts. */
         val startSinceBootMs: Long
             get() = with(measurement) {
@@ -39,7 +39,7 @@ sealed interface Entry {
             }
     }
 
-    class Covered(val stay: Stay, val startSinceBootMs: Long, val end: ClockReading) : Entry
+    class Covered(val session: OpenSession, val startSinceBootMs: Long, val end: ClockReading) : Entry
 
     class Lost(val count: Long, val sinceBootMs: Long) : Entry
 }
@@ -48,13 +48,13 @@ sealed interface Entry {
 fun Store.append(bootId: String, entries: List<Entry>) {
     val nowMs = entries.asReversed().firstNotNullOfOrNull { it.reading }?.wallMs
     val (sessions, isTrimmed) = write {
-        val journal = Journal(this, bootId, sharing)
-        entries.forEach(journal::add)
-        journal.tellStudy()
+        val appender = Appender(this, bootId, sharing)
+        entries.forEach(appender::add)
+        appender.tellStudy()
         if (nowMs != null && keepsRollups && recordsToRollUp() >= ROLLUP_RECORDS) rollUpPage(nowMs)
-        journal.sessions to (nowMs != null && trim(capacity, nowMs, sharing))
+        appender.sessions to (nowMs != null && trim(capacity, nowMs, sharing))
     }
-    sessions.forEach { (stay, id) -> stay.id = id }
+    sessions.forEach { (session, id) -> session.id = id }
     // The entries are stored, so this must not report them as lost. The next trim deletes what it leaves.
     if (isTrimmed) runCatching { deleteUnused() }
 }
@@ -77,12 +77,12 @@ private val Entry.reading: ClockReading?
  * One transaction's additions. Consent is decided here, under the write lock, so a join in another
  * process falls wholly before or wholly after it.
  */
-private class Journal(private val database: Database, private val bootId: String, private val sharing: Sharing?) {
+private class Appender(private val database: Database, private val bootId: String, private val sharing: Sharing?) {
     private val consent = sharing?.consent(bootId)
     private val clocks = HashMap<Long, Long>()
     private val waitingTimesMs = ArrayList<Long>()
     private var lostToStudy = 0L
-    val sessions = HashMap<Stay, Long>()
+    val sessions = HashMap<OpenSession, Long>()
 
     fun add(entry: Entry) {
         when (entry) {
@@ -99,7 +99,7 @@ private class Journal(private val database: Database, private val bootId: String
     private fun addAttempt(entry: Entry.Attempt) {
         val forStudy = consentAt(entry.startSinceBootMs)?.classify(entry.measurement) ?: ForStudy.NO
         if (forStudy != ForStudy.NO) waitingTimesMs.add(entry.measurement.timeMs)
-        database.recordQueries.add(entry.measurement.toRow(forStudy, sessionId(entry.stay), clockId(entry.settled)))
+        database.recordQueries.add(entry.measurement.toRow(forStudy, sessionId(entry.session), clockId(entry.settled)))
     }
 
     private fun addCoverage(entry: Entry.Covered) {
@@ -118,7 +118,7 @@ private class Journal(private val database: Database, private val bootId: String
         val gapStarts = listOf(start) + known.map { it.end_s }
         val gapEnds = known.map { it.start_s } + end
         for ((from, until) in gapStarts.zip(gapEnds).filter { it.first < it.second }) {
-            val session = sessionId(entry.stay)
+            val session = sessionId(entry.session)
             val clock = clockId(entry.end)
             val before = known.find {
                 it.end_s == from && it.waiting == waiting && it.session == session && it.clock == clock
@@ -136,12 +136,12 @@ private class Journal(private val database: Database, private val bootId: String
     }
 
     /** The row may be gone, if another process has trimmed or erased the store. */
-    private fun sessionId(stay: Stay): Long = sessions.getOrPut(stay) {
+    private fun sessionId(session: OpenSession): Long = sessions.getOrPut(session) {
         val queries = database.sessionQueries
-        stay.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {
-            val tag = stay.networkKey?.let { networkTag(bootId, it) }
-            val isp = stay.facts.isp ?: tag?.let { sharing?.ispOf(it) }
-            queries.add(stay.facts.copy(id = 0, isp = isp).encode(), tag)
+        session.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {
+            val tag = session.networkKey?.let { networkTag(bootId, it) }
+            val isp = session.facts.isp ?: tag?.let { sharing?.ispOf(it) }
+            queries.add(session.facts.copy(id = 0, isp = isp).encode(), tag)
             queries.lastId().executeAsOne()
         }
     }

@@ -11,7 +11,7 @@ import androidx.annotation.StringRes
 import org.pingless.android.R
 
 /** The notifications. Measuring works the same if the volunteer has not allowed them. */
-internal class Notices(private val context: Context) {
+internal class Notifications(private val context: Context) {
     private val manager get() = context.getSystemService(NotificationManager::class.java)
 
     /** Shown for as long as the service runs. */

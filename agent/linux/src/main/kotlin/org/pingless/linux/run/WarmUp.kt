@@ -24,7 +24,7 @@ private const val HELLO = "16 0301 0006 01 000002 0303"
  * A JVM spends tens of milliseconds the first time it runs this code, and the command's first sockets would be
  * gone before their owner was looked for.
  */
-internal fun rehearse(device: Device) {
+internal fun warmUp(device: Device) {
     val nowhere = object : MeasurementSink {
         override fun add(measurement: Measurement) = Unit
 

@@ -1,7 +1,7 @@
 package org.pingless.measure.tls
 
 /** Follows the record layer of one direction of a TLS stream. It keeps only the header that it is reading. */
-internal class Records(private val listener: Listener) {
+internal class RecordLayer(private val listener: Listener) {
     interface Listener {
         /** [nanos] is when the record's first byte passed. */
         fun onRecordStart(type: Int, nanos: Long)

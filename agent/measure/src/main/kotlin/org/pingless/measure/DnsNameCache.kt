@@ -11,7 +11,7 @@ internal data class KnownName(val domain: String, val source: DomainSource)
  * Which names led to which addresses, from the DNS answers that have passed. Apps keep answers well beyond
  * their TTL, so these are kept for an hour.
  */
-internal class Names {
+internal class DnsNameCache {
     private class Answer(val domain: String, val nanos: Long)
 
     /** What is known of one address, whoever asked. The times are of the latest such answer, if there was one. */
@@ -53,7 +53,7 @@ internal class Names {
     }
 
     /** For an answer whose query is not known. It names nothing, but it may have been any app's latest. */
-    fun doubt(domain: String, addresses: List<InetAddress>, nanos: Long) {
+    fun learnUnmatched(domain: String, addresses: List<InetAddress>, nanos: Long) {
         val answer = Answer(domain, nanos)
         for (address in addresses) note(address, answer).addStray(answer)
     }
@@ -77,7 +77,7 @@ internal class Names {
     }
 
     /** The name of a connection to [address] that began with [hello]. */
-    fun choose(start: Start, hello: ClientHello?, address: InetAddress): KnownName? {
+    fun choose(start: AttemptStart, hello: ClientHello?, address: InetAddress): KnownName? {
         val serverName = hello?.serverName ?: return start.name
         if (!hello.hasEncryptedHello) return KnownName(serverName, DomainSource.DOMAIN_SOURCE_SNI)
         // The name may be a decoy, but nobody looks a decoy up. The app may have had its answer from the system's cache.

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer
  * Picks out, on the relay's thread and from five bytes, the datagrams that may belong to a QUIC handshake.
  * All others, a connection's bulk among them, are never copied.
  */
-internal class QuicSieve {
+internal class HandshakeFilter {
     /** By a flow's hash: how many more of the app's datagrams to pass, to see its first 1-RTT packet. */
     private val allowance = ByteArray(4096)
 
