@@ -9,6 +9,7 @@ import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.ensureActive
 import kotlinx.coroutines.flow.MutableStateFlow
+import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.flow.collectLatest
 import kotlinx.coroutines.flow.combine
@@ -20,10 +21,14 @@ import kotlinx.coroutines.sync.Mutex
 import kotlinx.coroutines.sync.withLock
 import kotlinx.coroutines.withContext
 import org.pingless.android.BuildConfig
-import org.pingless.android.Pingless
+import org.pingless.android.Choices
 import org.pingless.android.network.CurrentNetwork
+import org.pingless.android.network.NetworkWatch
+import org.pingless.android.storage.Records
+import org.pingless.android.storage.TrafficMeter
 import org.pingless.android.storage.monthStartMs
 import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
 import org.pingless.study.DeviceFacts
 import org.pingless.study.DeviceKeys
 import org.pingless.study.JoinLink
@@ -51,17 +56,28 @@ internal data class ParticipationState(
 }
 
 /** The phone's place in a study. Any thread may call; what the volunteer asks for fails with an [AgentException]. */
-internal class Participation(context: Context, private val app: Pingless, private val keys: DeviceKeys) {
+internal class Participation(
+    context: Context,
+    private val keys: DeviceKeys,
+    private val clock: DeviceClock,
+    private val choices: StateFlow<Choices>,
+    private val networks: NetworkWatch,
+    private val records: Records,
+    private val traffic: TrafficMeter,
+    private val schedule: Schedule,
+    private val anotherVpnIsActive: () -> Boolean,
+) {
+    private val reminder = OverdueReminder(context)
     private val latest = MutableStateFlow(ParticipationState())
     private val membershipCopy by lazy { MembershipCopy(context.noBackupFilesDir) }
     private val changing = Mutex()
     private val refreshing = Mutex()
     val state = latest.asStateFlow()
 
-    suspend fun <T> read(query: (Participant) -> T): T = app.records.read { store ->
+    suspend fun <T> read(query: (Participant) -> T): T = records.read { store ->
         val model = "${Build.MANUFACTURER} ${Build.MODEL}"
         val device = DeviceFacts("android", Build.VERSION.RELEASE, model, BuildConfig.VERSION_NAME)
-        query(Participant(store, membershipCopy, keys, app.clock, device, ::defaultRoute))
+        query(Participant(store, membershipCopy, keys, clock, device, ::defaultRoute))
     }
 
     /** Reads the membership again, and has uploads scheduled just while the study takes them. */
@@ -73,18 +89,21 @@ internal class Participation(context: Context, private val app: Pingless, privat
         } catch (failure: AgentException) {
             return latest.update { it.copy(isLoaded = true, lastFailure = failure) }
         }
-        val mayUseCellular = app.settings.choices.value.cellularBytesPerMonth > 0
-        if (latest.value.isActive) app.schedule.startUploads(mayUseCellular) else app.schedule.stopUploads()
-        if (!isOverdue()) app.schedule.reminder.hide()
+        val mayUseCellular = choices.value.cellularBytesPerMonth > 0
+        if (latest.value.isActive) schedule.startUploads(mayUseCellular) else schedule.stopUploads()
+        if (!isOverdue()) reminder.hide()
     }
+
+    /** Whether records have been waiting for days. */
+    fun isOverdue() = latest.value.membership?.isOverdue(clock.wallMs()) == true
 
     suspend fun remindIfOverdue() {
         refresh()
-        if (isOverdue()) app.schedule.reminder.show(app.clock.wallMs())
+        if (isOverdue()) reminder.show(clock.wallMs())
     }
 
     suspend fun nextUpload(): NextUpload? {
-        app.records.flush()
+        records.flush()
         return read { it.nextUpload() }
     }
 
@@ -98,20 +117,20 @@ internal class Participation(context: Context, private val app: Pingless, privat
 
     /** The volunteer asked for it, so it heeds neither the allowance nor the back-off. */
     suspend fun uploadNow(renumber: Boolean = false) {
-        app.network.await()
+        networks.await()
         upload { onProgress -> upload(renumber, onProgress) }
     }
 
-    suspend fun leave(): Unit = app.records.despiteDamage { change(Participant::leave) }
+    suspend fun leave(): Unit = records.despiteDamage { change(Participant::leave) }
 
     suspend fun forget(): Unit = change(Participant::forget)
 
     /** The scheduled upload. A failure shows in [state]. */
     suspend fun uploadIfDue() {
         try {
-            val network = app.network.await() ?: return
-            val spent = app.records.read { it.ownBytes(monthStartMs(app.clock.wallMs())).metered }
-            val budget = uploadBudget(network, app.settings.choices.value.cellularBytesPerMonth, spent)
+            val network = networks.await() ?: return
+            val spent = records.read { it.ownBytes(monthStartMs(clock.wallMs())).metered }
+            val budget = uploadBudget(network, choices.value.cellularBytesPerMonth, spent)
             if (budget > 0) uploadWhileOn(network, budget)
         } catch (_: AgentException) {
             refresh()
@@ -120,11 +139,11 @@ internal class Participation(context: Context, private val app: Pingless, privat
 
     /** Under another VPN an upload is not bound to its network, so it would carry on over cellular. */
     private suspend fun uploadWhileOn(network: CurrentNetwork, budget: Long) = coroutineScope {
-        val watching = app.network.current.launchIn(this)
+        val watching = networks.current.launchIn(this)
         launch {
             upload { onProgress ->
                 uploadIfDue(routeOver(network), budget) { progress ->
-                    val now = app.network.current.value
+                    val now = networks.current.value
                     if (now?.key != network.key || now.isCharged != network.isCharged) cancel()
                     onProgress(progress)
                 }
@@ -136,7 +155,7 @@ internal class Participation(context: Context, private val app: Pingless, privat
     /** Asks the study which ISP each network belongs to, until cancelled. Without a study it asks nothing. */
     suspend fun nameNetworks() {
         refresh()
-        combine(app.network.current, state) { network, study -> network?.takeIf { it.isValidated && study.isActive } }
+        combine(networks.current, state) { network, study -> network?.takeIf { it.isValidated && study.isActive } }
             .distinctUntilChangedBy { it?.key }
             .collectLatest { network ->
                 for (waitMs in NAMING_WAITS_MS) {
@@ -147,7 +166,7 @@ internal class Participation(context: Context, private val app: Pingless, privat
     }
 
     private suspend fun tryNaming(network: CurrentNetwork): Boolean = try {
-        read { it.identifyNetwork(network.key, boundTo(network)) }?.let { app.network.setName(network.key, it) }
+        read { it.identifyNetwork(network.key, boundTo(network)) }?.let { networks.setName(network.key, it) }
         true
     } catch (_: AgentException) {
         false
@@ -171,23 +190,21 @@ internal class Participation(context: Context, private val app: Pingless, privat
     /** One at a time. Even a call that failed or lost its caller may have changed the membership. */
     private suspend fun change(action: (Participant) -> Unit) = changing.withLock {
         try {
-            app.records.flush()
+            records.flush()
             read(action)
         } finally {
             withContext(NonCancellable) {
                 refresh()
-                app.traffic.refresh()
+                traffic.refresh()
             }
         }
     }
 
-    private fun isOverdue() = latest.value.membership?.isOverdue(app.clock.wallMs()) == true
-
-    private fun defaultRoute() = app.network.current.value?.let(::routeOver) ?: Route()
+    private fun defaultRoute() = networks.current.value?.let(::routeOver) ?: Route()
 
     /** Binding keeps an upload off cellular if Wi-Fi fails midway, but must not slip past the volunteer's own VPN. */
     private fun routeOver(network: CurrentNetwork) =
-        if (app.measuring.anotherVpnIsActive()) Route(isMetered = network.isCharged) else boundTo(network)
+        if (anotherVpnIsActive()) Route(isMetered = network.isCharged) else boundTo(network)
 
     private fun boundTo(network: CurrentNetwork) = Route(
         sockets = network.handle?.socketFactory,

@@ -14,7 +14,6 @@ import java.time.Duration
 /** The work that Android runs when it suits the battery. WorkManager keeps it across reboots and updates. */
 internal class Schedule(private val context: Context) {
     private val work get() = WorkManager.getInstance(context)
-    val reminder = OverdueReminder(context)
 
     fun startUploads(mayUseCellular: Boolean) {
         val constraints = Constraints.Builder()

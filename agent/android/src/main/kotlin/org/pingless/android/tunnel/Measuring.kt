@@ -9,38 +9,41 @@ import androidx.core.content.edit
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.MutableStateFlow
+import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.launch
-import org.pingless.android.Preferences
-import org.pingless.android.tunnel.MeasuringState.Off
-import org.pingless.android.tunnel.MeasuringState.Paused
-import org.pingless.android.tunnel.MeasuringState.Starting
-import org.pingless.android.tunnel.MeasuringState.Stopped
+import org.pingless.android.Choices
+import org.pingless.android.tunnel.DesiredState.On
+import org.pingless.android.tunnel.DesiredState.Paused
+import org.pingless.android.tunnel.DesiredState.Stopped
 import org.pingless.store.DeviceClock
 
-/** Whether the phone is to measure, which outlasts the process, and whether it does. The service follows it. */
+/**
+ * Holds the [DesiredState] and the actual one, and starts the [TunnelService] when they call for it.
+ * The members beyond [TunnelControl] are for that service, and for the receivers and the worker that revive it.
+ */
 internal class Measuring(
     private val context: Context,
-    private val settings: Preferences,
+    private val choices: StateFlow<Choices>,
     private val scope: CoroutineScope,
     clock: DeviceClock,
-) {
+) : TunnelControl {
     private val file = context.getSharedPreferences("measuring", Context.MODE_PRIVATE)
     private val notifications = Notifications(context)
 
-    /** [Starting] stands for the wish to measure, however far the service has got with it. */
-    private var wish = file.getString(WISH, null)?.let(WISHES::get) ?: Off
-    private val latest = MutableStateFlow(wish)
+    private var desiredState = DesiredState.named(file.getString(DESIRED_STATE, null))
+    private val latest = MutableStateFlow(desiredState.initialState)
 
     @Volatile private var holdsTunnel = false
-    val state = latest.asStateFlow()
+    override val state = latest.asStateFlow()
     val interruptions = Interruptions(context, clock)
+    override val interruptionMs get() = interruptions.lengthMs
 
-    val isWanted: Boolean @Synchronized get() = wish == Starting
+    val isWanted: Boolean @Synchronized get() = desiredState == On
 
     /**
      * Android tells of lockdown only while the TUN is up, so its last word stands in between, across processes too.
-     * Under lockdown the phone has a network only through the service, whatever the wish.
+     * Under lockdown the phone has a network only through the service, whatever is desired.
      */
     @Volatile var isLockedDown = file.getBoolean(LOCKDOWN, false)
         set(now) {
@@ -52,29 +55,27 @@ internal class Measuring(
 
     /** A VPN that leaves this app out is still a VPN, so this looks at all networks, a work profile's too. */
     @Suppress("DEPRECATION") // Its replacement answers only later.
-    fun anotherVpnIsActive(): Boolean = !holdsTunnel &&
+    override fun anotherVpnIsActive(): Boolean = !holdsTunnel &&
         with(context.getSystemService(ConnectivityManager::class.java)) {
             allNetworks.any { getNetworkCapabilities(it)?.hasTransport(NetworkCapabilities.TRANSPORT_VPN) == true }
         }
 
-    /**
-     * Only for when the volunteer asks, since it switches any other VPN off. If Android must ask first, it
-     * returns the prompt, whose result goes to [onPermissionResult].
-     */
-    fun start(): Intent? {
-        if (!settings.choices.value.disclosureAccepted) {
-            setWish(Stopped(StopReason.NOT_ACCEPTED))
+    override fun start(): Intent? {
+        if (!choices.value.disclosureAccepted) {
+            desire(Stopped(StopReason.NOT_ACCEPTED))
             return null
         }
         return VpnService.prepare(context).also { if (it == null) onPermissionResult(granted = true) }
     }
 
-    fun onPermissionResult(granted: Boolean) {
-        if (!isWanted || !granted) setWish(if (granted) Starting else Stopped(StopReason.PERMISSION_REFUSED))
+    override fun onPermissionResult(granted: Boolean) {
+        if (!isWanted || !granted) desire(if (granted) On else Stopped(StopReason.PERMISSION_REFUSED))
         resume()
     }
 
-    fun pause() = setWish(Paused)
+    override fun pause() = desire(Paused)
+
+    override fun dismissInterruption() = interruptions.dismiss()
 
     /** Starts the service if the phone is to measure, or needs it. It never takes another VPN's place. */
     fun resume() {
@@ -88,14 +89,14 @@ internal class Measuring(
 
     /** A reboot or an update may have cured a fault. */
     fun resumeAfresh() {
-        synchronized(this) { if ((wish as? Stopped)?.reason?.isFault == true) setWish(Starting) }
+        synchronized(this) { if ((desiredState as? Stopped)?.reason?.isFault == true) desire(On) }
         resume()
     }
 
     /** Choosing this app as the always-on VPN asks for measuring. But Android also says so at each boot. */
     @Synchronized
     fun onAlwaysOn() {
-        if (wish != Paused && wish != Starting) setWish(Starting)
+        if (desiredState != Paused && desiredState != On) desire(On)
     }
 
     /** The VPN that took this one's place connects only a little later. */
@@ -112,7 +113,7 @@ internal class Measuring(
     /** Ends measuring until the volunteer starts it again, and tells them so. It leaves a pause as it is. */
     @Synchronized
     fun stop(reason: StopReason) {
-        if (isWanted) setWish(Stopped(reason), tell = true)
+        if (isWanted) desire(Stopped(reason), notify = true)
     }
 
     /** How far the service has got. */
@@ -130,26 +131,25 @@ internal class Measuring(
 
     @Synchronized
     private fun onSuccessor() {
-        if (wish == Stopped(StopReason.PERMISSION_REVOKED)) setWish(Stopped(StopReason.ANOTHER_VPN), tell = true)
+        if (desiredState == Stopped(StopReason.PERMISSION_REVOKED)) desire(Stopped(StopReason.ANOTHER_VPN), notify = true)
     }
 
     @Synchronized
-    private fun setWish(now: MeasuringState, tell: Boolean = false) {
-        wish = now
+    private fun desire(now: DesiredState, notify: Boolean = false) {
+        desiredState = now
         interruptions.onEnd()
         // At once: a pause that died with the process would end against the volunteer's will.
-        file.edit(commit = true) { putString(WISH, WISHES.entries.first { it.value == now }.key) }
-        if (tell && now is Stopped) notifications.showStop(now.reason) else notifications.hideStop()
-        latest.value = now
+        file.edit(commit = true) { putString(DESIRED_STATE, now.name) }
+        if (notify && now is Stopped) notifications.showStop(now.reason) else notifications.hideStop()
+        latest.value = now.initialState
     }
 
     private companion object {
-        const val WISH = "wish"
+        /** Installed apps have their state under this key. */
+        const val DESIRED_STATE = "wish"
         const val LOCKDOWN = "lockdown"
         const val SUCCESSOR_CHECKS = 5
         const val SUCCESSOR_CHECK_MS = 2_000L
 
-        val WISHES: Map<String, MeasuringState> =
-            mapOf("ON" to Starting, "PAUSED" to Paused) + StopReason.entries.associate { it.name to Stopped(it) }
     }
 }

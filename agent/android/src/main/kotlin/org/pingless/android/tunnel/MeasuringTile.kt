@@ -13,11 +13,12 @@ import org.pingless.android.pingless
 
 /** Pauses and resumes from Quick Settings. Whatever needs an answer from the volunteer opens the app instead. */
 internal class MeasuringTile : TileService() {
+    private val measuring get() = pingless.measuring
     private var showing: Job? = null
 
     override fun onStartListening() {
         showing?.cancel()
-        showing = MainScope().launch { pingless.measuring.state.collect(::show) }
+        showing = MainScope().launch { measuring.state.collect(::show) }
     }
 
     override fun onStopListening() {
@@ -26,18 +27,17 @@ internal class MeasuringTile : TileService() {
 
     override fun onClick() {
         // Anyone who holds a locked phone may stop the recording, but only its owner starts it.
-        if (pingless.measuring.isWanted) pingless.measuring.pause() else unlockAndRun(::start)
+        if (measuring.isWanted) measuring.pause() else unlockAndRun(::start)
     }
 
     private fun start() {
-        val measuring = pingless.measuring
         val mustAsk = !pingless.settings.choices.value.disclosureAccepted || measuring.anotherVpnIsActive()
         if (mustAsk || measuring.start() != null) openApp()
     }
 
     private fun show(state: MeasuringState) {
         val tile = qsTile ?: return
-        tile.state = if (pingless.measuring.isWanted) Tile.STATE_ACTIVE else Tile.STATE_INACTIVE
+        tile.state = if (measuring.isWanted) Tile.STATE_ACTIVE else Tile.STATE_INACTIVE
         tile.subtitle = getString(
             when (state) {
                 is MeasuringState.On -> R.string.tile_measuring

@@ -2,7 +2,6 @@ package org.pingless.android.tunnel
 
 import android.net.ConnectivityManager
 import android.os.Process
-import org.pingless.android.Pingless
 import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.network.Link
 import org.pingless.android.network.endsSession
@@ -13,24 +12,32 @@ import org.pingless.android.owners.AppNames
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
+import org.pingless.schema.Session
+import org.pingless.store.DeviceClock
+import org.pingless.store.RecordWriter
 import java.net.InetAddress
 import java.util.TimeZone
 
 /** The way from a relay's events to the store, for as long as one relay measures. */
-internal class Recording(private val app: Pingless, connectivity: ConnectivityManager, names: AppNames) :
-    MeasurementSink,
+internal class Recording(
+    firstNetwork: CurrentNetwork?,
+    newWriter: (Session?, networkKey: String?) -> RecordWriter,
+    private val clock: DeviceClock,
+    connectivity: ConnectivityManager,
+    names: AppNames,
+) : MeasurementSink,
     AutoCloseable {
     /** Null while nothing is recorded. */
-    @Volatile private var network = app.network.current.value?.takeIf { it.isValidated }
+    @Volatile private var network = firstNetwork?.takeIf { it.isValidated }
     private var session = network?.let { sessionOn(it, utcOffsetMin()) }
     private var lastSignalDbm = session?.signal_dbm
-    private val writer = app.records.newWriter(session, network?.key)
+    private val writer = newWriter(session, network?.key)
 
     @Volatile private var resolvers = emptyList<InetAddress>()
 
     @Volatile var exclusions = Exclusions()
 
-    private val device = AndroidDevice(connectivity, names, app.clock) { network?.link ?: Link() }
+    private val device = AndroidDevice(connectivity, names, clock) { network?.link ?: Link() }
 
     /** Apps wait for this thread to name a socket's owner, so it runs ahead of ordinary work, but after the relay. */
     val recorder = Recorder(
@@ -81,5 +88,5 @@ internal class Recording(private val app: Pingless, connectivity: ConnectivityMa
     /** Call it after closing the relay. It returns once every record is stored. */
     override fun close() = writer.use { recorder.close() }
 
-    private fun utcOffsetMin() = TimeZone.getDefault().getOffset(app.clock.wallMs()) / 60_000
+    private fun utcOffsetMin() = TimeZone.getDefault().getOffset(clock.wallMs()) / 60_000
 }

@@ -5,7 +5,6 @@ import android.net.VpnService
 import android.os.Process
 import android.util.Log
 import kotlinx.coroutines.CancellationException
-import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.async
 import kotlinx.coroutines.cancelChildren
@@ -18,52 +17,53 @@ import kotlinx.coroutines.flow.getAndUpdate
 import kotlinx.coroutines.flow.merge
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withTimeoutOrNull
-import org.pingless.android.Pingless
+import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.owners.AppNames
 import java.util.concurrent.atomic.AtomicInteger
 
 /**
- * Runs one relay after another, for as long as the volunteer's wishes and the network call for one.
+ * Runs one relay after another, for as long as the desired state and the network call for one.
  *
  * @param mayBeLockedDown is set to have the tunnel brought up whatever else holds, since only then does Android say.
  */
 internal class Tunnel(
-    private val app: Pingless,
     private val service: VpnService,
+    private val measuring: Measuring,
+    private val needs: TunnelDependencies,
     private val mayBeLockedDown: MutableStateFlow<Boolean>,
 ) {
-    private val measuring = app.measuring
-    private val news = Channel<Unit>(Channel.CONFLATED)
+    /** Gets an element when anything that the tunnel depends on may have changed. */
+    private val changes = Channel<Unit>(Channel.CONFLATED)
 
     /** Android drops a destroyed service's receivers, and then throws when they are unregistered. */
-    private val names = AppNames(service.applicationContext, app.apps)
+    private val names = AppNames(service.applicationContext, needs.apps)
     private val packageChanges = AtomicInteger()
     private var faults = 0
     private var lockdown by measuring::isLockedDown
     private var alwaysOn = false
 
-    private val shouldRecord get() = measuring.isWanted && app.settings.choices.value.disclosureAccepted
+    private val shouldRecord get() = measuring.isWanted && needs.choices.value.disclosureAccepted
 
     /** Returns when there is no more need of a tunnel, with the TUN closed and every record stored. It blocks at times. */
     suspend fun run() = coroutineScope {
         launch {
-            merge(app.network.current, app.settings.choices, measuring.state, mayBeLockedDown)
-                .collect { news.trySend(Unit) }
+            merge(needs.network.current, needs.choices, measuring.state, mayBeLockedDown)
+                .collect { changes.trySend(Unit) }
         }
         launch { names.follow(onPackageChange = { packageChanges.incrementAndGet() }) }
         if (shouldRecord) claimVpn()
-        app.network.await()
+        needs.network.await()
         while (true) {
-            if (!app.settings.choices.value.disclosureAccepted) measuring.stop(StopReason.NOT_ACCEPTED)
+            if (!needs.choices.value.disclosureAccepted) measuring.stop(StopReason.NOT_ACCEPTED)
             val mustAsk = mayBeLockedDown.getAndUpdate { false }
             if (!shouldRecord && !lockdown && !mustAsk) break
-            if (mustAsk || needsVpn(app.network.current.value, lockdown)) {
+            if (mustAsk || needsVpn(needs.network.current.value, lockdown)) {
                 val fault = serveOnce()
                 awaitVpnGone()
                 fault?.let { recover(it) }
             } else {
                 measuring.report(MeasuringState.On(lockdown = false, alwaysOn), holdsTunnel = false)
-                news.receive()
+                changes.receive()
             }
         }
         coroutineContext.cancelChildren()
@@ -86,25 +86,29 @@ internal class Tunnel(
     private suspend fun awaitVpnGone() {
         repeat(GONE_CHECKS) {
             if (!measuring.anotherVpnIsActive()) return
-            delay(app.watchdog.heartbeatMs / GONE_CHECKS_PER_HEARTBEAT)
+            delay(needs.watchdog.heartbeatMs / GONE_CHECKS_PER_HEARTBEAT)
         }
     }
 
     private suspend fun recover(fault: Fault) {
         val heartbeats = restartAfterHeartbeats(fault, faults++, lockdown) ?: return measuring.stop(fault.reason)
         if (lockdown) measuring.report(MeasuringState.Stopped(fault.reason, lockdown = true), holdsTunnel = false)
-        withTimeoutOrNull(heartbeats * app.watchdog.heartbeatMs) { measuring.state.first { !lockdown && !measuring.isWanted } }
+        val waitMs = heartbeats * needs.watchdog.heartbeatMs
+        withTimeoutOrNull(waitMs) { measuring.state.first { !lockdown && !measuring.isWanted } }
     }
 
     /** One relay's life. Returns null if it ended in good order. */
     private suspend fun serveOnce(): Fault? {
         val connectivity = service.getSystemService(ConnectivityManager::class.java)
-        val recording = if (shouldRecord) Recording(app, connectivity, names) else null
+        val recording = when {
+            shouldRecord -> Recording(needs.network.current.value, needs.newWriter, needs.clock, connectivity, names)
+            else -> null
+        }
         var relay: WatchedRelay? = null
         var keeper: VpnKeeper? = null
         try {
-            relay = WatchedRelay(app, recording)
-            keeper = VpnKeeper(service, relay, app.clock)
+            relay = WatchedRelay(recording, needs.watchdog, needs.clock, needs.countRelayed)
+            keeper = VpnKeeper(service, relay, needs.clock)
             return keeper.use { serve(relay, it, recording) }
         } catch (cancellation: CancellationException) {
             throw cancellation
@@ -121,68 +125,61 @@ internal class Tunnel(
         }
     }
 
+    /** Keeps the VPN in step with the phone until the relay fails, or is no longer needed, for which it returns null. */
     private suspend fun serve(relay: WatchedRelay, keeper: VpnKeeper, recording: Recording?): Fault? = coroutineScope {
-        val fault = async { relay.awaitFault(onHeartbeat = { news.trySend(Unit) }) }
-        fault.invokeOnCompletion { news.trySend(Unit) }
-        // The naming may be stuck in a call when it is cancelled, and closing the TUN must not wait for that.
-        val naming = app.scope.launch(start = CoroutineStart.LAZY) { app.participation.nameNetworks() }
+        val fault = async { relay.awaitFault(onHeartbeat = { changes.trySend(Unit) }) }
+        fault.invokeOnCompletion { changes.trySend(Unit) }
+        val excluded = ExcludedApps(needs.apps, packageChanges::get)
+        var naming: Job? = null
         try {
-            val hasFailed = keepInStep(relay, keeper, recording, naming, hasFailed = { fault.isCompleted })
-            if (hasFailed) fault.await() else null
+            while (!fault.isCompleted && !relay.hasEnded) {
+                val network = needs.network.current.value
+                val vpn = updateVpn(network, keeper, recording, excluded) ?: return@coroutineScope null
+                if (relay.answeredHeartbeats >= HEALTHY_AFTER_HEARTBEATS) faults = 0
+                val state = readState(network, vpn)
+                // Without a TUN, Android's answers about lockdown are not to be believed.
+                if (relay.hasEnded) break
+                val isPlanStale = state.lockdown != lockdown
+                lockdown = state.lockdown
+                alwaysOn = state.alwaysOn
+                val isNeeded = if (recording == null) lockdown && !shouldRecord else shouldRecord
+                if (!isNeeded) return@coroutineScope null
+                if (isPlanStale) continue
+                measuring.report(state, holdsTunnel = true)
+                // No sooner: its call is bound to the real network, and would slip past a VPN of the volunteer's.
+                if (recording != null && naming == null) naming = needs.nameNetworks()
+                changes.receive()
+            }
+            fault.await()
         } finally {
-            naming.cancel()
+            // The naming may be stuck in a call, and closing the TUN must not wait for that.
+            naming?.cancel()
             fault.cancel()
         }
     }
 
-    /** Returns true if the relay has failed, and false if it is no longer the one that is needed. */
-    private suspend fun keepInStep(
-        relay: WatchedRelay,
+    /** Fits the VPN and the recording to [network] and to the excluded apps. Null means that there is to be no VPN. */
+    private fun updateVpn(
+        network: CurrentNetwork?,
         keeper: VpnKeeper,
         recording: Recording?,
-        naming: Job,
-        hasFailed: () -> Boolean,
-    ): Boolean {
-        var packagesSeen = -1
-        var neverTunnelled = emptySet<String>()
-        var excluded = emptySet<String>()
-        var excludedAsRecorded = emptySet<String>()
-        while (!hasFailed() && !relay.hasEnded) {
-            val network = app.network.current.value
-            // Before the TUN is seen to, which takes a while, and after.
-            keeper.vpn?.let { recording?.follow(network, it) }
-            if (packagesSeen != packageChanges.get()) {
-                packagesSeen = packageChanges.get()
-                neverTunnelled = app.apps.neverTunnelled()
-            }
-            if (excluded != app.settings.choices.value.excludedApps) {
-                excluded = app.settings.choices.value.excludedApps
-                excludedAsRecorded = app.apps.recordedAs(excluded)
-            }
-            recording?.exclusions = Exclusions(excludedAsRecorded, areTunnelled = lockdown)
-            val result = keeper.follow(network, neverTunnelled + excluded, lockdown)
-            if (result == VpnKeeper.Result.REFUSED) giveUp()
-            if (result != VpnKeeper.Result.UP) return false
-            val vpn = checkNotNull(keeper.vpn)
-            recording?.follow(network, vpn)
-            if (relay.answeredHeartbeats >= HEALTHY_AFTER_HEARTBEATS) faults = 0
+        excluded: ExcludedApps,
+    ): VpnNetwork? {
+        // Changing the TUN takes a while, so the recording hears of the network both before and after.
+        keeper.vpn?.let { recording?.follow(network, it) }
+        excluded.update(needs.choices.value.excludedApps)
+        recording?.exclusions = excluded.exclusions(lockdown)
+        val result = keeper.follow(network, excluded.packages, lockdown)
+        if (result == VpnKeeper.Result.REFUSED) giveUp()
+        if (result != VpnKeeper.Result.UP) return null
+        return checkNotNull(keeper.vpn).also { recording?.follow(network, it) }
+    }
 
-            // Android announces no change of these, so they are read at each heartbeat.
-            mayBeLockedDown.value = false
-            val isChangingNetwork = network?.isValidated == true && !isMeasurable(network, vpn)
-            val state = MeasuringState.On(service.isLockdownEnabled, service.isAlwaysOn, isChangingNetwork)
-            if (relay.hasEnded) break
-            val isPlanStale = state.lockdown != lockdown
-            lockdown = state.lockdown
-            alwaysOn = state.alwaysOn
-            if (shouldRecord != (recording != null) || (recording == null && !lockdown)) return false
-            if (isPlanStale) continue
-            measuring.report(state, holdsTunnel = true)
-            // No sooner: its call is bound to the real network, and would slip past a VPN of the volunteer's.
-            if (recording != null) naming.start()
-            news.receive()
-        }
-        return true
+    /** Android announces no change of lockdown or always-on, so they are read at each heartbeat. */
+    private fun readState(network: CurrentNetwork?, vpn: VpnNetwork): MeasuringState.On {
+        mayBeLockedDown.value = false
+        val isChangingNetwork = network?.isValidated == true && !isMeasurable(network, vpn)
+        return MeasuringState.On(service.isLockdownEnabled, service.isAlwaysOn, isChangingNetwork)
     }
 
     private fun giveUp() {

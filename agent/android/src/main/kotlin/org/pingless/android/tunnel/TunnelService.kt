@@ -15,6 +15,7 @@ import org.pingless.android.pingless
 
 /** Runs the [Tunnel] in the foreground. Its starts say nothing of what to do: [Measuring] does. */
 internal class TunnelService : VpnService() {
+    private val measuring get() = pingless.measuring
     private val scope = MainScope()
     private val notifications = Notifications(this)
     private var running: Job? = null
@@ -22,7 +23,6 @@ internal class TunnelService : VpnService() {
     private val mayBeLockedDown = MutableStateFlow(false)
 
     override fun onStartCommand(intent: Intent?, flags: Int, startId: Int): Int {
-        val measuring = pingless.measuring
         lastStartId = startId
         // Android starts an always-on VPN with this action, and restarts a killed service with no intent.
         if (intent?.action == SERVICE_INTERFACE) measuring.onAlwaysOn()
@@ -33,29 +33,26 @@ internal class TunnelService : VpnService() {
     }
 
     /** Android has already taken the TUN away. This may be called on any thread. */
-    override fun onRevoke() = pingless.measuring.onRevoked()
+    override fun onRevoke() = measuring.onRevoked()
 
     /** Cancelling closes the TUN. */
     override fun onDestroy() = scope.cancel()
 
     private suspend fun run() {
-        val app = pingless
-        val showing = scope.launch { app.measuring.state.collect(::showInForeground) }
-        app.measuring.noteRunning(isStart = true)
+        val dependencies = pingless.tunnelDependencies
+        val showing = scope.launch { measuring.state.collect(::showInForeground) }
+        measuring.noteRunning(isStart = true)
         val marking = scope.launch(Dispatchers.Default) {
             while (true) {
-                delay(app.watchdog.heartbeatMs)
-                app.measuring.noteRunning(isStart = false)
+                delay(dependencies.watchdog.heartbeatMs)
+                measuring.noteRunning(isStart = false)
             }
         }
         // A start that came while the tunnel was closing is seen here, since both are on the main thread.
-        while (app.measuring.needsService || mayBeLockedDown.value) {
+        while (measuring.needsService || mayBeLockedDown.value) {
             withContext(Dispatchers.IO) {
-                app.scope.launch {
-                    RestartWorker.schedule(applicationContext)
-                    app.schedule.startRetention()
-                }
-                Tunnel(app, this@TunnelService, mayBeLockedDown).run()
+                dependencies.scheduleWork()
+                Tunnel(this@TunnelService, measuring, dependencies, mayBeLockedDown).run()
             }
         }
         marking.cancel()
@@ -69,9 +66,9 @@ internal class TunnelService : VpnService() {
             startForeground(Notifications.ONGOING, notifications.ongoing(state), ServiceInfo.FOREGROUND_SERVICE_TYPE_MANIFEST)
         } catch (_: SecurityException) {
             // From API 34 the service's type needs the VPN permission.
-            pingless.measuring.stop(StopReason.PERMISSION_REVOKED)
+            measuring.stop(StopReason.PERMISSION_REVOKED)
         } catch (_: IllegalStateException) {
-            pingless.measuring.stop(StopReason.START_BLOCKED)
+            measuring.stop(StopReason.START_BLOCKED)
         }
     }
 }

@@ -5,11 +5,11 @@ import android.os.Process
 import android.util.Log
 import kotlinx.coroutines.channels.Channel
 import kotlinx.coroutines.withTimeoutOrNull
-import org.pingless.android.Pingless
 import org.pingless.relay.Relay
 import org.pingless.relay.api.RelayObserver
 import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.api.RelayStatus
+import org.pingless.store.DeviceClock
 import java.io.IOException
 import java.net.InetAddress
 import java.util.concurrent.CompletableFuture
@@ -19,7 +19,12 @@ import java.util.concurrent.TimeUnit
 import kotlin.concurrent.thread
 
 /** A relay and its watchdog, which watches the threads of its [recording] too. No method waits long for the relay's thread, which may be hung. */
-internal class WatchedRelay(private val app: Pingless, private val recording: Recording?) {
+internal class WatchedRelay(
+    private val recording: Recording?,
+    private val watchdog: WatchdogPace,
+    private val clock: DeviceClock,
+    private val countRelayed: (bytes: Long, isLast: Boolean) -> Unit,
+) {
     private val connector = ThreadPoolExecutor(CONNECTORS, CONNECTORS, 1, TimeUnit.MINUTES, LinkedBlockingQueue())
         .apply { allowCoreThreadTimeOut(true) }
     private val relay = Relay(
@@ -75,8 +80,8 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
         anyEnd.whenComplete { _, failure -> ended.trySend(failure) }
         var missed = 0
         var answer = askStatus()
-        while (missed < app.watchdog.hungAfterHeartbeats) {
-            withTimeoutOrNull(app.watchdog.heartbeatMs) { Log.e(TAG, "The engine has failed", ended.receive()) }
+        while (missed < watchdog.hungAfterHeartbeats) {
+            withTimeoutOrNull(watchdog.heartbeatMs) { Log.e(TAG, "The engine has failed", ended.receive()) }
             if (anyEnd.isDone) return Fault.DIED
             if (answer.isDone) {
                 missed = 0
@@ -116,8 +121,8 @@ internal class WatchedRelay(private val app: Pingless, private val recording: Re
     private fun count(isLast: Boolean) {
         val (up, down) = status?.run { bytesUp to bytesDown } ?: (0L to 0L)
         val bytes = up + down
-        recentTraffic.add(app.clock.sinceBootMs(), up, down)
-        app.traffic.addRelayed(bytes - countedBytes, isLast)
+        recentTraffic.add(clock.sinceBootMs(), up, down)
+        countRelayed(bytes - countedBytes, isLast)
         countedBytes = bytes
     }
 

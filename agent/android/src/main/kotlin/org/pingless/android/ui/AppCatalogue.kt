@@ -24,11 +24,12 @@ import androidx.core.graphics.drawable.toBitmap
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.withContext
 import org.pingless.android.R
+import org.pingless.android.owners.InstalledApps
 import org.pingless.android.ui.components.Glyphs
 import java.util.concurrent.ConcurrentHashMap
 
 /** The labels and icons of the apps that records name. A first look-up asks the system, so it blocks. */
-internal class AppCatalogue(private val context: Context) {
+internal class AppCatalogue(private val context: Context, private val apps: InstalledApps) {
     private val labels = ConcurrentHashMap<String, String>()
     private val icons = LruCache<String, ImageBitmap>(100)
 
@@ -39,6 +40,8 @@ internal class AppCatalogue(private val context: Context) {
         name == "com.google.uid.shared" -> context.getString(R.string.app_google_services)
         else -> labels.getOrPut(name) { installed(name)?.loadLabel(context.packageManager)?.toString() ?: name }
     }
+
+    fun launchable() = apps.launchable()
 
     fun isInstalled(name: String) = installed(name) != null
 

@@ -20,10 +20,14 @@ class MainActivity : ComponentActivity() {
     // The default factory keeps the first application that it meets, and a test has a new one each time.
     private val models = viewModelFactory {
         initializer { Navigator(createSavedStateHandle()) }
-        initializer { ResultsModel(application, createSavedStateHandle()) }
-        initializer { OthersModel(application) }
-        initializer { StudyModel(application) }
-        initializer { StorageModel(application) }
+        initializer {
+            with(pingless) {
+                ResultsModel(records, clock, network.current, AppCatalogue(application, apps), createSavedStateHandle())
+            }
+        }
+        initializer { with(pingless) { OthersModel(participation, records) } }
+        initializer { with(pingless) { StudyModel(application, participation, settings, network.current, traffic) } }
+        initializer { with(pingless) { StorageModel(application, records, participation, traffic) } }
     }
     private val navigator: Navigator by viewModels { models }
     private val results: ResultsModel by viewModels { models }
@@ -37,7 +41,9 @@ class MainActivity : ComponentActivity() {
         // Android repeats the first intent after a rotation, and when the app is opened from the recent ones.
         if (savedInstanceState == null && intent.flags and Intent.FLAG_ACTIVITY_LAUNCHED_FROM_HISTORY == 0) show(intent)
         setContent {
-            PinglessTheme { Screens(pingless, navigator, results, others, study, storage, onDecline = ::finish) }
+            PinglessTheme {
+                Screens(pingless.measuring, pingless.settings, navigator, results, others, study, storage, ::finish)
+            }
         }
     }
 

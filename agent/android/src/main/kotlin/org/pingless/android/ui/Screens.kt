@@ -26,9 +26,9 @@ import androidx.lifecycle.Lifecycle
 import androidx.lifecycle.compose.LocalLifecycleOwner
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import androidx.lifecycle.repeatOnLifecycle
-import org.pingless.android.Pingless
+import org.pingless.android.Preferences
 import org.pingless.android.R
-import org.pingless.android.study.isOverdue
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.components.Glyphs
 import org.pingless.android.ui.results.AppScreen
 import org.pingless.android.ui.results.AppsScreen
@@ -50,7 +50,8 @@ import org.pingless.study.Standing
 /** The whole interface. Until the volunteer has agreed to the disclosure it shows nothing else, even for a link. */
 @Composable
 internal fun Screens(
-    pingless: Pingless,
+    tunnel: TunnelControl,
+    settings: Preferences,
     navigator: Navigator,
     results: ResultsModel,
     others: OthersModel,
@@ -58,23 +59,23 @@ internal fun Screens(
     storage: StorageModel,
     onDecline: () -> Unit,
 ) {
-    val choices by pingless.settings.choices.collectAsStateWithLifecycle()
-    val start = rememberStarter(pingless.measuring)
+    val choices by settings.choices.collectAsStateWithLifecycle()
+    val start = rememberStarter(tunnel)
     if (!choices.disclosureAccepted) {
         WelcomeScreen(onDecline) {
-            pingless.settings.update { it.copy(disclosureAccepted = true) }
+            settings.update { it.copy(disclosureAccepted = true) }
             start()
         }
         return
     }
     val place by navigator.place.collectAsStateWithLifecycle()
-    val membership = pingless.participation.state.collectAsStateWithLifecycle().value.membership
-    val isOverdue = membership?.isOverdue(pingless.clock.wallMs()) == true
+    val membership = study.state.collectAsStateWithLifecycle().value.membership
+    val isOverdue = membership != null && study.participation.isOverdue()
     val needsAnswer = isOverdue || membership?.standing in NEEDS_ANSWER
-    val overdueNotice = @Composable { OverdueNotice(pingless, study) { navigator.open(Screen.RENEW) } }
+    val overdueNotice = @Composable { OverdueNotice(study) { navigator.open(Screen.RENEW) } }
     val tabStates = rememberSaveableStateHolder()
     val back = navigator::back
-    WhileVisible { pingless.participation.refresh() }
+    WhileVisible { study.participation.refresh() }
     BackHandler(place.screen.parent != null, back)
     Scaffold(
         bottomBar = { if (place.screen in TABS) Tabs(place.screen, needsAnswer, navigator::open) },
@@ -85,14 +86,14 @@ internal fun Screens(
             key(place.screen.name, place.subject) {
                 when (place.screen) {
                     Screen.APPS -> tabStates.SaveableStateProvider(place.screen.name) {
-                        AppsScreen(pingless, results, start, overdueNotice) { navigator.open(Screen.APP, it) }
+                        AppsScreen(tunnel, results, start, overdueNotice) { navigator.open(Screen.APP, it) }
                     }
 
-                    Screen.STUDY -> StudyScreen(study, navigator, isOverdue, overdueNotice)
+                    Screen.STUDY -> StudyScreen(study, tunnel, navigator, isOverdue, overdueNotice)
 
-                    Screen.SETTINGS -> SettingsScreen(pingless, storage, navigator::open)
+                    Screen.SETTINGS -> SettingsScreen(settings, storage, navigator::open)
 
-                    Screen.APP -> AppScreen(pingless.settings, results, others, place.subject, back)
+                    Screen.APP -> AppScreen(settings, results, others, place.subject, back)
 
                     Screen.JOIN -> JoinScreen(study, place.subject.orEmpty(), back)
 
@@ -100,11 +101,11 @@ internal fun Screens(
 
                     Screen.TERMS -> TermsScreen(study, back)
 
-                    Screen.NEXT_UPLOAD -> NextUploadScreen(pingless.participation, back)
+                    Screen.NEXT_UPLOAD -> NextUploadScreen(study.participation, back)
 
-                    Screen.HISTORY -> HistoryScreen(pingless.participation, back)
+                    Screen.HISTORY -> HistoryScreen(study.participation, back)
 
-                    Screen.EXCLUSIONS -> ExclusionsScreen(pingless, results.catalogue, back)
+                    Screen.EXCLUSIONS -> ExclusionsScreen(settings, tunnel, results.catalogue, back)
 
                     Screen.ABOUT -> AboutScreen(back)
                 }

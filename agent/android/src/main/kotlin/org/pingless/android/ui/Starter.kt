@@ -17,12 +17,12 @@ import androidx.compose.runtime.saveable.rememberSaveable
 import androidx.compose.runtime.setValue
 import androidx.compose.ui.res.stringResource
 import org.pingless.android.R
-import org.pingless.android.tunnel.Measuring
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.components.Confirmation
 
 /** Returns what starts measuring, by way of whichever questions the app and Android have to ask first. */
 @Composable
-internal fun rememberStarter(measuring: Measuring): () -> Unit {
+internal fun rememberStarter(tunnel: TunnelControl): () -> Unit {
     var isAskingToReplace by rememberSaveable { mutableStateOf(false) }
     val notifications = rememberLauncherForActivityResult(ActivityResultContracts.RequestPermission()) {}
 
@@ -32,17 +32,17 @@ internal fun rememberStarter(measuring: Measuring): () -> Unit {
     }
     val vpnPrompt = rememberLauncherForActivityResult(ActivityResultContracts.StartActivityForResult()) {
         val isGranted = it.resultCode == Activity.RESULT_OK
-        measuring.onPermissionResult(isGranted)
+        tunnel.onPermissionResult(isGranted)
         if (isGranted) askToNotify()
     }
 
     fun start() {
-        val prompt = measuring.start() ?: return askToNotify()
+        val prompt = tunnel.start() ?: return askToNotify()
         try {
             vpnPrompt.launch(prompt)
         } catch (_: ActivityNotFoundException) {
             // Some makers remove the prompt, and VPNs with it.
-            measuring.onPermissionResult(false)
+            tunnel.onPermissionResult(false)
         }
     }
     if (isAskingToReplace) {
@@ -54,7 +54,7 @@ internal fun rememberStarter(measuring: Measuring): () -> Unit {
             onConfirm = ::start,
         )
     }
-    return { if (measuring.anotherVpnIsActive()) isAskingToReplace = true else start() }
+    return { if (tunnel.anotherVpnIsActive()) isAskingToReplace = true else start() }
 }
 
 /** Opens one of Android's settings pages, or their front page on a phone that lacks it. */

@@ -125,7 +125,7 @@ internal class FaultTest : PhoneTest() {
         phone.await("the paused relay") { vpn.tuns.size > 2 && vpn.tun != null }
         phone.destroyService()
         phone.await("the TUN's end") { vpn.tun == null }
-        assertTrue(Measuring(phone.context, app.settings, app.scope, app.clock).isLockedDown)
+        assertTrue(Measuring(phone.context, app.settings.choices, app.scope, app.clock).isLockedDown)
 
         var tries = 0
         vpn.newTun = { if (++tries > 5) PairedTun(it) else error("Cannot create interface") }

@@ -182,7 +182,7 @@ internal class LifeCycleTest : PhoneTest() {
 
     private fun ongoing() = phone.serviceShadow?.lastForegroundNotification
 
-    /** The end of the process, as far as a test can have it: the wish to measure stays. */
+    /** The end of the process, as far as a test can have it: the desired state stays. */
     private fun endService() {
         phone.destroyService()
         phone.await("the TUN's end") { vpn.tun == null && phone.state == MeasuringState.Starting }

@@ -73,7 +73,7 @@ internal class RestartTest : PhoneTest() {
         val refusing = object : ContextWrapper(phone.context) {
             override fun startForegroundService(service: Intent) = error("not allowed from the background")
         }
-        val measuring = Measuring(refusing, app.settings, app.scope, app.clock)
+        val measuring = Measuring(refusing, app.settings.choices, app.scope, app.clock)
         measuring.resume()
         assertEquals(Stopped(StopReason.START_BLOCKED), measuring.state.value)
         val text = assertNotNull(phone.notification(Notifications.STOPPED)).extras.getCharSequence(Notification.EXTRA_TEXT)

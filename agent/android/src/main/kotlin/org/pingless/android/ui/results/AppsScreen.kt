@@ -30,9 +30,9 @@ import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.text.style.TextOverflow
 import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
-import org.pingless.android.Pingless
 import org.pingless.android.R
 import org.pingless.android.tunnel.MeasuringState
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.AppIcon
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.WhileVisible
@@ -54,15 +54,15 @@ import java.text.Collator
 
 @Composable
 internal fun AppsScreen(
-    pingless: Pingless,
+    tunnel: TunnelControl,
     model: ResultsModel,
     onStart: () -> Unit,
     studyNotice: @Composable () -> Unit,
     onOpen: (String?) -> Unit,
 ) {
-    val state by pingless.measuring.state.collectAsStateWithLifecycle()
-    val network by pingless.network.current.collectAsStateWithLifecycle()
-    val writeFailure by pingless.records.failure.collectAsStateWithLifecycle()
+    val state by tunnel.state.collectAsStateWithLifecycle()
+    val network by model.network.collectAsStateWithLifecycle()
+    val writeFailure by model.writeFailure.collectAsStateWithLifecycle()
     var order by rememberSaveable { mutableStateOf(Order.BUSIEST) }
     var query by rememberSaveable { mutableStateOf<String?>(null) }
     val selection = model.selection
@@ -83,7 +83,7 @@ internal fun AppsScreen(
         if (query == null) {
             item {
                 val dnsMs = results?.takeIf { it.dnsNetwork == networkType }?.dnsMs
-                StatusPanel(state, network, dnsMs, pingless.measuring.interruptions, onStart, pingless.measuring::pause)
+                StatusPanel(state, network, dnsMs, tunnel, onStart)
             }
             item { studyNotice() }
         }

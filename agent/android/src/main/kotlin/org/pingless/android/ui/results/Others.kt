@@ -1,6 +1,5 @@
 package org.pingless.android.ui.results
 
-import android.app.Application
 import androidx.compose.material3.OutlinedButton
 import androidx.compose.material3.Text
 import androidx.compose.runtime.Composable
@@ -8,11 +7,12 @@ import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.setValue
 import androidx.compose.ui.res.stringResource
-import androidx.lifecycle.AndroidViewModel
+import androidx.lifecycle.ViewModel
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import androidx.lifecycle.viewModelScope
 import org.pingless.android.R
-import org.pingless.android.pingless
+import org.pingless.android.storage.Records
+import org.pingless.android.study.Participation
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.Task
 import org.pingless.android.ui.components.Aside
@@ -31,17 +31,16 @@ import org.pingless.study.compareWith
 internal class Compared(val study: JoinLink?, val published: GetPublishedResponse, val rows: List<Comparison>)
 
 /** One download, which the volunteer asks for, serves every app. */
-internal class OthersModel(application: Application) : AndroidViewModel(application) {
-    private val pingless = application.pingless
-    val study = pingless.participation.state
+internal class OthersModel(private val participation: Participation, private val records: Records) : ViewModel() {
+    val study = participation.state
     val task = Task(viewModelScope)
     var compared by mutableStateOf<Compared?>(null)
         private set
 
     fun fetch() = task.run {
         val link = study.value.membership?.link
-        val published = pingless.participation.read { it.published() }
-        compared = Compared(link, published, pingless.records.read { it.compareWith(published) })
+        val published = participation.read { it.published() }
+        compared = Compared(link, published, records.read { it.compareWith(published) })
     }
 }
 

@@ -1,19 +1,21 @@
 package org.pingless.android.ui.results
 
-import android.app.Application
 import android.os.SystemClock
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.setValue
-import androidx.lifecycle.AndroidViewModel
 import androidx.lifecycle.SavedStateHandle
+import androidx.lifecycle.ViewModel
 import kotlinx.coroutines.delay
+import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.first
 import kotlinx.coroutines.withTimeoutOrNull
-import org.pingless.android.pingless
+import org.pingless.android.network.CurrentNetwork
+import org.pingless.android.storage.Records
 import org.pingless.android.ui.AppCatalogue
 import org.pingless.schema.NetworkType
 import org.pingless.store.AgentException
+import org.pingless.store.DeviceClock
 import org.pingless.store.Reason
 import org.pingless.store.Statistics
 import org.pingless.store.stats.AppReport
@@ -33,10 +35,14 @@ internal class AllApps(
 internal class OneApp(val selection: Selection, val report: AppReport, val label: String, val isInstalled: Boolean)
 
 /** The figures on display. They are worked out only while a screen follows them. */
-internal class ResultsModel(application: Application, private val saved: SavedStateHandle) :
-    AndroidViewModel(application) {
-    private val pingless = application.pingless
-    val catalogue = AppCatalogue(application)
+internal class ResultsModel(
+    private val records: Records,
+    private val clock: DeviceClock,
+    val network: StateFlow<CurrentNetwork?>,
+    val catalogue: AppCatalogue,
+    private val saved: SavedStateHandle,
+) : ViewModel() {
+    val writeFailure = records.failure
 
     var selection by mutableStateOf(Selection(saved[PERIOD] ?: Period.DAY, saved[NETWORK]))
         private set
@@ -57,30 +63,28 @@ internal class ResultsModel(application: Application, private val saved: SavedSt
         saved[NETWORK] = wanted.network
     }
 
-    suspend fun followAllApps(selection: Selection, network: NetworkType?): Nothing = follow({
-        allApps = it
-    }) { nowMs ->
-        val overview = overview(selection, nowMs)
-        val labels = overview.apps.associate { it.name to catalogue.label(it.name) }
-        AllApps(selection, overview, labels, network, network?.let { currentDnsMs(it, nowMs) })
-    }
+    suspend fun followAllApps(selection: Selection, network: NetworkType?): Nothing =
+        follow({ allApps = it }) { nowMs ->
+            val overview = overview(selection, nowMs)
+            val labels = overview.apps.associate { it.name to catalogue.label(it.name) }
+            AllApps(selection, overview, labels, network, network?.let { currentDnsMs(it, nowMs) })
+        }
 
     suspend fun followApp(name: String?, selection: Selection): Nothing = follow({ oneApp = it }) { nowMs ->
         OneApp(selection, app(name, selection, nowMs), catalogue.label(name), name?.let(catalogue::isInstalled) == true)
     }
 
     private suspend fun <T> follow(show: (T) -> Unit, query: Statistics.(nowMs: Long) -> T): Nothing =
-        pingless.records.whileShown { keepShowing(show, query) }
+        records.whileShown { keepShowing(show, query) }
 
     private suspend fun <T> keepShowing(show: (T) -> Unit, query: Statistics.(nowMs: Long) -> T): Nothing {
-        val records = pingless.records
         while (true) {
             val version = records.version.value
             var restMs = 0L
             try {
-                records.read { Statistics(it).catchUp(pingless.clock.wallMs()) { isCatchingUp = true } }
+                records.read { Statistics(it).catchUp(clock.wallMs()) { isCatchingUp = true } }
                 val began = SystemClock.uptimeMillis()
-                show(records.read { Statistics(it).query(pingless.clock.wallMs()) })
+                show(records.read { Statistics(it).query(clock.wallMs()) })
                 // However slow the phone, this keeps to a tenth of one core.
                 restMs = minOf(9 * (SystemClock.uptimeMillis() - began), AGEING_MS)
                 failure = null

@@ -34,9 +34,9 @@ import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import kotlinx.coroutines.delay
 import org.pingless.android.R
 import org.pingless.android.network.CurrentNetwork
-import org.pingless.android.tunnel.Interruptions
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.tunnel.StopReason
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.components.Glyphs
 import org.pingless.android.ui.components.Notice
 import org.pingless.android.ui.components.Panel
@@ -55,13 +55,12 @@ internal fun StatusPanel(
     state: MeasuringState,
     network: CurrentNetwork?,
     dnsMs: Double?,
-    interruptions: Interruptions,
+    tunnel: TunnelControl,
     onStart: () -> Unit,
-    onPause: () -> Unit,
 ) = Column {
-    if (state is MeasuringState.Stopped) StoppedNotice(state, onStart) else InterruptionNotice(interruptions)
+    if (state is MeasuringState.Stopped) StoppedNotice(state, onStart) else InterruptionNotice(tunnel)
     Panel(color = if (state is MeasuringState.On) colorScheme.primaryContainer else colorScheme.surfaceContainerHigh) {
-        if (state !is MeasuringState.Stopped) StateAndButton(state, onStart, onPause)
+        if (state !is MeasuringState.Stopped) StateAndButton(state, onStart, tunnel::pause)
         if (network == null) Offline() else NetworkFacts(network, dnsMs)
         if (state is MeasuringState.On && network != null) WhyNotRecording(state, network)
     }
@@ -192,12 +191,12 @@ private fun StoppedNotice(state: MeasuringState.Stopped, onStart: () -> Unit) {
 }
 
 @Composable
-private fun InterruptionNotice(interruptions: Interruptions) {
-    val lengthMs by interruptions.lengthMs.collectAsStateWithLifecycle()
+private fun InterruptionNotice(tunnel: TunnelControl) {
+    val lengthMs by tunnel.interruptionMs.collectAsStateWithLifecycle()
     val hours = Duration.ofMillis(lengthMs ?: return).plusMinutes(30).toHours().toInt()
     Notice(stringResource(R.string.interrupted), pluralStringResource(R.plurals.interrupted_text, hours, hours)) {
         BatterySettingsButton()
-        TextButton(interruptions::dismiss) { Text(stringResource(R.string.interrupted_dismiss)) }
+        TextButton(tunnel::dismissInterruption) { Text(stringResource(R.string.interrupted_dismiss)) }
     }
 }
 

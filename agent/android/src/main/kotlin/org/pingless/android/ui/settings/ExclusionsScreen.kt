@@ -17,10 +17,10 @@ import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.withContext
-import org.pingless.android.Pingless
 import org.pingless.android.Preferences
 import org.pingless.android.R
 import org.pingless.android.tunnel.MeasuringState
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.AppCatalogue
 import org.pingless.android.ui.AppIcon
 import org.pingless.android.ui.components.Aside
@@ -36,15 +36,20 @@ import org.pingless.android.ui.components.searchField
 import java.text.Collator
 
 @Composable
-internal fun ExclusionsScreen(pingless: Pingless, catalogue: AppCatalogue, onBack: () -> Unit) {
-    val choices by pingless.settings.choices.collectAsStateWithLifecycle()
-    val state by pingless.measuring.state.collectAsStateWithLifecycle()
+internal fun ExclusionsScreen(
+    settings: Preferences,
+    tunnel: TunnelControl,
+    catalogue: AppCatalogue,
+    onBack: () -> Unit,
+) {
+    val choices by settings.choices.collectAsStateWithLifecycle()
+    val state by tunnel.state.collectAsStateWithLifecycle()
     var query by rememberSaveable { mutableStateOf<String?>(null) }
     // Those already excluded come first. The order is fixed now, so that no row moves under a finger.
     val apps by produceState<List<Pair<String, String>>?>(null) {
         val excluded = choices.excludedApps
         value = withContext(Dispatchers.IO) {
-            (excluded + pingless.apps.launchable()).map { it to catalogue.label(it) }.sortedWith(
+            (excluded + catalogue.launchable()).map { it to catalogue.label(it) }.sortedWith(
                 compareBy<Pair<String, String>> { it.first !in excluded }.thenBy(Collator.getInstance()) { it.second },
             )
         }
@@ -69,7 +74,7 @@ internal fun ExclusionsScreen(pingless: Pingless, catalogue: AppCatalogue, onBac
         }
         itemsIndexed(listed.orEmpty(), key = { _, app -> app.first }) { index, (name, label) ->
             val isExcluded = name in choices.excludedApps
-            val tick = Modifier.toggleable(isExcluded, role = Role.Checkbox) { pingless.settings.setExcluded(name, it) }
+            val tick = Modifier.toggleable(isExcluded, role = Role.Checkbox) { settings.setExcluded(name, it) }
             ListRow(index, listed.orEmpty().size, action = tick) {
                 AppIcon(catalogue, name)
                 Titled(label, null, Modifier.weight(1f))

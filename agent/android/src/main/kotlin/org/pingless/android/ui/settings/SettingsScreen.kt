@@ -17,9 +17,9 @@ import androidx.compose.ui.semantics.liveRegion
 import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
-import org.pingless.android.Pingless
 import org.pingless.android.Preferences
 import org.pingless.android.R
+import org.pingless.android.storage.TrafficMeter
 import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.Screen
@@ -39,9 +39,9 @@ import org.pingless.android.ui.openSettings
 import org.pingless.study.BACKLOG_DAYS
 
 @Composable
-internal fun SettingsScreen(pingless: Pingless, storage: StorageModel, onOpen: (Screen) -> Unit) {
+internal fun SettingsScreen(settings: Preferences, storage: StorageModel, onOpen: (Screen) -> Unit) {
     val context = LocalContext.current
-    val choices by pingless.settings.choices.collectAsStateWithLifecycle()
+    val choices by settings.choices.collectAsStateWithLifecycle()
     var question by rememberSaveable { mutableStateOf<Question?>(null) }
     LaunchedEffect(storage.shareSheet) {
         storage.shareSheet?.let(context::startActivity)
@@ -49,7 +49,7 @@ internal fun SettingsScreen(pingless: Pingless, storage: StorageModel, onOpen: (
     }
     // "All records were erased" is no longer true on a later visit.
     DisposableEffect(storage) { onDispose { storage.outcome = null } }
-    question?.let { Ask(it, pingless.settings, storage) { question = null } }
+    question?.let { Ask(it, settings, storage) { question = null } }
     Page(stringResource(R.string.tab_settings)) {
         item {
             val excluded = when (val count = choices.excludedApps.size) {
@@ -81,15 +81,15 @@ internal fun SettingsScreen(pingless: Pingless, storage: StorageModel, onOpen: (
                 )
             }
         }
-        item { DataUse(pingless) }
+        item { DataUse(storage.trafficMeter) }
         item { ActionRow(0, 1, stringResource(R.string.about_title), null) { onOpen(Screen.ABOUT) } }
     }
 }
 
 @Composable
-private fun DataUse(pingless: Pingless) {
-    val traffic by pingless.traffic.traffic.collectAsStateWithLifecycle()
-    WhileVisible { pingless.traffic.refresh() }
+private fun DataUse(meter: TrafficMeter) {
+    val traffic by meter.traffic.collectAsStateWithLifecycle()
+    WhileVisible { meter.refresh() }
     Heading(stringResource(R.string.data_use))
     Panel {
         Fact(stringResource(R.string.data_own), byteSize(traffic.ownBytes))

@@ -14,7 +14,9 @@ import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withContext
 import org.pingless.android.R
-import org.pingless.android.pingless
+import org.pingless.android.storage.Records
+import org.pingless.android.storage.TrafficMeter
+import org.pingless.android.study.Participation
 import org.pingless.android.ui.Task
 import org.pingless.store.AgentException
 import org.pingless.store.StoreReason
@@ -24,9 +26,12 @@ import java.io.IOException
 import java.util.concurrent.TimeUnit
 
 /** Exports and erases the records. The two share a task, so that neither runs during the other. */
-internal class StorageModel(application: Application) : AndroidViewModel(application) {
-    private val records = application.pingless.records
-    private val participation = application.pingless.participation
+internal class StorageModel(
+    application: Application,
+    private val records: Records,
+    private val participation: Participation,
+    val trafficMeter: TrafficMeter,
+) : AndroidViewModel(application) {
     val task = Task(viewModelScope)
 
     /** The share sheet for a finished export, until the screen has opened it. */

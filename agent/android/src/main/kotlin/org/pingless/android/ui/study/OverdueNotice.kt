@@ -7,11 +7,9 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.getValue
 import androidx.compose.ui.res.stringResource
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
-import org.pingless.android.Pingless
 import org.pingless.android.R
 import org.pingless.android.study.Obstacle
 import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
-import org.pingless.android.study.isOverdue
 import org.pingless.android.study.obstacle
 import org.pingless.android.ui.WhileVisible
 import org.pingless.android.ui.advice
@@ -25,13 +23,13 @@ import org.pingless.study.Membership
 
 /** Says why records have been waiting for days, with a button that gets them sent. Otherwise it shows nothing. */
 @Composable
-internal fun OverdueNotice(pingless: Pingless, model: StudyModel, onRenew: () -> Unit) {
+internal fun OverdueNotice(model: StudyModel, onRenew: () -> Unit) {
     val state by model.state.collectAsStateWithLifecycle()
-    val membership = state.membership?.takeIf { it.isOverdue(pingless.clock.wallMs()) } ?: return
-    val choices by pingless.settings.choices.collectAsStateWithLifecycle()
-    val network by pingless.network.current.collectAsStateWithLifecycle()
-    val traffic by pingless.traffic.traffic.collectAsStateWithLifecycle()
-    WhileVisible { pingless.traffic.refresh() }
+    val membership = state.membership?.takeIf { model.participation.isOverdue() } ?: return
+    val choices by model.choices.collectAsStateWithLifecycle()
+    val network by model.network.collectAsStateWithLifecycle()
+    val traffic by model.trafficMeter.traffic.collectAsStateWithLifecycle()
+    WhileVisible { model.trafficMeter.refresh() }
     val obstacle = membership.obstacle(network, choices.cellularBytesPerMonth, traffic.ownCellularBytesThisMonth)
     val failure = model.uploading.failure?.reason ?: membership.lastFailure.takeIf { obstacle == Obstacle.FAILURE }
     val why = stringResource(failure?.advice ?: obstacle.explanation)

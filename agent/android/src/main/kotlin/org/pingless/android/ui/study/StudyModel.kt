@@ -6,7 +6,11 @@ import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.setValue
 import androidx.lifecycle.AndroidViewModel
 import androidx.lifecycle.viewModelScope
-import org.pingless.android.pingless
+import kotlinx.coroutines.flow.StateFlow
+import org.pingless.android.Preferences
+import org.pingless.android.network.CurrentNetwork
+import org.pingless.android.storage.TrafficMeter
+import org.pingless.android.study.Participation
 import org.pingless.android.study.SUGGESTED_ALLOWANCE_BYTES
 import org.pingless.android.ui.Task
 import org.pingless.android.ui.settings.deleteExport
@@ -16,12 +20,16 @@ import org.pingless.study.StudyReason
 import org.pingless.study.Terms
 
 /** The volunteer's dealings with a study. No request is made but in answer to a tap. */
-internal class StudyModel(application: Application) : AndroidViewModel(application) {
-    private val participation = application.pingless.participation
-    private val settings = application.pingless.settings
+internal class StudyModel(
+    application: Application,
+    val participation: Participation,
+    private val settings: Preferences,
+    val network: StateFlow<CurrentNetwork?>,
+    val trafficMeter: TrafficMeter,
+) : AndroidViewModel(application) {
     private var signUp: SignUp? = null
     val state = participation.state
-    val measuring = application.pingless.measuring.state
+    val choices = settings.choices
     val uploading = Task(viewModelScope)
     val leaving = Task(viewModelScope)
 

@@ -29,6 +29,7 @@ import androidx.lifecycle.compose.collectAsStateWithLifecycle
 import org.pingless.android.R
 import org.pingless.android.study.ParticipationState
 import org.pingless.android.tunnel.MeasuringState
+import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.MAX_LINK
 import org.pingless.android.ui.Navigator
@@ -55,12 +56,13 @@ import org.pingless.study.StudyReason
 @Composable
 internal fun StudyScreen(
     model: StudyModel,
+    tunnel: TunnelControl,
     navigator: Navigator,
     isOverdue: Boolean,
     overdueNotice: @Composable () -> Unit,
 ) {
     val state by model.state.collectAsStateWithLifecycle()
-    val measuring by model.measuring.collectAsStateWithLifecycle()
+    val measuring by tunnel.state.collectAsStateWithLifecycle()
     val membership = state.membership
     val isIdle = measuring !is MeasuringState.On && measuring != MeasuringState.Starting
     LaunchedEffect(membership?.lastUploadMs, membership?.standing) { model.uploading.failure = null }
