@@ -7,8 +7,8 @@ internal class DeviceState(private val conditions: Conditions, val asleepNanos: 
     private val networkChanges = conditions.networkChanges
 
     /**
-     * The flags of an attempt that began at this moment and ended at [end]. A record is filed under the network on
-     * which it is written, so a change of network counts until now.
+     * The flags of an attempt that began in this state and ended in [end]. A record is filed under the network on which
+     * it is written, so a change of network counts even if it came after [end].
      */
     fun flagsUntil(end: DeviceState): Set<Flag> = setOfNotNull(
         Flag.FLAG_NETWORK_CHANGED.takeIf { conditions.networkChanges != networkChanges },
@@ -32,7 +32,10 @@ internal class Conditions(private val device: Device) {
     @Volatile private var wakingUntil = Long.MIN_VALUE
     private var lastTraffic = device.sinceBootNanos()
 
-    /** [System.nanoTime] stands still during sleep, while the time since boot runs on. */
+    /**
+     * Reads the device's state. The time asleep is the time since boot less [System.nanoTime], which stops during
+     * sleep.
+     */
     fun now(): DeviceState {
         val sinceBoot = device.sinceBootNanos()
         return DeviceState(this, sinceBoot - System.nanoTime(), isCellular && sinceBoot < wakingUntil)
@@ -44,7 +47,7 @@ internal class Conditions(private val device: Device) {
         networkChanges++
     }
 
-    /** Whatever is sent after an idle waits for the radio, until something has come back. */
+    /** Notes that an idle radio is waking: what is sent now is delayed, until something has come back. */
     fun onTrafficFromApps() {
         if (!isCellular) return
         val now = device.sinceBootNanos()

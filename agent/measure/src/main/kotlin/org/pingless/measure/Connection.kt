@@ -5,7 +5,7 @@ import org.pingless.relay.api.ConnectionObserver
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.Handshake
 
-/** The relay's side of one TCP attempt: it passes on the outcome, and the bytes for as long as they are read. */
+/** Observes one TCP attempt on the relay's thread: queues its outcome, and its bytes for as long as they are wanted. */
 internal class Connection(val path: FlowPath, private val offer: (Event) -> Boolean) : ConnectionObserver {
     private var unread = if (path.isDns) MAX_DNS_STREAM_BYTES else MAX_HANDSHAKE_BYTES
     private var isFirst = true

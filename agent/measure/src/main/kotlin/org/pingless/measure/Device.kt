@@ -19,7 +19,7 @@ interface Device {
     fun sinceBootNanos(): Long
 }
 
-/** Systems refuse such questions at times, and one refusal must not end all measuring. */
+/** Turns the host's exceptions into "unknown", since one refused look-up must not end all measuring. */
 internal class ForgivingDevice(private val device: Device) : Device by device {
     override fun owners(sockets: List<AppSocket>) = try {
         device.owners(sockets)
@@ -37,7 +37,10 @@ internal class ForgivingDevice(private val device: Device) : Device by device {
 /** An app's socket, by the addresses of a packet that it has just sent. */
 data class AppSocket(val isTcp: Boolean, val local: InetSocketAddress, val remote: InetSocketAddress)
 
-/** [instance] tells apart users of DNS that share an app's name: the process id on Linux, the UID on Android. */
+/**
+ * The app that holds a socket. [instance] tells apart those that share a name, and so have different DNS answers: it is
+ * the process id on Linux, and the UID on Android.
+ */
 data class Owner(val app: App, val instance: Int)
 
 /** Takes records from the measuring thread. It must not block or throw. */

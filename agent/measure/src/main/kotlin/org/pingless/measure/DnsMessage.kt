@@ -9,7 +9,10 @@ import org.xbill.DNS.Opcode
 import org.xbill.DNS.Section
 import java.net.InetAddress
 
-/** [domain] is in lower case without the final dot, with odd bytes escaped as in a zone file. The root is ".". */
+/**
+ * What a DNS query asks for. [domain] is in lower case without the final dot, with odd bytes escaped as in a zone file.
+ * The root is ".".
+ */
 internal data class Question(val domain: String, val type: Int)
 
 internal const val ROOT = "."
@@ -27,7 +30,10 @@ internal class DnsMessage(
     companion object {
         const val HEADER_SIZE = 12
 
-        /** Returns null unless this is a standard query or its answer. Of a damaged message the header still counts. */
+        /**
+         * Parses a standard query or its answer; anything else gives null. Of a damaged message only the header is
+         * read.
+         */
         fun parse(bytes: ByteArray): DnsMessage? {
             if (bytes.size < HEADER_SIZE) return null
             val header = Header(bytes)

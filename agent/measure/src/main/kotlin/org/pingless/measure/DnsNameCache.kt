@@ -14,7 +14,10 @@ internal data class KnownName(val domain: String, val source: DomainSource)
 internal class DnsNameCache {
     private class Answer(val domain: String, val nanos: Long)
 
-    /** What is known of one address, whoever asked. The times are of the latest such answer, if there was one. */
+    /**
+     * What is known of one address, whoever asked. [otherNameAt] is when it last had another name, and [lendableAt]
+     * when an app whose answers may name other apps' connections last asked.
+     */
     private class Shared(var latest: Answer) {
         var owner: Owner? = null
         var otherNameAt: Long? = null
@@ -52,12 +55,15 @@ internal class DnsNameCache {
         }
     }
 
-    /** For an answer whose query is not known. It names nothing, but it may have been any app's latest. */
+    /**
+     * Notes an answer whose query was not seen. It names no connection, but any app's own name may now be out of date.
+     */
     fun learnUnmatched(domain: String, addresses: List<InetAddress>, nanos: Long) {
         val answer = Answer(domain, nanos)
         for (address in addresses) note(address, answer).addStray(answer)
     }
 
+    /** The name by which [owner] came to [address], or null if that is not certain. */
     fun find(owner: Owner?, address: InetAddress, nanos: Long): KnownName? {
         fun isRecent(time: Long?) = time != null && nanos - time < LIFETIME_NANOS
         val known = shared[address] ?: return null
@@ -76,11 +82,12 @@ internal class DnsNameCache {
         return KnownName(known.latest.domain, source)
     }
 
-    /** The name of a connection to [address] that began with [hello]. */
+    /** Chooses between the server name in [hello] and the name from DNS, for a connection to [address]. */
     fun choose(start: AttemptStart, hello: ClientHello?, address: InetAddress): KnownName? {
         val serverName = hello?.serverName ?: return start.name
         if (!hello.hasEncryptedHello) return KnownName(serverName, DomainSource.DOMAIN_SOURCE_SNI)
-        // The name may be a decoy, but nobody looks a decoy up. The app may have had its answer from the system's cache.
+        // With Encrypted Client Hello the visible name may be a decoy. Nobody looks a decoy up, so a name that DNS has
+        // resolved is real, even if this app had it from the system's cache.
         val wasAskedFor = Triple(start.owner, address, serverName) in asked
         return when {
             wasAskedFor -> KnownName(serverName, DomainSource.DOMAIN_SOURCE_OWN_DNS)
@@ -100,7 +107,9 @@ internal class DnsNameCache {
         resolved[address to answer.domain] = Unit
     }
 
-    /** For when answers were missed: what is left may no longer be the latest or the only name. */
+    /**
+     * Forgets which names addresses had. Once answers were missed, those may no longer be the latest or the only ones.
+     */
     fun forget() {
         own.clear()
         shared.clear()

@@ -73,11 +73,11 @@ internal class DnsQueries(
         while (now - (deadline ?: return) >= 0) giveUp(pending.values.first(), now, deviceState)
     }
 
-    /** No more answers will be seen on [channel], or if that is null, on any. */
+    /** Records the open queries of [channel], or with null of every channel, as unanswered. */
     fun end(channel: Channel?, now: Long, deviceState: DeviceState) =
         pending.values.filter { channel == null || it.key.channel == channel }.forEach { giveUp(it, now, deviceState) }
 
-    /** Answers may have been missed, so the silence of these queries would prove nothing. */
+    /** Drops open queries without a record, because their answers may have been missed and would pass for timeouts. */
     fun discard(channel: Channel?) {
         val before = pending.size
         pending.keys.removeAll { channel == null || it.channel == channel }

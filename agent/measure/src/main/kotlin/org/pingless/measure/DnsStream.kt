@@ -11,7 +11,7 @@ internal class DnsStream {
     var size = 0
         private set
 
-    /** Returns the messages that [bytes] complete. */
+    /** Adds the next bytes of one direction, and returns the messages that they complete. */
     fun add(isFromApp: Boolean, bytes: ByteArray): List<ByteArray> {
         size += bytes.size
         val buffer = (if (isFromApp) fromApp else fromServer).write(bytes)
@@ -20,7 +20,7 @@ internal class DnsStream {
 
     private fun next(buffer: Buffer): ByteArray? {
         if (buffer.size < 2) return null
-        val length = (buffer[0].toLong() and 0xff shl 8) or (buffer[1].toLong() and 0xff)
+        val length = ((buffer[0].toLong() and 0xff) shl 8) or (buffer[1].toLong() and 0xff)
         if (buffer.size < 2 + length) return null
         buffer.skip(2)
         return buffer.readByteArray(length)

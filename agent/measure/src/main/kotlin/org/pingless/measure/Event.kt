@@ -19,7 +19,7 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
         override val isAttempt get() = true
     }
 
-    /** The relay keeps the server's answer from the app until [query] has its own. */
+    /** Asks for a socket's owner. The relay holds the server's answer back from the app until [query] is answered. */
     class OwnerWanted(val query: OwnerQuery) :
         Opening(AppSocket(query.isTcp, query.path.app, query.path.destination), System.nanoTime(), NOTHING) {
         override val isAttempt get() = false

@@ -5,7 +5,7 @@ import kotlin.concurrent.withLock
 
 /** Carries events from the relay's thread, which never waits for room: past the limit they are dropped. */
 internal class EventQueue(private val maxBytes: Int) {
-    /** If [hasGap], events are missing after the last of [events]. */
+    /** The events of one [take]. If [hasGap], later ones were dropped. */
     class Batch(val events: List<Event>, val hasGap: Boolean, val droppedAttempts: Int, val isLast: Boolean)
 
     private val lock = ReentrantLock()
@@ -15,7 +15,7 @@ internal class EventQueue(private val maxBytes: Int) {
     private var droppedAttempts = 0
     private var closed = false
 
-    /** Returns false if the event was dropped. The taker sleeps on until [wake]. */
+    /** Queues [event] without waking the taker, which is left to [wake]. Returns false if it was dropped. */
     fun offer(event: Event): Boolean = lock.withLock {
         if (bytes >= maxBytes) {
             if (event.isAttempt) droppedAttempts++

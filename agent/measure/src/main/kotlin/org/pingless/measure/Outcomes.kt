@@ -11,11 +11,11 @@ internal fun outcomeOf(result: PathResult) = when (result) {
 }
 
 /**
- * Silence counts against the network only if the app sat through a second of it. The limit is a little lower,
- * so that a SYN repeated after the kernel's one second is always past it.
+ * The outcome of an attempt that got no answer for [nanos]: a timeout if the app waited a second, and else its own
+ * abort. The limit is a little lower, so that a SYN repeated after the kernel's one second is always past it.
  */
 internal fun outcomeOfSilence(nanos: Long) =
     if (nanos >= 950_000_000) Outcome.OUTCOME_TIMEOUT else Outcome.OUTCOME_ABORTED
 
-/** At least 1, since 0 stands for no time at all. */
+/** Rounds to microseconds, and to at least 1, since 0 stands for an unknown time. */
 internal fun microseconds(nanos: Long) = maxOf(1, (nanos + 500) / 1000)

@@ -17,7 +17,9 @@ internal class QuicAttempts(private val names: DnsNameCache, private val sink: M
         var end = start.deviceState
         var lastPacketAt = 0L
 
-        /** It stays for minutes, as repeats grow ever rarer, so that a late copy of its Initial is no new attempt. */
+        /**
+         * A recorded attempt is kept for minutes, so that a late copy of its Initial is not taken for a new attempt.
+         */
         var isRecorded = false
     }
 
@@ -69,13 +71,16 @@ internal class QuicAttempts(private val names: DnsNameCache, private val sink: M
         }
     }
 
-    /** Answers may have been missed, so the silence of the open attempts would prove nothing. */
+    /** Drops open attempts without a record, because their answers may have been missed and would pass for timeouts. */
     fun discard() {
         val open = all.filter { !it.isRecorded && it.reader.version != null }.onEach { it.isRecorded = true }
         if (open.isNotEmpty()) sink.dropped(open.size)
     }
 
-    /** A client must pad its first datagrams, and choose an id of at least 8 bytes (RFC 9000, 14.1 and 7.2). */
+    /**
+     * Whether [packet] can open a connection. A client must pad its first datagrams, and choose an id of at least 8
+     * bytes (RFC 9000, 14.1 and 7.2).
+     */
     private fun canBegin(packet: QuicPacket, event: Event.Sent) =
         (packet.type == PacketType.INITIAL || packet.type == PacketType.UNKNOWN_VERSION) &&
             event.payload.size >= MIN_FIRST_DATAGRAM && packet.destination.size >= MIN_FIRST_ID

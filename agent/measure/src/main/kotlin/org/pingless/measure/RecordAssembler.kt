@@ -16,7 +16,9 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         DnsMessage.parse(ByteArray(DnsMessage.HEADER_SIZE))
     }
 
-    /** [deviceState] is from after the batch was taken. */
+    /**
+     * Turns a batch of events into records, and ends the attempts that are due. [deviceState] is from after the batch.
+     */
     fun process(batch: EventQueue.Batch, deviceState: DeviceState) {
         val takenAt = System.nanoTime()
         findOwners(batch.events, takenAt)
@@ -108,7 +110,7 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
     private fun overTcp(path: FlowPath) = DnsQueries.Channel(path, isTcp = true)
 
     private companion object {
-        /** Any later, the port might be another socket's. */
+        /** An older event's owner is not looked up, since its port might be another socket's by then. */
         const val MAX_LOOK_UP_AGE_NANOS = 1_000_000_000
     }
 }

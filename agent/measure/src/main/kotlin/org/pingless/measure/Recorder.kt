@@ -50,7 +50,7 @@ class Recorder internal constructor(
         } while (!batch.isLast)
     }
 
-    /** Call it, on any thread, before the first traffic and whenever the device has changed network. */
+    /** Tells the recorder of the network. Call it, on any thread, before the first traffic and after each change. */
     fun onNetwork(isCellular: Boolean) = conditions.onNetwork(isCellular)
 
     override fun deferWakeUp() {
@@ -95,7 +95,7 @@ class Recorder internal constructor(
         offer(Event.Failed(path, quoted, result, nanos))
     }
 
-    /** Call it after closing the relay. It returns once every attempt has its record. */
+    /** Records the attempts that are still open, and ends the thread. Call it after closing the relay. */
     override fun close() {
         queue.close()
         stopped.exceptionally { }.join()

@@ -15,7 +15,9 @@ internal class TcpAttempts(private val names: DnsNameCache, private val sink: Me
         var tls: TlsReader? = null
     }
 
-    /** Each is in order of its deadlines. */
+    /**
+     * Established connections before their first bytes, and those in a TLS handshake. Each map is in order of deadline.
+     */
     private val silent = LinkedHashMap<Connection, Waiting>()
     private val negotiating = LinkedHashMap<Connection, Waiting>()
 
@@ -121,6 +123,6 @@ internal val Handshake.isEstablished get() = result == PathResult.CONNECTED && !
 internal fun Measurement.withName(name: KnownName?) =
     copy(domain = name?.domain, domainSource = name?.source ?: DomainSource.DOMAIN_SOURCE_UNSPECIFIED)
 
-/** Of times that may wrap around. */
+/** The earliest of some times of [System.nanoTime], which may wrap around. */
 internal fun earliest(vararg deadlines: Long?): Long? =
     deadlines.filterNotNull().reduceOrNull { first, other -> if (other - first < 0) other else first }

@@ -67,10 +67,10 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
         loop.post { tcp.resetPathsOutside(kept) }
     }
 
-    /** Answered by the relay's thread between two turns, so an answer also shows that it is alive. */
+    /** Reads the relay's counters. Its own thread answers, so an answer also shows that the thread is alive. */
     fun status(): CompletableFuture<RelayStatus> = ask(::snapshot)
 
-    /** What a host should wait for before it closes the relay. */
+    /** Lists the connections on which apps are still sending. A host lets them finish before it closes the relay. */
     fun uploads(): CompletableFuture<List<Upload>> = ask(tcp::uploads)
 
     /** Replaces [RelaySettings.resolverAliases]. */
@@ -83,7 +83,9 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
         loop.post { datagrams.multicastDns.isEnabled = isEnabled }
     }
 
-    /** The only way through the relay to a server on loopback, for tests that cannot have port 53. */
+    /**
+     * Sends traffic for [standIn] to [server] on any [port]. It lets tests, which cannot have port 53, reach loopback.
+     */
     internal fun alias(standIn: InetAddress, server: InetAddress, port: Int) =
         ask { context.setResolverAliases(mapOf(standIn to server), port) }
 
@@ -111,6 +113,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
         }
     }
 
+    /** Runs one turn of the loop, and wakes the observer after at most a millisecond of further work. */
     private fun serve() {
         val observer = context.observer
         observer.deferWakeUp()

@@ -10,8 +10,8 @@ import org.pingless.relay.wire.Protocol
 import org.pingless.relay.wire.Reassembler
 
 /**
- * Reads apps' packets and hands each to its flow. TCP payload stays where it was read until the drain
- * ends, so that a flow makes one socket write and sends one acknowledgement for all of it.
+ * Reads apps' packets and hands each to its flow. One run of reads is called a drain. TCP payload stays where it was
+ * read until the drain ends, so that a flow makes one socket write and sends one acknowledgement for all of it.
  */
 internal class TunReader(
     private val context: RelayContext,

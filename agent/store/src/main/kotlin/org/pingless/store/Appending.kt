@@ -8,12 +8,14 @@ import org.pingless.store.stats.ROLLUP_RECORDS
 import org.pingless.store.stats.recordsToRollUp
 import org.pingless.store.stats.rollUpPage
 
-/** The time that the device spends on one network: a session. [id] is its row in the store, once it has one. */
+/**
+ * A session, which is the time that the device spends on one network. [id] is its row in the store, once it has one.
+ */
 class OpenSession(val facts: Session, val networkKey: String? = null, var id: Long? = null)
 
 /**
- * The sessions of one visit to a network, which differ only in their signal. A phone knows that only while its screen is on, so a
- * signal that comes back gets its earlier session, and coverage always has the one [withoutSignal].
+ * The sessions of one visit to a network, which differ only in signal strength. A phone knows that only while its
+ * screen is on, so a strength that comes back reuses its earlier session. Coverage always has [withoutSignal].
  */
 internal class SignalSessions(facts: Session, networkKey: String?) {
     val withoutSignal = OpenSession(facts.copy(signal_dbm = null), networkKey)
@@ -110,7 +112,7 @@ private class Appender(private val database: Database, private val bootId: Strin
         cover(entry, agreed, end, waiting = 1)
     }
 
-    /** Fills only the gaps, since another process may have been measuring at the same time. */
+    /** Stores coverage from [start] to [end], except where another process that was measuring has stored some. */
     private fun cover(entry: Entry.Covered, start: Long, end: Long, waiting: Long) {
         if (start >= end) return
         val queries = database.coverageQueries
@@ -135,7 +137,7 @@ private class Appender(private val database: Database, private val bootId: Strin
         if (consentAt(entry.sinceBootMs) != null) lostToStudy += entry.count
     }
 
-    /** The row may be gone, if another process has trimmed or erased the store. */
+    /** Finds the session's row, or adds one. Another process may have deleted it by trimming or erasing the store. */
     private fun sessionId(session: OpenSession): Long = sessions.getOrPut(session) {
         val queries = database.sessionQueries
         session.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {

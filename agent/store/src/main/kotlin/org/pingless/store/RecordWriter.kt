@@ -43,7 +43,7 @@ class RecordWriter(
     private val unnoticedDrops = AtomicLong()
     private val lost = AtomicLong()
 
-    /** Null while time does not count as coverage. Guarded by this object's monitor. */
+    /** The current network's sessions. Null while time does not count as coverage. Guarded by this object's monitor. */
     private var sessions = network?.let { SignalSessions(it, networkKey) }
 
     @Volatile private var session = sessions?.at(network?.signal_dbm) ?: OpenSession(Session())
@@ -70,7 +70,7 @@ class RecordWriter(
     private var store: Store? = null
     private var failing = false
 
-    /** Losses that the store could not be told of. They ride with the next write, and cause none. */
+    /** Losses that could not be stored. They are added to the next write, but do not cause one. */
     private var untoldLosses = 0L
 
     /**
@@ -125,7 +125,9 @@ class RecordWriter(
         sessions?.let { session = it.at(signalDbm) }
     }
 
-    /** Returns once everything submitted so far is stored, or counted as lost. It makes no empty commit. */
+    /**
+     * Writes everything submitted so far, and returns once it is stored or counted as lost. It makes no empty commit.
+     */
     fun flush() {
         val done = CompletableFuture<Unit>()
         flushes.add(done)
@@ -133,7 +135,7 @@ class RecordWriter(
         runCatching { CompletableFuture.anyOf(done, stopped).join() }
     }
 
-    /** Returns once everything submitted is stored, or counted as lost. */
+    /** Writes what is left, and ends the writer's thread. */
     override fun close() {
         closed = true
         LockSupport.unpark(worker)
@@ -171,7 +173,7 @@ class RecordWriter(
         closeStore()
     }
 
-    /** A transaction that is not full has taken all that was queued before the flush was asked for. */
+    /** Serves one [flush]. It writes until a transaction is not full, which shows that the queue was emptied. */
     private fun writeForFlush() {
         val done = flushes.remove()
         do {
@@ -182,7 +184,7 @@ class RecordWriter(
         done.complete(Unit)
     }
 
-    /** The thread is dying, so what it holds is lost, and so is all that comes later. */
+    /** Counts all queued records as lost and refuses later ones, because the writer's thread is dying. */
     private fun abandon(cause: Throwable) {
         closed = true
         lost.addAndGet(queued.getAndSet(0).toLong())
@@ -192,7 +194,10 @@ class RecordWriter(
         onFailure(AgentException(StoreReason.STORE_FAILED, cause.toString(), cause))
     }
 
-    /** Checks again after raising the flag, since opening or writing the store may have used up an unpark. */
+    /**
+     * Parks unless there is work. It checks after setting the flag, as the store's own waits may have used up an
+     * unpark.
+     */
     private inline fun awaitArrival(park: () -> Unit) {
         wakeOnArrival = true
         if (queue.isEmpty() && unnoticedDrops.get() == 0L && flushes.isEmpty() && !closed) park()

@@ -51,7 +51,7 @@ class Statistics(private val store: Store) {
         )
     }
 
-    /** A null [name] stands for the connections whose owner is unknown. */
+    /** One app's figures, by domain too. A null [name] stands for the connections whose owner is unknown. */
     fun app(name: String?, selection: Selection, nowMs: Long): AppReport {
         val window = Window(selection, nowMs)
         val app = name.orEmpty()
@@ -150,8 +150,8 @@ private class Cell(val key: RollupKey, val rollup: Rollup) {
 
 /** A selection at one moment. */
 private class Window(val selection: Selection, val nowMs: Long) {
-    val steps = with(selection.period) { stepAt(nowMs) - steps + 1..stepAt(nowMs) }
-    val withEarlier = steps.first - selection.period.steps..steps.last
+    val steps = with(selection.period) { (stepAt(nowMs) - steps + 1)..stepAt(nowMs) }
+    val withEarlier = (steps.first - selection.period.steps)..steps.last
 
     fun selected(cells: List<Cell>) = onNetwork(cells).filter { it.key.step in steps }
 

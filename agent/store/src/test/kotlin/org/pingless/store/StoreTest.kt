@@ -89,7 +89,9 @@ class StoreTest {
         val writers = List(4) { writer ->
             Callable {
                 together.await()
-                repeat(10) { device.append(device.attempt(CONNECT.copy(port = writer * 10 + it), OpenSession(Session()))) }
+                repeat(10) {
+                    device.append(device.attempt(CONNECT.copy(port = writer * 10 + it), OpenSession(Session())))
+                }
             }
         }
         pool.invokeAll(writers).forEach { it.get() }

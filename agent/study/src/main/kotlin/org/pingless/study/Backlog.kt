@@ -28,8 +28,8 @@ internal fun Database.draftFromBacklog(member: Member): Draft? = backlogQueries.
 }
 
 /**
- * Keeps the newest [capacity] records for [BACKLOG_DAYS], and none for a study that takes no more. The numbered batch
- * goes by the same time, once it has been set aside.
+ * Deletes from the backlog all but the newest [capacity] records, and those older than [BACKLOG_DAYS]. If the study
+ * takes no more uploads, it deletes everything. A pending batch that has been set aside expires in the same way.
  */
 internal fun Database.trimBacklog(capacity: Long, nowMs: Long) {
     val isTakingPart = memberQueries.current().executeAsOneOrNull()?.standing?.isTakingPart == true
@@ -55,7 +55,9 @@ internal fun Database.countNeverSent(count: Long) {
     stopWaitingFor(count)
 }
 
-/** Call it once [count] waiting records have been uploaded or deleted. */
+/**
+ * Lowers the count of waiting records by [count], which were uploaded or deleted, and finds the oldest that is left.
+ */
 internal fun Database.stopWaitingFor(count: Long) {
     memberQueries.removeWaiting(count)
     // A numbered batch is older than all else that waits.

@@ -8,7 +8,10 @@ import org.pingless.store.toMeasurement
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
 
-/** Half the protocol's limit: with the longest names a batch still fits Android's 2 MB cursor window. */
+/**
+ * The most records in a batch. It is half the protocol's limit, so that even with the longest names a batch fits
+ * Android's 2 MB cursor window.
+ */
 internal const val BATCH_RECORDS = 5_000L
 internal const val BATCH_COVERAGE = 1_000L
 
@@ -18,7 +21,7 @@ internal fun mostSessionsIn(batches: Long) = batches * (BATCH_RECORDS + BATCH_CO
 /** A batch that has no number yet. After [take], what it holds goes into no other. */
 internal class Draft(val batch: Batch, val setAsideMs: Long? = null, val take: () -> Unit)
 
-/** The oldest records and coverage that wait, up to those ids. Null if there are none. */
+/** Builds a batch of the oldest records and coverage that wait, up to those ids. Null if there are none. */
 internal fun Database.draft(
     member: Member,
     throughRecord: Long = Long.MAX_VALUE,

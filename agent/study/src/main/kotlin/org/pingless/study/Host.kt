@@ -9,10 +9,10 @@ interface DeviceKeys {
     /** Makes a key pair that will outlast a power cut. */
     fun create(alias: String): PublicKey
 
-    /** Returns a DER signature made with SHA256withECDSA. */
+    /** Signs [message] with SHA256withECDSA, and returns the signature in DER. */
     fun sign(alias: String, message: ByteArray): ByteArray
 
-    /** Does nothing if there is no such key. */
+    /** Deletes a key, if it exists. */
     fun delete(alias: String)
 }
 

@@ -59,10 +59,10 @@ internal val Member.acceptedTerms: Terms
 internal val Member.standing: Standing
     get() = if (consent_boot == null) Standing.UNCONFIRMED else Standing.entries.first { it.reason?.name == halted }
 
-/** By the device's clock, which may be wrong: a reason to ask the server, never a verdict. */
+/** Whether the study's end has passed by the device's clock. That may be wrong, so it is only a reason to ask. */
 internal fun Member.seemsEnded(clock: DeviceClock) = acceptedTerms.ends_at_s in 1..clock.wallMs() / 1000
 
-/** A reboot ends the wait, since only the time since boot can be relied on. */
+/** How long the back-off has left to run. A reboot ends it, since only the time since boot can be relied on. */
 internal fun Member.retryInMs(clock: DeviceClock): Long =
     if (retry_boot == clock.bootId) maxOf(0, retry_since_boot_ms - clock.sinceBootMs()) else 0
 
@@ -84,7 +84,9 @@ internal fun Database.accept(member: Member, terms: Terms) {
     pendingBatchQueries.setBatch(narrowed.encode())
 }
 
-/** Takes in what the server now says of the study. Only the volunteer can accept another consent version. */
+/**
+ * Updates the member's standing from the server's latest [terms]. Only the volunteer can accept a new consent version.
+ */
 internal fun Database.review(keyAlias: String, terms: Terms): Member {
     val member = member(keyAlias)
     if (member.standing == Standing.UNCONFIRMED || member.standing == Standing.WITHDRAWN) return member

@@ -13,8 +13,8 @@ import java.nio.file.attribute.PosixFilePermissions
 import java.util.Properties
 
 /**
- * Keeps what a device needs in order to leave its study in a small file beside the store, so that a damaged store
- * does not take the way out with it. The file is changed only under the store's write lock.
+ * Keeps what a device needs in order to leave its study in a small file beside the store, so that it can leave even if
+ * the store is damaged. The file is changed only under the store's write lock.
  */
 class MembershipCopy(folder: File) {
     private val file = File(folder, "membership.properties")
@@ -41,7 +41,8 @@ class MembershipCopy(folder: File) {
         )
         val authorities = saved.getValue("authorities").ifEmpty { null }
         setLink(saved.getValue("web_url"), saved.getValue("invitation_code"), authorities)
-        // The old store's numbers are lost with it. It has sent fewer batches than seconds have passed since 1970.
+        // The old store's batch numbers are lost. It cannot have sent more than one a second since 1970, so numbering
+        // goes on from there.
         val lastBatch = clock.wallMs() / 1000
         setLastBatch(lastBatch, 0)
         advance(last_record = 0, last_session = mostSessionsIn(lastBatch))
@@ -53,7 +54,7 @@ class MembershipCopy(folder: File) {
         Files.deleteIfExists(file.toPath())
     }
 
-    /** Null unless the file is whole. */
+    /** Reads the file. Null if it is missing, unreadable or incomplete. */
     private fun read(): Map<String, String>? = try {
         val saved = Properties().apply { file.inputStream().use(::load) }
         FIELDS.keys.associateWith { saved.getProperty(it) ?: return null }

@@ -24,7 +24,7 @@ internal fun Database.pendingBatch(): PendingBatch? = pendingBatchQueries.curren
 internal class Outbox(private val tables: StudyTables, private val keyAlias: String, private val agentVersion: String) {
     fun waitingRecords(): Long = tables.read { member(keyAlias).waiting_records }
 
-    /** What [beginSending] would give. It stores nothing. */
+    /** Shows the batch that [beginSending] would give, without changing the store. */
     fun preview(): NextUpload? = step { member ->
         val pending = pendingBatch()?.let { Batch.ADAPTER.decode(it.encoded) }
         (pending ?: nextBatch(member)?.batch)?.let { NextUpload(it, member.waiting_records) }
@@ -46,8 +46,8 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
     }
 
     /**
-     * Marks [batch] as sent, unless [answer] shows that the server holds some other batch under its number:
-     * it has numbers never given out here, or it calls a first sending a repeat.
+     * Marks [batch] as sent and returns true, unless [answer] shows that a copy of this store has used its number. That
+     * is so if the server has a higher number than this store ever gave out, or treats a first sending as a repeat.
      */
     fun acknowledge(batch: PendingBatch, answer: UploadResponse, timeMs: Long): Boolean = step { member ->
         val current = pendingBatch()
@@ -93,7 +93,9 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
 
     private fun <T> step(body: Database.(Member) -> T): T = tables.write { body(member(keyAlias)) }
 
-    /** Taking it gives it its number for good. A batch may hold nothing but the count of lost records. */
+    /**
+     * Drafts the next batch, whose number is fixed once it is taken. It may hold nothing but the count of lost records.
+     */
     private fun Database.nextBatch(member: Member): Draft? {
         val draft = draftFromBacklog(member) ?: draft(member)
         if (draft == null && member.dropped_records == 0L) return null

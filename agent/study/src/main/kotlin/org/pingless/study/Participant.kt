@@ -69,12 +69,13 @@ class Participant(
     }
 
     /**
-     * Returns once the server has acknowledged all that was waiting. After a failure the rest keeps waiting.
+     * Uploads all that is waiting, and returns once the server has acknowledged it. After a failure the rest keeps
+     * waiting.
      *
      * @param renumber overrides [StudyReason.SERVER_AHEAD], at the risk of sending what another copy has sent.
      */
     fun upload(renumber: Boolean = false, onProgress: (UploadProgress) -> Unit = {}): UploadProgress {
-        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
+        val member = requireMember()
         if (member.consent_boot == null) throw AgentException(StudyReason.JOIN_UNCONFIRMED)
         return upload(member, defaultRoute(), renumber, Long.MAX_VALUE, onProgress)
     }
@@ -116,13 +117,13 @@ class Participant(
 
     /** The study's latest published figures, whole. The request is the same from every device. */
     fun published(): GetPublishedResponse {
-        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
+        val member = requireMember()
         return connect(member.link).use { it.getPublished() }
     }
 
     /** Deletes the device's data on the server and, only once that is certain, its key and all its records here. */
     fun leave() {
-        val member = member() ?: throw AgentException(StudyReason.NOT_JOINED)
+        val member = requireMember()
         try {
             connect(member.link).use { it.leave(member) }
         } catch (failure: AgentException) {
@@ -132,7 +133,7 @@ class Participant(
     }
 
     /** Ends the membership without telling the server. The device's records stay, and no later study gets them. */
-    fun forget() = end(member() ?: throw AgentException(StudyReason.NOT_JOINED))
+    fun forget() = end(requireMember())
 
     private fun member(): Member? {
         val stored = tables.read { memberQueries.current().executeAsOneOrNull() }
@@ -144,6 +145,8 @@ class Participant(
             stored ?: throw failure
         }
     }
+
+    private fun requireMember() = member() ?: throw AgentException(StudyReason.NOT_JOINED)
 
     private fun outbox(member: Member) = Outbox(tables, member.key_alias, device.agentVersion)
 

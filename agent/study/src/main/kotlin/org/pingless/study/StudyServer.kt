@@ -133,7 +133,9 @@ internal class StudyServer(
         return AgentException(reason, refusal.grpcMessage ?: refusal.grpcStatus.name, refusal, retryAfterMs)
     }
 
-    /** Anyone can hand out a link, so the server is not trusted with the device's memory. */
+    /**
+     * Refuses a large or compressed answer. Anyone can hand out a link, so a server could try to exhaust the memory.
+     */
     private fun limitAnswer(chain: Interceptor.Chain): Response {
         val response = chain.proceed(chain.request().newBuilder().header("grpc-accept-encoding", "identity").build())
         val compressed = response.header("grpc-encoding", "identity") != "identity"
@@ -171,11 +173,14 @@ internal class StudyServer(
     }
 }
 
-/** A proxy, or a database that dies while committing, says UNAVAILABLE even if the call took effect. */
+/**
+ * Whether the server may have carried out the failed call. A proxy, or a database that dies while committing, says
+ * UNAVAILABLE even then.
+ */
 internal val AgentException.mayHaveTakenEffect: Boolean
     get() = reason == StudyReason.NO_ANSWER || reason == StudyReason.UNAVAILABLE
 
-/** Packet headers and acknowledgements add about a tenth. */
+/** Adds a tenth to [bytes], which is about what packet headers and acknowledgements take. */
 private fun withHeaders(bytes: Long) = bytes + bytes / 10
 
 /** What [message] takes on the network, where it travels gzipped. */

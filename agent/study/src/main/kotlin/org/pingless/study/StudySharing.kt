@@ -26,7 +26,9 @@ class StudySharing private constructor(internal val database: Database) : Sharin
     override fun setAside(throughRecord: Long, throughCoverage: Long, nowMs: Long) =
         database.setAside(throughRecord, throughCoverage, nowMs)
 
-    /** Some were still waiting only if the study has ended or withdrawn the device, as nothing is set aside then. */
+    /**
+     * Counts deleted records that were never sent. There are any only if the study has ended or withdrawn the device.
+     */
     override fun onDeleted(ids: List<Long>) {
         val lastSent = member?.takeIf { it.consent_boot != null }?.last_record ?: return
         database.countNeverSent(ids.count { it > lastSent }.toLong())

@@ -34,7 +34,7 @@ internal class Uploader(
     private fun drain(renumber: Boolean, byteBudget: Long, onProgress: (UploadProgress) -> Unit): UploadProgress {
         var progress = UploadProgress(waitingRecords = outbox.waitingRecords()).also(onProgress)
         var mayRenumber = renumber
-        // No record travels while there is a doubt that the study may have it.
+        // If the study may have ended or changed its terms, that is checked before any record is sent.
         val isInDoubt = member.standing != Standing.ACTIVE || member.terms == null || member.seemsEnded(clock)
         if (isInDoubt && member.standing != Standing.WITHDRAWN) reviewTerms()
         while (true) {
@@ -58,7 +58,7 @@ internal class Uploader(
         return progress.copy(waitingRecords = if (byteBudget == Long.MAX_VALUE) 0 else outbox.waitingRecords())
     }
 
-    /** Null if the server refused the batch for a cause that has since been removed. */
+    /** Sends [batch] once. Null means that it was refused for a cause that is now removed, and should be sent again. */
     private fun send(batch: PendingBatch): UploadResponse? = try {
         calls.upload(member, batch)
     } catch (failure: AgentException) {
@@ -67,6 +67,7 @@ internal class Uploader(
         null
     }
 
+    /** Sleeps for as long as the server has asked, if that is short. Returns whether it did. */
     private fun waitOut(failure: AgentException): Boolean {
         val waitMs = jittered(maxOf(failure.retryAfterMs ?: return false, SHORTEST_WAIT_MS))
         if (waitMs > patienceMs) return false
@@ -80,7 +81,10 @@ internal class Uploader(
         return true
     }
 
-    /** A server restored from a backup has lost the device or its latest consent, which needs no new yes. */
+    /**
+     * Repeats the enrolment, once, for a server that was restored from a backup and has lost the device or its latest
+     * consent. The terms are the accepted ones, so the volunteer need not be asked. Returns whether it did.
+     */
     private fun enrolAgain(failure: AgentException): Boolean {
         val mayBeRestored = failure.reason == StudyReason.NOT_ENROLLED || failure.reason == StudyReason.CONSENT_CHANGED
         if (!mayBeRestored || !mayEnrolAgain || member.standing == Standing.WITHDRAWN) return false
@@ -96,6 +100,7 @@ internal class Uploader(
         member.standing.reason?.let { throw AgentException(it) }
     }
 
+    /** Stores [failure], the time of the next try, and the standing that the failure implies. */
     private fun remember(failure: AgentException) = tables.write {
         val current = member(member.key_alias)
         // A refusal of terms that the volunteer has replaced meanwhile says nothing.
@@ -122,5 +127,5 @@ internal fun backOffMs(earlierFailures: Long, pushBackMs: Long?): Long {
     return jittered(maxOf(minOf(doubled, LONGEST_BACK_OFF_MS), pushBackMs ?: 0))
 }
 
-/** Up to half as long again, so that devices which failed together do not return together. */
+/** Lengthens a delay by up to half, at random, so that devices which failed together do not retry together. */
 private fun jittered(delayMs: Long) = delayMs + Random.nextLong(delayMs / 2 + 1)

@@ -13,7 +13,8 @@ import kotlin.test.assertEquals
 class ComparisonsTest : StudyScene() {
     @Test fun `an ISP is found among the published figures by its number, whatever it is called`() {
         for ((asn, name) in listOf(64500 to "Old", 64500 to "New", 64501 to "Other", 7 to "No")) {
-            device.append(device.attempt(CONNECT.copy(app = App("a")), OpenSession(Session(isp = Isp(asn, name, "DE")))))
+            val session = OpenSession(Session(isp = Isp(asn, name, "DE")))
+            device.append(device.attempt(CONNECT.copy(app = App("a")), session))
         }
         val groups = listOf(
             PublishedGroup(app = "a", isp = "Named", country = "DE", asns = listOf(64500)),

@@ -9,7 +9,10 @@ import java.nio.ByteBuffer
 import java.util.concurrent.Executors
 import java.util.concurrent.TimeUnit
 
-/** Stands in for the system: it takes [delayMs] to name a socket's owner, and each run of [portsEach] ports is one app's. */
+/**
+ * Stands in for the system: it takes [delayMs] to name a socket's owner, and each run of [portsEach] ports is one
+ * app's.
+ */
 internal class Owners(private val delayMs: Long, private val portsEach: Int) {
     private val thread = Executors.newSingleThreadScheduledExecutor()
 

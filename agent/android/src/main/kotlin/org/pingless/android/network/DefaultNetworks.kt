@@ -44,9 +44,9 @@ internal fun defaultNetworks(context: Context): Flow<CurrentNetwork?> = flow {
 }
 
 /**
- * `registerDefaultNetworkCallback` names its own VPN to a VPN app, even to one that excludes itself. The best
- * network with internet that is no VPN is the default one. Android always asks for that itself, so this request
- * keeps no radio on.
+ * Has [callback] follow the default network, as the best one with internet that is no VPN. Android always requests that
+ * itself, so this keeps no radio on. `registerDefaultNetworkCallback` would not do: it gives a VPN app its own VPN,
+ * even if the app excludes itself.
  */
 private fun followBest(connectivity: ConnectivityManager, request: NetworkRequest, callback: Callback) {
     when {
@@ -57,7 +57,7 @@ private fun followBest(connectivity: ConnectivityManager, request: NetworkReques
     }
 }
 
-/** A callback for the best network hears nothing more of the one before, not even that it is lost. This one does. */
+/** Follows all connected networks. The callback for the best one is not told when an earlier best one is lost. */
 private class ConnectedNetworks(private val onChange: () -> Unit) : ConnectivityManager.NetworkCallback() {
     @Volatile var networks = emptySet<Network>()
         private set
@@ -73,7 +73,9 @@ private class ConnectedNetworks(private val onChange: () -> Unit) : Connectivity
     }
 }
 
-/** Android announces a network, then its capabilities, then its properties. Only a whole account is passed on. */
+/**
+ * Follows one network. Android announces it, then its capabilities, then its properties; [report] waits for all three.
+ */
 private class Callback(private val onChange: () -> Unit) : ConnectivityManager.NetworkCallback() {
     private var abilities: NetworkCapabilities? = null
     private var properties: LinkProperties? = null

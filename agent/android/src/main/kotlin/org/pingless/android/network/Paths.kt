@@ -26,7 +26,7 @@ internal data class Paths(
         get() = (listOfNotNull(network) + lingering.map { it.network })
             .flatMap { if (it.link.hasIpv4) it.link.addresses else it.link.addresses + TRANSLATOR_ADDRESSES }.toSet()
 
-    /** A former default network lingers until it is lost or its time is up, whichever is first. */
+    /** Makes [now] the default network. A former one lingers until it is lost or its time is up, whichever is first. */
     fun follow(now: CurrentNetwork, nowMs: Long): Paths {
         val left = network?.takeIf { it.key != now.key }?.let { Lingering(it, nowMs + LINGER_MS) }
         return Paths(

@@ -35,7 +35,7 @@ internal data class Prefix private constructor(private val bits: Int, private va
         /** The block of the given length that holds [address]; by default, that address alone. */
         fun of(address: InetAddress, length: Int = 8 * address.address.size): Prefix {
             val bits = 8 * address.address.size
-            return Prefix(bits, BigInteger(1, address.address) shr (bits - length) shl (bits - length), length)
+            return Prefix(bits, (BigInteger(1, address.address) shr (bits - length)) shl (bits - length), length)
         }
 
         /** For constants such as `10.0.0.0/8`. */

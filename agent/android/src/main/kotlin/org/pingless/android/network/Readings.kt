@@ -27,7 +27,7 @@ internal data class Cell(
     val signalDbm: Int? = null,
 )
 
-/** Android stands for an unknown strength with the smallest or largest integer, or on Wi-Fi with -127. */
+/** Plausible strengths. Android reports an unknown one as the smallest or largest integer, or on Wi-Fi as -127. */
 private val WIFI_DBM = -126..-1
 private val CELLULAR_DBM = -140..-20
 private val CARRIER_CODE = Regex("[0-9]{5,6}")
@@ -42,22 +42,23 @@ internal class NetworkReport(
 
 internal val Network.key get() = networkHandle.toString()
 
-/** [cell] is null unless the network is cellular. */
-internal fun describe(report: NetworkReport, cell: Cell?, isSignalFresh: Boolean, connected: Set<Network>) = CurrentNetwork(
-    session = sessionOf(report.abilities, report.properties, cell).let {
-        if (isSignalFresh) it else it.copy(signal_dbm = null)
-    },
-    carrierName = cell?.carrierName?.ifBlank { null },
-    key = report.network.key,
-    isValidated = with(report.abilities) {
-        hasCapability(NET_CAPABILITY_VALIDATED) && !hasCapability(NET_CAPABILITY_CAPTIVE_PORTAL)
-    },
-    link = linkOf(report.properties, report.mtu, isCellular = cell != null),
-    handle = report.network,
-    otherKeys = (connected - report.network).map { it.key }.toSet(),
-)
+/** Translates what Android says of a network. [cell] is null unless the network is cellular. */
+internal fun describe(report: NetworkReport, cell: Cell?, isSignalFresh: Boolean, connected: Set<Network>) =
+    CurrentNetwork(
+        session = sessionOf(report.abilities, report.properties, cell).let {
+            if (isSignalFresh) it else it.copy(signal_dbm = null)
+        },
+        carrierName = cell?.carrierName?.ifBlank { null },
+        key = report.network.key,
+        isValidated = with(report.abilities) {
+            hasCapability(NET_CAPABILITY_VALIDATED) && !hasCapability(NET_CAPABILITY_CAPTIVE_PORTAL)
+        },
+        link = linkOf(report.properties, report.mtu, isCellular = cell != null),
+        handle = report.network,
+        otherKeys = (connected - report.network).map { it.key }.toSet(),
+    )
 
-/** Android names an MTU only where the network has set one. Otherwise the interface has its driver's. */
+/** The network's MTU if it has set one, and otherwise that of its interface. */
 internal fun mtuOf(properties: LinkProperties): Int = properties.mtu.takeIf { it > 0 } ?: try {
     properties.interfaceName?.let(NetworkInterface::getByName)?.mtu?.takeIf { it > 0 } ?: ETHERNET_MTU
 } catch (_: Exception) {
@@ -101,7 +102,10 @@ private fun linkOf(properties: LinkProperties, mtu: Int, isCellular: Boolean) = 
     mtu = mtu,
 )
 
-/** A VPN cannot have a proxy script. Android runs the network's behind a local proxy, and may say on which port. */
+/**
+ * The proxy to give the VPN, which cannot have a PAC script. Android runs a network's script behind a local proxy, and
+ * may say on which port.
+ */
 private fun withoutScript(proxy: ProxyInfo): ProxyInfo? = when {
     proxy.pacFileUrl == null || proxy.pacFileUrl == Uri.EMPTY -> proxy
     proxy.port > 0 -> ProxyInfo.buildDirectProxy(proxy.host, proxy.port)

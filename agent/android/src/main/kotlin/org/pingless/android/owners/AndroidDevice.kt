@@ -9,6 +9,7 @@ import org.pingless.measure.Owner
 import org.pingless.store.DeviceClock
 import java.net.InetAddress
 
+/** Answers the recorder's questions about sockets, the link and the time from Android's services. */
 internal class AndroidDevice(
     private val connectivity: ConnectivityManager,
     private val names: AppNames,

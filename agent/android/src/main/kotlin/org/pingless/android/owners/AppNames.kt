@@ -17,7 +17,7 @@ import java.util.concurrent.ConcurrentHashMap
 internal class AppNames(private val context: Context, private val apps: InstalledApps) {
     private val byUid = ConcurrentHashMap<Int, Optional<App>>()
 
-    /** It asks the package manager only at the first sight of a UID that has no launcher icon. */
+    /** Names the app with this UID. Only the first sight of one without a launcher icon asks the package manager. */
     fun owning(uid: Int): App? = (byUid[uid] ?: remember(uid, apps.owning(uid))).orElse(null)
 
     /** Keeps the names right until it is cancelled. It blocks at times. */
@@ -46,6 +46,6 @@ internal class AppNames(private val context: Context, private val apps: Installe
         }
     }
 
-    /** A name that is already there may be from after a change, so it stays. */
+    /** Caches a name, unless one is there already: that may be newer. */
     private fun remember(uid: Int, app: App?) = Optional.ofNullable(app).let { byUid.putIfAbsent(uid, it) ?: it }
 }

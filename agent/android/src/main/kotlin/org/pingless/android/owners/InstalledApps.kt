@@ -76,12 +76,12 @@ internal class InstalledApps(private val context: Context) {
         null
     }
 
-    /** A link without a host matches only the apps that open any page. */
+    /** Finds the browsers: a link without a host matches only the apps that open any page. */
     private fun browsers() = listOf("http", "https").flatMap { scheme ->
         activities(Intent(Intent.ACTION_VIEW, Uri.fromParts(scheme, "", null)).addCategory(Intent.CATEGORY_BROWSABLE))
     }.toSet()
 
-    /** Without MATCH_ALL, a default browser hides the others. */
+    /** The packages with an activity for [intent]. Without MATCH_ALL, a default browser hides the others. */
     private fun activities(intent: Intent) =
         packages.queryIntentActivities(intent, PackageManager.MATCH_ALL).map { it.activityInfo.packageName }.toSet()
 

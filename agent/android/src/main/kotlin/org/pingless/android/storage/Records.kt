@@ -51,11 +51,11 @@ internal class Records(
     /** Why records cannot be written, as on a full disk; null again once some have been. */
     val failure = latestFailure.asStateFlow()
 
-    /** It blocks, and fails with an [AgentException]. */
+    /** Opens the store. It blocks, and fails with an [AgentException]. */
     fun openStore(checkCancelled: () -> Unit = {}) =
         Store(file.driver(), sharedWith, keepsRollups = true, checkCancelled = checkCancelled)
 
-    /** Cancelling it ends a long query at its next page. */
+    /** Runs [query] off the main thread. Cancelling it ends a long query at its next page. */
     suspend fun <T> read(query: (Store) -> T): T = withContext(Dispatchers.IO) { openStore(::ensureActive).use(query) }
 
     @Synchronized

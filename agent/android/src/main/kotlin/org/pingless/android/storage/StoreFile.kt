@@ -31,7 +31,7 @@ internal class StoreFile(private val context: Context, private val schema: Schem
         }
     }
 
-    /** Whoever has the old connection fails, and gets a new one on opening the store again. */
+    /** Deletes the file. Whoever has the old connection fails, and gets a new one on opening the store again. */
     @Synchronized
     fun delete() {
         opened?.close()

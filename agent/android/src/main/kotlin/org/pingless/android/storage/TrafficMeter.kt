@@ -20,10 +20,11 @@ internal data class Traffic(
     val ownCellularBytesThisMonth: Long = 0,
 )
 
-/** Months are by UTC, as the store counts the app's own bytes by UTC days. */
+/** When the month of [wallMs] began. It goes by UTC, as the store counts the app's own bytes by UTC days. */
 internal fun monthStartMs(wallMs: Long): Long = Instant.ofEpochMilli(wallMs).atOffset(ZoneOffset.UTC)
     .withDayOfMonth(1).truncatedTo(ChronoUnit.DAYS).toInstant().toEpochMilli()
 
+/** Counts the month's [Traffic], for the settings screen and the cellular allowance. */
 internal class TrafficMeter(context: Context, private val records: Records, private val clock: DeviceClock) {
     private val file = context.getSharedPreferences("traffic", Context.MODE_PRIVATE)
     private val latest = MutableStateFlow(Traffic())
@@ -31,7 +32,7 @@ internal class TrafficMeter(context: Context, private val records: Records, priv
     private var savedAtMs = clock.sinceBootMs()
     val traffic = latest.asStateFlow()
 
-    /** The relayed bytes are live; this reads the app's own again. If the store fails, they stay as they were. */
+    /** Reads the app's own bytes from the store again. If the store fails, they stay as they were. */
     suspend fun refresh() {
         addRelayed(0)
         val own = try {
@@ -42,7 +43,10 @@ internal class TrafficMeter(context: Context, private val records: Records, priv
         latest.update { it.copy(ownBytes = own.metered + own.unmetered, ownCellularBytesThisMonth = own.metered) }
     }
 
-    /** Writes to flash at most once a minute, so a killed process forgets that minute's bytes, or [SAVE_STEP_BYTES]. */
+    /**
+     * Counts relayed bytes. It saves them at most once a minute, and only from [SAVE_STEP_BYTES] on, so a killed
+     * process forgets the latest.
+     */
     @Synchronized
     fun addRelayed(bytes: Long, isLast: Boolean = false) {
         val month = monthStartMs(clock.wallMs())

@@ -14,7 +14,7 @@ internal class OverdueReminder(private val context: Context) {
     private val manager get() = context.getSystemService(NotificationManager::class.java)
     private val file get() = context.getSharedPreferences("overdue", Context.MODE_PRIVATE)
 
-    /** Does nothing if it was shown in the last two weeks. */
+    /** Shows the reminder, unless it was shown in the last two weeks. */
     fun show(nowMs: Long) {
         if (!manager.areNotificationsEnabled() || nowMs - file.getLong(SHOWN_AT, 0) in 0..<PAUSE_MS) return
         val name = context.getString(R.string.uploads)

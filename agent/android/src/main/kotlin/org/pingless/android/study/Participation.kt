@@ -115,7 +115,7 @@ internal class Participation(
 
     suspend fun acceptChangedTerms(terms: Terms): Unit = change { it.join(it.link, terms) }
 
-    /** The volunteer asked for it, so it heeds neither the allowance nor the back-off. */
+    /** Uploads at the volunteer's request, whatever the allowance and the back-off. */
     suspend fun uploadNow(renumber: Boolean = false) {
         networks.await()
         upload { onProgress -> upload(renumber, onProgress) }
@@ -137,7 +137,10 @@ internal class Participation(
         }
     }
 
-    /** Under another VPN an upload is not bound to its network, so it would carry on over cellular. */
+    /**
+     * Uploads until the phone leaves [network]. Under another VPN the upload cannot be bound to its network, and would
+     * otherwise carry on over cellular.
+     */
     private suspend fun uploadWhileOn(network: CurrentNetwork, budget: Long) = coroutineScope {
         val watching = networks.current.launchIn(this)
         launch {
@@ -172,7 +175,7 @@ internal class Participation(
         false
     }
 
-    /** Cancelling it takes effect between two batches. */
+    /** Runs an upload, and shows its progress in [state]. Cancelling it takes effect between two batches. */
     private suspend fun upload(send: Participant.((UploadProgress) -> Unit) -> Unit) {
         val caller = currentCoroutineContext()
         change { participant ->
@@ -187,7 +190,9 @@ internal class Participation(
         }
     }
 
-    /** One at a time. Even a call that failed or lost its caller may have changed the membership. */
+    /**
+     * Runs one [action] at a time, and then reads the membership again: even a failed or cancelled call may change it.
+     */
     private suspend fun change(action: (Participant) -> Unit) = changing.withLock {
         try {
             records.flush()
@@ -202,7 +207,7 @@ internal class Participation(
 
     private fun defaultRoute() = networks.current.value?.let(::routeOver) ?: Route()
 
-    /** Binding keeps an upload off cellular if Wi-Fi fails midway, but must not slip past the volunteer's own VPN. */
+    /** The route for an upload. Binding keeps it off cellular if Wi-Fi fails midway, but would bypass another VPN. */
     private fun routeOver(network: CurrentNetwork) =
         if (anotherVpnIsActive()) Route(isMetered = network.isCharged) else boundTo(network)
 
@@ -215,7 +220,10 @@ internal class Participation(
     private val Participant.link get() = membership?.link ?: throw AgentException(StudyReason.NOT_JOINED)
 
     private companion object {
-        /** Before each try. They count only time awake, so a phone that sleeps is not woken for this. */
+        /**
+         * The wait before each try to name a network. Only time awake counts, so a sleeping phone is not woken for
+         * this.
+         */
         val NAMING_WAITS_MS = listOf(0L, 10_000L, 60_000L, 600_000L, 3_600_000L)
     }
 }

@@ -28,7 +28,7 @@ internal class Schedule(private val context: Context) {
         work.cancelUniqueWork(UPLOADS)
     }
 
-    /** It goes on during a pause: records must expire then too. */
+    /** Schedules the deletion of old records. It goes on during a pause, since records must expire then too. */
     fun startRetention() {
         val request = PeriodicWorkRequestBuilder<RetentionWorker>(Duration.ofHours(6)).build()
         work.enqueueUniquePeriodicWork(RETENTION, ExistingPeriodicWorkPolicy.KEEP, request)
@@ -40,7 +40,9 @@ internal class Schedule(private val context: Context) {
     }
 }
 
-/** A failure is no reason to retry here: the store keeps the back-off, and the next period comes anyway. */
+/**
+ * Runs the scheduled upload. It never asks for a retry: the store keeps the back-off, and the next period comes anyway.
+ */
 internal class UploadWorker(context: Context, parameters: WorkerParameters) : CoroutineWorker(context, parameters) {
     override suspend fun doWork(): Result {
         applicationContext.pingless.participation.uploadIfDue()

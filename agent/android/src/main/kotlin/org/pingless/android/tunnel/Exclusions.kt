@@ -33,16 +33,21 @@ internal class ExcludedApps(private val apps: InstalledApps, private val package
     }
 }
 
-/** The apps that the volunteer has excluded, as records name them. Only under lockdown [areTunnelled] is true. */
+/**
+ * The apps that the volunteer has excluded, as records name them. [areTunnelled] is true under lockdown, when their
+ * traffic goes through the tunnel all the same.
+ */
 internal class Exclusions(private val apps: Set<String> = emptySet(), private val areTunnelled: Boolean = false) {
-    /** The system's resolver asks on behalf of any app, and an unknown owner may be any. */
+    /**
+     * Whether [app] may be an excluded one. The system's resolver asks for any app, and an unknown owner may be any.
+     */
     fun mayCover(app: App?) = when {
         app == null || app.kind == OwnerKind.OWNER_KIND_SYSTEM_RESOLVER -> areTunnelled && apps.isNotEmpty()
         else -> app == HIDDEN.app || app.name in apps
     }
 }
 
-/** A browser's DNS answers name no other app's connections, so an excluded app passes for one. */
+/** Stands for any excluded app. It is marked as a browser, so that its DNS answers name no other app's connections. */
 private val HIDDEN = Owner(App(kind = OwnerKind.OWNER_KIND_BROWSER), instance = -1)
 
 internal class ExcludingDevice(private val device: Device, private val exclusions: () -> Exclusions) :

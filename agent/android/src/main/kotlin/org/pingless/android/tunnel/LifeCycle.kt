@@ -35,7 +35,7 @@ internal data class Situation(
     val isLingering: Boolean = false,
     /** Whether the relay has carried anything in the last few seconds. */
     val isBusy: Boolean = false,
-    /** Whether that was more than apps' vain retries. */
+    /** Whether that was more than apps' retries on a network that leads nowhere. */
     val hasRealTraffic: Boolean = false,
     val onNetworkForMs: Long = 0,
     val unvalidatedForMs: Long = 0,
@@ -65,7 +65,9 @@ internal enum class Step {
  */
 internal fun needsVpn(network: CurrentNetwork?, lockdown: Boolean) = lockdown || network?.isValidated == true
 
-/** Whether a time taken now says something about the ISP of [network]. Another ISP's DNS answers lead to its servers. */
+/**
+ * Whether a time taken now says something about the ISP of [network]. Another ISP's DNS answers lead to its servers.
+ */
 internal fun isMeasurable(network: CurrentNetwork?, vpn: VpnNetwork) =
     network?.isValidated == true && vpn.isFor(network)
 
@@ -89,7 +91,7 @@ internal fun nextStep(vpn: VpnNetwork, now: Situation): Step {
 
         isOwn && now.wanted == vpn.plan -> Step.KEEP
 
-        // However long it takes: the volunteer's connections matter more than the records that are missed.
+        // Wait for as long as it takes: the volunteer's connections matter more than the records that are missed.
         wouldCut(vpn, now) && canServe(vpn, now.wanted, network.link) -> Step.KEEP
 
         else -> if (isOwn) Step.REPLACE_TUN else Step.HAND_OVER

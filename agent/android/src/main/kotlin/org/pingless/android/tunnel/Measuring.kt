@@ -42,8 +42,8 @@ internal class Measuring(
     val isWanted: Boolean @Synchronized get() = desiredState == On
 
     /**
-     * Android tells of lockdown only while the TUN is up, so its last word stands in between, across processes too.
-     * Under lockdown the phone has a network only through the service, whatever is desired.
+     * Whether Android blocks all traffic outside the VPN. It says so only while the TUN is up, so its last answer is
+     * stored. Under lockdown the phone has a network only through the service, which must then run even in a pause.
      */
     @Volatile var isLockedDown = file.getBoolean(LOCKDOWN, false)
         set(now) {
@@ -53,7 +53,7 @@ internal class Measuring(
 
     val needsService get() = isWanted || isLockedDown
 
-    /** A VPN that leaves this app out is still a VPN, so this looks at all networks, a work profile's too. */
+    /** Looks at all networks, a work profile's too, since a VPN may leave this app out. */
     @Suppress("DEPRECATION") // Its replacement answers only later.
     override fun anotherVpnIsActive(): Boolean = !holdsTunnel &&
         with(context.getSystemService(ConnectivityManager::class.java)) {
@@ -87,19 +87,21 @@ internal class Measuring(
         }
     }
 
-    /** A reboot or an update may have cured a fault. */
+    /** Like [resume], but also starts again after a fault, which a reboot or an update may have cured. */
     fun resumeAfresh() {
         synchronized(this) { if ((desiredState as? Stopped)?.reason?.isFault == true) desire(On) }
         resume()
     }
 
-    /** Choosing this app as the always-on VPN asks for measuring. But Android also says so at each boot. */
+    /** Starts measuring because this app is the always-on VPN. Android also says so at each boot, so a pause stays. */
     @Synchronized
     fun onAlwaysOn() {
         if (desiredState != Paused && desiredState != On) desire(On)
     }
 
-    /** The VPN that took this one's place connects only a little later. */
+    /**
+     * Stops because Android has taken the VPN away. If another VPN connects soon after, that is given as the reason.
+     */
     fun onRevoked() {
         stop(StopReason.PERMISSION_REVOKED)
         scope.launch {
@@ -116,14 +118,14 @@ internal class Measuring(
         if (isWanted) desire(Stopped(reason), notify = true)
     }
 
-    /** How far the service has got. */
+    /** Publishes the service's [progress] in [state], unless measuring is no longer wanted. */
     @Synchronized
     fun report(progress: MeasuringState, holdsTunnel: Boolean) {
         this.holdsTunnel = holdsTunnel
         if (isWanted) latest.value = progress
     }
 
-    /** The service calls this at its start, and then at each heartbeat. */
+    /** Notes for [interruptions] that the service is alive: at its start, and then at each heartbeat. */
     @Synchronized
     fun noteRunning(isStart: Boolean) {
         if (isWanted) with(interruptions) { if (isStart) onStart() else onStillRunning() }
@@ -131,7 +133,8 @@ internal class Measuring(
 
     @Synchronized
     private fun onSuccessor() {
-        if (desiredState == Stopped(StopReason.PERMISSION_REVOKED)) desire(Stopped(StopReason.ANOTHER_VPN), notify = true)
+        if (desiredState != Stopped(StopReason.PERMISSION_REVOKED)) return
+        desire(Stopped(StopReason.ANOTHER_VPN), notify = true)
     }
 
     @Synchronized
@@ -150,6 +153,5 @@ internal class Measuring(
         const val LOCKDOWN = "lockdown"
         const val SUCCESSOR_CHECKS = 5
         const val SUCCESSOR_CHECK_MS = 2_000L
-
     }
 }

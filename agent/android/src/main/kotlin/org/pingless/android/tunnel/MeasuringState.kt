@@ -1,5 +1,6 @@
 package org.pingless.android.tunnel
 
+/** What the tunnel is doing, as the volunteer is shown it. */
 internal sealed interface MeasuringState {
     /** Never started. */
     data object Off : MeasuringState
@@ -13,14 +14,14 @@ internal sealed interface MeasuringState {
     data class On(val lockdown: Boolean, val alwaysOn: Boolean, val isChangingNetwork: Boolean = false) :
         MeasuringState
 
-    /** By the volunteer. */
+    /** The volunteer has paused measuring. */
     data object Paused : MeasuringState
 
-    /** With [lockdown] the phone has no network, and the service keeps trying. */
+    /** Measuring has ended by itself. With [lockdown] the phone has no network, and the service keeps trying. */
     data class Stopped(val reason: StopReason, val lockdown: Boolean = false) : MeasuringState
 }
 
-/** The names are stored, so they never change. */
+/** Why measuring has stopped. The names are stored, so they never change. */
 internal enum class StopReason(val isFault: Boolean = false) {
     /** The volunteer has not said yes to what the app collects. */
     NOT_ACCEPTED,

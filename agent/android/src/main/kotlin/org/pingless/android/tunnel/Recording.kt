@@ -18,7 +18,7 @@ import org.pingless.store.RecordWriter
 import java.net.InetAddress
 import java.util.TimeZone
 
-/** The way from a relay's events to the store, for as long as one relay measures. */
+/** Turns one relay's events into stored records, each in the session of the network that it was measured on. */
 internal class Recording(
     firstNetwork: CurrentNetwork?,
     newWriter: (Session?, networkKey: String?) -> RecordWriter,
@@ -46,7 +46,7 @@ internal class Recording(
         onThreadStart = { Process.setThreadPriority(Process.THREAD_PRIORITY_FOREGROUND) },
     )
 
-    /** Until [close], each completes only if its thread dies. */
+    /** The ends of its two threads. Before [close], one completes only if its thread has died. */
     val threadEnds get() = listOf(recorder.stopped, writer.stopped)
 
     init {
@@ -54,8 +54,9 @@ internal class Recording(
     }
 
     /**
-     * Records are made on [now] only while that is measurable through [vpn]. Each change of the network, or of whether
-     * it is, spoils the attempts under way. Other news just begins a session. Time without records is not coverage.
+     * Follows the network. Records are made only while [now] is measurable through [vpn], and only that time is
+     * coverage. A change of network, or of whether it is measurable, flags the attempts under way. Any other change
+     * only begins a new session.
      */
     fun follow(now: CurrentNetwork?, vpn: VpnNetwork) {
         val measured = now.takeIf { isMeasurable(it, vpn) }
@@ -85,7 +86,7 @@ internal class Recording(
 
     override fun dropped(count: Int) = writer.countDropped(count.toLong())
 
-    /** Call it after closing the relay. It returns once every record is stored. */
+    /** Stores every record that is left. Call it after closing the relay. */
     override fun close() = writer.use { recorder.close() }
 
     private fun utcOffsetMin() = TimeZone.getDefault().getOffset(clock.wallMs()) / 60_000

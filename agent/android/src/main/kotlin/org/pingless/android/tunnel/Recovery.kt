@@ -1,6 +1,6 @@
 package org.pingless.android.tunnel
 
-/** Why a relay's time is over. */
+/** Why a relay has to be replaced. */
 internal enum class Fault(val reason: StopReason) {
     NO_TUN(StopReason.TUNNEL_FAILED),
     DIED(StopReason.RELAY_FAILED),
@@ -13,7 +13,7 @@ internal open class WatchdogPace {
     /** How often the relay is asked whether it is alive. */
     open val heartbeatMs = 5_000L
 
-    /** Unanswered heartbeats are counted, not seconds, which also pass while the process is frozen. */
+    /** After this many unanswered heartbeats the relay is hung. Seconds would also pass while the process is frozen. */
     open val hungAfterHeartbeats = 3
 }
 
@@ -24,7 +24,7 @@ private val RESTART_HEARTBEATS = listOf(0, 1, 6)
 
 /**
  * How many heartbeats to wait before the next relay, after [earlierFaults] in a row and then [fault]; null to give up.
- * Giving up leaves the phone its network, except under lockdown, where nothing but a relay does.
+ * Under lockdown it never gives up, since the phone then has no network without a relay.
  */
 internal fun restartAfterHeartbeats(fault: Fault, earlierFaults: Int, lockdown: Boolean): Int? = when {
     lockdown -> RESTART_HEARTBEATS.getOrElse(earlierFaults) { RESTART_HEARTBEATS.last() }

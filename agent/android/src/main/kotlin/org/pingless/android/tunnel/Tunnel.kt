@@ -44,7 +44,7 @@ internal class Tunnel(
 
     private val shouldRecord get() = measuring.isWanted && needs.choices.value.disclosureAccepted
 
-    /** Returns when there is no more need of a tunnel, with the TUN closed and every record stored. It blocks at times. */
+    /** Runs until no tunnel is needed, and returns with the TUN closed and every record stored. It blocks at times. */
     suspend fun run() = coroutineScope {
         launch {
             merge(needs.network.current, needs.choices, measuring.state, mayBeLockedDown)
@@ -70,8 +70,8 @@ internal class Tunnel(
     }
 
     /**
-     * Android forgets the phone's VPN at a reboot. `prepare` makes it this app again, but would unseat any other. So it
-     * is not repeated when a network comes, by when another VPN may have been chosen and be waiting for that too.
+     * Makes this app the phone's VPN again, which Android forgets at a reboot. That would unseat any other VPN, so it
+     * is done only at the start: by the time a network comes, the volunteer may have chosen another.
      */
     private fun claimVpn() {
         if (measuring.anotherVpnIsActive()) return
@@ -80,8 +80,8 @@ internal class Tunnel(
     }
 
     /**
-     * Android hears of a closed TUN a little later. If by then another has its name, it takes that for the old one
-     * and gives it no routes. The wait is bounded, since the VPN in sight may be someone else's.
+     * Waits until Android has noticed that the TUN is closed. It would take an earlier new TUN of the same name for the
+     * old one, and give it no routes. The wait is bounded, since the VPN that it sees may be another app's.
      */
     private suspend fun awaitVpnGone() {
         repeat(GONE_CHECKS) {
@@ -97,7 +97,7 @@ internal class Tunnel(
         withTimeoutOrNull(waitMs) { measuring.state.first { !lockdown && !measuring.isWanted } }
     }
 
-    /** One relay's life. Returns null if it ended in good order. */
+    /** Starts a relay, serves with it, and stops it. Returns its fault, or null if it was no longer needed. */
     private suspend fun serveOnce(): Fault? {
         val connectivity = service.getSystemService(ConnectivityManager::class.java)
         val recording = when {
@@ -125,7 +125,9 @@ internal class Tunnel(
         }
     }
 
-    /** Keeps the VPN in step with the phone until the relay fails, or is no longer needed, for which it returns null. */
+    /**
+     * Keeps the VPN in step with the phone until the relay fails, or is no longer needed, for which it returns null.
+     */
     private suspend fun serve(relay: WatchedRelay, keeper: VpnKeeper, recording: Recording?): Fault? = coroutineScope {
         val fault = async { relay.awaitFault(onHeartbeat = { changes.trySend(Unit) }) }
         fault.invokeOnCompletion { changes.trySend(Unit) }
@@ -188,8 +190,8 @@ internal class Tunnel(
     }
 
     /**
-     * A hung relay's descriptor cannot be closed from here: the relay might wake and use its number, by then
-     * another file's. But a new TUN takes the old one's place, and closing that one ends the VPN.
+     * Ends the VPN of a hung relay. Its descriptor cannot be closed from here, as the relay might wake and use the
+     * number when it is another file's. So a new TUN replaces the old one, and is closed.
      */
     private fun takeTunAway(plan: TunnelPlan) {
         try {

@@ -84,7 +84,8 @@ internal fun planTunnel(
         if (canCrossTun(real, link) && (link.resolversEncrypt || !isInHole(real))) real else standIn
     }
     val resolverRoutes = resolvers.filter(::isInHole).map { Prefix.of(it) }
-    // Android has no call for a new VPN network, but makes one for any other list, even of the same apps.
+    // Android has no call that makes a new VPN network, but it makes one whenever the list of disallowed apps differs.
+    // So every other generation lists this app twice.
     val ownPackageAgain = listOf(ownPackage).take(generation % 2)
     return TunnelPlan(
         generation = generation,
@@ -106,14 +107,17 @@ internal fun resolverAliases(plan: TunnelPlan, link: Link, lockdown: Boolean): M
     return plan.resolvers.withIndex().filter { it.value !in real }.associate { it.value to real[it.index % real.size] }
 }
 
-/** A TUN has one MTU for both families, so it is the smaller. Below 1280 the kernel would switch IPv6 off. */
+/** The TUN's MTU: the smaller of the two families', as it has only one. Below 1280 the kernel would switch IPv6 off. */
 private fun tunMtu(link: Link) = (if (link.hasIpv4) link.mtu else link.mtu - TRANSLATION_BYTES)
     .coerceIn(if (link.hasIpv6) LEAST_IPV6_MTU else LEAST_IPV4_MTU, GREATEST_MTU)
 
-/** Given an IPv6 address that leads nowhere, apps would try it first. */
+/** Whether IPv6 leads to the internet. If not, the TUN gets no IPv6 address, which apps would try first. */
 private val Link.hasIpv6 get() = routesIpv6 && addresses.any { it is Inet6Address && !it.isLan }
 
-/** A TUN without resolvers leaves DNS to the real network, unmeasured. Lockdown would block that. */
+/**
+ * The resolvers that apps can reach through the TUN. With none, DNS goes unmeasured over the real network; lockdown
+ * blocks that, so there the first is used anyway.
+ */
 private fun usableResolvers(link: Link, lockdown: Boolean) =
     link.resolvers.filter { canCrossTun(it, link) }.ifEmpty { link.resolvers.take(1).filter { lockdown } }
 

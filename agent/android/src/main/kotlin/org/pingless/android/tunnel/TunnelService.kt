@@ -13,7 +13,9 @@ import kotlinx.coroutines.launch
 import kotlinx.coroutines.withContext
 import org.pingless.android.pingless
 
-/** Runs the [Tunnel] in the foreground. Its starts say nothing of what to do: [Measuring] does. */
+/**
+ * Runs the [Tunnel] as a foreground service. The intents that start it carry no command: it does what [Measuring] says.
+ */
 internal class TunnelService : VpnService() {
     private val measuring get() = pingless.measuring
     private val scope = MainScope()
@@ -35,7 +37,7 @@ internal class TunnelService : VpnService() {
     /** Android has already taken the TUN away. This may be called on any thread. */
     override fun onRevoke() = measuring.onRevoked()
 
-    /** Cancelling closes the TUN. */
+    /** Cancelling the scope closes the TUN. */
     override fun onDestroy() = scope.cancel()
 
     private suspend fun run() {
@@ -63,7 +65,8 @@ internal class TunnelService : VpnService() {
 
     private fun showInForeground(state: MeasuringState) {
         try {
-            startForeground(Notifications.ONGOING, notifications.ongoing(state), ServiceInfo.FOREGROUND_SERVICE_TYPE_MANIFEST)
+            val notification = notifications.ongoing(state)
+            startForeground(Notifications.ONGOING, notification, ServiceInfo.FOREGROUND_SERVICE_TYPE_MANIFEST)
         } catch (_: SecurityException) {
             // From API 34 the service's type needs the VPN permission.
             measuring.stop(StopReason.PERMISSION_REVOKED)

@@ -24,7 +24,10 @@ internal class VpnKeeper(
 
     enum class Result { UP, NOT_NEEDED, REFUSED }
 
-    /** [Result.REFUSED] means that this app is not the phone's VPN. It blocks. */
+    /**
+     * Keeps, replaces or gives up the TUN to suit [network]. It blocks. [Result.REFUSED] means that this app is not the
+     * phone's VPN.
+     */
     fun follow(network: CurrentNetwork?, disallowedApps: Set<String>, lockdown: Boolean): Result {
         val nowMs = clock.sinceBootMs()
         val addressesBefore = paths.addresses
@@ -45,15 +48,15 @@ internal class VpnKeeper(
         relay.setDns(resolverAliases(next.plan, link, lockdown), multicast = paths.network?.isCellular == false)
         if (step != Step.KEEP && !establish(next)) return Result.REFUSED
         if (step == Step.START_OVER) tuns.closeReplaced() else tuns.closeUnneeded(clock.sinceBootMs())
-        // After it, so that the apps reconnect through the new one.
+        // After the new TUN is up, so that the apps reconnect through it.
         if (!paths.addresses.containsAll(addressesBefore)) relay.retainPaths(paths.addresses)
         return Result.UP
     }
 
-    /** The newest TUN lives on until the relay has closed it too. */
+    /** Closes the TUNs. The newest lives on until the relay has closed its own descriptor too. */
     override fun close() = tuns.close()
 
-    /** Once another network has carried its questions, the DNS cache is no longer any one network's. */
+    /** Updates this for [network]. Once DNS queries have gone over a second network, the cache belongs to neither. */
     private fun VpnNetwork.seeing(network: CurrentNetwork?) = when {
         network == null -> this
         isFor(network) -> copy(link = network.link)

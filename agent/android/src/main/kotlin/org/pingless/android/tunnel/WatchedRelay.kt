@@ -18,7 +18,10 @@ import java.util.concurrent.ThreadPoolExecutor
 import java.util.concurrent.TimeUnit
 import kotlin.concurrent.thread
 
-/** A relay and its watchdog, which watches the threads of its [recording] too. No method waits long for the relay's thread, which may be hung. */
+/**
+ * A relay and its watchdog, which watches the threads of its [recording] too. No method waits long for the relay's
+ * thread, which may be hung.
+ */
 internal class WatchedRelay(
     private val recording: Recording?,
     private val watchdog: WatchdogPace,
@@ -34,7 +37,10 @@ internal class WatchedRelay(
     private var countedBytes = 0L
     private var dns: Pair<Map<InetAddress, InetAddress>, Boolean>? = null
 
-    /** The host's own descriptor keeps a failed TUN up, so without this apps would send into it unheard. */
+    /**
+     * Fails when the relay has lost its TUN. The app's own descriptor keeps that up, so apps would go on sending into
+     * it.
+     */
     private val tunLost = CompletableFuture<Unit>()
 
     @Volatile private var isAttached = false
@@ -50,7 +56,7 @@ internal class WatchedRelay(
 
     val hasEnded get() = relay.stopped.isDone
 
-    /** The relay owns [tun] from now on. */
+    /** Hands [tun] to the relay, which will close it. */
     fun attach(tun: ParcelFileDescriptor) {
         relay.attach(tun.detachFd())
         isAttached = true
@@ -72,7 +78,10 @@ internal class WatchedRelay(
         count(isLast = false)
     }
 
-    /** Returns once the relay has failed. Its timer stands still while the phone sleeps, and never wakes it. */
+    /**
+     * Sends heartbeats until the relay dies or hangs. Its timer stands still while the phone sleeps, and never wakes
+     * it.
+     */
     suspend fun awaitFault(onHeartbeat: () -> Unit): Fault {
         val ended = Channel<Throwable?>(Channel.CONFLATED)
         val ends = listOf(relay.stopped, tunLost) + recording?.threadEnds.orEmpty()
@@ -98,7 +107,7 @@ internal class WatchedRelay(
         return Fault.HUNG
     }
 
-    /** Returns whether the relay has closed its TUN. */
+    /** Stops the relay, without waiting for a hung one. Returns whether it has closed its TUN. */
     fun stop(): Boolean {
         askStatus()
         val closing = thread(name = "pingless-stop", isDaemon = true, block = relay::close)

@@ -33,7 +33,7 @@ internal class AppCatalogue(private val context: Context, private val apps: Inst
     private val labels = ConcurrentHashMap<String, String>()
     private val icons = LruCache<String, ImageBitmap>(100)
 
-    /** An app that is gone, or hidden from this one, keeps the name in its records. */
+    /** The name to show for an app. One that is uninstalled or hidden from this app is shown by its package name. */
     fun label(name: String?): String = when {
         name == null -> context.getString(R.string.app_unknown)
         name.startsWith("android.uid.") -> context.getString(R.string.app_system, name.removePrefix("android.uid."))

@@ -20,7 +20,7 @@ internal enum class Screen(val parent: Screen?) {
     ABOUT(SETTINGS),
 }
 
-/** [subject] is the app's name for [Screen.APP], and the link's text for [Screen.JOIN]. */
+/** A screen and what it is about: the app's name for [Screen.APP], and the link's text for [Screen.JOIN]. */
 internal data class Place(val screen: Screen, val subject: String? = null) : Serializable
 
 /** Where the volunteer is, which outlasts the process. */

@@ -62,11 +62,11 @@ internal class NetworkChangeTest : PhoneTest() {
     }
 
     @Test fun `Android Auto, RCS and voicemail stay outside, also when installed later`() {
-        val disallowedApps = listOf("com.google.android.apps.messaging", "com.tmobile.vvm.application")
-        disallowedApps.forEachIndexed { index, name -> phone.install(name, 10_100 + index) }
+        val fragile = listOf("com.google.android.apps.messaging", "com.tmobile.vvm.application")
+        fragile.forEachIndexed { index, name -> phone.install(name, 10_100 + index) }
         phone.install("com.example.dialer", 10_200, systemService = "android.telephony.VisualVoicemailService")
         phone.startMeasuring()
-        assertEquals(listOf("com.example.dialer") + disallowedApps + phone.context.packageName, phone.request.disallowedApps)
+        assertEquals(listOf("com.example.dialer") + fragile + phone.context.packageName, phone.request.disallowedApps)
 
         phone.install("com.google.android.projection.gearhead", 10_300)
         phone.await("a TUN without Android Auto") {

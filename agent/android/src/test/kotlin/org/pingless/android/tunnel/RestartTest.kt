@@ -76,7 +76,8 @@ internal class RestartTest : PhoneTest() {
         val measuring = Measuring(refusing, app.settings.choices, app.scope, app.clock)
         measuring.resume()
         assertEquals(Stopped(StopReason.START_BLOCKED), measuring.state.value)
-        val text = assertNotNull(phone.notification(Notifications.STOPPED)).extras.getCharSequence(Notification.EXTRA_TEXT)
+        val notification = assertNotNull(phone.notification(Notifications.STOPPED))
+        val text = notification.extras.getCharSequence(Notification.EXTRA_TEXT)
         assertContains(text.toString(), "in the background")
     }
 

@@ -48,7 +48,7 @@ internal class JoinCommand(private val terminal: Terminal) :
         }
     }
 
-    /** Asks the server, which may have lost the device or been given its withdrawal code. */
+    /** Checks that the server still has the device. It may have lost it, or been given its withdrawal code. */
     private fun isStillIn(participant: Participant, known: Membership, link: JoinLink, terms: Terms) = try {
         known.consentVersion == terms.consent_version && participant.join(link, terms).isConfirmed
     } catch (failure: AgentException) {

@@ -29,7 +29,10 @@ internal class LeaveCommand(private val terminal: Terminal) :
         if (forget) forget(participant, membership) else leave(participant, membership)
     }
 
-    /** A new store takes the membership from its copy. Without one, nothing says where the study is. */
+    /**
+     * Leaves by way of a new store, which takes the membership from its copy. Without a copy the study's address is
+     * lost.
+     */
     private fun departFromDamagedStore() {
         val hasCopy = state.membershipCopy.exists
         if (!hasCopy && !forget) {

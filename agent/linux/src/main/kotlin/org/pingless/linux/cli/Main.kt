@@ -36,7 +36,7 @@ fun main(arguments: Array<String>) {
     exitProcess(execute(arguments.asList(), Terminal()))
 }
 
-/** Returns the exit status: 1 for a failure, 2 for a command line that makes no sense. */
+/** Runs a command line, and returns the exit status: 1 for a failure, 2 for wrong usage. */
 internal fun execute(arguments: List<String>, terminal: Terminal): Int {
     val agent = Agent().subcommands(commands(terminal))
     try {

@@ -96,7 +96,7 @@ internal class RunCommand(private val terminal: Terminal) :
         return status
     }
 
-    /** The lines are a browsing history. If the file is there or cannot be made, opening it says all that matters. */
+    /** Opens the file for the JSON lines. They are a browsing history, so a new file is readable by its owner alone. */
     private fun openPrivately(path: String): OutputStream {
         runCatching { Files.createFile(Path.of(path), PRIVATE_FILE) }
         return FileOutputStream(path)

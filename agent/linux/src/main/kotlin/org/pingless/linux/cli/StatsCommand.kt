@@ -44,7 +44,7 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
         if (dropped > 0) terminal.complain("not counted: ${records(dropped)} dropped for lack of room or time")
     }
 
-    /** The busiest group comes first. */
+    /** Tallies the stored records by app or by domain, the busiest group first. */
     private fun tally(store: Store): List<Pair<String?, Tally>> {
         val groups = HashMap<String?, Tally>()
         var read = 0L

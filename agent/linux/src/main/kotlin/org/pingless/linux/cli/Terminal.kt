@@ -21,7 +21,7 @@ internal class Terminal(
         err.println("pingless-agent: ${message.inert()}")
     }
 
-    /** Only a yes typed at a terminal counts. */
+    /** Asks a question. Only a yes typed at a terminal counts. */
     fun confirm(question: String): Boolean {
         if (!isTerminal(0)) return false
         err.print("${question.inert()} [y/N] ")

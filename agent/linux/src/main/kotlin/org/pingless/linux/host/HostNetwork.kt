@@ -33,7 +33,10 @@ internal class HostNetwork {
     /** Whether the host has an address in 2000::/3. */
     val hasGlobalIpv6 get() = addresses.map { it.address }.any { it.size == 16 && it[0] in 0x20..0x3f }
 
-    /** Addresses come and go on a steady network too, such as temporary ones and containers'. Few of those count. */
+    /**
+     * Whether the host has changed network: a default route has changed, or the link of one has lost an address. Other
+     * addresses, such as containers', come and go on a steady network too.
+     */
     fun differsFrom(before: HostNetwork) = routes != before.routes ||
         before.routes.flatMap { before.prefixes[it.device].orEmpty() }.any { it.address !in addresses }
 

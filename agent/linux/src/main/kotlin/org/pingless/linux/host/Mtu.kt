@@ -15,7 +15,9 @@ internal data class Mtu(val ipv4: Int, val ipv6: Int) {
         val RANGE = 1280..65535
         val ETHERNET = Mtu(1500, 1500)
 
-        /** That of the host's routes to the internet, or null if it has none. A family without one follows the other. */
+        /**
+         * The MTU of the host's routes to the internet, or null if it has none. A family without one takes the other's.
+         */
         fun ofHost(): Mtu? {
             val ipv4 = routeMtu(IPV4_DESTINATION)
             val ipv6 = routeMtu(IPV6_DESTINATION)
@@ -30,8 +32,8 @@ private const val IPV4_DESTINATION = "203.0.113.254"
 private const val IPV6_DESTINATION = "2001:db8:ffff:ffff::1"
 
 /**
- * Connecting a UDP socket sends nothing. The kernel only chooses a route, as it will for the relay's sockets:
- * by routing rules too, which is how wg-quick takes over, and with the route's own MTU if it has one.
+ * Finds the MTU towards [destination] by connecting a UDP socket, which sends nothing. The kernel only chooses a route,
+ * as it will for the relay's sockets: by routing rules too, as wg-quick needs, and with the route's own MTU.
  */
 private fun routeMtu(destination: String): Int? {
     val address = InetAddress.getByName(destination).address

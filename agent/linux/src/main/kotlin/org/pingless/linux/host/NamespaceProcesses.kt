@@ -11,7 +11,7 @@ internal class NamespaceProcesses(private val identity: String) {
     private var isInside = emptyMap<Int, Boolean>()
     private var forgottenAt = System.nanoTime()
 
-    /** May still name a process that has ended or left; see [contains]. */
+    /** Lists the processes inside. It may still name one that has just ended or left; [contains] is exact. */
     fun list(): List<Int> {
         // Process ids come round again, though not within a second.
         val now = System.nanoTime()

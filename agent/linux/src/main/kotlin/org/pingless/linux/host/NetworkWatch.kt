@@ -4,7 +4,7 @@ import org.pingless.linux.kernel.NONBLOCK_CLOEXEC
 import org.pingless.linux.kernel.Posix
 import org.pingless.linux.run.RunFailure
 
-/** Keeps [current] true. The kernel makes [fd] readable when a link, address, route or rule changes. */
+/** Follows the host's network. The kernel makes [fd] readable when a link, address, route or rule changes. */
 internal class NetworkWatch : AutoCloseable {
     val fd = Posix.socket(AF_NETLINK, SOCK_RAW or NONBLOCK_CLOEXEC, NETLINK_ROUTE)
 
@@ -18,7 +18,7 @@ internal class NetworkWatch : AutoCloseable {
     @Volatile var current = HostNetwork()
         private set
 
-    /** Call it when [fd] is readable. Returns whether the host is on another network now. */
+    /** Reads the network again, once [fd] is readable. Returns whether the host is on another network now. */
     fun update(): Boolean {
         // The notices themselves are not needed, so each is cut to one int.
         while (Posix.read(fd, IntArray(1), 4) > 0) continue
@@ -36,7 +36,9 @@ internal class NetworkWatch : AutoCloseable {
         const val SOCK_RAW = 3
         const val NETLINK_ROUTE = 0
 
-        /** Of both families, with routing rules, and IPv6's link settings, which a router's advertisement can change. */
+        /**
+         * Of both families, with routing rules, and IPv6's link settings, which a router's advertisement can change.
+         */
         const val LINKS_ADDRESSES_ROUTES = 0x40dd1
     }
 }

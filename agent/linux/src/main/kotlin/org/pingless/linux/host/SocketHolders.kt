@@ -19,7 +19,7 @@ internal class SocketHolders(private val processes: NamespaceProcesses) {
     /** Processes with so many descriptors that they are searched last, and only as far as needed. */
     private val crowded = HashSet<Int>()
 
-    /** Each socket's holders, the oldest first. */
+    /** Finds the processes that hold each of the [wanted] sockets, the oldest first. */
     fun find(wanted: Set<SocketName>): Map<SocketName, List<Holder>> {
         if (wanted.isEmpty()) return emptyMap()
         if (names.size > MAX_NAMES) names.clear()
@@ -31,14 +31,14 @@ internal class SocketHolders(private val processes: NamespaceProcesses) {
             if (pid !in crowded) search.look(pid, fds)
         }
         for (pid in crowded.sortedDescending()) {
-            // Once a socket is found, all that is left to learn is whether it is shared. An heir has it under
-            // the same number, or as a standard stream.
+            // Once a socket is found, all that is left to learn is whether it is shared. A process that inherited it
+            // has it under the same number, or as a standard stream.
             search.look(pid, if (search.isComplete) (search.numbers + (0..2)).toList() else descriptors(pid))
         }
         return search.holders.mapValues { (_, all) -> all.sortedBy { it.pid } }
     }
 
-    /** A new socket usually has the highest number, so that comes first. */
+    /** Lists a process's descriptors, the highest first, since a new socket usually has the highest number. */
     private fun descriptors(pid: Int) = numberedEntries("/proc/$pid/fd").asReversed().also {
         if (it.size > FEW_DESCRIPTORS) crowded.add(pid) else crowded.remove(pid)
     }

@@ -1,5 +1,7 @@
 package org.pingless.linux.host
 
+import org.pingless.linux.kernel.AF_INET
+import org.pingless.linux.kernel.AF_INET6
 import org.pingless.linux.kernel.Posix
 import org.pingless.measure.AppSocket
 import java.net.InetAddress
@@ -20,7 +22,7 @@ internal data class SocketName(val port: Int, val tcpPeer: InetSocketAddress?) {
 
         fun of(socket: AppSocket) = SocketName(socket.local.port, socket.remote.takeIf { socket.isTcp })
 
-        /** Asks the socket itself. Returns null if it has no name yet. */
+        /** Reads the name of the socket [fd]. Null if it is not yet bound or connecting. */
         fun read(fd: Int): SocketName? {
             val bytes = ByteArray(28)
             if (Posix.getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, bytes, intArrayOf(4)) < 0) return null
@@ -37,10 +39,7 @@ internal data class SocketName(val port: Int, val tcpPeer: InetSocketAddress?) {
             return SocketName(local.port, address(bytes))
         }
 
-        private const val AF_INET = 2
-        private const val AF_INET6 = 10
-
-        /** Java turns a mapped address into the IPv4 one, as the kernel does on the wire. */
+        /** Parses a `sockaddr`. Java turns a mapped address into the IPv4 one, as the kernel does on the wire. */
         private fun address(bytes: ByteArray): InetSocketAddress? {
             val address = when (bytes[0].toInt()) {
                 AF_INET -> bytes.copyOfRange(4, 8)

@@ -12,7 +12,7 @@ import java.io.File
 internal class Child(arguments: List<ByteArray>) {
     private val pid = spawn(arguments)
 
-    /** After that the number may be another process's. */
+    /** Once it has ended, [pid] may be another process's. */
     @Volatile private var hasEnded = false
 
     /** Whether a signal for the agent's process group reaches the command too. */

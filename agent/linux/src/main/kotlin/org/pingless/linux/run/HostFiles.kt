@@ -13,7 +13,7 @@ internal class HostFiles(private val chosenResolver: InetAddress?) : AutoCloseab
     /** Readable when a file may have changed. It is -1 if the user is out of inotify instances. */
     val fd = Posix.inotify_init1(NONBLOCK_CLOEXEC)
 
-    /** Call it when [fd] is readable, before the files are read again. */
+    /** Empties [fd]. Call it before the files are read again. */
     fun clearNotices() {
         while (Posix.read(fd, IntArray(1024), 4096) > 0) continue
     }
@@ -26,14 +26,16 @@ internal class HostFiles(private val chosenResolver: InetAddress?) : AutoCloseab
         return NameService(resolvConf, nsswitchConf, chosenResolver)
     }
 
-    /** Root's own files stay root's in its namespace, so it needs no copies. */
+    /**
+     * The ssh configuration files of which the command needs its own copies. Root needs none: its files stay root's.
+     */
     fun sshCopies() = if (Posix.geteuid() == 0) emptyMap() else SshConfiguration(::watch).filesOfRoot()
 
     override fun close() {
         Posix.close(fd)
     }
 
-    /** The folders are watched, as a watch on a file ends when the file is replaced. */
+    /** Watches [file] by way of its folder, since a watch on the file itself ends when the file is replaced. */
     private fun watch(file: File) {
         val target = runCatching { file.canonicalFile }.getOrDefault(file)
         for (folder in setOfNotNull(file.parent, target.parent)) Posix.inotify_add_watch(fd, folder, CHANGES)

@@ -22,7 +22,7 @@ internal fun mapIds(pid: Int) {
     }
 }
 
-/** Returns whether that was allowed. The agent itself may be in a container that has only some ranges of ids. */
+/** Maps every id that the agent has, which in a container may be only some ranges. Returns whether that was allowed. */
 private fun mapAll(map: File): Boolean {
     val ranges = File("/proc/self", map.name).readLines().map { it.split(' ').filter(String::isNotEmpty) }
     return try {

@@ -35,7 +35,7 @@ internal class MeasuredRun(
     /** Given once, and not on the relay's thread, since writing to the terminal may block. */
     private val pingHint = lazy { thread(isDaemon = true) { warn(PING_HINT) } }
 
-    /** Returns the command's exit status, once every attempt has its record. */
+    /** Runs [command], and returns its exit status once every attempt has its record. */
     fun execute(command: List<ByteArray>): Int {
         val names = files.nameService()
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
@@ -80,7 +80,7 @@ internal class MeasuredRun(
         recorder: Recorder,
         signals: Signals,
     ): Int {
-        // What came during start-up has reached no one else.
+        // A signal that came during start-up ends the run before the command starts.
         signals.next()?.let { return 128 + it.number }
         val child = Child(namespace.enter(command))
         // Only now, so that the command keeps the limit that it would have had.
@@ -97,7 +97,7 @@ internal class MeasuredRun(
             ),
         )
         threads.check(consequence = "the command was stopped")
-        // A Ctrl-C that ended the command is not a wish to cut its delivery short.
+        // A Ctrl-C that ended the command must not also cut the delivery of its last bytes short.
         while (signals.next() != null) continue
         val left = awaitDelivery(relay, SocketHolders(NamespaceProcesses(namespace.identity)), signals) {
             warn("still delivering what the command wrote; Ctrl-C gives up")
@@ -118,7 +118,7 @@ internal class MeasuredRun(
         if (network.current.isOnline) relay.retainPaths(network.current.addresses)
     }
 
-    /** While the host has no route at all, the last MTU stays. */
+    /** Gives the command's link the host's MTU. While the host has no route at all, the last one stays. */
     private fun changeMtu(namespace: Namespace) {
         if (chosenMtu == null) warnOnFailure("cannot follow the host's MTU") { Mtu.ofHost()?.let(namespace::setMtu) }
     }
@@ -141,7 +141,7 @@ internal class MeasuredRun(
         }
     }
 
-    /** The command matters more than its measurement, so it goes on whatever happens in [step]. */
+    /** Runs [step], and only warns if it fails: the command matters more than its measurement. */
     private fun warnOnFailure(warning: String, step: () -> Unit) {
         runCatching(step).onFailure { warn("$warning: ${it.message}") }
     }

@@ -12,7 +12,7 @@ import java.net.UnknownHostException
 internal class NameService(resolvConf: String?, nsswitchConf: String?, chosen: InetAddress?) {
     private val settings = resolvConf.orEmpty().lines().map { it.trim().split(Regex("\\s+")) }
 
-    /** Without a usable line the C library asks the loopback, and it asks no more than three. */
+    /** The resolvers to use. As in the C library, there are at most three, and the default is the loopback. */
     private val resolvers = listOfNotNull(chosen)
         .ifEmpty { settings.filter { it[0] == "nameserver" }.mapNotNull { it.getOrNull(1)?.let(::parseAddress) } }
         .ifEmpty { listOf(InetAddress.getByName("127.0.0.1")) }
@@ -20,7 +20,7 @@ internal class NameService(resolvConf: String?, nsswitchConf: String?, chosen: I
         .distinct()
         .take(3)
 
-    /** The command has a loopback and a link of its own, so the host's need stand-ins. */
+    /** The resolvers that the command is given. It cannot reach the host's loopback or link, so those get stand-ins. */
     private val given = resolvers.mapIndexed { index, it ->
         if (it.isLoopbackAddress || it.isLinkLocalAddress) InetAddress.getByName(Namespace.resolverAlias(index)) else it
     }
@@ -36,12 +36,14 @@ internal class NameService(resolvConf: String?, nsswitchConf: String?, chosen: I
         if (direct != null && direct != nsswitchConf) put("nsswitch.conf", direct)
     }
 
-    /** systemd-resolved's module asks through a socket file, which no network namespace confines. */
+    /**
+     * Takes systemd-resolved out of a `hosts:` line. Its module asks through a socket file, and would bypass the TUN.
+     */
     private fun withoutResolved(hosts: String) =
         hosts.replace(Regex("\\bresolve\\b(\\s*\\[[^]]*])?"), if (Regex("\\bdns\\b") in hosts) "" else "dns")
 }
 
-/** Returns null unless [text] is an IP address. It never looks a name up. */
+/** Parses an IP address, or returns null. It never looks a name up. */
 internal fun parseAddress(text: String): InetAddress? {
     val isIpv4 = Regex("\\d{1,3}(\\.\\d{1,3}){3}").matches(text) && text.split('.').all { it.toInt() < 256 }
     if (!isIpv4 && ':' !in text) return null

@@ -18,7 +18,7 @@ internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
     private val holder: Process
     private val pid get() = holder.pid().toInt()
 
-    /** Whoever takes it must close it. */
+    /** The TUN's descriptor. Whoever takes it must close it. */
     val tun: Int
 
     init {
@@ -78,7 +78,7 @@ internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
         try {
             holder.outputStream.apply { write("$line\n".toByteArray()) }.flush()
         } catch (_: IOException) {
-            // The holder has ended, and its last words or its status say why.
+            // The holder has ended, and its last output or its status says why.
         }
         awaitAnswer()
     }
@@ -93,7 +93,7 @@ internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
         throw RunFailure(explainSetUpFailure(complaint ?: "status ${holder.waitFor()}"))
     }
 
-    /** The user who made a user namespace has every capability over it, so the TUN can be set up from outside. */
+    /** Copies the TUN's descriptor out of the holder, and sets it up. A namespace's maker may do that from outside. */
     private fun takeTun(): Int {
         val process = Posix.openProcess(pid)
         val tun = if (process < 0) -1 else Posix.copyDescriptor(process, HOLDER_TUN_FD)

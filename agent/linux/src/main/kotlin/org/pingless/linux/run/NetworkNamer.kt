@@ -19,7 +19,7 @@ import kotlin.concurrent.thread
  */
 internal class NetworkNamer(private val identify: (networkKey: String, Route) -> Boolean) : AutoCloseable {
     private class Attachment(val network: HostNetwork) {
-        /** Never used again: two networks can look the same from inside. */
+        /** Unique to this attachment, since two networks can look the same from the host. */
         val key = System.nanoTime().toString()
         var isSettled = false
         var isScheduled = false
@@ -35,7 +35,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
     @Synchronized
     fun arrive(network: HostNetwork): String = Attachment(network).also { attachment = it }.key
 
-    /** Only traffic causes a call, so an idle agent stays asleep. */
+    /** Schedules a call if the network has no name yet. Only records do that, so an idle agent stays asleep. */
     @Synchronized
     fun onRecord() {
         val attachment = attachment?.takeUnless { it.isSettled || it.isScheduled } ?: return
@@ -43,7 +43,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
         calls.schedule({ ask(attachment) }, attachment.delayS, TimeUnit.SECONDS)
     }
 
-    /** A short command ends before the first call is due, so that is made now. */
+    /** Makes a call that is still scheduled, since a short command ends before the first is due. */
     override fun close() {
         val last = synchronized(this) { attachment?.takeIf { it.isScheduled && !it.hasFailed } }
         val call = last?.let { calls.submit { if (!synchronized(this) { it.hasFailed }) ask(it) } }
@@ -74,7 +74,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
     }
 }
 
-/** Binding to a link takes privileges, so a connection is refused instead if the host has left [network]. */
+/** Makes sockets whose connect fails if the host has left [network]. Binding them to its link would need privileges. */
 private class SocketsOn(private val network: HostNetwork) : SocketFactory() {
     override fun createSocket() = object : Socket() {
         override fun connect(endpoint: SocketAddress, timeout: Int) {

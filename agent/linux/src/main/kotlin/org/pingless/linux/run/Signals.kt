@@ -45,7 +45,7 @@ internal class Signals : AutoCloseable {
 
     private fun dismiss(process: Process) = process.destroyForcibly().waitFor()
 
-    private fun bit(number: Int) = 1L shl number - 1
+    private fun bit(number: Int) = 1L shl (number - 1)
 
     companion object {
         const val TERM = 15

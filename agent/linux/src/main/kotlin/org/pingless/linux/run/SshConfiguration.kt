@@ -60,7 +60,7 @@ internal class SshConfiguration(private val watch: (File) -> Unit) {
             val opened = Path.of("/proc/self/fd/$fd")
             val facts = Files.readAttributes(opened, "unix:uid,mode,size,isRegularFile")
             if (facts["isRegularFile"] != true || facts["size"] as Long > LARGEST_FILE) return null
-            val onlyRootMayWrite = facts["uid"] == 0 && facts["mode"] as Int and WRITABLE_BY_GROUP_OR_OTHERS == 0
+            val onlyRootMayWrite = facts["uid"] == 0 && ((facts["mode"] as Int) and WRITABLE_BY_GROUP_OR_OTHERS) == 0
             Contents("${Files.readSymbolicLink(opened)}", Files.readAllBytes(opened).toByteString(), onlyRootMayWrite)
         } catch (_: IOException) {
             null

@@ -7,12 +7,12 @@ import java.util.concurrent.CompletionException
 internal class VitalThreads {
     private val threads = LinkedHashMap<String, CompletableFuture<Unit>>()
 
-    /** [stopped] completes exceptionally if the thread dies. */
+    /** Watches a thread, whose [stopped] completes exceptionally if it dies. */
     fun add(name: String, stopped: CompletableFuture<Unit>) {
         threads[name] = stopped
     }
 
-    /** [action] runs on the dying thread, or at once if one is dead already. */
+    /** Has [action] run when a thread dies: on that thread, or at once if one is dead already. */
     fun onFailure(action: () -> Unit) {
         for (stopped in threads.values) stopped.whenComplete { _, failure -> if (failure != null) action() }
     }

@@ -74,7 +74,9 @@ internal class StateFolder(val path: Path) {
         return Participant(store, membershipCopy, keys, LinuxClock, device, systemRoots = ::systemRoots)
     }
 
-    /** The user's own folder may be open to others. SQLite gives its journal the mode of this file. */
+    /**
+     * Creates [file] for its owner alone, as the folder may be open to others. SQLite gives its journal the same mode.
+     */
     private fun createPrivately(file: Path) {
         try {
             Files.createFile(file, PRIVATE_FILE)
@@ -84,7 +86,7 @@ internal class StateFolder(val path: Path) {
     }
 
     companion object {
-        /** The XDG specification says to ignore a relative path. */
+        /** The folder under XDG_STATE_HOME. The XDG specification says to ignore a relative path there. */
         fun default(environment: (String) -> String? = System::getenv): StateFolder {
             val home = environment("HOME")?.ifEmpty { null } ?: System.getProperty("user.home")
             val base = environment("XDG_STATE_HOME")?.takeIf { it.startsWith("/") } ?: "$home/.local/state"

@@ -5,7 +5,7 @@ import org.pingless.study.StudyReason
 import java.io.File
 import java.io.IOException
 
-/** Where Debian, Fedora and openSUSE keep theirs. */
+/** Where Debian, Fedora and openSUSE keep their bundles of certificate authorities. */
 private val BUNDLES = listOf(
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",

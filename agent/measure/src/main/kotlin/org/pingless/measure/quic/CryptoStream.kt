@@ -11,7 +11,7 @@ internal class CryptoStream(private val reader: (ByteArray) -> Unit) {
     private var delivered = 0
     private var isMalformed = false
 
-    /** Returns whether the frames held any byte that had not been seen. */
+    /** Passes on the bytes that [frames] put in order. Returns whether they held any byte that had not been seen. */
     fun add(frames: List<Initial.Crypto>): Boolean {
         val before = present.cardinality()
         for (frame in frames.filter { it.offset + it.bytes.size <= HandshakeMessages.MAX_HELLO_SIZE }) {

@@ -19,7 +19,7 @@ internal class InitialKeys(version: QuicVersion, connectionId: ByteString, ofCli
     private val iv = expand(secret, "${version.label} iv", 12)
     private val headerKey = SecretKeySpec(expand(secret, "${version.label} hp", 16).toByteArray(), "AES")
 
-    /** Returns null unless the packet is authentic under these keys and its frames are well-formed. */
+    /** Decrypts and parses an Initial packet. Null if it is not authentic under these keys, or is malformed. */
     fun open(packet: QuicPacket): Initial? {
         val bytes = packet.bytes.copyOf()
         val sample = packet.numberOffset + 4

@@ -20,7 +20,7 @@ internal class QuicPacket(
     companion object {
         private const val MAX_ID_SIZE = 20
 
-        /** A datagram has one packet for each set of keys, and a few more only if its sender is odd. */
+        /** A datagram normally has at most one packet for each of the four sets of keys. */
         private const val MAX_PACKETS = 8
 
         /** The packets that are coalesced in [datagram], up to the first that is malformed. */
@@ -44,7 +44,7 @@ internal class QuicPacket(
             val number = cursor.number(4)
             val destination = cursor.vector(1).take().toByteString()
             val source = cursor.vector(1).take().toByteString()
-            val type = QuicVersion.of(number)?.types?.get(first shr 4 and 3)
+            val type = QuicVersion.of(number)?.types?.get((first shr 4) and 3)
                 ?: if (number == 0) PacketType.VERSION_NEGOTIATION else PacketType.UNKNOWN_VERSION
             if (type == PacketType.INITIAL) cursor.skip(cursor.varLength())
             val hasLength = type == PacketType.INITIAL || type == PacketType.EARLY_DATA || type == PacketType.HANDSHAKE

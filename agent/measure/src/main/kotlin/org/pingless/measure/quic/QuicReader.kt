@@ -35,7 +35,10 @@ internal class QuicReader(first: QuicPacket, val firstSentAt: Long) {
     var retransmitted = false
         private set
 
-    /** To the first answer. Null if there was none, or if it cannot be tied to one sending. */
+    /**
+     * From the client's packet to the server's first answer. Null if there was none, or it is unclear which it
+     * answered.
+     */
     var rttNanos: Long? = null
         private set
 
@@ -76,9 +79,7 @@ internal class QuicReader(first: QuicPacket, val firstSentAt: Long) {
         PacketType.HANDSHAKE -> isToServer(packet).also { if (it) lastHandshakePacketAt = nanos }
 
         // The Finished is in some Handshake packet, and only a client that has sent it can send this one.
-        PacketType.ONE_RTT -> (lastHandshakePacketAt != null && isToServer(packet)).also {
-            if (it && handshakeNanos == null) handshakeNanos = lastHandshakePacketAt?.minus(firstSentAt)
-        }
+        PacketType.ONE_RTT -> (lastHandshakePacketAt != null && isToServer(packet)).also { if (it) endHandshake() }
 
         PacketType.UNKNOWN_VERSION -> (packet.destination == keyId).also { if (it) onSending(isNew = false, nanos) }
 
@@ -90,8 +91,13 @@ internal class QuicReader(first: QuicPacket, val firstSentAt: Long) {
         else -> serverId != null && packet.source == clientId
     }
 
-    /** A client may move to a fresh id as soon as it has its keys. Call this if no other attempt shares the path. */
-    fun onPacketWithNewId() {
+    /**
+     * Ends the handshake at a 1-RTT packet with an unknown connection id, to which a client may switch once it has its
+     * keys. Call it only if no other attempt shares the path.
+     */
+    fun onPacketWithNewId() = endHandshake()
+
+    private fun endHandshake() {
         if (handshakeNanos == null) handshakeNanos = lastHandshakePacketAt?.minus(firstSentAt)
     }
 

@@ -1,6 +1,6 @@
 package org.pingless.measure.tls
 
-/** Bytes that do not follow their protocol. It is ordinary news, so it carries no stack trace. */
+/** Bytes that do not follow their protocol. That is common, so it carries no stack trace. */
 internal class Malformed : Exception(null, null, false, false)
 
 /** Reads big-endian fields from [bytes] up to [end], and throws [Malformed] rather than go past it. */
@@ -12,20 +12,20 @@ internal class Cursor(private val bytes: ByteArray, position: Int = 0, private v
 
     fun u8(): Int = bytes[skip(1)].toInt() and 0xff
 
-    /** Up to four bytes. */
-    fun number(size: Int): Int = (1..size).fold(0) { value, _ -> value shl 8 or u8() }
+    /** Reads a number of up to four bytes. */
+    fun number(size: Int): Int = (1..size).fold(0) { value, _ -> (value shl 8) or u8() }
 
     /** QUIC's variable-length integer (RFC 9000, section 16). */
     fun varint(): Long {
         val first = u8()
         val size = 1 shl (first shr 6)
-        return (1 until size).fold((first and 0x3f).toLong()) { value, _ -> value shl 8 or u8().toLong() }
+        return (1 until size).fold((first and 0x3f).toLong()) { value, _ -> (value shl 8) or u8().toLong() }
     }
 
     /** A [varint] that counts bytes which must all be there. */
     fun varLength(): Int = varint().takeIf { it <= remaining }?.toInt() ?: throw Malformed()
 
-    /** Returns the position before the skipped bytes. */
+    /** Skips [count] bytes, and returns where they began. */
     fun skip(count: Int): Int {
         if (count > remaining) throw Malformed()
         position += count

@@ -70,7 +70,7 @@ internal class ServerHello(body: Cursor) {
 /** The protocol that a client must end up with, because it offered no other. */
 internal val ClientHello.onlyProtocol get() = protocols.singleOrNull()?.takeIf(PROTOCOL_NAME::matches)
 
-/** Before TLS 1.3, a hello may end without any. */
+/** Reads a hello's extensions, by type. Before TLS 1.3, it may have none. */
 private fun extensions(body: Cursor): Map<Int, Cursor> = buildMap {
     if (body.remaining == 0) return@buildMap
     val list = body.vector(2)

@@ -10,11 +10,11 @@ internal class Negotiation {
     private val fromServer = HandshakeMessages()
     private var helloRetried = false
 
-    /** The first one: after a HelloRetryRequest the second may not offer early data any more. */
+    /** The first ClientHello. A second, after a HelloRetryRequest, may no longer offer early data. */
     var clientHello: ClientHello? = null
         private set
 
-    /** The final one. */
+    /** The final ServerHello, never a HelloRetryRequest. */
     var serverHello: ServerHello? = null
         private set
 
@@ -47,8 +47,8 @@ internal class Negotiation {
     }
 
     /**
-     * Before TLS 1.3, a server that resumes, by ticket or by session id, changes cipher without having sent
-     * a certificate or a key. An echoed session id would not do as the sign, as a ticket needs none.
+     * Notes a resumption. Before TLS 1.3, a server that resumes, by ticket or by session id, changes cipher without
+     * having sent a certificate or a key. An echoed session id would not do as the sign, as a ticket needs none.
      */
     fun onServerChangesCipher() = decide(resumed = true)
 

@@ -17,7 +17,7 @@ internal class RecordLayer(private val listener: Listener) {
     private var bodyLeft = 0
     private val type get() = header[0].toInt()
 
-    /** Throws [Malformed]. */
+    /** Reads the stream's next bytes, and tells the listener. Throws [Malformed] if they are not TLS. */
     fun add(bytes: ByteArray, nanos: Long) {
         var at = 0
         while (at < bytes.size) {

@@ -8,6 +8,9 @@ interface OwnerQuery {
     val isTcp: Boolean
     val path: FlowPath
 
-    /** Call it once, on any thread. [owner] is any number that tells apps apart, or null if nobody knows. */
+    /**
+     * Gives the answer. Call it once, on any thread. [owner] is any number that tells apps apart, or null if it is
+     * unknown.
+     */
     fun answer(owner: Int?)
 }

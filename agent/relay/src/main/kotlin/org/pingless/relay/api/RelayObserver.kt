@@ -4,29 +4,28 @@ import java.net.InetSocketAddress
 import java.nio.ByteBuffer
 
 /**
- * Hears what passes through the relay. Every call is made on the relay's one thread while all traffic
- * waits, so it must only hand the news on. Times are nanoseconds of [System.nanoTime].
+ * Is told what passes through the relay. Every call is made on the relay's one thread while all traffic waits, so it
+ * must only queue the event for another thread. Times are nanoseconds of [System.nanoTime].
  */
 interface RelayObserver {
     /** An app has sent a SYN. It is reported once, however often it is repeated. */
     fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
 
-    /** Comes after the news of the packet that it is about, so an answer can also mean that this news is dealt with. */
+    /** Asks which app owns a socket. It is called after the packet in question has been reported. */
     fun findOwner(query: OwnerQuery) = query.answer(null)
 
     /** The relay itself has turned a new flow away. The observer hears nothing else of that flow. */
     fun refused() {}
 
     /**
-     * Until [wakeUp], the observer may keep what it hears to itself, since waking another thread
-     * would hold up the packet that is being answered.
+     * Asks the observer not to wake its own thread until [wakeUp], since that would delay the packet being answered.
      */
     fun deferWakeUp() {}
 
-    /** Whether anything is waiting for [wakeUp]. */
+    /** Whether events have been queued since [deferWakeUp]. */
     fun needsWakeUp() = false
 
-    /** The relay has run out of work, or has been at it for a millisecond since there was news. */
+    /** Lets the observer wake its thread: the relay is idle, or has kept the events waiting for a millisecond. */
     fun wakeUp() {}
 
     /** Called before each turn's packets from apps are handled. It must not allocate. */
@@ -41,10 +40,10 @@ interface RelayObserver {
      */
     fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) = false
 
-    /** [nanos] is from just before the datagram went to the kernel. */
+    /** An app's datagram has gone out. [nanos] is from just before it was passed to the kernel. */
     fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {}
 
-    /** [nanos] is the kernel's timestamp. */
+    /** A server's datagram has arrived. [nanos] is the kernel's timestamp. */
     fun datagramReceived(path: FlowPath, payload: ByteArray, nanos: Long) {}
 
     /** A datagram did not arrive. [quoted] is as much of its beginning as the error gave back, perhaps nothing. */
@@ -64,7 +63,10 @@ interface ConnectionObserver {
     fun closed(nanos: Long) {}
 }
 
-/** [destination] is what the app's socket asked for. [server] differs from it only for a resolver's alias. */
+/**
+ * The ends of a flow. [destination] is what the app's socket asked for. [server] differs from it only for a resolver's
+ * alias.
+ */
 data class FlowPath(val app: InetSocketAddress, val destination: InetSocketAddress, val server: InetSocketAddress)
 
 /** What the network said to a first packet. */
@@ -72,10 +74,10 @@ enum class PathResult {
     CONNECTED,
     REFUSED,
 
-    /** A router said so. */
+    /** A router reported that the server cannot be reached. */
     UNREACHABLE,
 
-    /** The device itself said so, and nothing was sent. */
+    /** The device has no route to the server, so nothing was sent. */
     NO_ROUTE,
     UNANSWERED,
 }

@@ -3,6 +3,7 @@ package org.pingless.relay.api
 import java.net.InetAddress
 import java.util.concurrent.Executor
 
+/** How a host sets up its relay. */
 class RelaySettings(
     /**
      * Stand-in addresses for resolvers that apps cannot reach through a TUN, such as one on the host's
@@ -11,9 +12,9 @@ class RelaySettings(
     val resolverAliases: Map<InetAddress, InetAddress> = emptyMap(),
     /** Where `connect()` is called, if not on the relay's thread. Android's first waits for a system daemon. */
     val connectExecutor: Executor? = null,
-    /** One app may have four fifths of them. */
+    /** The most TCP connections at once. One app may have four fifths of them. */
     val maxTcpFlows: Int = DEFAULT_MAX_FLOWS,
-    /** UDP and ping sockets together. */
+    /** The most UDP and ping sockets at once. */
     val maxDatagramFlows: Int = DEFAULT_MAX_FLOWS,
     /** Runs on the relay's thread whenever a ping is turned down because the system allows no ping sockets. */
     val onPingForbidden: () -> Unit = {},

@@ -2,7 +2,7 @@ package org.pingless.relay.api
 
 /** The relay at one moment. Counts run from its start. */
 data class RelayStatus(
-    /** False before the first is attached, and after one has failed. */
+    /** False before the first TUN is attached, and after one has failed. */
     val hasTun: Boolean,
     val tcpFlows: Int,
     val datagramFlows: Int,

@@ -47,7 +47,7 @@ internal class ByteQueue(private val pool: ChunkPool) {
         }
     }
 
-    /** Makes [into] the places of [length] bytes from [position]. */
+    /** Fills [into] with the pieces of memory that hold [length] bytes from [position]. */
     fun locate(position: Int, length: Int, into: Slices) {
         into.clear()
         forEachPiece(position, length) { offset, step -> into.add(offset, step) }

@@ -14,7 +14,7 @@ import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IpPacket
 
-/** One of an app's datagram sockets and its twin outside: carries datagrams both ways, and errors back. */
+/** Pairs one of an app's datagram sockets with an outside one: carries datagrams both ways, and errors back. */
 internal abstract class DatagramFlow(
     protected val context: RelayContext,
     protected val socket: DatagramSocket,
@@ -30,7 +30,10 @@ internal abstract class DatagramFlow(
     private val openedAt = context.loop.now
     private var lookUp: OwnerLookUp? = null
 
-    /** How many more times replies may wait for a look-up. Without a bound, a stream of queries would hold them for ever. */
+    /**
+     * How many more times replies may wait for a look-up. Without a bound, a stream of queries would hold them for
+     * ever.
+     */
     private var holdsLeft = 0
     private var isHolding = false
     private var isClosed = false
@@ -55,10 +58,13 @@ internal abstract class DatagramFlow(
 
     protected abstract fun reject(failure: Failure, app: Endpoint, destination: Endpoint, offset: Int, length: Int)
 
-    /** [result] is null where the error says nothing about the destination, as for a narrow path. */
+    /**
+     * An ICMP error for the app. [result] is null if it says nothing about the destination, as for a datagram that is
+     * too big.
+     */
     protected class Failure(val message: IcmpError, val router: Endpoint, val result: PathResult?, val nanos: Long)
 
-    /** Returns false if the kernel has no room for another watch. */
+    /** Has the loop report this socket's events. Returns false if the kernel has no room for another watch. */
     fun watch() = context.loop.watch(socket.fd, Ready.IN, this)
 
     fun close() {
@@ -66,7 +72,10 @@ internal abstract class DatagramFlow(
         context.loop.closeDescriptor(socket.fd)
     }
 
-    /** With [holdReplies], they wait in the socket, where the kernel has noted their time, until the owner is known. */
+    /**
+     * Asks which app owns the flow. With [holdReplies], replies stay in the socket until that is known; the kernel has
+     * already timestamped them.
+     */
     protected fun lookUpOwner(path: FlowPath, holdReplies: Boolean) {
         lookUp = context.lookUpOwner(isTcp = false, path, lookUp)
         if (holdReplies && !isHolding) holdsLeft = MAX_HOLDS
@@ -173,7 +182,7 @@ internal abstract class DatagramFlow(
     }
 
     private companion object {
-        /** One may meet another peer's error, and one the path's MTU. */
+        /** How often a send is tried: one try may fail with another peer's error, and one for the path's MTU. */
         const val MAX_TRIES = 4
 
         /** A resolver sends up to three queries together from one socket. */

@@ -13,9 +13,9 @@ import org.pingless.relay.wire.u16
 import org.pingless.relay.wire.u8
 
 /**
- * One outside socket for each of the apps' UDP ports and ping identifiers, whatever the destination
- * (RFC 4787's endpoint-independent mapping). Idle ones are closed when a new one is needed, never by a timer.
- * UDP does not say when an app closes its socket, so when all places are taken, the app that has the most gives way.
+ * One outside socket for each of the apps' UDP ports and ping identifiers, whatever the destination (RFC 4787's
+ * endpoint-independent mapping). Idle ones are closed when a new one is needed, never by a timer. UDP does not say when
+ * an app closes its socket, so at the limit the app with the most flows loses some.
  */
 internal class DatagramFlows(private val context: RelayContext) {
     private data class Key(var protocol: Int, var port: Int)
@@ -102,14 +102,14 @@ internal class DatagramFlows(private val context: RelayContext) {
         return null
     }
 
-    /** Returns whether it closed any flow. */
+    /** Closes idle flows or, if there are none, some of the app that has the most. Returns whether it closed any. */
     fun makeRoom() = closeIdle(crowded = true) || closeSomeOfLargestOwner()
 
     private fun closeIdle(crowded: Boolean) = closeAll { context.loop.now - it.lastUsed >= it.lifetime(crowded) }
 
     /**
-     * Its longest idle ports may be waiting for a call, and its latest for an answer, while a flood of spent sockets
-     * fills the range between. So they are taken from the middle, and many at once, since choosing takes a while.
+     * Closes some flows of the app that has the most. Its longest idle ones may be waiting for an incoming call, and
+     * its newest for an answer, so it takes those in the middle. It takes many at once, since sorting them is slow.
      */
     private fun closeSomeOfLargestOwner(): Boolean {
         val owned = flows.values.groupBy { it.owner }.values.maxByOrNull { it.size }.orEmpty()

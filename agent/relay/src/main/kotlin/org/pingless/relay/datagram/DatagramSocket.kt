@@ -26,6 +26,7 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
         kernel.set(fd, SocketOption.TIMESTAMP_NS, 1)
     }
 
+    /** Gives later datagrams the hop limit and traffic class of the app's packet. */
     fun imitate(hopLimit: Int, trafficClass: Int) {
         if (hopLimit != this.hopLimit) setBoth(SocketOption.IP_TTL, SocketOption.IPV6_HOPS, hopLimit)
         if (trafficClass != this.trafficClass) {
@@ -37,7 +38,7 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
 
     fun allowBroadcast() = kernel.set(fd, SocketOption.BROADCAST, 1)
 
-    /** Apps that expect bursts ask for such a buffer themselves. It is a limit, and costs nothing while empty. */
+    /** Enlarges the receive buffer, as apps that expect bursts do for their own. It costs nothing while empty. */
     fun makeRoomForBursts() = kernel.set(fd, SocketOption.RECEIVE_BUFFER, BURST_BYTES)
 
     /** Has each reply come with its hop limit and traffic class. It also applies to replies that are already here. */
@@ -46,7 +47,7 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
         setBoth(SocketOption.IP_RECEIVE_TOS, SocketOption.IPV6_RECEIVE_TRAFFIC_CLASS, 1)
     }
 
-    /** Returns the length, or minus an errno. */
+    /** Sends one datagram. Returns its length, or minus an errno. */
     fun send(to: Endpoint, offset: Int, length: Int): Int =
         if (to.isIpv6 && !ipv6) -Errno.ENETUNREACH else kernel.sendTo(fd, ipv6, to, offset, length)
 
@@ -57,7 +58,7 @@ internal class DatagramSocket private constructor(private val kernel: Kernel, va
     }
 
     companion object {
-        /** [onFailure] gets the errno, and returns whether it is worth trying once more. */
+        /** Opens a socket, or returns null. [onFailure] gets the errno, and returns whether to try once more. */
         fun open(kernel: Kernel, protocol: Int, ipv6: Boolean, onFailure: (Int) -> Boolean): DatagramSocket? {
             // One dual-stack socket serves UDP in both families, unless the kernel has no IPv6 at all.
             var isIpv6 = ipv6 || protocol == Protocol.UDP

@@ -34,7 +34,7 @@ internal class MulticastDns(
 
     var isEnabled = false
 
-    /** Returns false if the datagram is to be relayed like any other. */
+    /** Takes over the datagram if it asks for a `.local` name. Returns false if it is to be relayed like any other. */
     fun take(datagram: IpPacket, offset: Int, length: Int): Boolean {
         if (!isEnabled || datagram.destination.port != Dns.PORT || length > MAX_QUERY) return false
         if (questions.size == MAX_QUESTIONS || !Dns.asksForLocalName(memory, offset, length)) return false
@@ -60,7 +60,7 @@ internal class MulticastDns(
         private val size = Dns.questionSize(memory, restored(), query.size)
         private var rounds = 0
 
-        /** Returns whether the question went out. It is sent bare, without the flags and options meant for a resolver. */
+        /** Multicasts the question, without the flags and options meant for a resolver. Returns whether it went out. */
         fun ask(): Boolean {
             val at = restored()
             memory.putU16(at + Dns.FLAGS, 0)

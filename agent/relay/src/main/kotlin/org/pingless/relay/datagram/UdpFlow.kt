@@ -7,6 +7,7 @@ import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 
+/** An app's UDP port. It shows the observer the datagrams that it wants, and expires early if it carried only DNS. */
 internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inbox) :
     DatagramFlow(context, socket, inbox) {
     private val observer = context.observer
@@ -28,7 +29,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
         if (isWanted(fromApp = true, app, destination, offset, length)) {
             val path = context.path(app, destination)
             observer.datagramSent(path, memory.copyOut(offset, length), nanos)
-            // The port may have passed to another socket since. Within a handshake it has not.
+            // Another socket may have the port by now, so the owner is looked up again, except within a handshake.
             if (isQuery || !hasAskedForOwner || nanos - reportedAt > SECOND) lookUpOwner(path, holdReplies = true)
             reportedAt = nanos
         } else if (!hasAskedForOwner) {
@@ -36,7 +37,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
         }
     }
 
-    /** Tunnels use port 53 too, so it is the content that counts. */
+    /** Sets the socket up for traffic other than DNS. The content decides that, since tunnels use port 53 too. */
     private fun carryAnything() {
         if (!onlyDns) return
         onlyDns = false

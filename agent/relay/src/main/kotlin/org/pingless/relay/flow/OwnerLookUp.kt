@@ -21,7 +21,10 @@ internal class OwnerLookUp(
 
     @Volatile private var waiting: Runnable? = null
 
-    /** After one query has run out of time, nothing waits until the observer has caught up with it. */
+    /**
+     * Whether the relay should still wait for the answer. Once one query has timed out, it waits for none until the
+     * observer has answered that one.
+     */
     val isPending get() = !isAnswered && loop.now < giveUpAt && context.overdueLookUp?.isAnswered != false
 
     override fun answer(owner: Int?) {

@@ -8,7 +8,7 @@ import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 import java.net.InetAddress
 
-/** An app with no more flows of a kind than this is never made to give way to others. */
+/** An app with at most this many flows of one kind never loses one to make room for another app's. */
 internal const val FEW_FLOWS = 16
 
 /** What every flow needs from the relay around it. It belongs to the loop's thread. */
@@ -40,7 +40,10 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     /** Where a packet for [destination] really goes. */
     fun serverFor(destination: Endpoint): Endpoint = resolvers[destination] ?: destination
 
-    /** Whether this is another port of a made-up resolver. Android tries each resolver for encrypted DNS, for one. */
+    /**
+     * Whether this is a resolver's stand-in address with a port other than DNS's, as when Android tries encrypted DNS.
+     * No server is behind it.
+     */
     fun leadsNowhere(destination: Endpoint) = destination.isForBenchmarks && destination !in resolvers &&
         resolvers.keys.any { it.low == destination.low }
 
@@ -50,7 +53,7 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     fun lookUpOwner(isTcp: Boolean, path: FlowPath, earlier: OwnerLookUp?) =
         OwnerLookUp(this, isTcp, path, earlier?.owner).also(observer::findOwner)
 
-    /** For a flow of which the observer has not heard. */
+    /** Counts a flow that was turned away before the observer was told of it. */
     fun countRefusal() {
         refusedFlows++
         observer.refused()

@@ -18,8 +18,8 @@ import org.pingless.relay.wire.putU16
 import org.pingless.relay.wire.putU8
 
 /**
- * Builds packets for apps and writes them to the TUN, whole, since its MTU binds only what apps send. A failed write is
- * a lost packet, as on any link.
+ * Builds packets for apps and writes them to the TUN. They are never fragmented, since the TUN's MTU limits only what
+ * apps send. A failed write is a lost packet, as on any link.
  */
 internal class TunWriter(private val kernel: Kernel) {
     private val memory = kernel.memory.bytes
@@ -42,7 +42,7 @@ internal class TunWriter(private val kernel: Kernel) {
         kernel.write(fd, start, scratch + headerSize - start, payload)
     }
 
-    /** Overwrites up to 48 bytes before the payload. */
+    /** Sends the app a UDP datagram. Its headers overwrite up to 48 bytes before [payload]. */
     fun datagram(from: Endpoint, to: Endpoint, payload: Int, length: Int, marks: IpMarks = IpMarks.DEFAULT) {
         val start = prependUdpHeader(from, to, payload, length)
         val total = length + IpPacket.UDP_HEADER
@@ -59,6 +59,7 @@ internal class TunWriter(private val kernel: Kernel) {
         write(from, to, protocol, start, length, marks)
     }
 
+    /** Makes the app's connect fail with an ICMP error, which quotes its SYN. */
     fun rejectSyn(error: IcmpError, app: Endpoint, destination: Endpoint, sequence: SequenceNumber) {
         val syn = TcpSegment().set(sequence, SequenceNumber.ZERO, TcpSegment.SYN, 0)
         val size = syn.write(memory, scratch, app.port, destination.port)

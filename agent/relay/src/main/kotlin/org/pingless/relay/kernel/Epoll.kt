@@ -29,7 +29,7 @@ internal class Epoll(memory: NativeMemory) : AutoCloseable {
         Libc.epoll_ctl(fd, DELETE, target, requestPointer)
     }
 
-    /** Returns how many events there are. A negative timeout waits for ever. */
+    /** Waits for events, for ever if the timeout is negative. Returns how many there are. */
     fun wait(timeoutMs: Int): Int {
         val count = orErrno(Libc.epoll_wait(fd, eventsPointer, CAPACITY, timeoutMs))
         if (count < 0 && count != -Errno.EINTR) throw IOException("epoll_wait failed with errno ${-count}")
@@ -40,7 +40,7 @@ internal class Epoll(memory: NativeMemory) : AutoCloseable {
 
     fun token(index: Int): Long = bytes.getLong(events + index * Abi.EPOLL_EVENT_SIZE + Abi.EPOLL_DATA)
 
-    /** Safe on any thread. The event's token is [WAKE_UP]. */
+    /** Ends a [wait], from any thread. The event's token is [WAKE_UP]. */
     fun wakeUp() {
         Libc.eventfd_write(wakeUpFd, 1)
     }

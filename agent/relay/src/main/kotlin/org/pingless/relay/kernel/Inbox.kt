@@ -30,7 +30,7 @@ internal class Inbox(private val memory: NativeMemory) {
         }
     }
 
-    /** Returns the number of datagrams, or minus an errno. */
+    /** Reads the datagrams that wait in a socket. Returns their number, or minus an errno. */
     fun receive(fd: Int): Int {
         restoreSizes()
         return orErrno(Libc.recvmmsg(fd, messagesPointer, CAPACITY, 0, null)).also { used = maxOf(it, 0) }
@@ -74,14 +74,9 @@ internal class Inbox(private val memory: NativeMemory) {
     fun marks(index: Int, ipv6: Boolean): IpMarks {
         val hopLimit = control(index, if (ipv6) SocketOption.IPV6_HOP_LIMIT else SocketOption.IP_TTL)
         val trafficClass = control(index, if (ipv6) SocketOption.IPV6_TRAFFIC_CLASS else SocketOption.IP_TOS)
+        if (hopLimit < 0 || trafficClass < 0) return IpMarks.DEFAULT
         // Each is a byte or a little-endian int.
-        return if (hopLimit < 0 ||
-            trafficClass < 0
-        ) {
-            IpMarks.DEFAULT
-        } else {
-            IpMarks(bytes.u8(hopLimit), bytes.u8(trafficClass))
-        }
+        return IpMarks(bytes.u8(hopLimit), bytes.u8(trafficClass))
     }
 
     private fun message(index: Int) = messages + index * Abi.MMSG_SIZE

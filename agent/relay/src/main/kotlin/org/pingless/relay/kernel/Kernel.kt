@@ -57,14 +57,17 @@ internal class Kernel(val memory: NativeMemory) {
     fun receivedTimestamp(): Long =
         if (memory.word(message + Abi.MSG_CONTROL_LENGTH) > 0) memory.timeNanos(control + Abi.CMSG_DATA) else 0
 
-    /** With [urgent], the last byte that is taken becomes TCP's urgent byte. */
+    /** Writes to a TCP socket. With [urgent], the last byte that it takes becomes TCP's urgent byte. */
     fun send(fd: Int, data: Slices, urgent: Boolean = false): Int {
         describe(data)
         memory.putWord(message + Abi.MSG_CONTROL_LENGTH, 0)
         return orErrno(Libc.sendmsg(fd, messagePointer, if (urgent) MSG_NOSIGNAL or MSG_OOB else MSG_NOSIGNAL))
     }
 
-    /** Goes past the C library's `sendto`, which on some makers' phones calls a system daemon for every datagram. */
+    /**
+     * Sends a datagram by a raw system call, because on some makers' phones the C library's `sendto` calls a system
+     * daemon for every datagram.
+     */
     fun sendTo(fd: Int, ipv6Socket: Boolean, to: Endpoint, offset: Int, length: Int): Int {
         val size = bytes.putSocketAddress(value, to, ipv6Socket)
         return orErrno(
@@ -96,7 +99,7 @@ internal class Kernel(val memory: NativeMemory) {
         return if (result < 0) -result else bytes.getInt(value)
     }
 
-    /** All zero if [fd] is no TCP socket. The result is valid until the next call. */
+    /** Reads the kernel's figures for a TCP socket; all zero for any other. The result is valid until the next call. */
     fun tcpInfo(fd: Int): TcpInfo = info.also { it.fetch(fd) }
 
     /** Has the kernel put an entry into the error queue, and so raise an event, when a write has been acknowledged. */

@@ -29,7 +29,7 @@ internal fun ByteBuffer.putSocketAddress(at: Int, endpoint: Endpoint, ipv6Socket
     return SOCKET_ADDRESS_SIZE
 }
 
-/** Returns false if the structure holds no Internet address. */
+/** Reads a `sockaddr_in` or `sockaddr_in6`. Returns false if the structure is neither. */
 internal fun ByteBuffer.readSocketAddress(at: Int, into: Endpoint): Boolean {
     when (getShort(at).toInt()) {
         AF_INET -> into.setIpv4(i32(at + Abi.SIN_ADDR))

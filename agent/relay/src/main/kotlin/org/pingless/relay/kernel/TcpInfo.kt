@@ -15,7 +15,7 @@ internal class TcpInfo(memory: NativeMemory) {
     /** Whether a timer for a retransmission or a window probe has run out since the socket last made progress. */
     val isBackingOff get() = bytes.u8(at + Abi.TCPI_BACKOFF) > 0
 
-    /** How long ago the peer last acknowledged anything, be it nothing new. */
+    /** How long ago the peer last sent an acknowledgement, even a duplicate. */
     val silenceMs get() = bytes.getInt(at + Abi.TCPI_LAST_ACK_RECV)
 
     /** The most data in one packet to the peer. */

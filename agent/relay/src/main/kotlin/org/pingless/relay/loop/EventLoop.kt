@@ -23,14 +23,14 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     var now = System.nanoTime()
         private set
 
-    /** Returns false if the kernel has no room for another watch. */
+    /** Sends the events of [fd] to [watcher]. Returns false if the kernel has no room for another watch. */
     fun watch(fd: Int, interest: Int, watcher: Pollable): Boolean {
         if (fd >= watchers.size) {
             watchers = watchers.copyOf(2 * fd)
             generations = generations.copyOf(2 * fd)
         }
         watchers[fd] = watcher
-        return epoll.add(fd, interest, (++generations[fd]).toLong() shl 32 or fd.toLong()) == 0
+        return epoll.add(fd, interest, ((++generations[fd]).toLong() shl 32) or fd.toLong()) == 0
     }
 
     /** Passes a watched descriptor's events to another watcher. */
@@ -38,7 +38,7 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         watchers[fd] = watcher
     }
 
-    /** Needed before [closeDescriptor] only where someone else may hold a copy of the descriptor. */
+    /** Stops the events of [fd]. Before [closeDescriptor] it is needed only if someone else may hold a copy of it. */
     fun unwatch(fd: Int) = epoll.remove(fd)
 
     fun closeDescriptor(fd: Int) {
@@ -46,7 +46,9 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         kernel.close(fd)
     }
 
-    /** Safe on any thread. Returns false if the loop is closed; otherwise the task will run. */
+    /**
+     * Queues [task] for the loop's thread, from any thread. Returns false if the loop is closed and will not run it.
+     */
     @Synchronized
     fun post(task: Runnable): Boolean {
         if (closed) return false
@@ -55,7 +57,7 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         return true
     }
 
-    /** Returns whether any descriptor was ready. */
+    /** Handles the descriptors, deadlines and tasks that are ready. Returns whether any descriptor was. */
     fun turn(maySleep: Boolean): Boolean {
         val count = epoll.wait(if (maySleep) timeoutMs() else 0)
         now = System.nanoTime()
@@ -75,8 +77,8 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     }
 
     /**
-     * When the kernel put [timestamp] on a packet, or for 0, when this turn began. Timestamps are by the wall clock,
-     * and only their age is used, so setting that clock does no harm.
+     * Converts a packet's kernel [timestamp] to [System.nanoTime]; 0 gives the start of this turn. Timestamps are by
+     * the wall clock, and only their age is used, so setting that clock does no harm.
      */
     fun timeOf(timestamp: Long): Long {
         if (timestamp == 0L) return now

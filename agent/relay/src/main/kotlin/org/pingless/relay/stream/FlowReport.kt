@@ -17,7 +17,7 @@ internal class FlowReport(
     private var stamping = false
     private var hasReceived = false
 
-    /** The report waits for the app's reaction to the SYN-ACK, which shows whether it was still there. */
+    /** Keeps the handshake until [settle]: only the app's reaction to the SYN-ACK shows whether it was still there. */
     fun accepted(handshake: Handshake, lastSynAfterNanos: Long) {
         this.handshake = handshake
         this.lastSynAfterNanos = lastSynAfterNanos
@@ -29,7 +29,7 @@ internal class FlowReport(
         observer.settled(if (abandoned) accepted.copy(abandoned = true, waitNanos = lastSynAfterNanos) else accepted)
     }
 
-    /** The time for [sent], which is only worth a look at the clock while someone is listening. */
+    /** Reads the clock for [sent], unless the observer no longer wants the bytes. */
     fun clock() = if (listening) System.nanoTime() else 0
 
     fun sent(data: Slices, length: Int, nanos: Long) {
@@ -40,7 +40,7 @@ internal class FlowReport(
         socket.stampArrivals()
     }
 
-    /** Call it straight after the socket's read, in the turn that began at [now]. */
+    /** Reports bytes from the server. Call it straight after the socket's read, in the turn that began at [now]. */
     fun received(data: Slices, length: Int, now: Long) {
         if (!listening || length == 0) return
         // The kernel's stamp is that of the last byte read. The stream's first was there when the loop woke.

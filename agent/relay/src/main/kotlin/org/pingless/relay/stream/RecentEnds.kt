@@ -10,14 +10,17 @@ internal class RecentEnds {
     private val fingerprints = LongArray(SIZE)
     private val errnos = ByteArray(SIZE)
 
-    /** [end] is the sequence number after the app's SYN, or with an [errno] of 0, after the relay's FIN. */
+    /**
+     * Notes how a connection ended. [end] is the sequence number after the app's SYN, or with an [errno] of 0, after
+     * the relay's FIN.
+     */
     fun remember(key: FlowKey, end: SequenceNumber, errno: Int) {
         val fingerprint = fingerprint(key, end)
         fingerprints[slot(fingerprint)] = fingerprint
         errnos[slot(fingerprint)] = errno.toByte()
     }
 
-    /** The errno given to [remember], or -1. */
+    /** Looks a connection up. Returns the errno given to [remember], or -1 if it is not known. */
     fun find(key: FlowKey, end: SequenceNumber): Int {
         val fingerprint = fingerprint(key, end)
         return if (fingerprints[slot(fingerprint)] == fingerprint) errnos[slot(fingerprint)].toInt() and 0xff else -1

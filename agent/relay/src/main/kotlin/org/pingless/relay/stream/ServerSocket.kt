@@ -43,6 +43,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
         note(events)
     }
 
+    /** Takes in the socket's epoll [events]. */
     fun note(events: Int) {
         // An error that breaks the connection also hangs it up. Any other is the report of an acknowledgement.
         if (events and Ready.ERROR != 0) {
@@ -54,7 +55,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
         if (events and (Ready.IN or Ready.HANG_UP) != 0) isReadable = !isExhausted
     }
 
-    /** The app's own kernel has already waited for small writes to gather, if the app wanted that. */
+    /** Turns Nagle's algorithm off: the app's own kernel has already applied it, if the app wanted that. */
     fun sendWithoutDelay() = kernel.set(fd, SocketOption.TCP_NO_DELAY, 1)
 
     /** Has the kernel note when bytes arrive, which a busy relay would notice late. */
@@ -73,7 +74,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     /** When the last byte of the [read] just made arrived. */
     fun arrival() = context.loop.timeOf(kernel.receivedTimestamp())
 
-    /** Returns how many bytes it read, perhaps 0. */
+    /** Reads what the server has sent, and returns how many bytes that was, perhaps 0. */
     fun read(into: Slices): Int {
         val count = kernel.receive(fd, into)
         if (count > 0) {
@@ -91,7 +92,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
         return 0
     }
 
-    /** Returns how many bytes it took. A broken connection takes everything, and loses it. */
+    /** Sends as much of [data] as the socket takes, and returns that count. A broken connection discards all of it. */
     fun write(data: Slices): Int {
         if (failure != 0) return data.size
         val count = if (beforeUrgent in 0 until data.size) sendAroundUrgent(data) else kernel.send(fd, data)
@@ -159,10 +160,10 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
         return true
     }
 
-    /** Whether the server has yet to acknowledge something, in bytes. */
+    /** How many of the written bytes the server has yet to acknowledge. */
     fun unacknowledgedBytes() = if (failure != 0) 0 else kernel.unacknowledgedBytes(fd)
 
-    /** Without [reset], the kernel goes on delivering what it has taken. */
+    /** Closes the socket. Without [reset], the kernel goes on delivering what it has taken. */
     fun close(reset: Boolean) {
         if (reset) kernel.resetOnClose(fd)
         context.loop.closeDescriptor(fd)

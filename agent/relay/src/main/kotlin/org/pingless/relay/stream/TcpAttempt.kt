@@ -44,7 +44,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     override val owner get() = lookUp?.owner
 
-    /** Returns false if there is no descriptor to be had. */
+    /** Opens the outside socket and begins to connect. Returns false if the process is out of descriptors. */
     fun start(): Boolean {
         val server = context.serverFor(key.destination)
         fd = kernel.streamSocket(server.isIpv6)
@@ -76,7 +76,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         onConnectCalled(socket, if (socket < 0) socket else kernel.connect(socket, server))
     }
 
-    /** The socket belongs to the executor meanwhile, so that its number cannot pass to another. */
+    /** Calls `connect()` on [executor]. Meanwhile nothing else may close the socket, or its number could be reused. */
     private fun connectOn(executor: Executor, socket: Int, server: Endpoint) = try {
         fd = -1
         executor.execute {
@@ -153,7 +153,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         flows.recentEnds.remember(key, opening.irs + 1, error)
         settle(handshake)
         if (error == Errno.ECONNREFUSED || error == Errno.ETIMEDOUT) return end()
-        // Linux ignores an ICMP error while the app is still inside connect(), so it is said again.
+        // Linux ignores an ICMP error while the app is still inside connect(), so the error is sent a few more times.
         phase = Phase.REJECTING
         loop.timers.set(this, loop.now + rejectionDelay)
     }
@@ -169,8 +169,9 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     }
 
     /**
-     * An app that gives up sends nothing; it only stops repeating its SYN. The gap before a repeat is at most
-     * the time waited so far plus a second. This allows for a timer's slack, and for one repeat being lost early on.
+     * Sets the deadline after which the app counts as gone. An app that gives up sends nothing; it only stops repeating
+     * its SYN. The gap before a repeat is at most the time waited so far plus a second. This allows for a timer's
+     * slack, and for one repeat being lost early on.
      */
     private fun expectNextSyn() = loop.timers.set(this, lastSynAt + (lastSynAt - firstSynAt) * 5 / 4 + 4 * SECOND)
 
@@ -198,7 +199,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
         fd = -1
     }
 
-    /** No data has been sent yet, so the SYN is the kernel's only sample. */
+    /** Describes how the attempt ended. No data has been sent yet, so the kernel's round trip is that of the SYN. */
     private fun handshake(result: PathResult, info: TcpInfo = kernel.tcpInfo(fd)): Handshake {
         val now = System.nanoTime()
         return Handshake(

@@ -100,7 +100,9 @@ internal class TcpFlow(
         serve()
     }
 
-    /** Draws an answer from the app's kernel: its window, or a reset if the socket is gone. */
+    /**
+     * Checks that the app is still there: its kernel answers with its window, or with a reset if the socket is gone.
+     */
     fun probe() {
         if (connection.state == State.ESTABLISHED && !isSuperseded) sender.probe()
     }
@@ -136,6 +138,7 @@ internal class TcpFlow(
         }
     }
 
+    /** Passes on a FIN or a reset that is due on an open connection, and sets the next deadline. */
     private fun carryOn() {
         if (receiver.finished && receiver.ready == 0) socket.shutWriting()
         var deadline = NEVER
@@ -156,7 +159,10 @@ internal class TcpFlow(
         loop.timers.set(this, minOf(minOf(deadline, giveUpAt), connection.deadline, pacer.deadline))
     }
 
-    /** The app's socket is gone. If it had sent its FIN, it believes its bytes delivered, so they must be. */
+    /**
+     * Ends a flow whose app's socket is gone. If the app had sent its FIN, it believes its bytes delivered, so they are
+     * delivered first.
+     */
     private fun windUp() {
         if (!receiver.finished) return close(reset = true)
         flows.detach(this)
@@ -167,7 +173,9 @@ internal class TcpFlow(
         loop.timers.set(this, giveUpAt)
     }
 
-    /** The FIN counts as a byte, and servers delay its acknowledgement. */
+    /**
+     * Whether the server has acknowledged all data. The FIN counts as a byte, and servers delay its acknowledgement.
+     */
     private fun isDelivered() = socket.isWritingShut && socket.unacknowledgedBytes() <= 1
 
     private fun postponeGivingUp(patience: Long) {

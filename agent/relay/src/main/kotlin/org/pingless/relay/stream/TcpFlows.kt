@@ -30,7 +30,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private val pool = ChunkPool(context.memory, context.kernel.memory.reserve(MEMORY, CHUNK_SIZE), MEMORY / CHUNK_SIZE)
     private val byKey = HashMap<FlowKey, TcpEntry>()
 
-    /** Also has the flows whose app is gone while their last bytes are still going out. */
+    /** Every entry. Unlike [byKey], it keeps those whose app is gone while their last bytes are still going out. */
     private val all = HashSet<TcpEntry>()
     private val touched = ArrayList<TcpFlow>()
     private val segment = TcpSegment()
@@ -53,12 +53,13 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
 
     private val hasRoom get() = count < context.settings.maxTcpFlows
 
-    /** An app may have four times as many connections as there are places left, so that some always are. */
+    /** The most connections that one app may have: four times the free places, so that others always find some. */
     private val share get() = maxOf(FEW_FLOWS, 4 * (context.settings.maxTcpFlows - count))
 
     /** Whether some app may have more than its share. */
     val isCrowded get() = count > share
 
+    /** Whether a flow still needs payload that lies in the packets just read. */
     val refersToPackets get() = workspace.stagedBy != null
 
     fun onPacket(packet: IpPacket) {
@@ -96,8 +97,8 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
 
     private fun open(opening: Opening) {
         startAttempt(opening)
-        // A full TUN drops resets too. Once the server has ended, nothing else would show that the app has left.
-        // Asking only when a connection opens costs an idle device no wake-up.
+        // A full TUN can drop an app's reset. If the server has ended too, the flow would stay for ever, so such apps
+        // are probed. Doing that only when a connection opens costs an idle device no wake-up.
         if (loop.now - probedAt < PROBE_INTERVAL) return
         probedAt = loop.now
         for (entry in all) if (entry is TcpFlow && entry.serverHasEnded) entry.probe()
@@ -122,7 +123,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         when (errno) {
             Errno.ECONNREFUSED -> sendBare(key, SequenceNumber.ZERO, sequence + 1, RST or ACK)
 
-            // Silence, so that the app's own patience runs out as the relay's did.
+            // The app gets no answer, and times out as the relay did.
             Errno.ETIMEDOUT -> return
 
             else -> context.tun.rejectSyn(IcmpError.causing(errno, key.app.isIpv6), key.app, key.destination, sequence)
@@ -133,12 +134,15 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
     private fun answerStray() = when {
         segment.has(RST) -> Unit
 
-        segment.has(ACK) && recentEnds.find(lookUpKey, segment.acknowledgement) == 0 ->
-            if (segment.end != segment.sequence) sendBare(lookUpKey, segment.acknowledgement, segment.end, ACK) else Unit
+        !segment.has(ACK) -> sendBare(lookUpKey, SequenceNumber.ZERO, segment.end, RST or ACK)
 
-        segment.has(ACK) -> sendBare(lookUpKey, segment.acknowledgement, SequenceNumber.ZERO, RST)
+        recentEnds.find(lookUpKey, segment.acknowledgement) != 0 ->
+            sendBare(lookUpKey, segment.acknowledgement, SequenceNumber.ZERO, RST)
 
-        else -> sendBare(lookUpKey, SequenceNumber.ZERO, segment.end, RST or ACK)
+        // The connection ended in good order, and the app repeats its last bytes or its FIN.
+        segment.end != segment.sequence -> sendBare(lookUpKey, segment.acknowledgement, segment.end, ACK)
+
+        else -> Unit
     }
 
     private fun sendBare(key: FlowKey, sequence: SequenceNumber, acknowledgement: SequenceNumber, flags: Int) {
@@ -163,7 +167,7 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         loop.timers.set(entry, NEVER)
     }
 
-    /** Called whenever a flow may have returned chunks. */
+    /** Schedules the return of a burst's memory to the system. Call it whenever a flow may have freed chunks. */
     fun afterRelease() {
         if (pool.used == 0 && pool.peak > UNTRIMMED_CHUNKS) loop.timers.set(trimmer, loop.now + TRIM_DELAY)
     }
@@ -177,7 +181,9 @@ internal class TcpFlows(val context: RelayContext, private val freeDescriptors: 
         }
     }
 
-    /** An app sends its reset only once. If that went down with a TUN, an idle flow would stay for ever. */
+    /**
+     * Checks that each app is still there. A reset that was lost with the last TUN would leave an idle flow for ever.
+     */
     fun probeApps() = all.forEach { (it as? TcpFlow)?.probe() }
 
     fun uploads() = all.mapNotNull { (it as? TcpFlow)?.upload() }

@@ -16,11 +16,13 @@ import org.pingless.relay.loop.SECOND
 internal class UploadPacer(private val socket: ServerSocket, private val segmentSize: Int, now: Long) {
     private val firstFlight = INITIAL_SEGMENTS * segmentSize
 
-    /** Places in the app's stream: what the server has acknowledged, and what the app may be told. */
+    /** Positions in the app's stream: up to where the server has acknowledged, and up to where the relay may. */
     private var delivered = 0L
     private var confirmed = 0L
 
-    /** What had come from the app by [markedAt], and by the mark before, which is at least a round trip ago. */
+    /**
+     * How much had come from the app at [markedAt]. [oldEnough] is the mark before, which is at least a round trip old.
+     */
     private var marked = 0L
     private var markedAt = now
     private var oldEnough = 0L
@@ -34,8 +36,8 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private var burstBeganWith = 0L
 
     /**
-     * When a fast upload slows down, the app is megabytes ahead. It gets one byte for each two that are delivered, until
-     * [delivered] reaches this place. With none, its writes would time out.
+     * When a fast upload slows down, the app is megabytes ahead. It gets one byte for each two that are delivered,
+     * until [delivered] reaches this place. With none, its writes would time out.
      */
     private var backlogEnd = 0L
 
@@ -75,7 +77,10 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         if (!socket.reportAcknowledgements(!isFast)) isFast = true
     }
 
-    /** [unwritten] bytes from the app are still waiting for room in the socket. */
+    /**
+     * Works out [unconfirmed], [window] and [deadline]. [unwritten] bytes from the app still wait for room in the
+     * socket.
+     */
     fun update(unwritten: Int, isDownloadStuck: Boolean, now: Long) {
         val received = socket.written + unwritten
         if (!isFast && delivered < socket.written) followServer(received, now)
@@ -124,13 +129,14 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         }
     }
 
-    /** The acknowledgement that came at [time] itself does not count. */
+    /** Whether the server has sent an acknowledgement clearly later than [time]. */
     private fun TcpInfo.hasAnsweredSince(time: Long, now: Long) =
         now - silenceMs * MILLISECOND > time + LEAST_PROBE_TIME / 2
 
     /**
-     * The app's kernel meets no loss, so it sizes its buffer for twice the widest window that it was ever given. What
-     * only stands in a long queue, or waits behind a lost packet, is therefore kept out of that window.
+     * Fits [flight] and [visibleFlight] to the real path. The app's kernel meets no loss, so it sizes its buffer for
+     * twice the widest window that it was ever given. What only stands in a long queue, or waits behind a lost packet,
+     * is therefore kept out of that window.
      */
     private fun followPath(path: TcpInfo) {
         beyondLoss = path.packetsBeyondLoss * path.payloadSize
@@ -144,8 +150,9 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     }
 
     /**
-     * Nothing is acknowledged sooner than the path could, or BBR in the app would slow down to fit a shorter path. The
-     * newest segment always waits for the server, so that the app's timeouts can run.
+     * Acknowledges the part of the flight that the app is not to see. Nothing is acknowledged sooner than the path
+     * could, or BBR in the app would slow down to fit a shorter path. The newest segment always waits for the server,
+     * so that the app's timeouts can run.
      */
     private fun confirmAhead(received: Long, now: Long) {
         if (now - markedAt >= leastRoundTrip) {
@@ -181,7 +188,7 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
         const val BURST_BYTES = 4 * 1024 * 1024
         const val BURST_TIME = 100 * MILLISECOND
 
-        /** Linux waits at least this long before it asks after a shut window. */
+        /** Linux waits at least this long before it probes a zero window. */
         const val LEAST_PROBE_TIME = 200 * MILLISECOND
     }
 }

@@ -71,7 +71,10 @@ internal class TcpConnection(
     private var ackIsDue = false
     private var acknowledged = receiver.acknowledgement
 
-    /** A SYN-ACK cannot say more than 64 KB, but the rest is not worth a segment: the first data's ACK will tell. */
+    /**
+     * The window that the app was last told. It starts at the full size although a SYN-ACK can say only 64 KB: the
+     * first acknowledgement of data will tell the rest, which is not worth a segment of its own.
+     */
     private var advertisedWindow = receiver.capacity
     private var lastHeard = 0L
     private var appTimestamp = opening.timestamp
@@ -79,7 +82,7 @@ internal class TcpConnection(
     /** Whether the window has been too small for a segment since the app last sent data or a probe. */
     private var appMayBeBlocked = false
 
-    /** For the SYN-ACK, and later for asking after an app that has sent its FIN. */
+    /** When to repeat the SYN-ACK or, once the app has sent its FIN, to probe whether its socket still exists. */
     private var ownDeadline = NEVER
     private var synAcksSent = 0
 
@@ -113,15 +116,10 @@ internal class TcpConnection(
         val ahead = segment.sequence - receiver.rcvNxt
         when {
             segment.has(RST) -> if (isResetValid(ahead)) onReset(segment)
-
             segment.has(SYN) -> if (state == State.SYN_RECEIVED) accept(now) else ackIsDue = true
-
             !segment.has(ACK) -> return
-
             state == State.SYN_RECEIVED && segment.acknowledgement != sender.sndNxt -> return
-
             segment.acknowledgement > sender.sndNxt || ahead > receiver.capacity + 1 -> ackIsDue = true
-
             else -> onAcceptable(segment, ahead, now)
         }
     }
@@ -158,8 +156,8 @@ internal class TcpConnection(
         if (state != State.ESTABLISHED) return
         sender.transmit(ended, now)
         val half = receiver.capacity / 2
-        // A window that is nearly used up is worth an update as soon as a segment fits. One on a long path is used up
-        // too when it has grown by much, since what is in flight counts towards it.
+        // A window update is sent when a nearly full window has room for a segment again. It is also sent when the
+        // window has grown by half its capacity while bytes are unconfirmed, since on a long path those use it up.
         val worthwhile = if (advertisedWindow < half) minOf(uploadSegmentSize, half) else half
         val reopened = window - advertisedWindow >= worthwhile && (advertisedWindow < half || !receiver.isConfirmed)
         // While the server has yet to acknowledge the app's bytes, repeating the last number would say nothing.
@@ -218,8 +216,8 @@ internal class TcpConnection(
     }
 
     /**
-     * Linux lets an app reuse a port in TIME-WAIT only if the connection had timestamps (RFC 7323).
-     * The relay measures nothing with its own, so that clock stands still.
+     * Sends a segment, with timestamps if the app uses them: Linux lets an app reuse a port in TIME-WAIT only if the
+     * connection had them (RFC 7323). The relay measures nothing with its own, so it always sends 1.
      */
     private fun send(header: TcpSegment) {
         if (opening.hasTimestamps) {

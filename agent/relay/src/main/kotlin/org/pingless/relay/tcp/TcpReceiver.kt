@@ -48,12 +48,12 @@ internal class TcpReceiver(
 
     val acknowledgement get() = if (isConfirmed) rcvNxt else confirmed
 
-    /** Counted from [acknowledgement]. */
+    /** RCV.WND: how many bytes the app may send, counted from [acknowledgement]. */
     val window get() = minOf(limit, dataEnd - staged - confirmed + if (starved) 0 else maxOf(0, share - ready))
 
     /**
-     * Halves with each sixteenth of the pool in use. Otherwise a few stuck uploads would take all there is, and
-     * healthy ones would be promised room, be turned away, and wait for their retransmission timers.
+     * How many bytes this connection may hold. It halves with each sixteenth of the pool in use. Otherwise a few stuck
+     * uploads would take it all, and healthy ones would be promised room, be turned away, and have to retransmit.
      */
     private val share: Int
         get() {
@@ -61,7 +61,7 @@ internal class TcpReceiver(
             return minOf(capacity, maxOf(leastShare, capacity shr sixteenthsUsed))
         }
 
-    /** These bytes may yet be turned away. */
+    /** How many bytes still lie in the packets they came in. They may yet be turned away. */
     private val staged get() = if (workspace.stagedBy === this) workspace.staged.size else 0
 
     val hasGaps get() = !finished && outOfOrder?.isEmpty == false
@@ -100,7 +100,9 @@ internal class TcpReceiver(
         }
     }
 
-    /** Returns false if the bytes were turned away, for the app to send again. */
+    /**
+     * Copies bytes into the pool, [gap] past those in order. Returns false if there is no room, so the app must resend.
+     */
     private fun hold(gap: Int, offset: Int, length: Int): Boolean {
         // Uploads that are stuck keep their chunks, so they get half of the pool and downloads always find some.
         val missing = held.chunksMissing(ready + gap + length)

@@ -94,7 +94,10 @@ internal class TcpSender(
         if (isIdle && isWindowShut && deadline == NEVER) deadline = now + timeout()
     }
 
-    /** [newWindow] is in bytes. The caller has checked that the segment acknowledges nothing beyond [sndNxt]. */
+    /**
+     * Frees what the app has acknowledged, takes in its window, and resends what it lacks. [newWindow] is in bytes. The
+     * caller has checked that the segment acknowledges nothing beyond [sndNxt].
+     */
     fun onAcknowledgement(segment: TcpSegment, newWindow: Int, now: Long) {
         val progress = segment.acknowledgement - sndUna
         if (progress < 0) return
@@ -144,7 +147,10 @@ internal class TcpSender(
         deadline = now + timeout()
     }
 
-    /** An old sequence number makes the app's kernel answer: with its window, or with a reset if the socket is gone. */
+    /**
+     * Sends a segment with an old number, which the app's kernel answers with its window, or with a reset if the socket
+     * is gone.
+     */
     fun probe() {
         workspace.slices.clear()
         output.emit(sndUna - 1, 0)
@@ -158,7 +164,7 @@ internal class TcpSender(
         }
     }
 
-    /** Returns the sequence number after the segment. */
+    /** Sends the segment that begins at [sequence], and returns the number after it. */
     private fun sendSegment(sequence: SequenceNumber): SequenceNumber {
         val position = sequence - sndUna
         val length = minOf(segmentSize, queue.size - position)
@@ -170,6 +176,7 @@ internal class TcpSender(
         return sequence + length + (if (fin) 1 else 0)
     }
 
+    /** The retransmission timeout, which is short unless the app's kernel may be delaying its acknowledgement. */
     private fun timeout(): Long {
         val answerIsDueAtOnce = queue.size > 2 * segmentSize || resentUpTo != sndUna
         val base = if (answerIsDueAtOnce && !isWindowShut) PROMPT_ACK_TIMEOUT else DELAYED_ACK_TIMEOUT

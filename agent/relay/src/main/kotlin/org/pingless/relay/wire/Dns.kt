@@ -29,7 +29,7 @@ internal object Dns {
     fun asksForLocalName(memory: ByteBuffer, offset: Int, length: Int): Boolean {
         val last = lastLabel(memory, offset, length)
         if (last <= offset + HEADER || memory.u8(last) != LOCAL.length) return false
-        return LOCAL.indices.all { memory.u8(last + 1 + it) or 0x20 == LOCAL[it].code }
+        return LOCAL.indices.all { (memory.u8(last + 1 + it) or 0x20) == LOCAL[it].code }
     }
 
     fun isResponse(memory: ByteBuffer, offset: Int, length: Int) =
@@ -39,7 +39,7 @@ internal object Dns {
     private fun lastLabel(memory: ByteBuffer, offset: Int, length: Int): Int {
         if (length < HEADER || memory.u16(offset + FLAGS) and (IS_RESPONSE or OPCODE) != 0) return -1
         // One question, and no answer.
-        if (memory.i32(offset + QUESTION_COUNT) != 1 shl 16) return -1
+        if (memory.i32(offset + QUESTION_COUNT) != (1 shl 16)) return -1
         val end = offset + minOf(length - TYPE_AND_CLASS, HEADER + MAX_NAME)
         var at = offset + HEADER
         var last = at

@@ -23,7 +23,7 @@ internal data class Endpoint(var high: Long = 0, var low: Long = 0, var port: In
     val isThisHost get() = if (isIpv6) high == 0L && low in 0..1 else low.toInt() ushr 24 == 127 || low.toInt() == 0
 
     /** Whether the address is in 198.18.0.0/15, which no server on the internet has (RFC 2544). */
-    val isForBenchmarks get() = !isIpv6 && low.toInt() ushr 17 == 0xc612 ushr 1
+    val isForBenchmarks get() = !isIpv6 && (low.toInt() ushr 17) == (0xc612 ushr 1)
 
     fun setIpv4(address: Int) = setIpv6(0, 0xffff_0000_0000L or (address.toLong() and 0xffffffffL))
 

@@ -5,10 +5,12 @@ import java.nio.ByteBuffer
 internal const val DEFAULT_HOP_LIMIT = 64
 private const val DONT_FRAGMENT = 0x4000
 
-/** The fields of an IP header that routers change on the way: the hop limit, and the traffic class with its ECN bits. */
+/**
+ * The fields of an IP header that routers change on the way: the hop limit, and the traffic class with its ECN bits.
+ */
 @JvmInline
 internal value class IpMarks private constructor(private val packed: Int) {
-    constructor(hopLimit: Int, trafficClass: Int) : this(hopLimit shl 8 or trafficClass)
+    constructor(hopLimit: Int, trafficClass: Int) : this((hopLimit shl 8) or trafficClass)
 
     val hopLimit get() = packed ushr 8
     val trafficClass get() = packed and 0xff

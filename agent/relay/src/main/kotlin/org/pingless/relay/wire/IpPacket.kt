@@ -34,7 +34,10 @@ internal class IpPacket(val memory: ByteBuffer) {
 
     val isFragment get() = moreFragments || fragmentPosition != 0
 
-    /** Returns false if the packet is malformed. It reads nothing outside the [size] bytes from [start]. */
+    /**
+     * Parses the IP header of the [size] bytes from [start], and reads nothing outside them. Returns false if it is
+     * malformed.
+     */
     fun parse(start: Int, size: Int): Boolean {
         if (size < IPV4_HEADER) return false
         source.port = 0
@@ -53,7 +56,7 @@ internal class IpPacket(val memory: ByteBuffer) {
         return Checksum.finish(pseudo + payloadChecksum.of(offset, length)) == 0
     }
 
-    /** Returns false if this is no well-formed UDP datagram. Otherwise [length] is now the datagram's own. */
+    /** Parses the UDP header, and makes [length] the datagram's own. Returns false if it is malformed. */
     fun parseUdp(): Boolean {
         if (length < UDP_HEADER || memory.u16(offset + 4) !in UDP_HEADER..length) return false
         length = memory.u16(offset + 4)
@@ -90,7 +93,7 @@ internal class IpPacket(val memory: ByteBuffer) {
     private fun parseIpv6(start: Int, size: Int): Boolean {
         if (size < IPV6_HEADER + memory.u16(start + 4)) return false
         isIpv6 = true
-        trafficClass = memory.u16(start) ushr 4 and 0xff
+        trafficClass = (memory.u16(start) ushr 4) and 0xff
         dontFragment = true
         moreFragments = false
         fragmentPosition = 0

@@ -14,7 +14,9 @@ internal class Reassembler(memory: ByteBuffer, start: Int) {
     private val copier = Copier(memory)
     private val slots = Array(SLOTS) { Slot(start + it * SLOT_SIZE) }
 
-    /** On [Result.COMPLETE], [packet] is the whole datagram, which is valid until the next call. */
+    /**
+     * Adds a fragment. On [Result.COMPLETE], [packet] becomes the whole datagram, which is valid until the next call.
+     */
     fun add(packet: IpPacket, now: Long): Result {
         val slot = slotFor(packet, now)
         if (!slot.claim(packet)) {

@@ -56,8 +56,8 @@ internal class TcpSegment {
     }
 
     /**
-     * Returns false if the segment is malformed. Only a SYN's checksum is verified: the TUN is memory,
-     * which does not damage packets, so the check serves to keep nonsense from opening connections.
+     * Parses the header, and returns false if it is malformed. Only a SYN's checksum is verified: a TUN does not damage
+     * packets, so the check serves only to keep nonsense from opening connections.
      */
     fun parse(packet: IpPacket): Boolean {
         if (packet.length < HEADER) return false

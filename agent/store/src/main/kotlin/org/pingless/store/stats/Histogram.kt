@@ -107,7 +107,7 @@ private fun ByteBuffer.readVarint(): Int {
     var shift = 0
     do {
         val byte = get().toInt()
-        value = value or (byte and 0x7f shl shift)
+        value = value or ((byte and 0x7f) shl shift)
         shift += 7
     } while (byte < 0)
     return value

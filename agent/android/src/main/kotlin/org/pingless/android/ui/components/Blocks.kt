@@ -82,6 +82,7 @@ internal fun Titled(title: String, detail: String?, modifier: Modifier = Modifie
     if (detail != null) Aside(detail)
 }
 
+/** Secondary text, in a quieter colour. */
 @Composable
 internal fun Aside(text: String, modifier: Modifier = Modifier) =
     Text(text, modifier, colorScheme.onSurfaceVariant, style = typography.bodyMedium)
@@ -102,6 +103,7 @@ internal fun Fact(label: String, value: String) =
         Text(value, style = typography.titleSmall)
     }
 
+/** One item of a list of explanations: an icon, a title and a paragraph. */
 @Composable
 internal fun Point(glyph: ImageVector, title: String, text: String) =
     Row(Modifier.padding(vertical = 8.dp).semantics(mergeDescendants = true) {}, Arrangement.spacedBy(14.dp)) {

@@ -23,7 +23,7 @@ import androidx.compose.ui.graphics.SolidColor
 import androidx.compose.ui.res.stringResource
 import org.pingless.android.R
 
-/** Stands in a page's title while [query] is not null, which going back makes it. */
+/** The search box that replaces a page's title while [query] is not null. Going back sets it to null. */
 internal fun searchField(query: String?, onChange: (String?) -> Unit): (@Composable () -> Unit)? =
     if (query == null) null else ({ SearchField(query, onChange) })
 

@@ -126,7 +126,7 @@ private fun AxisLabel(text: String) = Text(text, color = colorScheme.onSurfaceVa
 private fun DrawScope.point(steps: List<Figures>, index: Int, ms: Double, topMs: Double) =
     Offset(size.width * (index + 0.5f) / steps.size, size.height * (1 - minOf(ms / topMs, 1.0).toFloat()))
 
-/** A step without a sample is a gap, and one between two gaps a dot. */
+/** Draws the line of medians. A step without a sample leaves a gap, and one between two gaps is a dot. */
 private fun DrawScope.drawMedians(steps: List<Figures>, topMs: Double, color: Color, width: Dp) {
     val points = steps.mapIndexed { index, step -> step.medianMs?.let { point(steps, index, it, topMs) } }
     for ((index, point) in points.withIndex()) {

@@ -30,7 +30,7 @@ import org.pingless.study.compareWith
 
 internal class Compared(val study: JoinLink?, val published: GetPublishedResponse, val rows: List<Comparison>)
 
-/** One download, which the volunteer asks for, serves every app. */
+/** Fetches the study's published figures when the volunteer asks. One download serves every app's screen. */
 internal class OthersModel(private val participation: Participation, private val records: Records) : ViewModel() {
     val study = participation.state
     val task = Task(viewModelScope)

@@ -23,7 +23,7 @@ import org.pingless.store.stats.Overview
 import org.pingless.store.stats.Period
 import org.pingless.store.stats.Selection
 
-/** [dnsMs] is the current DNS time on a network of the kind [dnsNetwork]. */
+/** What the list of apps shows. [dnsMs] is the current DNS time on a network of the kind [dnsNetwork]. */
 internal class AllApps(
     val selection: Selection,
     val overview: Overview,
@@ -101,5 +101,5 @@ internal class ResultsModel(
 private const val PERIOD = "period"
 private const val NETWORK = "network"
 
-/** Records leave a period even while none arrive. */
+/** The figures are refreshed at least this often, since records age out of a period even while none arrive. */
 private const val AGEING_MS = 60_000L

@@ -101,7 +101,9 @@ private fun StateAndButton(state: MeasuringState, onStart: () -> Unit, onPause: 
     }
 }
 
-/** Android takes a moment to name the network each time the app opens, and that is not being offline. */
+/**
+ * Says that the phone is offline, but only after a second: Android takes a moment to name the network at each start.
+ */
 @Composable
 private fun Offline() {
     val isSure by produceState(false) {
@@ -200,7 +202,7 @@ private fun InterruptionNotice(tunnel: TunnelControl) {
     }
 }
 
-/** Android's page for this app is where makers put their own battery and auto-start switches too. */
+/** Opens Android's page for this app, where makers also put their own battery and auto-start switches. */
 @Composable
 private fun BatterySettingsButton() {
     val context = LocalContext.current

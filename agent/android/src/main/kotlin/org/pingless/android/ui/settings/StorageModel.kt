@@ -78,7 +78,7 @@ internal class StorageModel(
 /** Android wants a class of the app's own in the manifest. */
 class ExportProvider : FileProvider()
 
-/** An export is a copy of the records, so it goes when they do. */
+/** Deletes the exported CSV. It is a copy of the records, so it goes when they do. */
 internal suspend fun deleteExport(context: Context) = withContext(Dispatchers.IO) { exportFile(context).delete() }
 
 private fun exportFile(context: Context) = File(context.cacheDir, "export/pingless.csv")

@@ -39,7 +39,10 @@ import org.pingless.study.Membership
 import org.pingless.study.StudyReason
 import org.pingless.study.Terms
 
-/** Any app or web page can open this screen with any [text], so it contacts nobody until it is told to. */
+/**
+ * Joins the study whose link is in [text]. Any app or web page can open this screen, so it contacts no server until the
+ * volunteer asks.
+ */
 @Composable
 internal fun JoinScreen(model: StudyModel, text: String, onClose: () -> Unit) {
     val link = remember(text) { linkIn(text) }
@@ -52,7 +55,7 @@ internal fun JoinScreen(model: StudyModel, text: String, onClose: () -> Unit) {
     Page(stringResource(R.string.join_title), onClose) { item { FailureNotice(R.string.join_failed, obstacle) } }
 }
 
-/** For terms that have changed, and for a joining that the server never confirmed. */
+/** Asks for consent again: to terms that have changed, or after a joining that the server never confirmed. */
 @Composable
 internal fun RenewScreen(model: StudyModel, onClose: () -> Unit) {
     val state by model.state.collectAsStateWithLifecycle()

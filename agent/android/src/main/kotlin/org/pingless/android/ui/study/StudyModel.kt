@@ -57,7 +57,7 @@ internal class StudyModel(
         return signUp?.takeIf { it.key == key } ?: SignUp(key, link).also { signUp = it }
     }
 
-    /** After this, even the same link begins again with the question whether to look. */
+    /** Forgets a sign-up, so that even the same link begins again by asking whether to fetch the terms. */
     fun end(ended: SignUp) {
         if (signUp === ended) signUp = null
     }

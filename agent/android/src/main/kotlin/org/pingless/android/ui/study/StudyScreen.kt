@@ -145,7 +145,7 @@ private fun LazyListScope.membership(
     item { Leaving(model, membership) }
 }
 
-/** Whom to give the withdrawal code. Both were shown before joining, unlike the link's web address. */
+/** Whom to give the withdrawal code: the study's contact or its server, which were both shown before joining. */
 private val Membership.contact get() = terms.contact.ifEmpty { link.grpc.authority }
 
 @Composable

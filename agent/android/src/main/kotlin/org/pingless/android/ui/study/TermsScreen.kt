@@ -71,5 +71,5 @@ private val BLANK_LINE = Regex("""\r?\n[ \t]*\r?\n""")
 @Composable
 internal fun TrialNotice() = Notice(stringResource(R.string.trial_title), stringResource(R.string.trial_text))
 
-/** An international name stays in Punycode, so that it cannot pass for another. */
+/** The host and port to show. An international name stays in Punycode, so that it cannot pass for another. */
 internal val HttpUrl.authority: String get() = toString().substringAfter("://").substringBefore('/')
