@@ -71,12 +71,12 @@ dependencies {
     runtimeOnly(libs.slf4j.nop)
     debugImplementation(libs.compose.test.manifest)
 
+    testImplementation(testFixtures(project(":study")))
     testImplementation(libs.androidx.test.junit)
     testImplementation(libs.androidx.work.testing)
     testImplementation(libs.compose.test)
     testImplementation(libs.junit)
     testImplementation(libs.kotlin.test)
-    testImplementation(libs.mockwebserver)
     testImplementation(libs.robolectric)
     // The jar holds JNA's native half for the machine that runs the tests.
     testImplementation(libs.jna)

@@ -1,6 +1,7 @@
 plugins {
     id("org.jetbrains.kotlin.jvm")
     id("app.cash.sqldelight")
+    `java-test-fixtures`
 }
 
 // This database is the store's with the study's tables added. A migration takes the next number that neither has used.
@@ -12,7 +13,8 @@ sqldelight.databases.create("Database") {
 dependencies {
     api(project(":store"))
     testImplementation(testFixtures(project(":store")))
-    testImplementation(libs.mockwebserver)
+    testFixturesApi(libs.junit)
+    testFixturesApi(libs.mockwebserver)
     // The driver brings this at run time. A test needs its hook for counting SQLite's steps.
     testCompileOnly(libs.sqlite.jdbc)
 }

@@ -4,17 +4,11 @@ import androidx.work.testing.WorkManagerTestInitHelper
 import kotlinx.coroutines.cancel
 import org.pingless.android.tunnel.WatchdogPace
 import org.pingless.store.DeviceClock
-import org.pingless.study.DeviceKeys
-import java.security.KeyPair
-import java.security.KeyPairGenerator
-import java.security.PublicKey
-import java.security.Signature
-import java.security.spec.ECGenParameterSpec
-import java.util.concurrent.ConcurrentHashMap
+import org.pingless.study.TestKeys
 
 /** The app with what Robolectric lacks: a key store and a clock that runs. */
 internal class TestApplication : PinglessApplication() {
-    val keys = SoftwareKeys()
+    val keys = TestKeys()
     val clock = RunningClock()
     val watchdog = QuickHeartbeats()
 
@@ -36,25 +30,6 @@ internal class QuickHeartbeats : WatchdogPace() {
     override val heartbeatMs = 50L
 
     @Volatile override var hungAfterHeartbeats = Int.MAX_VALUE
-}
-
-internal class SoftwareKeys : DeviceKeys {
-    val pairs = ConcurrentHashMap<String, KeyPair>()
-
-    override fun create(alias: String): PublicKey = KeyPairGenerator.getInstance("EC").run {
-        initialize(ECGenParameterSpec("secp256r1"))
-        generateKeyPair().also { pairs[alias] = it }.public
-    }
-
-    override fun sign(alias: String, message: ByteArray): ByteArray = Signature.getInstance("SHA256withECDSA").run {
-        initSign(pairs.getValue(alias).private)
-        update(message)
-        sign()
-    }
-
-    override fun delete(alias: String) {
-        pairs.remove(alias)
-    }
 }
 
 internal class RunningClock : DeviceClock {

@@ -110,7 +110,7 @@ class BacklogTest : StudyScene() {
 
     @Test fun `a full store sets aside as many records again, and counts the rest as lost`() {
         val small = StudyDevice(folder.newFolder(), capacity = 10)
-        val member = small.participant().apply { join(server.link, server.study) }
+        val member = small.participant().apply { join(server.link, server.terms) }
         (1..25).chunked(5).forEach { small.measure(it) }
         assertEquals(20, member.membership?.waitingRecords)
         member.upload()
@@ -119,7 +119,7 @@ class BacklogTest : StudyScene() {
 
     @Test fun `the backlog waits for new terms to be accepted, and keeps to their list of domains`() {
         join()
-        server.study = server.study.copy(consent_version = "v2", domains = listOf("other.example"))
+        server.terms = server.terms.copy(consent_version = "v2", domains = listOf("other.example"))
         participant.fetchTerms(server.link)
         device.measure(1)
         expire()
@@ -133,7 +133,7 @@ class BacklogTest : StudyScene() {
         device.measure(1)
         expire()
         device.measure(2)
-        server.study = server.study.copy(ended = true)
+        server.terms = server.terms.copy(ended = true)
         participant.fetchTerms(server.link)
         expire()
         assertFalse(device.holds("api.example.com"))

@@ -119,7 +119,7 @@ class DisclosureTest : StudyScene() {
 
     @Test fun `the network call has a connection of its own, from the host's sockets and resolver`() {
         val link = JoinLink.parse("pingless://join?grpc=http://localhost:${server.port}&web=http://localhost:1")
-        participant.join(link, server.study)
+        participant.join(link, server.terms)
         server.network = IdentifyNetworkResponse(carrier)
         val used = ArrayList<String>()
         val sockets = object : SocketFactory() {
@@ -149,7 +149,7 @@ class DisclosureTest : StudyScene() {
 
     @Test fun `fields from a newer server are passed over`() {
         val unknownField = "f80701".decodeHex()
-        server.study = server.study.copy(unknownFields = unknownField)
+        server.terms = server.terms.copy(unknownFields = unknownField)
         server.network = IdentifyNetworkResponse(carrier.copy(unknownFields = unknownField), "", unknownField)
         assertEquals("Test study", join().terms.name)
         assertEquals(carrier, participant.identifyNetwork("wifi")?.isp)

@@ -52,7 +52,7 @@ class LeavingTest : StudyScene() {
 
     @Test fun `a membership that was brought back goes on past its earlier batches`() {
         for (earlier in 1..3) {
-            val member = device.participant().apply { join(server.link, server.study) }
+            val member = device.participant().apply { join(server.link, server.terms) }
             device.measure(earlier)
             member.upload()
             device.clock.uptimeMs += 10_000

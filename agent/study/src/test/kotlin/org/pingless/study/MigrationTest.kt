@@ -46,7 +46,7 @@ class MigrationTest(private val version: Int) : StudyScene() {
         assertEquals(Standing.ACTIVE to code, membership.run { standing to withdrawalCode })
         assertEquals(4L to device.records()[6].timeMs, membership.run { waitingRecords to waitingSinceMs })
 
-        server.study = server.study.copy(consent_version = membership.consentVersion, contact = "Since added")
+        server.terms = server.terms.copy(consent_version = membership.consentVersion, contact = "Since added")
         assertEquals(4, participant.upload().sentRecords)
         assertEquals(numbered, server.sendings.first().batch.hex().uppercase())
         assertEquals(listOf(2L, 3), server.stored.map(Batch::number))
@@ -56,8 +56,8 @@ class MigrationTest(private val version: Int) : StudyScene() {
     }
 
     @Test fun `a list of domains that the released agent could not read is applied`() {
-        server.study =
-            server.study.copy(consent_version = membership.consentVersion, domains = listOf("far.example.com"))
+        server.terms =
+            server.terms.copy(consent_version = membership.consentVersion, domains = listOf("far.example.com"))
         // Version 2 keeps the terms, so it does not fetch them before an upload.
         if (version > 1) participant.fetchTerms(server.link)
         participant.upload()

@@ -46,7 +46,7 @@ class OpeningCostTest : StudyScene() {
 
     /** A member who has uploaded none of [count] records. */
     private fun phone(count: Int, spanMs: Long) = StudyDevice(folder.newFolder(), capacity = 500_000).apply {
-        participant().join(server.link, server.study)
+        participant().join(server.link, server.terms)
         simulateUse(openStore(), count, spanMs, apps = 5, domains = 2)
     }
 

@@ -49,19 +49,19 @@ class ParticipantTest : StudyScene() {
         join()
         val other = JoinLink.parse("pingless://join?grpc=http://127.0.0.1:${server.port}/other&web=http://127.0.0.1:1")
         assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.fetchTerms(other) }
-        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.join(other, server.study) }
+        assertRefused(StudyReason.IN_ANOTHER_STUDY) { participant.join(other, server.terms) }
     }
 
     @Test fun `a refused enrolment leaves nothing behind`() {
         server.refuseWith = GrpcStatus.FAILED_PRECONDITION
-        assertRefused(StudyReason.CONSENT_CHANGED) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.CONSENT_CHANGED) { participant.join(server.link, server.terms) }
         assertNull(participant.membership)
         assertTrue(device.keys.pairs.isEmpty())
     }
 
     private fun loseEnrolmentAnswer() {
         server.loseAnswers = true
-        assertRefused(StudyReason.NO_ANSWER) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.NO_ANSWER) { participant.join(server.link, server.terms) }
         server.loseAnswers = false
         assertEquals(1, server.enrolments.size)
     }
@@ -77,7 +77,7 @@ class ParticipantTest : StudyScene() {
         loseEnrolmentAnswer()
         device.measure(1)
         server.refuseWith = GrpcStatus.RESOURCE_EXHAUSTED
-        assertRefused(StudyReason.OVER_LIMIT) { participant.join(server.link, server.study) }
+        assertRefused(StudyReason.OVER_LIMIT) { participant.join(server.link, server.terms) }
         server.refuseWith = null
         assertTrue(join().isConfirmed)
         assertEquals(1, server.enrolments.size)
@@ -291,7 +291,7 @@ class ParticipantTest : StudyScene() {
         val small = StudyDevice(folder.newFolder(), capacity = 10)
         small.measure(1..8)
         small.append(Entry.Lost(100, small.clock.uptimeMs))
-        val member = small.participant().apply { join(server.link, server.study) }
+        val member = small.participant().apply { join(server.link, server.terms) }
         small.append(Entry.Lost(5, small.clock.uptimeMs))
         small.measure(11..22)
         member.upload()

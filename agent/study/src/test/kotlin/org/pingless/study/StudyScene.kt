@@ -20,6 +20,6 @@ abstract class StudyScene {
     internal fun callsOf(action: () -> Unit): List<String> {
         val before = server.calls.size
         action()
-        return server.calls.drop(before).map { it.first }
+        return server.methods.drop(before)
     }
 }

@@ -12,7 +12,7 @@ import kotlin.test.assertNull
 
 class TermsTest : StudyScene() {
     private fun changeTerms(version: String, vararg domains: String) {
-        server.study = server.study.copy(consent_version = version, domains = domains.asList())
+        server.terms = server.terms.copy(consent_version = version, domains = domains.asList())
     }
 
     private fun visit(vararg domains: String?, kind: Kind = Kind.KIND_TCP) {
@@ -59,7 +59,7 @@ class TermsTest : StudyScene() {
     @Test fun `after the end nothing is sent or kept for the study, and leaving works`() {
         join()
         device.measure(1)
-        server.study = server.study.copy(ended = true)
+        server.terms = server.terms.copy(ended = true)
         assertRefused(StudyReason.STUDY_ENDED) { participant.upload() }
         device.measure(2)
         device.clock.uptimeMs += 86_400_000
@@ -70,31 +70,31 @@ class TermsTest : StudyScene() {
         }
         assertEquals(Standing.ENDED to emptyList(), membership.standing to calls)
 
-        server.study = server.study.copy(ended = false)
+        server.terms = server.terms.copy(ended = false)
         participant.upload()
         assertEquals(listOf(1), server.storedPorts)
-        server.study = server.study.copy(ended = true)
+        server.terms = server.terms.copy(ended = true)
         participant.leave()
         assertEquals(emptyList(), server.stored)
     }
 
     @Test fun `past the end by its own clock the device asks first, and the server decides`() {
-        server.study = server.study.copy(ends_at_s = START_MS / 1000 - 1)
+        server.terms = server.terms.copy(ends_at_s = START_MS / 1000 - 1)
         join()
         device.measure(1)
         assertEquals(listOf("GetStudy", "Upload"), callsOf { participant.upload() })
         device.measure(2)
-        server.study = server.study.copy(ended = true)
+        server.terms = server.terms.copy(ended = true)
         assertEquals(listOf("GetStudy"), callsOf { assertRefused(StudyReason.STUDY_ENDED) { participant.upload() } })
     }
 
     @Test fun `a wrong invitation has a reason of its own, and the right one is remembered`() {
-        server.study = server.study.copy(invitation_required = true)
+        server.terms = server.terms.copy(invitation_required = true)
         val bare = JoinLink(server.link.grpc, server.link.web, "")
-        assertRefused(StudyReason.INVITATION_REFUSED) { participant.join(bare, server.study) }
+        assertRefused(StudyReason.INVITATION_REFUSED) { participant.join(bare, server.terms) }
         assertNull(participant.membership)
         join()
-        assertEquals(Standing.ACTIVE, participant.join(bare, server.study).standing)
+        assertEquals(Standing.ACTIVE, participant.join(bare, server.terms).standing)
     }
 
     @Test fun `a list of domains withholds every other name, and its address`() {
@@ -138,7 +138,7 @@ class TermsTest : StudyScene() {
 
     @Test fun `a server restored to before the joining, a consent or a batch gets what is waiting`() {
         val beforeJoining = server.backUp()
-        server.study = server.study.copy(invitation_required = true)
+        server.terms = server.terms.copy(invitation_required = true)
         val code = join().withdrawalCode
         val beforeConsent = server.backUp()
         changeTerms("v2")

@@ -7,19 +7,19 @@ import kotlinx.coroutines.runBlocking
 import org.junit.After
 import org.junit.Rule
 import org.junit.Test
-import org.pingless.android.ui.MockStudy
 import org.pingless.android.ui.ScreenTest
 import org.pingless.android.ui.WIFI
 import org.pingless.android.ui.connection
 import org.pingless.android.ui.install
 import org.pingless.android.ui.join
 import org.pingless.android.ui.stored
+import org.pingless.android.ui.syntheticStudy
 import org.robolectric.Shadows.shadowOf
 import kotlin.test.assertEquals
 
 /** When records that a running writer holds reach the store. */
 internal class CommitsTest : ScreenTest() {
-    @get:Rule val study = MockStudy()
+    @get:Rule val study = syntheticStudy()
     private val writer by lazy { app.records.newWriter(WIFI, networkKey = null) }
 
     private fun submit() = writer.submit(connection(install("Mail"), 20))
@@ -50,7 +50,7 @@ internal class CommitsTest : ScreenTest() {
         see("In this upload", "1 record")
         submit()
         runBlocking { app.participation.uploadIfDue() }
-        assertEquals(2, study.batches.sumOf { it.record_count })
+        assertEquals(2, study.stored.sumOf { it.record_count })
         submit()
         runBlocking { app.participation.leave() }
         writer.close()

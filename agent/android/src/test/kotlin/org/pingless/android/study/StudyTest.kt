@@ -13,9 +13,12 @@ import org.pingless.android.phone.TestNetwork
 import org.pingless.android.study.Schedule.Companion.UPLOADS
 import org.pingless.android.tunnel.MeasuringState
 import org.pingless.android.tunnel.StopReason
+import org.pingless.schema.IdentifyNetworkResponse
+import org.pingless.schema.Isp
 import org.pingless.store.AgentException
 import org.pingless.study.Standing
 import org.pingless.study.StudyReason
+import org.pingless.study.TestServer
 import org.pingless.study.ownBytes
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -24,7 +27,7 @@ import kotlin.test.assertNull
 import kotlin.test.assertTrue
 
 internal class StudyTest : PhoneTest() {
-    @get:Rule val server = StubServer()
+    @get:Rule val server = TestServer()
 
     @Test fun `each validated network is named once, from joining until leaving`() = runBlocking {
         phone.startMeasuring()
@@ -32,9 +35,11 @@ internal class StudyTest : PhoneTest() {
         assertNull(phone.scheduled(UPLOADS))
         assertEquals(0, app.records.read { it.ownBytes().unmetered })
 
+        server.network = IdentifyNetworkResponse(Isp(64500, "ISP 1"), "Credit")
         join()
         phone.await("the ISP") { isp() == "ISP 1" }
         assertEquals("Credit", app.network.current.value?.ispAttribution)
+        server.network = IdentifyNetworkResponse(Isp(64501, "ISP 2"))
         phone.network = HOME.copy(signalDbm = -80)
         phone.await("the new signal") { app.network.current.value?.session?.signal_dbm == -80 }
         moveTo(HOME.copy(id = 102, isValidated = false))
@@ -46,7 +51,7 @@ internal class StudyTest : PhoneTest() {
         moveTo(HOME.copy(id = 103))
         app.measuring.pause()
         phone.awaitEnd(MeasuringState.Paused)
-        assertEquals(listOf("GetStudy", "Enrol", "IdentifyNetwork", "IdentifyNetwork", "Leave"), server.calls)
+        assertEquals(listOf("GetStudy", "Enrol", "IdentifyNetwork", "IdentifyNetwork", "Leave"), server.methods)
         assertNull(phone.scheduled(UPLOADS))
         assertEquals(emptyMap(), phone.context.keys.pairs)
     }
@@ -57,15 +62,14 @@ internal class StudyTest : PhoneTest() {
         phone.record()
         assertEquals(NetworkType.UNMETERED, phone.scheduled(UPLOADS)?.constraints?.requiredNetworkType)
         phone.runScheduledUpload()
-        assertEquals(0, server.count("Upload"))
+        assertEquals(0, server.sendings.size)
 
         app.settings.update { it.copy(cellularBytesPerMonth = 1_000_000) }
         phone.await("new constraints") {
-            phone.scheduled(UPLOADS)?.constraints?.requiredNetworkType ==
-                NetworkType.CONNECTED
+            phone.scheduled(UPLOADS)?.constraints?.requiredNetworkType == NetworkType.CONNECTED
         }
         app.participation.uploadIfDue()
-        assertEquals(1, server.count("Upload"))
+        assertEquals(1, server.sendings.size)
         assertEquals(1, app.participation.state.value.membership?.uploadedRecords)
         val spent = app.traffic.traffic.value.ownCellularBytesThisMonth
         assertTrue(spent > 0)
@@ -73,10 +77,10 @@ internal class StudyTest : PhoneTest() {
         phone.record()
         app.settings.update { it.copy(cellularBytesPerMonth = spent + 10) }
         app.participation.uploadIfDue()
-        assertEquals(1, server.count("Upload"))
+        assertEquals(1, server.sendings.size)
 
         app.participation.uploadNow()
-        assertEquals(2, server.count("Upload"))
+        assertEquals(2, server.sendings.size)
         assertTrue(app.traffic.traffic.value.ownCellularBytesThisMonth > spent)
     }
 
@@ -91,7 +95,7 @@ internal class StudyTest : PhoneTest() {
             runBlocking { app.network.current.first { it?.isCellular == true } }
         }
         phone.runScheduledUpload()
-        assertEquals(1, server.count("Upload"))
+        assertEquals(1, server.sendings.size)
         assertEquals(1, app.participation.read { it.nextUpload() }?.waitingRecords)
     }
 
@@ -101,13 +105,13 @@ internal class StudyTest : PhoneTest() {
         phone.connectAnotherVpn()
         app.measuring.onPermissionResult(granted = true)
         phone.awaitEnd(MeasuringState.Stopped(StopReason.ANOTHER_VPN))
-        assertEquals(listOf("GetStudy", "Enrol"), server.calls)
+        assertEquals(listOf("GetStudy", "Enrol"), server.methods)
     }
 
     @Test fun `a changed consent stops the uploads until it is accepted`() = runBlocking {
         join()
         phone.record()
-        server.refusal = GrpcStatus.FAILED_PRECONDITION
+        server.terms = server.terms.copy(consent_version = "v2")
         phone.runScheduledUpload()
         with(app.participation.state.value) {
             assertEquals(Standing.CONSENT_CHANGED, membership?.standing)
@@ -116,7 +120,6 @@ internal class StudyTest : PhoneTest() {
         }
         assertNull(phone.scheduled(UPLOADS))
 
-        server.refusal = null
         app.participation.acceptChangedTerms(app.participation.fetchChangedTerms())
         assertEquals("v2", app.participation.state.value.membership?.consentVersion)
         phone.runScheduledUpload()
@@ -125,7 +128,7 @@ internal class StudyTest : PhoneTest() {
 
     @Test fun `leaving fails while the server is down, and forgetting does not`() = runBlocking {
         join()
-        server.refusal = GrpcStatus.UNAVAILABLE
+        server.refuseWith = GrpcStatus.UNAVAILABLE
         assertEquals(StudyReason.UNAVAILABLE, assertFailsWith<AgentException> { app.participation.leave() }.reason)
         assertNotNull(app.participation.state.value.membership)
         app.participation.forget()

@@ -18,8 +18,8 @@ private const val OVERDUE = "Your study is not getting your records"
 
 /** A volunteer who is never on Wi-Fi. */
 internal class CellularMemberTest : ScreenTest() {
-    @get:Rule val study = MockStudy()
-    private val uploaded get() = study.batches.sumOf { it.record_count }
+    @get:Rule val study = syntheticStudy()
+    private val uploaded get() = study.stored.sumOf { it.record_count }
     private val manager get() = context.getSystemService(NotificationManager::class.java)
     private val notifications get() = shadowOf(manager).allNotifications
 
@@ -41,7 +41,7 @@ internal class CellularMemberTest : ScreenTest() {
     }
 
     @Test fun `joining asks about cellular, and a yes gets the records uploaded`() {
-        openApp(linkIntent(study.link))
+        openApp(linkIntent(study.linkWithoutInvitation))
         tap("Fetch the terms")
         see("5 to 10 MB a month")
         tap("I have read this and agree to take part.")
@@ -104,7 +104,7 @@ internal class CellularMemberTest : ScreenTest() {
         assertAbsent("May uploads use cellular data?")
         tap("Agree and join")
         see(OVERDUE, "No upload has run in the background")
-        study.refusal = GrpcStatus.UNAVAILABLE
+        study.refuseWith = GrpcStatus.UNAVAILABLE
         tap("Upload now")
         see(OVERDUE, "Try again later")
     }

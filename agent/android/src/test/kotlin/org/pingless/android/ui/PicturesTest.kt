@@ -36,7 +36,7 @@ import kotlin.test.assertEquals
 /** Walks through the screens, checks that each can be read, and leaves its picture in build/screenshots. */
 @Config(sdk = [36])
 internal class PicturesTest : ScreenTest() {
-    @get:Rule val study = MockStudy()
+    @get:Rule val study = syntheticStudy()
 
     @Test fun light() = tour("light")
 
@@ -77,7 +77,7 @@ internal class PicturesTest : ScreenTest() {
         tap("Back")
         tap("Study")
         picture("no-study", "You are not in a study")
-        receiveLink(study.link)
+        receiveLink(study.linkWithoutInvitation)
         picture("invitation", "Fetch the terms")
         tap("Fetch the terms")
         picture("consent", "Agree and join", isFromTop = false)

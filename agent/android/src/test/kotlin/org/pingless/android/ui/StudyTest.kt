@@ -22,9 +22,9 @@ import kotlin.test.assertNull
 private const val TICK = "I have read this and agree to take part."
 
 internal class StudyTest : ScreenTest() {
-    @get:Rule val study = MockStudy()
+    @get:Rule val study = syntheticStudy()
 
-    @get:Rule val otherStudy = MockStudy()
+    @get:Rule val otherStudy = syntheticStudy()
     private val membership get() = app.participation.state.value.membership
 
     private fun joinAndMeasure() {
@@ -34,7 +34,7 @@ internal class StudyTest : ScreenTest() {
     }
 
     @Test fun `a link contacts nobody until asked, and joins only after a tick and a yes`() {
-        val intent = linkIntent(study.link)
+        val intent = linkIntent(study.linkWithoutInvitation)
         assertNotNull(Intent(intent).addCategory(Intent.CATEGORY_BROWSABLE).resolveActivity(context.packageManager))
         openApp(intent, isFirstRun = true)
         tap("Agree and start measuring")
@@ -42,7 +42,7 @@ internal class StudyTest : ScreenTest() {
         see("Trial without encryption")
         restoreFromSavedState()
         see("Fetch the terms")
-        assertEquals(emptyList(), study.calls)
+        assertEquals(emptyList(), study.methods)
 
         tap("Fetch the terms")
         see("We measure how long apps wait")
@@ -51,7 +51,7 @@ internal class StudyTest : ScreenTest() {
         tap(TICK)
         rotate()
         see(TICK).assertIsOn()
-        assertEquals(listOf("GetStudy"), study.calls)
+        assertEquals(listOf("GetStudy"), study.methods)
         tap("Agree and join")
         see("Upload now")
         assertEquals("1", study.acceptedVersion)
@@ -68,7 +68,7 @@ internal class StudyTest : ScreenTest() {
         tap("Apps")
         tap("Mail")
         see("Others on your provider")
-        assertEquals(emptyList(), study.calls.filter { it == "GetPublished" })
+        assertEquals(emptyList(), study.methods.filter { it == "GetPublished" })
         tap("Compare")
         see("has not published any figures")
 
@@ -82,18 +82,18 @@ internal class StudyTest : ScreenTest() {
         see("Others’ median", "25 ms")
         see("figures are synthetic")
 
-        study.refusal = GrpcStatus.UNAVAILABLE
+        study.refuseWith = GrpcStatus.UNAVAILABLE
         tap("Compare again")
         see("could not be fetched")
     }
 
     @Test fun `a second link inherits neither the terms nor the tick of the first`() {
-        openApp(linkIntent(study.link))
+        openApp(linkIntent(study.linkWithoutInvitation))
         tap("Fetch the terms")
         tap(TICK)
-        receiveLink(otherStudy.link)
+        receiveLink(otherStudy.linkWithoutInvitation)
         see("Fetch the terms")
-        assertEquals(emptyList(), otherStudy.calls)
+        assertEquals(emptyList(), otherStudy.methods)
         tap("Fetch the terms")
         see(TICK).assertIsOff()
 
@@ -111,7 +111,7 @@ internal class StudyTest : ScreenTest() {
         joinAndMeasure()
         see("no new records until you start measuring")
         assertAbsent("Leave without deleting")
-        study.refusal = GrpcStatus.PERMISSION_DENIED
+        study.refuseWith = GrpcStatus.PERMISSION_DENIED
         tap("Upload now")
         see("You have been withdrawn", "Leave the study to finish")
         assertAbsent("Next upload")
@@ -127,7 +127,7 @@ internal class StudyTest : ScreenTest() {
         tap("Leave without deleting")
         tap("Leave anyway")
         see("You are not in a study")
-        assertFalse("Leave" in otherStudy.calls)
+        assertFalse("Leave" in otherStudy.methods)
     }
 
     @Test fun `a link is found in a pasted message, and anything else is explained`() {
@@ -136,9 +136,9 @@ internal class StudyTest : ScreenTest() {
         type("https://study.example")
         tap("Continue")
         see("This is not a study’s link")
-        type("Please join: <${study.link}>. Thanks!")
+        type("Please join: <${study.linkWithoutInvitation}>. Thanks!")
         tap("Continue")
-        study.after()
+        study.stop()
         tap("Fetch the terms")
         see("Could not fetch the terms", "cannot be reached")
         receiveLink("pingless://join?grpc=${"x".repeat(600_000)}")
@@ -153,7 +153,7 @@ internal class StudyTest : ScreenTest() {
         )
         for ((terms, advice) in obstacles) {
             study.terms = terms
-            receiveLink(study.link)
+            receiveLink(study.linkWithoutInvitation)
             tap("Fetch the terms")
             see("Cannot join", advice)
             see("What Pingless will send")
@@ -182,7 +182,7 @@ internal class StudyTest : ScreenTest() {
         tap("Back")
         tap("Upload now")
         see("Uploaded", "2 records")
-        assertEquals(2, study.batches.sumOf { it.record_count })
+        assertEquals(2, study.stored.sumOf { it.record_count })
         tap("Past uploads")
         see("2 records")
         tap("Back")
@@ -219,22 +219,22 @@ internal class StudyTest : ScreenTest() {
 
     @Test fun `leaving deletes on the server and here, and says so when it could not`() {
         joinAndMeasure()
-        receiveLink(otherStudy.link)
+        receiveLink(otherStudy.linkWithoutInvitation)
         see("already in another study")
         tap("Back")
-        study.refusal = GrpcStatus.UNAVAILABLE
+        study.refuseWith = GrpcStatus.UNAVAILABLE
         tap("Upload now")
         see("Records are waiting", "Try again later")
         tap("Leave the study")
         tap("Leave and delete")
         see("You have not left yet")
         assertEquals(1, stored().size)
-        study.refusal = null
+        study.refuseWith = null
         tap("Leave the study")
         tap("Leave and delete")
         see("You are not in a study")
-        assertEquals("Leave", study.calls.last())
-        assertEquals(emptyList(), stored() + otherStudy.calls)
+        assertEquals("Leave", study.methods.last())
+        assertEquals(emptyList(), stored() + otherStudy.methods)
     }
 
     @Test fun `after a damaged store is erased, the volunteer has the same code and can leave`() {
@@ -250,7 +250,7 @@ internal class StudyTest : ScreenTest() {
         tap("Leave the study")
         tap("Leave and delete")
         see("You are not in a study")
-        assertEquals("Leave", study.calls.last())
+        assertEquals("Leave", study.methods.last())
     }
 
     @Test fun `the withdrawal code can be copied, and is shown again before leaving a dead server`() {
@@ -261,7 +261,7 @@ internal class StudyTest : ScreenTest() {
         tap("Copy code and contact")
         val copied = context.getSystemService(ClipboardManager::class.java).primaryClip!!.getItemAt(0).text
         assertEquals("$code\nteam@study.example", copied)
-        study.after()
+        study.stop()
         tap("Leave the study")
         tap("Leave and delete")
         tap("Leave without deleting")

@@ -13,11 +13,12 @@ import okio.Buffer
 import okio.ByteString
 import okio.GzipSource
 import okio.buffer
+import org.junit.rules.ExternalResource
 import org.pingless.schema.Batch
 import org.pingless.schema.EnrolRequest
 import org.pingless.schema.EnrolResponse
 import org.pingless.schema.Enrolment
-import org.pingless.schema.GetStudyResponse
+import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.IdentifyNetworkResponse
 import org.pingless.schema.LeaveRequest
 import org.pingless.schema.LeaveResponse
@@ -29,28 +30,39 @@ import java.net.InetAddress
 import java.security.KeyFactory
 import java.security.Signature
 import java.security.spec.X509EncodedKeySpec
+import java.util.concurrent.CopyOnWriteArrayList
 
 /** study.proto over real HTTP/2 on loopback, with faults that the real server cannot be made to have on cue. */
-internal class TestServer : Dispatcher() {
+class TestServer(
+    @Volatile var terms: Terms = Terms(name = "Test study", consent_text = "Text", consent_version = "v1"),
+) : ExternalResource() {
     private class Refusal(val status: GrpcStatus, val trailer: Pair<String, Any>? = null) : Exception()
 
     private val http = MockWebServer().apply {
         protocols = listOf(Protocol.H2_PRIOR_KNOWLEDGE)
-        dispatcher = this@TestServer
+        dispatcher = object : Dispatcher() {
+            override fun dispatch(request: RecordedRequest) = respond(request)
+        }
         start(InetAddress.getByName("127.0.0.1"), 0)
     }
     val port = http.port
-    val link = JoinLink.parse("pingless://join?grpc=http://127.0.0.1:$port&web=http://127.0.0.1:1&invite=A+B")
+    val linkWithoutInvitation = "pingless://join?grpc=http://127.0.0.1:$port&web=http://127.0.0.1:1"
+    val link = JoinLink.parse("$linkWithoutInvitation&invite=A+B")
 
-    @Volatile var study = GetStudyResponse(name = "Test study", consent_text = "Text", consent_version = "v1")
     val enrolments = LinkedHashMap<ByteString, Enrolment>()
     val sendings = ArrayList<Upload>()
     private val batches = HashMap<ByteString, MutableList<Batch>>()
-    val stored: List<Batch> get() = batches.values.flatten()
+    val stored: List<Batch> @Synchronized get() = batches.values.flatten()
+    val acceptedVersion: String? @Synchronized get() = enrolments.values.lastOrNull()?.consent_version
     val storedPorts: List<Int> get() = stored.flatMap { it.columns!!.port }
 
     /** The method of each call, and how many came before it on its connection. */
-    val calls = ArrayList<Pair<String, Int>>()
+    val calls = CopyOnWriteArrayList<Pair<String, Int>>()
+    val methods get() = calls.map { it.first }
+
+    @Volatile var onCall: () -> Unit = {}
+
+    @Volatile var published = GetPublishedResponse()
 
     @Volatile var network = IdentifyNetworkResponse()
 
@@ -66,8 +78,9 @@ internal class TestServer : Dispatcher() {
     @Volatile var answerWith: MockResponse? = null
 
     @Synchronized
-    override fun dispatch(request: RecordedRequest): MockResponse {
+    private fun respond(request: RecordedRequest): MockResponse {
         calls.add(request.url.pathSegments.last() to request.exchangeIndex)
+        onCall()
         answerWith?.let { return it }
         val frame = Buffer().write(request.body!!)
         val compressed = frame.readByte().toInt() == 1
@@ -94,6 +107,8 @@ internal class TestServer : Dispatcher() {
 
     fun stop() = http.close()
 
+    override fun after() = stop()
+
     fun ok(answer: Message<*, *>): MockResponse = answer.encode().let {
         grpc().body(Buffer().writeByte(0).writeInt(it.size).write(it)).trailers(headersOf("grpc-status", "0")).build()
     }
@@ -101,13 +116,16 @@ internal class TestServer : Dispatcher() {
     private fun grpc() = MockResponse.Builder().addHeader("content-type", "application/grpc")
 
     private fun answer(method: String, body: ByteString): Message<*, *> = when (method) {
-        "GetStudy" -> study
+        "GetStudy" -> terms
+
+        "GetPublished" -> published.also { check(body.size == 0) }
 
         "IdentifyNetwork" -> network
 
         "Enrol" -> verified(EnrolRequest.ADAPTER.decode(body).enrolment!!, "pingless.v1.enrol").let {
             val enrolment = Enrolment.ADAPTER.decode(it.payload).also(::checkTerms)
-            if (study.invitation_required && enrolment.invitation_code != link.invitationCode) {
+            val needsInvitation = terms.invitation_required && it.public_key !in enrolments
+            if (needsInvitation && enrolment.invitation_code != link.invitationCode) {
                 throw Refusal(GrpcStatus.INVALID_ARGUMENT, "pingless-refusal" to "invitation")
             }
             enrolments[it.public_key] = enrolment
@@ -124,8 +142,8 @@ internal class TestServer : Dispatcher() {
     }
 
     private fun checkTerms(enrolment: Enrolment) {
-        if (study.ended) throw Refusal(GrpcStatus.OUT_OF_RANGE)
-        if (enrolment.consent_version != study.consent_version) throw Refusal(GrpcStatus.FAILED_PRECONDITION)
+        if (terms.ended) throw Refusal(GrpcStatus.OUT_OF_RANGE)
+        if (enrolment.consent_version != terms.consent_version) throw Refusal(GrpcStatus.FAILED_PRECONDITION)
     }
 
     private fun upload(signed: Signed): UploadResponse {
