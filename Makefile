@@ -4,7 +4,7 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .SILENT:
-.PHONY: build demo apk dist test test-platforms bench notebooks extras screenshots fuzz format release-schema clean basics \
+.PHONY: build demo apk dist test test-platforms bench notebooks extras screenshots fuzz format release-schema fields-page clean basics \
 	debian
 
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
@@ -117,8 +117,13 @@ format: basics build/tools/jdk build/tools/lint
 	build/tools/lint/bin/buf format --write schema
 	$(GRADLE) ktlintFormat
 
+## Rewrites the manual's tables of fields from schema/fields.toml.
+fields-page: basics
+	tools/venv.sh demo
+	python tools/write_fields_page.py docs/reference/fields.md
+
 ## Records the schema as released, once it has been shown to break nothing.
-release-schema: build/tools/lint
+release-schema: build/tools/lint fields-page
 	build/tools/lint/bin/buf breaking schema --against schema/released.binpb
 	build/tools/lint/bin/buf build schema --exclude-source-info --output schema/released.binpb
 

@@ -1,11 +1,8 @@
 -- What the dashboards and SQL Lab read, beside the breakdowns' views. A later release may add columns at the end.
 
+-- The server fills in the columns, from schema/fields.toml.
 CREATE OR REPLACE VIEW dashboards.attempts AS
-SELECT time, rtt_ms, m.device_id, flags, kind, outcome, m.network, m.radio, app, domain,
-    coalesce(host.shown_as, hosting) AS hosting, coalesce(by_number.shown_as, by_name.shown_as, m.isp) AS isp, m.country,
-    app_version, alpn, ip, ip_version, clock_checked, tls_resumed, port, owner_kind, domain_source, timing, dns_type,
-    resolver_scope, tls_version, m.session_id, wait_ms, tls_first_byte_ms, tls_handshake_ms, quic_version, hosting_asn,
-    resolver, source, s.asn, signal_dbm, roaming, metered, utc_offset_min, private_dns
+SELECT {attempt_columns}
 FROM measurements AS m
 JOIN devices ON id = m.device_id
 LEFT JOIN sessions AS s ON (s.device_id, s.session_id) = (m.device_id, m.session_id)

@@ -1,4 +1,4 @@
-"""Generates the package `pingless.v1` from schema/ whenever the server is built or installed."""
+"""Generates the package `pingless.v1` from schema/, and copies fields.toml into it, whenever the server is built."""
 
 import shutil
 import sys
@@ -34,4 +34,5 @@ def generate(schema: Path, source: Path) -> None:
         package = source / "pingless/v1"
         shutil.rmtree(package, ignore_errors=True)
         shutil.copytree(Path(scratch, "pingless/v1"), package)
+    shutil.copyfile(schema / "fields.toml", package / "fields.toml")
     (package / "__init__.py").write_text('"""Generated from schema/pingless/v1."""\n')

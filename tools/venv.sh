@@ -55,7 +55,7 @@ if [[ ! -f $venv/.$1 ]]; then
   touch "$venv/.demo" "$venv/.$1"
 fi
 
-server=$(cat server/pyproject.toml server/hatch_build.py schema/pingless/v1/*.proto | sha256sum)
+server=$(cat server/pyproject.toml server/hatch_build.py schema/fields.toml schema/pingless/v1/*.proto | sha256sum)
 if [[ $(cat "$venv/.server" 2>/dev/null) != "$server" || ! -f server/src/pingless/v1/__init__.py ]]; then
   uv pip install --quiet --python "$venv" --no-deps --no-build-isolation --reinstall --editable server
   echo "$server" >"$venv/.server"

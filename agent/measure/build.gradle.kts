@@ -7,4 +7,5 @@ dependencies {
     testRuntimeOnly(libs.slf4j.nop)
 }
 
+apply(from = rootProject.file("gradle/fields.gradle.kts"))
 apply(from = rootProject.file("gradle/fuzz.gradle.kts"))

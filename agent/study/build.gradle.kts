@@ -18,3 +18,5 @@ dependencies {
     // The driver brings this at run time. A test needs its hook for counting SQLite's steps.
     testCompileOnly(libs.sqlite.jdbc)
 }
+
+apply(from = rootProject.file("gradle/fields.gradle.kts"))

@@ -99,7 +99,8 @@ def test_only_the_networks_failures_count(study_of):
     assert counts == [14, 3, 2, 9, 3, 2]
     assert (row["rate"], row["device_rate"], row["failed_timeout"]) == (3 / 9, 3 / 16, 1)
     assert np.isnan(row["low"])
-    assert only_row(analysis.latency(study, counts=True))["failures"] == row["failed"] + row["interrupted"]
+    summarised = only_row(analysis.latency(study, counts=True))
+    assert (summarised["failures"], summarised["interrupted"]) == (3, 2)
 
 
 def test_an_isp_is_not_blamed_for_its_users_apps_radio_or_wifi(db, study_of):

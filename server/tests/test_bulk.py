@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from ipaddress import ip_address
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -18,13 +17,12 @@ NOON = datetime(2025, 6, 1, 12, tzinfo=UTC)
     ("name", "given", "stored"),
     [
         ("time", np.array(["2025-06-01T12:00"] * 2, "datetime64[s]"), [NOON] * 2),
-        ("time", pd.Series(pd.to_datetime(["2025-06-01T14:00:00.000000001+02:00"] * 2)), [NOON] * 2),
-        ("rtt_ms", np.array([1.5, np.nan]), [1.5, None]),
+        ("time", pa.array([int(NOON.timestamp()) * 10**9 + 1] * 2, pa.timestamp("ns", "+02:00")), [NOON] * 2),
         ("rtt_ms", pa.array([1.5, float("nan")]), [1.5, None]),
         ("port", np.array([443, np.nan]), [443, None]),
         ("hosting_asn", np.array([1, 2**32 - 1], np.uint32), [1, 2**32 - 1]),
-        ("kind", pd.Series(["dns", None], dtype="category"), ["dns", None]),
-        ("app", pd.Series(["é\t\\N\n", None]), ["é\t\\N\n", None]),
+        ("kind", pa.array(["dns", None]).dictionary_encode(), ["dns", None]),
+        ("app", ["é\t\\N\n", None], ["é\t\\N\n", None]),
         ("app", pa.chunked_array([["a"], ["b"]]), ["a", "b"]),
         ("app", [None, None], [None, None]),
         ("ip", ["192.0.2.1", None], [ip_address("192.0.2.1"), None]),
@@ -33,8 +31,8 @@ NOON = datetime(2025, 6, 1, 12, tzinfo=UTC)
         ("tls_resumed", [True, None], [True, None]),
     ],
 )
-def test_a_column_is_stored_whatever_holds_it(db, name, given, stored):
-    assert write_measurements(db, {"time": [NOON] * 2, "device_id": [1, 2], name: given}) == 2
+def test_a_column_is_stored_whatever_arrow_type_holds_it(db, name, given, stored):
+    assert write_measurements(db, pa.table({"time": [NOON] * 2, "device_id": [1, 2], name: given})) == 2
     assert [row[name] for row in db.execute("SELECT * FROM measurements ORDER BY device_id")] == stored
 
 

@@ -82,7 +82,8 @@ def test_a_load_does_not_bring_back_a_device_that_left_before_it_or_as_it_ended(
 
 
 def test_the_ethics_page_explains_every_column_that_a_volunteer_fills(db):
-    page = (Path(__file__).parents[2] / "docs/reference/ethics.md").read_text()
+    reference = Path(__file__).parents[2] / "docs/reference"
+    page = (reference / "ethics.md").read_text() + (reference / "fields.md").read_text()
     columns = db.execute(
         "SELECT attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attrelid = ANY(%s::regclass[])",
         [["devices", "enrolments", "batches", "sessions", "coverage", "measurements"]],

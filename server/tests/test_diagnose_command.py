@@ -3,6 +3,7 @@ import io
 import json
 from datetime import date
 
+import pyarrow as pa
 import pytest
 from bench.server.plain_studies import Delay, plain_study
 from commands import fail, succeed
@@ -20,7 +21,8 @@ def store(db, rows):
         [int(rows.device.max())],
     )
     ids = {int(device["name"]): device["id"] for device in added}
-    write_measurements(db, rows.assign(device_id=rows.device.map(ids)).drop(columns="device").to_dict("series"))
+    numbered = rows.assign(device_id=rows.device.map(ids)).drop(columns="device")
+    write_measurements(db, pa.Table.from_pandas(numbered, preserve_index=False))
 
 
 def test_a_simulation_is_diagnosed_alike_from_the_database_and_a_snapshot(db, url, tmp_path):

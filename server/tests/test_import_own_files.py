@@ -3,9 +3,9 @@
 import json
 import random
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
+from cases import CASES
 from phones import NOW_S, Phone, make_batch
 from traces import tables_with
 
@@ -18,7 +18,9 @@ from pingless.storage.database import Database
 from pingless.v1 import record_pb2 as record
 
 # The app's own test holds its writer to the same file.
-HEADER, *ROWS = (Path(__file__).parent / "app_export/export.csv").read_text().splitlines()
+HEADER, *ROWS = (CASES / "app-export.csv").read_text().splitlines()
+# The first release's file ended with `flags`.
+OLD_HEADER, *OLD_ROWS = (line.rsplit(",", HEADER.partition(",flags")[2].count(","))[0] for line in (HEADER, *ROWS))
 CONNECT = {
     "time": "2027-01-15T08:00:00.123Z",
     "kind": "tcp",
@@ -85,28 +87,28 @@ def test_the_apps_file_is_stored_as_its_upload_would_be(load, db, url):
         ("mail", "1.2", None, None, None, 4, 20, 0, "local"),
     ]
     assert stored(db, "isp, tls_first_byte_ms, tls_handshake_ms")[0] == ('Télé, "Nord"', 21.5, 25)
-    assert db.execute("SELECT asn FROM sessions").fetchall() == [{"asn": 64500}]
+    assert db.execute("SELECT asn, signal_dbm FROM sessions").fetchall() == [{"asn": 64500, "signal_dbm": -90}]
     assert tables_with(url, "private.example", "typo.example", "printer", "192.168.") == set()
 
 
 def test_the_first_releases_file_keeps_its_names_and_says_so(load, db):
-    header, *rows = (line.rsplit(",", 3)[0] for line in (HEADER, *ROWS))
-    assert "does not say which apps are browsers" in load(exported(rows, header), "old.csv").notes[1]
+    assert "does not say which apps are browsers" in load(exported(OLD_ROWS, OLD_HEADER), "old.csv").notes[1]
     assert stored(db, "domain")[0] == ("api.example.com",)
-    load(exported(rows, header), "old.csv", layout=Layout(constants={"owner_kind": "browser"}))
+    load(exported(OLD_ROWS, OLD_HEADER), "old.csv", layout=Layout(constants={"owner_kind": "browser"}))
     assert stored(db, "domain") == [(None,)] * 7
 
 
 @pytest.mark.parametrize("order", [("old", "new"), ("new", "old"), ("withheld", "new"), ("old", "new", "corrected")])
 def test_one_phones_files_of_two_releases_share_their_rows_and_no_browsers_site(load, db, url, order):
-    header, *rows = (line.rsplit(",", 3)[0] for line in (HEADER, *ROWS))
     layouts = {"withheld": Layout(constants={"owner_kind": "browser"}), "corrected": Layout(missing="?")}
     load(exported(ROWS), "new.csv")
     expected, database = stored(db, "app, domain, ip, port, rtt_ms"), Database(url)
     undo_import(database, list_imports(database)[0].number)
 
     for name in order:
-        load(exported(ROWS) if name == "new" else exported(rows, header), f"{name}.csv", layout=layouts.get(name))
+        load(
+            exported(ROWS) if name == "new" else exported(OLD_ROWS, OLD_HEADER), f"{name}.csv", layout=layouts.get(name)
+        )
     for each in list_imports(database):
         assert (stored(db, "app, domain, ip, port, rtt_ms"), rows_by_device(db)) == (expected, [7])
         undo_import(database, each.number)

@@ -13,11 +13,10 @@ from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch, status_of
 from traces import HOUSEKEEPING
 
-from pingless.record import labels
 from pingless.v1 import record_pb2 as record
 from pingless.v1 import session_pb2 as session
 from pingless.v1 import study_pb2 as pb
-from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
+from pingless.v1.batch_pb2 import App, Batch, Clock, Coverage
 
 
 @pytest.fixture
@@ -75,7 +74,6 @@ def full_batch():
         "tls_handshake_us": 43_250,
         "quic_version": 0xFF00001D,
     }
-    assert set(one) == set(Columns.DESCRIPTOR.fields_by_name)
     return make_batch(
         1,
         columns={name: [value] for name, value in one.items()},
@@ -97,65 +95,40 @@ def test_every_field_is_stored(phone, db):
     assert device["name"] == phone.id.hex()
     of_device = {"device_id": device["id"], "session_id": 7}
     network = {"network": "cellular", "radio": "5g", "isp": "Télécom", "country": "FR"}
-    assert rows(db, "measurements") == [
-        {
-            **of_device,
-            **network,
-            "time": datetime.fromtimestamp(NOW_S, UTC),
-            "clock_checked": False,
-            "kind": "quic",
-            "outcome": "ok",
-            "flags": 2049,
-            "app": "org.example.app",
-            "app_version": "1.2",
-            "owner_kind": "app",
-            "domain": "example.org",
-            "domain_source": "sni",
-            "hosting": None,
-            "hosting_asn": None,
-            "resolver": None,
-            "ip": ip_address("2001:db8::1"),
-            "port": 65535,
-            "ip_version": 6,
-            "rtt_ms": 20.001,
-            "timing": "kernel_receive",
-            "wait_ms": 1020.001,
-            "dns_type": 65,
-            "resolver_scope": "public",
-            "tls_version": "1.3",
-            "tls_resumed": False,
-            "alpn": "h3",
-            "tls_first_byte_ms": 21.5,
-            "tls_handshake_ms": 43.25,
-            "quic_version": 0xFF00001D,
-        }
-    ]
+    (measured,) = rows(db, "measurements")
+    assert {name: value for name, value in measured.items() if value is not None} == {
+        **of_device,
+        **network,
+        "time": datetime.fromtimestamp(NOW_S, UTC),
+        "clock_checked": False,
+        "kind": "quic",
+        "outcome": "ok",
+        "flags": 2049,
+        "app": "org.example.app",
+        "app_version": "1.2",
+        "owner_kind": "app",
+        "domain": "example.org",
+        "domain_source": "sni",
+        "ip": ip_address("2001:db8::1"),
+        "port": 65535,
+        "ip_version": 6,
+        "rtt_ms": 20.001,
+        "timing": "kernel_receive",
+        "wait_ms": 1020.001,
+        "dns_type": 65,
+        "resolver_scope": "public",
+        "tls_version": "1.3",
+        "tls_resumed": False,
+        "alpn": "h3",
+        "tls_first_byte_ms": 21.5,
+        "tls_handshake_ms": 43.25,
+        "quic_version": 0xFF00001D,
+    }
     facts = {"carrier_code": "310260", "signal_dbm": -95, "roaming": False, "metered": True, "utc_offset_min": 0}
     assert rows(db, "sessions") == [{**of_device, **network, **facts, "private_dns": "strict", "asn": 4_200_000_000}]
     assert rows(db, "coverage") == [{**of_device, "start": datetime.fromtimestamp(NOW_S - 50, UTC), "duration_s": 50}]
     (batch,) = rows(db, "batches")
     assert (batch["agent_version"], batch["dropped_records"]) == ("0.1.0", 2**64 - 1)
-
-
-@pytest.mark.parametrize(
-    ("label_of", "enum", "sql_type"),
-    [
-        (labels.KIND, record.Kind, "kind"),
-        (labels.OUTCOME, record.Outcome, "outcome"),
-        (labels.TIMING, record.Timing, "timing"),
-        (labels.OWNER_KIND, record.OwnerKind, "owner_kind"),
-        (labels.DOMAIN_SOURCE, record.DomainSource, "domain_source"),
-        (labels.RESOLVER_SCOPE, record.ResolverScope, "resolver_scope"),
-        (labels.TLS_VERSION, record.TlsVersion, "tls_version"),
-        (labels.NETWORK, session.NetworkType, "network_type"),
-        (labels.RADIO, session.Radio, "radio"),
-        (labels.PRIVATE_DNS, session.PrivateDns, "private_dns"),
-    ],
-)
-def test_the_database_knows_every_value_of_the_schema(db, label_of, enum, sql_type):
-    for name, value in enum.items()[1:]:
-        stored = db.execute(f"SELECT %s::{sql_type} AS label", [label_of[value]]).fetchone()["label"]
-        assert name.endswith("_" + stored.upper().replace(".", "_"))
 
 
 def test_a_batch_sent_again_or_late_adds_nothing(phone, db):

@@ -1,11 +1,10 @@
-"""ISP, hosting, resolver and the privacy rules, from a real server's port to its tables."""
+"""ISP, hosting, resolver and the privacy filter, from a real server's port to its tables."""
 
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
 import psycopg
 import pytest
-from batch_rows import rows_of_upload
 from commands import eventually, serving
 from geoip_files import write_asn, write_country
 from phones import NOW_S, Phone, make_batch
@@ -16,7 +15,6 @@ from pingless.storage import lookup_sources
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App
 from pingless.v1.session_pb2 import NETWORK_TYPE_CELLULAR, NETWORK_TYPE_WIFI, Isp, Session
-from pingless.v1.study_pb2 import Upload
 
 NETWORKS = {
     "127.0.0.0/8": (64499, "The uploader's network"),
@@ -189,61 +187,11 @@ def test_a_query_says_whose_resolver_it_asked(phone, db, session, ip, columns, r
     assert stored(db, "resolver") == [(resolver,)]
 
 
-@pytest.mark.parametrize(
-    "facts",
-    [
-        *({"ip": ip} for ip in ("10.0.0.1", "172.31.0.1", "127.0.0.1", "169.254.0.1", "224.0.0.251", "fd00::1")),
-        *({"ip": ip} for ip in ("::1", "fe80::1", "::ffff:192.168.0.1", "64:ff9b::10.0.0.1")),
-        {"ip": "3fff::1", "flags": record.FLAG_ON_LINK},
-        *({"name": name} for name in ("printer", "NAS.Local.", "fritz.box", "1.0.0.10.in-addr.arpa", "192.0.2.1")),
-        {"name": "nas.lan", **PUBLIC},
-    ],
-    ids=str,
-)
-def test_a_record_that_should_have_stayed_on_the_device_is_not_stored(phone, db, facts):
-    assert phone.upload(one_record(**facts)) == (1, 0, 1)
-    assert stored(db, "ip") == []
-
-
-@pytest.mark.parametrize(
-    ("facts", "kept"),
-    [
-        ({}, "domain alpn ip port hosting"),
-        ({"flags": record.FLAG_ON_LINK}, "domain alpn ip port hosting"),
-        ({"owner": record.OWNER_KIND_BROWSER}, ""),
-        ({"owner": record.OWNER_KIND_UNSPECIFIED}, ""),
-        ({"ip": "100.64.0.1"}, ""),
-        ({"owner": record.OWNER_KIND_SYSTEM_RESOLVER, **PUBLIC}, "ip port hosting"),
-        ({"outcome": record.OUTCOME_NXDOMAIN, **PUBLIC}, "ip port hosting"),
-        ({"ip": "192.168.0.1", **PUBLIC}, "domain alpn"),
-        (LINK, "domain alpn"),
-    ],
-    ids=str,
-)
-def test_what_the_device_should_have_withheld_is_blanked(phone, db, facts, kept):
-    assert phone.upload(one_record(**{"ip": "192.0.2.1", "name": "a.example", "alpn": 2} | facts)) == (1, 1, 0)
-    (row,) = db.execute("SELECT domain, alpn, ip, port, hosting FROM measurements")
-    assert " ".join(name for name, value in row.items() if value) == kept
-
-
-@pytest.mark.parametrize(
-    ("facts", "kept"),
-    [
-        ({"name": "example.org"}, "domain ip port"),
-        ({"name": "a.b.Example.org."}, "domain ip port"),
-        ({"name": "badexample.org"}, ""),
-        ({"name": "example.org.example"}, ""),
-        ({}, ""),
-        ({"name": "other.example", **PUBLIC}, "ip port"),
-    ],
-    ids=str,
-)
-def test_a_list_of_domains_limits_names_and_servers(facts, kept):
-    batch = one_record(ip="192.0.2.1", **facts)
-    rows = rows_of_upload(
-        Upload(batch=batch.SerializeToString()), batch.columns.time_delta_s[0], domains={"example.org"}
-    )
-    assert " ".join(name for name in ("domain", "ip", "port") if rows.measurements[name][0]) == kept
+def test_what_the_device_should_have_withheld_is_neither_stored_nor_looked_up(phone, db):
+    assert phone.upload(one_record(ip="10.0.0.1")) == (1, 0, 1)
+    browsed = one_record(ip="192.0.2.1", name="a.example", owner=record.OWNER_KIND_BROWSER, number=2, alpn=2)
+    assert phone.upload(browsed) == (2, 1, 0)
+    assert stored(db, "domain, alpn, ip, port, hosting") == [(None,) * 5]
 
 
 def test_a_running_server_follows_its_files_and_records_their_credit(db, url, tmp_path):

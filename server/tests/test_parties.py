@@ -3,10 +3,10 @@
 import json
 import random
 from importlib import metadata
-from pathlib import Path
 
 import psycopg
 import pytest
+from cases import CASES
 from commands import fail, succeed, summary
 from phones import Phone, make_batch
 from psycopg.conninfo import make_conninfo
@@ -18,9 +18,6 @@ from pingless.storage.database import Database
 from pingless.v1.batch_pb2 import App
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 
-# Each line is an app and its domains. The agent's copy of the rule is tested with the same files.
-CASES = Path(__file__).parent / "parties"
-
 
 def party_of(db, app, domain):
     return db.execute("SELECT party_of(%s, %s)", [app, domain]).fetchone()["party_of"]
@@ -28,7 +25,8 @@ def party_of(db, app, domain):
 
 @pytest.mark.parametrize("party", ["first", "third"])
 def test_the_rule(db, party):
-    cases = (CASES / f"{party}.txt").read_text()
+    # Each line is an app and its domains.
+    cases = (CASES / f"parties/{party}.txt").read_text()
     pairs = [(app, domain) for app, *domains in map(str.split, cases.strip().splitlines()) for domain in domains]
     assert [pair for pair in pairs if party_of(db, *pair) != party] == []
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from cases import cases
 from commands import fail, succeed, summary
 from phones import Phone, make_batch
 
@@ -47,7 +48,7 @@ def exact_rank(n):
 
 def expected_figures(attempts, kind="tcp", metric="rtt", include_all=False):
     by_device = defaultdict(list)
-    counts = dict.fromkeys(["failures", *FAILURES, "aborted", "excluded", *EXCLUDING, *MARKING], 0)
+    counts = dict.fromkeys(["failures", *FAILURES, "aborted", "excluded", *EXCLUDING, *MARKING, "interrupted"], 0)
     for attempt in attempts:
         time = attempt[COLUMNS[metric]]
         if time is None and (kind, metric) == ("quic", "first-byte"):
@@ -59,8 +60,9 @@ def expected_figures(attempts, kind="tcp", metric="rtt", include_all=False):
             reasons = set()
         if include_all:
             reasons &= {"excluded_ambiguous"} if time is None else set()
-        counted = [attempt["outcome"], *reasons]
-        if attempt["outcome"] in FAILURES:
+        is_interrupted = attempt["outcome"] in ("timeout", "unreachable") and attempt["flags"] & (4 | 8)
+        counted = ["interrupted" if is_interrupted else attempt["outcome"], *reasons]
+        if counted[0] in FAILURES:
             counted.append("failures")
         if reasons:
             counted.append("excluded")
@@ -215,17 +217,7 @@ def test_uploaded_handshakes_reach_the_table(server, url):
 
 
 def test_a_devices_text_stays_text(server, url):
-    shown_in_csv = {
-        "=1+1": "'=1+1",
-        " @SUM(A1)": "' @SUM(A1)",
-        "-2": "'-2",
-        "a;+1": "a;'+1",
-        "\t=1": "\\t=1",
-        "\x1b[2J\x9b\u202e": "\\x1b[2J\\x9b\\u202e",
-        'two\r\n"lines",': 'two\\r\\n"lines",',
-        "007": "007",
-        "微信'); --": "微信');' --",
-    }
+    shown_in_csv = {case["name"]: case["cell"] for case in cases("spreadsheets")}
     apps = [App(name=name) for name in shown_in_csv]
     Phone(server).enrol().upload(make_batch(len(apps), columns={"app": range(1, len(apps) + 1)}, apps=apps))
     arguments = ("--by", "app", "--database-url", url)

@@ -5,10 +5,9 @@ import json
 import sys
 from collections.abc import Sequence
 
-FORMATS = ("table", "json", "csv")
+from pingless.files.spreadsheets import to_cell
 
-# What starts a formula, with the full-width forms that some spreadsheets accept too.
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+FORMATS = ("table", "json", "csv")
 
 Row = Sequence[object]
 
@@ -30,13 +29,7 @@ def _write_csv(names: Sequence[str], rows: Sequence[Row]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(names)
     for row in rows:
-        writer.writerow([_spreadsheet_text(_text(value)) if isinstance(value, str | bool) else value for value in row])
-
-
-def _spreadsheet_text(text: str) -> str:
-    # A spreadsheet set to split at semicolons ignores quotes that do not begin a cell.
-    parts = visible(text).split(";")
-    return ";".join("'" + part if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts)
+        writer.writerow([to_cell(_text(value)) if isinstance(value, str | bool) else value for value in row])
 
 
 def _write_table(keys: Sequence[str], figures: Sequence[str], rows: Sequence[Row]) -> None:

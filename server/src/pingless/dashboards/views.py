@@ -6,6 +6,8 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
+from pingless.record.columns import MEASUREMENT_COLUMNS, SESSION_COLUMNS
+from pingless.record.fields import FIELDS
 from pingless.rollups.breakdowns import BREAKDOWNS, Breakdown
 from pingless.storage import advisory
 
@@ -13,6 +15,14 @@ DEFINITIONS = Path(__file__).with_name("definitions")
 
 _KEY_TYPES = {"day": "date", "week": "date", "ip_version": "integer", "tls_resumed": "boolean"}
 _FIGURES = "attempts, devices_seen, devices, device_median_ms, low_ms, high_ms, failure_rate"
+# The SQL of each column of the view `attempts`, over the tables that views.sql joins.
+_ATTEMPT_COLUMNS = {
+    **{name: f"m.{name}" for name in MEASUREMENT_COLUMNS},
+    "hosting": "coalesce(host.shown_as, hosting)",
+    "isp": "coalesce(by_number.shown_as, by_name.shown_as, m.isp)",
+    "source": "source",
+    **{name: f"s.{name}" for name in SESSION_COLUMNS if name != "carrier_code"},
+}
 _MEANINGS = {
     "period": "All time, Last 7 days, Last 30 days, or a UTC month such as 2030-06. Always choose one.",
     **dict.fromkeys(("country", "network", "radio"), "A filter: one value, or All. Always choose one."),
@@ -25,8 +35,6 @@ _MEANINGS = {
     "low_ms": "The lower end of its 95% interval, which needs six devices.",
     "high_ms": "The upper end of its 95% interval.",
     "failure_rate": "The mean of each device's share of failed attempts.",
-    "flags": "A bit for each value of Flag in the schema. Some make a time unusable.",
-    "source": "agent, import, atlas (probes) or synthetic (simulated, not measured).",
 }
 
 
@@ -40,12 +48,23 @@ def create_views(connection: psycopg.Connection[Any]) -> None:
         connection.execute((DEFINITIONS / "figures.sql").read_text())
         for name, breakdown in BREAKDOWNS.items():
             connection.execute(_view(name, breakdown))
-        connection.execute((DEFINITIONS / "views.sql").read_text())
+        views = (DEFINITIONS / "views.sql").read_text()
+        connection.execute(views.replace("{attempt_columns}", _attempt_columns(connection)))
         columns = "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'dashboards'"
         for view, column in connection.execute(columns).fetchall():
-            if meaning := _MEANINGS.get(column):
+            meaning = f"{FIELDS[column].meaning}." if view == "attempts" else _MEANINGS.get(column)
+            if meaning:
                 place = sql.Identifier("dashboards", view, column)
                 connection.execute(sql.SQL("COMMENT ON COLUMN {} IS {}").format(place, meaning))
+
+
+def _attempt_columns(connection: psycopg.Connection[Any]) -> str:
+    """PostgreSQL replaces a view only if its columns keep their places, so new fields go after those that it has."""
+    present = connection.execute(
+        "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass('dashboards.attempts') ORDER BY attnum"
+    )
+    names = dict.fromkeys([*(name for (name,) in present), *_ATTEMPT_COLUMNS])
+    return ", ".join(f'{_ATTEMPT_COLUMNS[name]} AS "{name}"' for name in names)
 
 
 def _view(name: str, breakdown: Breakdown) -> str:

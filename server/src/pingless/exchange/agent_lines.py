@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from pingless.exchange.columns import COLUMNS, FLAGS
+from pingless.exchange.columns import COLUMNS
 from pingless.exchange.json_files import JsonFile, Row
 from pingless.exchange.layout import Layout
+from pingless.record.labels import FLAGS
 
 
 class AgentLines(JsonFile):

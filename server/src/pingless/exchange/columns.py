@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pingless.exchange.cells import is_missing
-from pingless.record.columns import CHOICES
-from pingless.v1.record_pb2 import Flag
+from pingless.record.columns import CHOICES, EXPORTED_COLUMNS
+from pingless.record.fields import FIELDS, Field
+from pingless.record.labels import FLAGS
 
 REQUIRED = ("time", "device", "kind", "rtt_ms")
-DURATIONS = ("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms")
+DURATIONS = tuple(name for name, field in FIELDS.items() if field.type == "duration")
 UNKNOWN_RESOLVER = "unknown"
-# The app and the agent write each flag as a word.
-FLAGS = {name.removeprefix("FLAG_").lower(): bit for name, bit in Flag.items() if bit}
 
 _NAME_CHARACTERS = 1000
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)+\.?", re.ASCII)
@@ -100,6 +99,7 @@ def _whole(lowest: int, highest: int) -> Column:
 
 
 def _flags(text: str) -> int | None:
+    """The app and the agent write each flag as a word, and an export has their sum."""
     words = set(re.findall(r"[^\s,;|]+", text.lower()))
     if words and words <= FLAGS.keys():
         return sum(FLAGS[word] for word in words)
@@ -112,7 +112,6 @@ def _flags(text: str) -> int | None:
 
 _FLAG_SUM = _whole(0, 2**31 - 1)
 _NAME = Column(pa.string(), _name, is_name=True)
-_UNSIGNED_32 = _whole(0, 2**32 - 1)
 _TRUTH = _choice(
     dict.fromkeys(("true", "t", "yes", "1"), True) | dict.fromkeys(("false", "f", "no", "0"), False),
     "true or false",
@@ -121,46 +120,30 @@ _TRUTH = _choice(
 # A spreadsheet saves 1.0 as 1, and may save 1.3 as 1,3.
 _TLS_VERSIONS = {f"1{mark}{minor}": f"1.{minor}" for mark in ".," for minor in range(4)} | {"1": "1.0"}
 
-# In the order of an export. Times and durations have readers of their own, which look at the whole file.
-COLUMNS: dict[str, Column | None] = {
-    "time": None,
-    "device": _NAME,
-    "kind": _label("tcp", "dns", "quic", "ping"),
-    "app": _NAME,
+# The columns that are not simply read by their type: other programs spell them in other ways, or have wider ranges.
+_SPECIAL = {
     "domain": Column(pa.string(), _domain, is_name=True),
     "ip": Column(pa.binary(), _address),
-    "port": _whole(0, 65535),
-    "hosting": _NAME,
-    "network": _label("wifi", "cellular", "ethernet", "other", wlan="wifi", mobile="cellular"),
-    "radio": _label("2g", "3g", "4g", "5g", gprs="2g", edge="2g", umts="3g", hspa="3g", lte="4g", nr="5g"),
-    "isp": _NAME,
+    "network": _label(*CHOICES["network"], wlan="wifi", mobile="cellular"),
+    "radio": _label(*CHOICES["radio"], gprs="2g", edge="2g", umts="3g", hspa="3g", lte="4g", nr="5g"),
     "country": Column(pa.string(), _country),
-    "outcome": _label(*CHOICES["outcome"]),
-    "rtt_ms": None,
-    "resolver": _label("isp", "public", "local", UNKNOWN_RESOLVER),
+    "resolver": _label(*CHOICES["resolver"], UNKNOWN_RESOLVER),
     "source": Column(pa.string(), _source),
     "flags": Column(pa.int64(), _flags),
-    "timing": _label("kernel_tcp", "kernel_receive", "event_loop"),
-    "clock_checked": _TRUTH,
-    "wait_ms": None,
-    "app_version": _NAME,
-    "owner_kind": _label("app", "browser", "system_resolver"),
-    "domain_source": _label("question", "sni", "own_dns", "shared_dns", "unverified_sni"),
     "ip_version": _choice({"4": 4, "6": 6, "4.0": 4, "6.0": 6, "ipv4": 4, "ipv6": 6}, "4 or 6", pa.int64()),
-    "hosting_asn": _UNSIGNED_32,
-    "dns_type": _whole(0, 65535),
-    "resolver_scope": _label("link", "private", "public"),
     "tls_version": _choice(_TLS_VERSIONS, "a version from 1.0 to 1.3", pa.string()),
-    "tls_resumed": _TRUTH,
-    "alpn": _NAME,
-    "tls_first_byte_ms": None,
-    "tls_handshake_ms": None,
-    "quic_version": _UNSIGNED_32,
-    "asn": _UNSIGNED_32,
-    "carrier_code": _NAME,
     "signal_dbm": _whole(-200, 200),
-    "roaming": _TRUTH,
-    "metered": _TRUTH,
     "utc_offset_min": _whole(-1440, 1440),
-    "private_dns": _label("off", "opportunistic", "strict"),
 }
+
+
+def _by_type(field: Field) -> Column | None:
+    if field.type in ("time", "duration"):
+        return None
+    if field.type == "enum":
+        return _label(*field.labels)
+    return {"text": _NAME, "boolean": _TRUTH}.get(field.type) or _whole(*field.range)
+
+
+# Times and durations have None, since their readers look at the whole file.
+COLUMNS = {name: _SPECIAL.get(name) or _by_type(FIELDS[name]) for name in EXPORTED_COLUMNS}

@@ -10,14 +10,11 @@ from pingless.exchange.cells import Columns, coded, plain
 from pingless.exchange.columns import UNKNOWN_RESOLVER
 from pingless.ingest import networks
 from pingless.ingest.columns import Numbers
-from pingless.record import labels
-from pingless.record.rows import SessionRow
+from pingless.record.labels import LABELS
 
 _IPV4_BYTES = 4
-_SESSIONS = [
-    SessionRow._make([None] * len(SessionRow._fields))._replace(network=labels.NETWORK.get(number))
-    for number in range(1, max(labels.NETWORK) + 1)
-]
+# One session for each kind of network, so that a network's number refers to its session.
+_SESSIONS = [{"network": network} for network in LABELS["network"].values()]
 
 Hosting = Callable[[bytes], tuple[int | None, str | None]]
 
@@ -46,9 +43,9 @@ def resolvers(given: Columns) -> pa.Array:
     if "resolver_scope" in given:
         zeros = np.zeros(count, np.int64)
         records = {
-            "kind": numbers_of(given["kind"], labels.KIND),
-            "resolver_scope": numbers_of(given["resolver_scope"], labels.RESOLVER_SCOPE),
-            "session": numbers_of(given["network"], labels.NETWORK) if "network" in given else zeros,
+            "kind": numbers_of(given["kind"], LABELS["kind"]),
+            "resolver_scope": numbers_of(given["resolver_scope"], LABELS["resolver_scope"]),
+            "session": numbers_of(given["network"], LABELS["network"]) if "network" in given else zeros,
         }
         own, theirs = (plain(given[n]).fill_null(0).to_numpy() if n in given else zeros for n in ("asn", "hosting_asn"))
         found = networks.resolvers(records, _SESSIONS, own, theirs)

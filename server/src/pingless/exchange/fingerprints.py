@@ -19,8 +19,9 @@ Hashes = NDArray[np.uint64]
 # which two files may disagree about one attempt.
 _ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "domain", "ip", "port", "dns_type")
 # A file of the app or the agent has exact times, so its attempts are told apart without their destination. That matters
-# because the privacy filter may withhold the destination in one file and keep it in another.
-_OWN_ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app", "dns_type")
+# because the privacy filter may withhold the destination in one file and keep it in another. `dns_type` is left out
+# too, since the first release's CSV lacks it.
+_OWN_ATTEMPT = ("time", "kind", "outcome", "rtt_ms", "app")
 
 
 class Hashed(NamedTuple):

@@ -15,7 +15,7 @@ from pingless.exchange.fingerprints import Hashes, hash_rows
 from pingless.exchange.pending_erasure import PendingErasure
 from pingless.exchange.stored_rows import DeviceDays, Period, device_days
 from pingless.geoip import Lookup
-from pingless.record.columns import SESSION_COLUMNS
+from pingless.record.columns import SESSION_COLUMNS, TABLES
 from pingless.storage.bulk import write_measurements
 
 _REMEMBERED_ADDRESSES = 1 << 16
@@ -50,7 +50,7 @@ class Loader:
         if (period := (min(times), max(times))) != self.period:
             self.period = period
             self._erasure.note(period)
-        write_measurements(self._connection, stored)
+        write_measurements(self._connection, pa.table(stored))
 
         self._unnoted.append((device_days(columns["device_id"], given["time"]), attempts))
         if sum(len(keys) for keys, _ in self._unnoted) >= _UNNOTED_ROWS:
@@ -113,9 +113,7 @@ class Loader:
 
     def _sessions(self, given: Columns, device_ids: pa.Array) -> pa.Array:
         """Stores the rows' sessions and returns their ids. An id hashes the session's facts, so files agree on it."""
-        facts = {
-            name: given[name] for name in (*SESSION_COLUMNS, "network", "radio", "isp", "country") if name in given
-        }
+        facts = {name: given[name] for name in TABLES["sessions"] if name in given}
         numbers = (hash_rows(facts) >> np.uint64(1)).astype(np.int64)
         _, firsts = np.unique(numbers ^ device_ids.to_numpy(), return_index=True)
         table = {name: cells.take(firsts).dictionary_decode() for name, cells in facts.items()}

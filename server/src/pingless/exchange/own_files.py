@@ -14,13 +14,11 @@ from pingless.exchange.cells import Columns, coded, is_known, plain
 from pingless.exchange.derived import ip_versions, labels_of, numbers_of
 from pingless.exchange.fingerprints import hash_attempts, hash_own_attempts
 from pingless.exchange.stored_rows import days_of
-from pingless.ingest.privacy import withhold
-from pingless.record import labels
+from pingless.ingest.privacy import judge
+from pingless.record.fields import FIELDS
+from pingless.record.labels import LABELS
 from pingless.v1.batch_pb2 import App, Batch
-from pingless.v1.record_pb2 import FLAG_NO_ROUTE, OWNER_KIND_APP
-
-# The filter's name for each column that it may blank.
-_WITHHELD = {"domain": "domain", "domain_source": "domain_source", "alpn": "alpn", "ip": "address", "port": "port"}
+from pingless.v1.record_pb2 import OWNER_KIND_APP
 
 
 class PrivacyFilter:
@@ -33,28 +31,27 @@ class PrivacyFilter:
     def apply(self, given: Columns) -> Columns:
         count = len(given["time"])
         nothing = coded(pa.nulls(count, pa.string()))
-        columns = dict.fromkeys((*_WITHHELD, "app", "owner_kind", "resolver_scope", "flags"), nothing) | given
+        columns = dict.fromkeys(("domain", "ip", "app", "owner_kind", "resolver_scope", "flags"), nothing) | given
         addresses = [packed if packed and any(packed) else b"" for packed in columns["ip"].dictionary.to_pylist()]
-        owners = numbers_of(columns["owner_kind"], labels.OWNER_KIND)
+        owners = numbers_of(columns["owner_kind"], LABELS["owner_kind"])
         # The first release's files do not say which apps are browsers.
         is_presumed = (owners == 0) & is_known(columns["app"])
         records = {
-            "kind": numbers_of(columns["kind"], labels.KIND),
-            "outcome": numbers_of(columns["outcome"], labels.OUTCOME),
-            "resolver_scope": numbers_of(columns["resolver_scope"], labels.RESOLVER_SCOPE),
+            **{name: numbers_of(columns[name], LABELS[name]) for name in ("kind", "outcome", "resolver_scope")},
             "flags": columns["flags"].dictionary_decode().cast(pa.int64()).fill_null(0).to_numpy(),
             "app": ((owners == OWNER_KIND_APP) | is_presumed).astype(np.int64),
-            **{field: columns[name].indices.to_numpy().astype(np.int64) + 1 for name, field in _WITHHELD.items()},
+            **{FIELDS[name].wire: columns[name].indices.to_numpy().astype(np.int64) + 1 for name in ("domain", "ip")},
         }
         names = [name or "" for name in columns["domain"].dictionary.to_pylist()]
-        stays = withhold(records, Batch(strings=names, apps=[App(kind=OWNER_KIND_APP)]), addresses, ())
-        stays |= records["flags"] & FLAG_NO_ROUTE != 0
+        stays, shows = judge(records, Batch(strings=names, apps=[App(kind=OWNER_KIND_APP)]), addresses, ())
 
-        shown = given | {"resolver_scope": labels_of(records["resolver_scope"], labels.RESOLVER_SCOPE)}
+        shown = given | {"resolver_scope": labels_of(records["resolver_scope"], LABELS["resolver_scope"])}
         if "ip" in given:
             shown.setdefault("ip_version", coded(ip_versions(given["ip"])))
-        for name in given.keys() & _WITHHELD:
-            shown[name] = coded(pc.if_else(records[_WITHHELD[name]] != 0, given[name].dictionary_decode(), None))
+        for name, cells in given.items():
+            if (is_shown := shows.get(FIELDS[name].privacy)) is not None:
+                kept = pc.if_else(is_shown, plain(cells), None)
+                shown[name] = coded(kept) if pa.types.is_dictionary(cells.type) else kept
         self._left_out += int(stays.sum())
         self._may_have_browsers |= bool((is_presumed & ~stays).any())
         return {name: cells.filter(~stays) for name, cells in shown.items()}

@@ -1,7 +1,8 @@
 """Writes a name into a CSV cell so that a spreadsheet shows it as text, and reads it back unchanged.
 
 An apostrophe goes before whatever could start a formula. It also marks a name that reading would otherwise tidy. A
-control character is written as its number, such as \\u{1b}.
+control character is written as its number, such as \\u{1b}. schema/cases/spreadsheets.toml holds the app to the
+same rule.
 """
 
 import re

@@ -13,11 +13,13 @@ Texts = tuple[Numbers, Iterable[str | None]]
 
 
 def labelled(values: Numbers, label_of: Mapping[int, str]) -> Texts:
+    """An enum's numbers as references to its labels. A number that has no label becomes unknown."""
     highest = max(label_of)
     return values * ((values > 0) & (values <= highest)), map(label_of.get, range(1, highest + 1))
 
 
 def texts(columns: Mapping[str, Texts]) -> dict[str, pa.Array]:
+    """Resolves the references of all these columns with one call into Arrow."""
     entries: list[str | None] = []
     wanted = []
     for references, table in columns.values():

@@ -4,8 +4,8 @@ A batch whose parts do not fit together is refused whole. One that merely holds 
 those records and no more: a batch never changes, so refusing it would block its device for good.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,34 +15,51 @@ from pingless.geoip import Lookup
 from pingless.ingest import limits, networks
 from pingless.ingest.arrays import Texts, labelled, texts
 from pingless.ingest.clocks import Correction, corrections_for, true_times
-from pingless.ingest.columns import TABLE_OF_COLUMN, Mask, Records, holds, number_of, read_records
-from pingless.ingest.privacy import withhold
+from pingless.ingest.columns import (
+    COLUMN_FIELDS,
+    TABLE_OF_COLUMN,
+    TEXT_COLUMNS,
+    Mask,
+    Records,
+    holds,
+    number_of,
+    read_records,
+)
+from pingless.ingest.privacy import judge
 from pingless.ingest.refusal import malformed, over_limit, parse
+from pingless.ingest.sessions import session_row
 from pingless.ingest.wire import has_more_fields
-from pingless.record import labels
 from pingless.record.buffers import binaries, numbers
-from pingless.record.names import TEXT_CHARACTERS
+from pingless.record.fields import Field, Privacy, held_by
+from pingless.record.labels import LABELS
+from pingless.record.names import is_storable
 from pingless.record.rows import BatchRows, CoverageRow, SessionRow
 from pingless.v1.batch_pb2 import Batch
-from pingless.v1.record_pb2 import FLAG_NO_ROUTE
-from pingless.v1.session_pb2 import Session
 from pingless.v1.study_pb2 import Upload
 
-_BIGINT_MAX = 2**63 - 1
 _INTEGER_MAX = 2**31 - 1
-_DURATIONS = ("rtt_us", "wait_beyond_rtt_us", "tls_first_byte_us", "tls_handshake_us")
 _ADDRESS_BYTES = (4, 16)
-_CARRIER_CODE = re.compile("[0-9]{5,6}")
-_COUNTRY = re.compile("[A-Za-z]{2}")
+_FALSE, _TRUE = 1, 2
+
+_APP_FIELDS = held_by("app")
+_APP_TEXTS = [field.name for field in _APP_FIELDS if field.type == "text"]
+_SESSION_TEXTS = [f.name for f in held_by("session") if "measurements" in f.tables and f.type in ("text", "enum")]
+_ENUMS = [field for field in COLUMN_FIELDS if field.type == "enum"]
+_STRINGS = [field for field in COLUMN_FIELDS if field.type == "text"]
+_NUMBERS = [field for field in COLUMN_FIELDS if field.type in ("duration", "boolean", "int16", "int32", "int64")]
+_WITHHOLDABLE = [field for field in COLUMN_FIELDS if field.privacy != Privacy.ALWAYS]
+# A column's own type keeps it below 2^32.
+_HIGHEST = {field.wire: field.range[1] for field in COLUMN_FIELDS if field.range and field.range[1] < 2**32 - 1}
+# Agents count in signed integers, so a negative duration arrives as a huge one.
+_HIGHEST |= {field.wire: _INTEGER_MAX for field in COLUMN_FIELDS if field.type == "duration"}
 
 
 class _TextTables(NamedTuple):
-    """None stands for a text that is impossible, or a kind that is unknown."""
+    """None stands for a text that is impossible, or a label that is unknown."""
 
     strings: list[str | None]
-    app_names: list[str | None]
-    app_versions: list[str | None]
-    owner_kinds: list[str | None]
+    # By the field's name, an entry for each app.
+    apps: dict[str, list[str | None]]
 
 
 def decode_batch(
@@ -58,23 +75,23 @@ def decode_batch(
     records = read_records(batch)
     device_s = records["time_delta_s"].cumsum()
     corrections = corrections_for(batch, upload, device_s, records["clock"], now_s, joined_s)
-    sessions = [session and networks.named(session) for session in map(_session, batch.sessions)]
+    sessions = [session and networks.named(session) for session in map(session_row, batch.sessions)]
     # An address of zeros stands for one that was withheld.
     addresses = [packed if len(packed) in _ADDRESS_BYTES and any(packed) else b"" for packed in batch.addresses]
 
     records["time_s"], has_time = true_times(device_s, records["clock"], corrections)
     records["clock_checked"] = number_of(records["clock"], (clock.checked for clock in corrections[1:]))
-    records["session_id"] = number_of(records["session"], (row.session_id if row else None for row in sessions))
+    records["session_id"] = number_of(records["session"], (row["session_id"] if row else None for row in sessions))
     tables = _text_tables(batch)
     rejected = ~has_time | _impossible(records, batch, tables, sessions)
-    rejected |= withhold(records, batch, addresses, domains)
+    rejected |= _withhold(records, batch, addresses, domains)
     rejected |= _too_wordy(records, tables, sessions)
     if rejected.any():
         kept = np.flatnonzero(~rejected)
         records = {name: values[kept] for name, values in records.items()}
     return BatchRows(
         number=batch.number,
-        agent_version=_text(batch.agent_version),
+        agent_version=_checked([batch.agent_version])[0] or None,
         measurements=_measurements(records, tables, sessions, addresses, lookup),
         sessions=[session for session in sessions if session],
         coverage=_coverage(batch, corrections, [None, *sessions]),
@@ -89,7 +106,7 @@ def parse_batch(upload: Upload) -> Batch:
     if has_more_fields(encoded, most):
         raise over_limit(f"the batch's tables have more than {most} entries in all")
     batch = parse(Batch, encoded)
-    if not 1 <= batch.number <= _BIGINT_MAX:
+    if not 1 <= batch.number <= limits.BIGINT_MAX:
         raise malformed("the batch's number is not between 1 and 2^63 - 1")
     if batch.record_count > limits.RECORDS:
         raise over_limit(f"the batch has more than {limits.RECORDS} records")
@@ -100,17 +117,15 @@ def parse_batch(upload: Upload) -> Batch:
 
 
 def _text_tables(batch: Batch) -> _TextTables:
-    return _TextTables(
-        _checked(batch.strings),
-        _checked([app.name for app in batch.apps]),
-        _checked([app.version for app in batch.apps]),
-        [labels.OWNER_KIND.get(app.kind) for app in batch.apps],
-    )
+    def of_apps(field: Field) -> list[str | None]:
+        values = list(map(attrgetter(field.path), batch.apps))
+        return list(map(LABELS[field.name].get, values)) if field.enum else _checked(values)
+
+    return _TextTables(_checked(batch.strings), {field.name: of_apps(field) for field in _APP_FIELDS})
 
 
 def _checked(table: Iterable[str]) -> list[str | None]:
-    most = TEXT_CHARACTERS
-    return [text if len(text) <= most and "\0" not in text else None for text in table]
+    return [text if is_storable(text) else None for text in table]
 
 
 def _impossible(records: Records, batch: Batch, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> Mask:
@@ -120,15 +135,10 @@ def _impossible(records: Records, batch: Batch, tables: _TextTables, sessions: S
     faults = [
         records["kind"] == 0,
         records["outcome"] == 0,
-        records["flags"] & FLAG_NO_ROUTE != 0,
-        records["port"] > 0xFFFF,
-        records["dns_type"] > 0xFFFF,
         (version != 0) & (version != 4) & (version != 6),
-        # Agents count in signed integers, so this is how a negative duration arrives.
-        *(records[name] > _INTEGER_MAX for name in _DURATIONS),
-        holds(records["domain"], bad_strings),
-        holds(records["alpn"], bad_strings),
-        holds(records["app"], [None in app for app in zip(tables.app_names, tables.app_versions, strict=True)]),
+        *(records[name] > highest for name, highest in _HIGHEST.items()),
+        *(holds(records[name], bad_strings) for name in TEXT_COLUMNS),
+        holds(records["app"], [None in app for app in zip(*map(tables.apps.__getitem__, _APP_TEXTS), strict=True)]),
         holds(records["address"], [len(packed) not in _ADDRESS_BYTES for packed in batch.addresses]),
         holds(records["session"], (session is None for session in sessions)),
     ]
@@ -136,11 +146,18 @@ def _impossible(records: Records, batch: Batch, tables: _TextTables, sessions: S
     return impossible
 
 
+def _withhold(records: Records, batch: Batch, addresses: Sequence[bytes], domains: Collection[str]) -> Mask:
+    """Blanks in `records` what a study may not see, and marks those that should have stayed on the device."""
+    stays, shows = judge(records, batch, addresses, domains)
+    for field in _WITHHOLDABLE:
+        records[field.wire] *= shows[field.privacy]
+    return stays
+
+
 def _too_wordy(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> Mask | bool:
-    """A table holds a text once, but each row that refers to it stores a copy."""
-    isps = [row.isp if row else None for row in sessions]
-    columns = [("domain", tables.strings), ("alpn", tables.strings), ("session", isps)]
-    columns += [("app", tables.app_names), ("app", tables.app_versions)]
+    """Marks the records whose texts are too long together. A batch holds a text once, but each row stores a copy."""
+    columns = [(name, tables.strings) for name in TEXT_COLUMNS] + [("app", tables.apps[name]) for name in _APP_TEXTS]
+    columns.append(("session", [row["isp"] if row else None for row in sessions]))
     # A character takes at most four bytes, and ordinary names are far too short to matter.
     if 4 * sum(max(map(len, filter(None, table)), default=0) for _, table in columns) <= limits.RECORD_TEXT_BYTES:
         return False
@@ -151,44 +168,32 @@ def _too_wordy(records: Records, tables: _TextTables, sessions: Sequence[Session
 
 def _texts(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> dict[str, Texts]:
     return {
-        "kind": labelled(records["kind"], labels.KIND),
-        "outcome": labelled(records["outcome"], labels.OUTCOME),
-        "app": (records["app"], tables.app_names),
-        "app_version": (records["app"], tables.app_versions),
-        "owner_kind": (records["app"], tables.owner_kinds),
-        "domain": (records["domain"], tables.strings),
-        "domain_source": labelled(records["domain_source"], labels.DOMAIN_SOURCE),
-        "timing": labelled(records["timing"], labels.TIMING),
-        "resolver_scope": labelled(records["resolver_scope"], labels.RESOLVER_SCOPE),
-        "tls_version": labelled(records["tls_version"], labels.TLS_VERSION),
-        "alpn": (records["alpn"], tables.strings),
-        **{
-            field: (records["session"], [getattr(row, field, None) for row in sessions])
-            for field in ("network", "radio", "isp", "country")
-        },
+        **{field.name: labelled(records[field.wire], LABELS[field.name]) for field in _ENUMS},
+        **{field.name: (records[field.wire], tables.strings) for field in _STRINGS},
+        **{name: (records["app"], table) for name, table in tables.apps.items()},
+        **{name: (records["session"], [row[name] if row else None for row in sessions]) for name in _SESSION_TEXTS},
     }
 
 
 def _numbers(records: Records) -> dict[str, pa.Array]:
     always = np.ones(len(records["kind"]), np.bool_)
-    beyond_us = records["wait_beyond_rtt_us"]
-    resumed_is = {answer: records["resumption"] == value for value, answer in labels.RESUMED.items()}
     return {
         "time": numbers((records["time_s"] * 1_000_000).view("datetime64[us]"), always),
         "clock_checked": numbers(records["clock_checked"] != 0, always),
         "session_id": numbers(records["session_id"]),
         # Bits from a newer agent are kept. The top one is negative in a protobuf enum, so no flag has it.
         "flags": numbers((records["flags"] & _INTEGER_MAX).astype(np.int32), always),
-        "port": numbers(records["port"].astype(np.int32)),
-        "ip_version": numbers(records["ip_version"].astype(np.int16)),
-        "rtt_ms": numbers(records["rtt_us"] / 1000),
-        "wait_ms": numbers((records["rtt_us"] + beyond_us) / 1000, beyond_us != 0),
-        "dns_type": numbers(records["dns_type"].astype(np.int32)),
-        "tls_resumed": numbers(resumed_is[True], resumed_is[True] | resumed_is[False]),
-        "tls_first_byte_ms": numbers(records["tls_first_byte_us"] / 1000),
-        "tls_handshake_ms": numbers(records["tls_handshake_us"] / 1000),
-        "quic_version": numbers(records["quic_version"]),
+        **{field.name: _number(field, records) for field in _NUMBERS},
     }
+
+
+def _number(field: Field, records: Records) -> pa.Array:
+    values = records[field.wire]
+    if field.type == "boolean":
+        return numbers(values == _TRUE, (values == _TRUE) | (values == _FALSE))
+    if field.beyond:
+        return numbers((records[field.beyond] + values) / 1000, values != 0)
+    return numbers(values / 1000 if field.type == "duration" else values.astype(field.type, copy=False))
 
 
 def _measurements(
@@ -198,7 +203,7 @@ def _measurements(
     addresses: Sequence[bytes],
     lookup: Lookup | None,
 ) -> dict[str, pa.Array]:
-    own_asn = number_of(records["session"], (row.asn if row else None for row in sessions))
+    own_asn = number_of(records["session"], (row["asn"] if row else None for row in sessions))
     hosting = networks.hosting(records, addresses, own_asn, lookup)
     resolver = labelled(networks.resolvers(records, sessions, own_asn, hosting.asn), networks.RESOLVER)
     ips = binaries([b"", *addresses])
@@ -210,29 +215,6 @@ def _measurements(
     }
 
 
-def _session(session: Session) -> SessionRow | None:
-    """An impossible fact about a network becomes unknown, since the times measured on it are still good."""
-    isp = session.isp
-    if not 1 <= session.id <= _BIGINT_MAX:
-        return None
-    has_signal = session.HasField("signal_dbm") and -200 <= session.signal_dbm <= 0
-    has_offset = session.HasField("utc_offset_min") and abs(session.utc_offset_min) <= 18 * 60
-    return SessionRow(
-        session_id=session.id,
-        network=labels.NETWORK.get(session.network),
-        radio=labels.RADIO.get(session.radio),
-        carrier_code=session.carrier_code if _CARRIER_CODE.fullmatch(session.carrier_code) else None,
-        signal_dbm=session.signal_dbm if has_signal else None,
-        roaming=session.roaming if session.HasField("roaming") else None,
-        metered=session.metered if session.HasField("metered") else None,
-        utc_offset_min=session.utc_offset_min if has_offset else None,
-        private_dns=labels.PRIVATE_DNS.get(session.private_dns),
-        asn=isp.asn or None,
-        isp=_text(isp.name),
-        country=isp.country.upper() if _COUNTRY.fullmatch(isp.country) else None,
-    )
-
-
 def _coverage(batch: Batch, corrections: list[Correction], sessions: list[SessionRow | None]) -> list[CoverageRow]:
     rows = []
     for stretch in batch.coverage:
@@ -241,9 +223,5 @@ def _coverage(batch: Batch, corrections: list[Correction], sessions: list[Sessio
         correction, session = corrections[stretch.clock], sessions[stretch.session]
         start = correction.apply(stretch.start_s)
         if start and correction.apply(stretch.start_s + stretch.duration_s):
-            rows.append(CoverageRow(session.session_id if session else None, start, stretch.duration_s))
+            rows.append(CoverageRow(session["session_id"] if session else None, start, stretch.duration_s))
     return rows
-
-
-def _text(text: str) -> str | None:
-    return _checked([text])[0] or None

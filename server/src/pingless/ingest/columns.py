@@ -1,4 +1,4 @@
-"""A batch's records as arrays. Whatever is worked out in Python is worked out once for each table entry."""
+"""A batch's records as numpy arrays, so that Python code runs once for each table entry and never for each record."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingless.ingest.refusal import malformed
+from pingless.record.fields import held_by
 from pingless.v1.batch_pb2 import Batch, Columns
 
 Numbers = NDArray[np.int64]
@@ -14,18 +15,16 @@ Mask = NDArray[np.bool_]
 # By the names in the message `Columns`.
 Records = dict[str, Numbers]
 
-TABLE_OF_COLUMN = {
-    "clock": "clocks",
-    "session": "sessions",
-    "app": "apps",
-    "domain": "strings",
-    "alpn": "strings",
-    "address": "addresses",
-}
+# The fields that travel as columns of their own.
+COLUMN_FIELDS = held_by("record")
+TEXT_COLUMNS = [field.wire for field in COLUMN_FIELDS if field.type == "text"]
+# The columns whose entries are references, and the tables of the batch that they refer to.
+TABLE_OF_COLUMN = {"clock": "clocks", "session": "sessions", "app": "apps", "address": "addresses"}
+TABLE_OF_COLUMN |= dict.fromkeys(TEXT_COLUMNS, "strings")
 
 
 def read_records(batch: Batch) -> Records:
-    """Every column at its full length, with references that lead somewhere."""
+    """Reads every column at its full length. Refuses a batch in which one has another length, or a bad reference."""
     count, records = batch.record_count, {}
     for name in Columns.DESCRIPTOR.fields_by_name:
         values = getattr(batch.columns, name)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from pingless.record.columns import MEASUREMENT_COLUMNS
+from pingless.record.fields import FIELDS
 from pingless.record.rows import BatchRows, EnrolmentRow
 
 # With its device's row, and the tombstone that may follow it.
@@ -12,7 +14,8 @@ _COVERAGE_BYTES = 120
 _HOSTING_BYTES = 200
 _RECORD_BYTES = 160
 _USUAL_TEXT_BYTES = 200
-_TEXT_COLUMNS = ("app", "app_version", "domain", "alpn", "isp", "hosting")
+# A country's two letters are part of `_RECORD_BYTES`.
+_TEXT_COLUMNS = [name for name in MEASUREMENT_COLUMNS if FIELDS[name].type == "text" and name != "country"]
 # Long rows leave more of each page empty.
 _WITH_GAPS = 1.4
 # As Python's objects and as JSON.
@@ -29,13 +32,13 @@ def of_batch(rows: BatchRows) -> int:
     records = _RECORD_BYTES * rows.record_count + int(texts * _WITH_GAPS)
     # The name of an ISP or a hosting network is listed once more for each device.
     records += _HOSTING_BYTES * len(rows.measurements["hosting_asn"].unique())
-    sessions = _SESSION_BYTES * len(rows.sessions) + 2 * _of_texts(row.isp for row in rows.sessions)
+    sessions = _SESSION_BYTES * len(rows.sessions) + 2 * _of_texts(row["isp"] for row in rows.sessions)
     return _BATCH_BYTES + _of_texts([rows.agent_version]) + records + sessions + _COVERAGE_BYTES * len(rows.coverage)
 
 
 def of_renaming(rows: BatchRows, records: int) -> int:
     """For earlier records that are written anew, with an ISP that these rows' sessions name."""
-    longest = max((_of_texts([row.isp]) for row in rows.sessions), default=0) if records else 0
+    longest = max((_of_texts([row["isp"]]) for row in rows.sessions), default=0) if records else 0
     return records * (_RECORD_BYTES + _USUAL_TEXT_BYTES + longest)
 
 

@@ -9,6 +9,8 @@ RECORDS = 10_000
 TABLE_ENTRIES = 20_000
 # A record's names together, in UTF-8.
 RECORD_TEXT_BYTES = 1500
+# For a batch's or a session's number.
+BIGINT_MAX = 2**63 - 1
 
 # An agent gives up after 30 s of silence.
 WAITING_S = 25

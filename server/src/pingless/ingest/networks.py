@@ -8,10 +8,11 @@ import numpy as np
 from pingless.geoip import Lookup
 from pingless.geoip.carriers import carrier
 from pingless.ingest.columns import Numbers, Records, holds, number_of
+from pingless.record.fields import FIELDS
 from pingless.record.rows import SessionRow
 from pingless.v1 import record_pb2 as record
 
-RESOLVER: dict[int, str] = {1: "local", 2: "isp", 3: "public"}
+RESOLVER = dict(enumerate(FIELDS["resolver"].labels, 1))
 _LOCAL, _ISP, _PUBLIC = RESOLVER
 
 
@@ -24,14 +25,14 @@ class Hosting(NamedTuple):
 
 
 def named(session: SessionRow) -> SessionRow:
-    """Uses only what the session carries, since the upload may have come over another network."""
-    isp = session.isp or (f"AS{session.asn}" if session.asn else None)
-    if session.network != "cellular" or not session.carrier_code:
-        return session._replace(isp=isp)
-    coded = carrier(session.carrier_code)
+    """Fills in the ISP and country from the session's own facts, as the upload may have come over another network."""
+    isp = session["isp"] or (f"AS{session['asn']}" if session["asn"] else None)
+    if session["network"] != "cellular" or not session["carrier_code"]:
+        return session | {"isp": isp}
+    coded = carrier(session["carrier_code"])
     # A roaming phone's traffic surfaces at home, which the visited network's code does not tell.
-    country = session.country or (None if isp and session.roaming else coded.country)
-    return session._replace(isp=isp or coded.name, country=country)
+    country = session["country"] or (None if isp and session["roaming"] else coded.country)
+    return session | {"isp": isp or coded.name, "country": country}
 
 
 def hosting(records: Records, addresses: Sequence[bytes], own_asn: Numbers, lookup: Lookup | None) -> Hosting:
@@ -62,7 +63,7 @@ def _may_embed_ipv4(packed: bytes) -> bool:
 def resolvers(records: Records, sessions: Sequence[SessionRow | None], own_asn: Numbers, asn: Numbers) -> Numbers:
     """Keys of `RESOLVER`, or 0. In doubt a resolver is not the ISP's, as only that kind is held against an ISP."""
     scope = np.where(records["kind"] == record.KIND_DNS, records["resolver_scope"], 0)
-    on_cellular = holds(records["session"], (bool(session and session.network == "cellular") for session in sessions))
+    on_cellular = holds(records["session"], (row and row["network"] == "cellular" for row in sessions))
     is_public = scope == record.RESOLVER_SCOPE_PUBLIC
     is_inside = (scope == record.RESOLVER_SCOPE_LINK) | (scope == record.RESOLVER_SCOPE_PRIVATE)
     is_isps = (on_cellular & (scope == record.RESOLVER_SCOPE_PRIVATE)) | (is_public & (asn == own_asn) & (asn != 0))

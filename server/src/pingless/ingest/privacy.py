@@ -1,14 +1,17 @@
 """The agent's privacy filter once more, for agents that are older than the study's rules, faulty or altered.
 
-docs/reference/privacy.md states the rules, and PrivacyFilter.kt is the original.
+These rules say which privacy classes are shown, and schema/fields.toml says which fields each class has.
+schema/cases/privacy.toml holds the agent to the same rules.
 """
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pingless.ingest.columns import Mask, Records, holds
 from pingless.record.addresses import is_documentation, is_lan, is_shared, unwrapped
+from pingless.record.fields import Privacy
 from pingless.record.names import TEXT_CHARACTERS
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import Batch
@@ -19,8 +22,15 @@ _LOCAL_SUFFIXES = (
 )  # fmt: skip
 
 
-def withhold(records: Records, batch: Batch, addresses: Sequence[bytes], domains: Collection[str]) -> Mask:
-    """Blanks in `records` what a study may not see, and marks those that should have stayed on the device.
+class Disclosure(NamedTuple):
+    # The records that should have stayed on the device.
+    stays: Mask
+    # For each class that can be withheld, the records whose fields of that class a study may see.
+    shows: dict[Privacy, Mask]
+
+
+def judge(records: Records, batch: Batch, addresses: Sequence[bytes], domains: Collection[str]) -> Disclosure:
+    """Says what a study may see of each record, and corrects a resolver's scope where its address contradicts it.
 
     `addresses` is the batch's table, with an empty entry for any that names no host.
     """
@@ -36,7 +46,8 @@ def withhold(records: Records, batch: Batch, addresses: Sequence[bytes], domains
     on_link = records["flags"] & record.FLAG_ON_LINK != 0
     if on_link.any():
         on_link &= holds(address, [host and not is_documentation(host) for host in hosts])
-    stays: Mask = ((on_lan | on_link) & ~is_dns) | holds(domain, map(_is_local, names))
+    no_route = records["flags"] & record.FLAG_NO_ROUTE != 0
+    stays = no_route | ((on_lan | on_link) & ~is_dns) | holds(domain, map(_is_local, names))
 
     has_address = holds(address, map(bool, hosts))
     is_inside = (scope == record.RESOLVER_SCOPE_LINK) | (scope == record.RESOLVER_SCOPE_PRIVATE)
@@ -45,15 +56,10 @@ def withhold(records: Records, batch: Batch, addresses: Sequence[bytes], domains
 
     is_traceable = holds(records["app"], (app.kind == record.OWNER_KIND_APP for app in batch.apps))
     shows_name = is_traceable & np.where(is_dns, records["outcome"] == record.OUTCOME_OK, ~not_public)
-    records["alpn"] *= shows_name
     if domains:
         shows_name &= holds(domain, (_is_under(name, domains) for name in names))
     shows_address = np.where(is_dns, scope == record.RESOLVER_SCOPE_PUBLIC, shows_name)
-    records["domain"] *= shows_name
-    records["domain_source"] *= shows_name
-    records["address"] *= shows_address & has_address
-    records["port"] *= shows_address
-    return stays
+    return Disclosure(stays, {Privacy.DESTINATION: shows_name, Privacy.ADDRESS: shows_address})
 
 
 def _is_local(name: str) -> bool:

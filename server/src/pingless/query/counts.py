@@ -1,39 +1,33 @@
 """What a summary counts beside its times: outcomes, and what each flag excluded or marked."""
 
-from pingless.v1 import record_pb2 as record
+from pingless.record.labels import FLAGS
 
-# An app that gave up first is no failure of the network.
+# An app that gave up first is no failure of the network. schema/cases/failures.toml holds the agent to the same rule.
 FAILURES = ("refused", "timeout", "unreachable", "nxdomain", "servfail")
+# Nor is silence, if the device may have missed the answer or never sent the question.
+_EXCUSING = FLAGS["network_changed"] | FLAGS["slept"] | FLAGS["no_route"]
+_INTERRUPTED = f"outcome IN ('timeout', 'unreachable') AND flags & {_EXCUSING} <> 0"
 
-EXCLUDING = {
-    "ambiguous": record.FLAG_AMBIGUOUS,
-    "network_changed": record.FLAG_NETWORK_CHANGED,
-    "slept": record.FLAG_SLEPT,
-}
+EXCLUDING = {name: FLAGS[name] for name in ("ambiguous", "network_changed", "slept")}
 
 # No record has this bit. It joins the others in `excluded_by` where a proxy answered the SYN.
 PROXIED = 1 << 30
 EXCLUSIONS = EXCLUDING | {"proxy": PROXIED}
 
-MARKING = {
-    "retransmitted": record.FLAG_RETRANSMITTED,
-    "radio_wake_up": record.FLAG_RADIO_WAKE_UP,
-    "hello_retry": record.FLAG_HELLO_RETRY,
-    "early_data_offered": record.FLAG_EARLY_DATA_OFFERED,
-    "quic_retry": record.FLAG_QUIC_RETRY,
-    "quic_version_negotiation": record.FLAG_QUIC_VERSION_NEGOTIATION,
-}
+_MARKS = "retransmitted radio_wake_up hello_retry early_data_offered quic_retry quic_version_negotiation"
+MARKING = {name: FLAGS[name] for name in _MARKS.split()}
 
 # Each count's SQL, over the rows of `sampling.samples`. None may hold for an attempt that is `ok`, has no flag
-# and is not excluded.
+# and is not excluded. A new count goes last, so that the others keep their places in a CSV.
 CONDITIONS = {
-    "failures": f"outcome IN ({', '.join(map(repr, FAILURES))})",
-    **{outcome: f"outcome = '{outcome}'" for outcome in (*FAILURES, "aborted")},
+    "failures": f"outcome IN ({', '.join(map(repr, FAILURES))}) AND NOT ({_INTERRUPTED})",
+    **{outcome: f"outcome = '{outcome}' AND NOT ({_INTERRUPTED})" for outcome in FAILURES},
+    "aborted": "outcome = 'aborted'",
     "excluded": "excluded_by <> 0",
     **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUDING.items()},
     **{f"marked_{name}": f"flags & {bit} <> 0 AND sample_ms IS NOT NULL" for name, bit in MARKING.items()},
-    # Last, so that the older counts keep their places in a CSV.
     "excluded_proxy": f"excluded_by & {PROXIED} <> 0",
+    "interrupted": _INTERRUPTED,
 }
 
 COUNTS = list(CONDITIONS)

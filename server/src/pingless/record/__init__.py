@@ -1,1 +1,1 @@
-"""What a record is: its fields, their types and labels, and the rules that the agent holds too."""
+"""What a record is: its fields with their types and labels, which come from schema/, and its names and addresses."""

@@ -1,4 +1,4 @@
-"""What an address's own bytes tell. The ranges are the agent's, in AddressScope.kt."""
+"""What an address's own bytes tell. schema/cases/privacy.toml holds the agent to the same ranges."""
 
 from ipaddress import ip_address
 

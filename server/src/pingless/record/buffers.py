@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 
 def numbers(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.Array:
-    """Shares the values' memory. Unless `known` says otherwise, zero is null."""
+    """An Arrow array that shares the values' memory. It is null where `known` is false or, without that, at zeros."""
     validity = np.packbits(values != 0 if known is None else known, bitorder="little")
     content = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
     buffers = [pa.py_buffer(validity), pa.py_buffer(content.view(np.uint8))]
@@ -17,7 +17,7 @@ def numbers(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.
 
 
 def positions(values: NDArray[np.int64]) -> pa.Array:
-    """For `take`."""
+    """Indices for `take`, of which none is null."""
     return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
 
 

@@ -3,48 +3,44 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from pingless.record.fields import FIELDS, columns_of
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
-
-KINDS = ("tcp", "dns", "quic", "ping")
+KINDS = tuple(FIELDS["kind"].labels)
 
 # The values of the closed dimensions, in their natural order.
-CHOICES = {
-    "kind": KINDS,
-    "outcome": ("ok", "refused", "timeout", "unreachable", "aborted", "nxdomain", "servfail"),
-    "network": ("wifi", "cellular", "ethernet", "other"),
-    "radio": ("2g", "3g", "4g", "5g"),
-    "tls_version": ("1.0", "1.1", "1.2", "1.3"),
-    "party": ("first", "third"),
-    "resolver": ("local", "isp", "public"),
-    "source": ("agent", "import", "atlas", "synthetic"),
-}
+CHOICES = {name: tuple(field.labels) for name, field in FIELDS.items() if field.type == "enum"}
+CHOICES["party"] = ("first", "third")
 
-# Arrow's name for each type. All others are text.
+_ARROW_NAMES = {
+    "time": "timestamp",
+    "duration": "double",
+    "boolean": "bool",
+    "int64": "int64",
+    **dict.fromkeys(("int16", "int32", "flags"), "int32"),
+    **dict.fromkeys(("text", "enum", "address"), "string"),
+}
+# Arrow's name for the type of each field, and of the other dimensions and columns that are not text.
 _TYPES = {
+    **{name: _ARROW_NAMES[field.type] for name, field in FIELDS.items()},
     **dict.fromkeys(("day", "week", "month"), "date32"),
-    **dict.fromkeys(("tls_resumed", "roaming", "metered", "hotspot", "weak_wifi", "clock_checked"), "bool"),
-    **dict.fromkeys(("ip_version", "port", "hour", "local_hour", "signal_dbm", "utc_offset_min"), "int32"),
-    **dict.fromkeys(("device_id", "id", "flags", "dns_type", "duration_s"), "int32"),
-    **dict.fromkeys(("quic_version", "hosting_asn", "asn", "session_id"), "int64"),
-    **dict.fromkeys(("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"), "double"),
-    **dict.fromkeys(("time", "start"), "timestamp"),
+    **dict.fromkeys(("hotspot", "weak_wifi"), "bool"),
+    **dict.fromkeys(("hour", "local_hour", "id", "duration_s"), "int32"),
+    "start": "timestamp",
 }
 
-MEASUREMENT_COLUMNS = (
-    *("time", "device_id", "session_id", "kind", "outcome", "flags", "rtt_ms", "wait_ms", "timing", "clock_checked"),
-    *("app", "app_version", "owner_kind", "domain", "domain_source", "ip", "ip_version", "port"),
-    *("hosting", "hosting_asn", "isp", "country", "network", "radio", "dns_type", "resolver", "resolver_scope"),
-    *("tls_version", "tls_resumed", "tls_first_byte_ms", "tls_handshake_ms", "alpn", "quic_version"),
-)
+MEASUREMENT_COLUMNS = columns_of("measurements")
 # What only a session has. An attempt holds its network, radio, ISP and country itself.
-SESSION_COLUMNS = ("carrier_code", "signal_dbm", "roaming", "metered", "utc_offset_min", "private_dns", "asn")
+SESSION_COLUMNS = tuple(name for name in columns_of("sessions") if name not in MEASUREMENT_COLUMNS)
+# The columns of an export, in their order.
+EXPORTED_COLUMNS = tuple(name for name, field in FIELDS.items() if field.exported)
 # What the library reads of each table.
 TABLES = {
     "measurements": MEASUREMENT_COLUMNS,
     "devices": ("id", "source", "name"),
-    "sessions": ("device_id", "session_id", "network", "radio", "isp", "country", *SESSION_COLUMNS),
+    "sessions": columns_of("sessions"),
     "coverage": ("device_id", "session_id", "start", "duration_s"),
 }
 

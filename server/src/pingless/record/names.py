@@ -15,6 +15,11 @@ _brief.maxstring = 80
 quote = _brief.repr
 
 
+def is_storable(text: str) -> bool:
+    """Whether a text that a device sent may be stored. PostgreSQL cannot hold a NUL."""
+    return len(text) <= TEXT_CHARACTERS and "\0" not in text
+
+
 def parse_domain(text: str) -> str:
     """Every domain here covers its subdomains, so a leading `*.` or `.` adds nothing."""
     name = text.strip().lower().removeprefix("*.").removeprefix(".").removesuffix(".")

@@ -1,4 +1,4 @@
-"""What ingest hands to storage. Field names are column names."""
+"""The rows that ingest hands to storage. Their attributes are named as the tables' columns."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,19 +15,8 @@ class EnrolmentRow(NamedTuple):
     withdrawal_code_hash: bytes
 
 
-class SessionRow(NamedTuple):
-    session_id: int
-    network: str | None
-    radio: str | None
-    carrier_code: str | None
-    signal_dbm: int | None
-    roaming: bool | None
-    metered: bool | None
-    utc_offset_min: int | None
-    private_dns: str | None
-    asn: int | None
-    isp: str | None
-    country: str | None
+# The columns of the table `sessions`, all but `device_id`.
+SessionRow = dict[str, Any]
 
 
 class CoverageRow(NamedTuple):
@@ -40,7 +29,7 @@ class CoverageRow(NamedTuple):
 class BatchRows:
     number: int
     agent_version: str | None
-    # Columns of the table `measurements`, all of one length, in any form that the bulk write takes.
+    # Columns of the table `measurements`, as Arrow arrays of one length.
     measurements: dict[str, Any]
     sessions: list[SessionRow]
     coverage: list[CoverageRow]

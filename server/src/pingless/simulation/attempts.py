@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pingless.errors import PinglessError
+from pingless.record.columns import CHOICES
 from pingless.simulation import world
 from pingless.simulation.catalogue import DOMAINS_PER_APP, THIRD_PARTIES, Catalogue
 from pingless.simulation.population import (
@@ -27,9 +28,10 @@ from pingless.v1 import record_pb2 as record
 _BLOCK_ROWS = 100_000
 _DAY_S = 86_400
 
-_KINDS = ("tcp", "dns", "quic")
-_OUTCOMES = ("ok", "refused", "timeout", "unreachable", "aborted", "nxdomain", "servfail")
-_OK, _REFUSED, _TIMEOUT, _UNREACHABLE, _ABORTED, _NXDOMAIN, _SERVFAIL = range(len(_OUTCOMES))
+_OK, _TIMEOUT, _UNREACHABLE, _ABORTED, _NXDOMAIN = map(
+    CHOICES["outcome"].index, ("ok", "timeout", "unreachable", "aborted", "nxdomain")
+)
+# The share of each outcome, in the order of its labels.
 _CONNECTION_OUTCOMES = (0.967, 0.004, 0.011, 0.003, 0.015, 0, 0)
 _QUERY_OUTCOMES = (0.968, 0, 0.008, 0, 0, 0.02, 0.004)
 _VERSIONS = [f"{major}.{minor}.0" for major in range(1, 10) for minor in range(3)]
@@ -101,15 +103,15 @@ class _Block:
             "clock_checked": np.ones(self.size, bool),
             "device_id": (self.device + 1).astype(np.int32),
             "session_id": self.session + 1,
-            "kind": _labels(_KINDS, self.dns + 2 * self.quic),
-            "outcome": _labels(_OUTCOMES, self.outcome),
+            "kind": _labels(CHOICES["kind"], self.dns + 2 * self.quic),
+            "outcome": _labels(CHOICES["outcome"], self.outcome),
             "network": _labels(NETWORKS, self.cellular),
             "radio": _labels(RADIOS, people.radio[self.on], self.cellular),
             "isp": _labels([isp.name for isp in world.ISPS], self.isp),
             "country": _labels([country.code for country in world.COUNTRIES], people.country[self.device]),
             "resolver": _labels(RESOLVERS, self.resolver, self.dns),
             "resolver_scope": _labels(
-                ("link", "private", "public"),
+                CHOICES["resolver_scope"],
                 np.where((self.resolver == ISP) & ~self.cellular, PUBLIC, self.resolver),
                 self.dns,
             ),
@@ -134,11 +136,11 @@ class _Block:
         has_domain = named & (self.outcome != _NXDOMAIN)
         source = np.where(self.dns, 0, np.where(catalogue.is_plain[self.domain] | (self.outcome != _OK), 2, 1))
         return {
-            "owner_kind": _labels(("app", "browser", "system_resolver"), owner),
+            "owner_kind": _labels(CHOICES["owner_kind"], owner),
             "app": _labels(catalogue.apps, self.app, named),
             "app_version": _labels(_VERSIONS, self.app % 9 * 3 + release, named),
             "domain": _labels(catalogue.domains, self.domain, has_domain),
-            "domain_source": _labels(("question", "sni", "own_dns"), source, has_domain),
+            "domain_source": _labels(CHOICES["domain_source"], source, has_domain),
             "hosting": _labels([hosting.name for hosting in world.HOSTINGS], self.hosting, served),
             "hosting_asn": pa.array(np.array(world.HOSTING_ASNS)[self.hosting], mask=~served),
             "ip": _labels([*servers, *world.PUBLIC_RESOLVERS], address, served | self.dns & (self.resolver == PUBLIC)),

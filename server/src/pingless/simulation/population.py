@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from pingless.record.columns import CHOICES
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.scenario import Scenario
 from pingless.simulation.world import COUNTRIES, ISPS
@@ -14,9 +15,7 @@ APPS_PER_DEVICE = 24
 HOME, MOBILE, FALLBACK, AWAY = range(4)
 SESSIONS = 4
 
-NETWORKS = ("wifi", "cellular")
-RADIOS = ("2g", "3g", "4g", "5g")
-RESOLVERS = ("local", "isp", "public")
+NETWORKS, RADIOS, RESOLVERS = CHOICES["network"], CHOICES["radio"], CHOICES["resolver"]
 LOCAL, ISP, PUBLIC = range(3)
 
 _RADIO_MS = np.array([520.0, 92.0, 42.0, 24.0])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pingless.query import frames
-from pingless.query.counts import CONDITIONS, EXCLUDING, FAILURES
+from pingless.query.counts import CONDITIONS, FAILURES
 from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
@@ -13,18 +13,13 @@ from pingless.statistics.inference import rate_interval
 from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.reduction import device_totals
 
-# The device may have missed the answer.
-_INTERRUPTED = (
-    f"outcome IN ('timeout', 'unreachable') AND flags & {EXCLUDING['network_changed'] | EXCLUDING['slept']} <> 0"
-)
-_FAILED = f"{CONDITIONS['failures']} AND NOT ({_INTERRUPTED})"
 TESTS = {
     "attempts": "true",
     "aborted": CONDITIONS["aborted"],
-    "interrupted": _INTERRUPTED,
-    "judged": f"outcome <> 'aborted' AND NOT ({_INTERRUPTED})",
-    "failed": _FAILED,
-    **{f"failed_{outcome}": f"{_FAILED} AND {CONDITIONS[outcome]}" for outcome in FAILURES},
+    "interrupted": CONDITIONS["interrupted"],
+    "judged": f"outcome <> 'aborted' AND NOT ({CONDITIONS['interrupted']})",
+    "failed": CONDITIONS["failures"],
+    **{f"failed_{outcome}": CONDITIONS[outcome] for outcome in FAILURES},
 }
 _RATES = ("rate", "device_rate", "low", "high")
 

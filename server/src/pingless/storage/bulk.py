@@ -13,17 +13,17 @@ from psycopg import sql
 
 from pingless.errors import PinglessError
 from pingless.record.buffers import binaries
+from pingless.record.fields import FIELDS
 from pingless.storage.pool import Connection
 
-# How each column travels. The others go as text, which enums do too.
-_WIRE_TYPES = {
+# The Arrow type whose binary form PostgreSQL takes for each type of field. An enum goes as text.
+_BINARY_TYPES = {
     "time": pa.timestamp("us"),
-    "ip": pa.binary(),
-    "ip_version": pa.int16(),
-    **dict.fromkeys(("device_id", "flags", "port", "dns_type"), pa.int32()),
-    **dict.fromkeys(("session_id", "quic_version", "hosting_asn"), pa.int64()),
-    **dict.fromkeys(("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"), pa.float64()),
-    **dict.fromkeys(("clock_checked", "tls_resumed"), pa.bool_()),
+    "duration": pa.float64(),
+    "address": pa.binary(),
+    "flags": pa.int32(),
+    "boolean": pa.bool_(),
+    **{name: pa.type_for_alias(name) for name in ("int16", "int32", "int64")},
 }
 _TEXT = pa.string()
 _AS_THEY_ARE = (_TEXT, pa.int32(), pa.int64(), pa.bool_())
@@ -32,13 +32,12 @@ _INET_HEADS = {4: bytes([2, 32, 0, 4]), 16: bytes([3, 128, 0, 16])}
 _SLICE_ROWS = 20_000
 
 
-def write_measurements(connection: psycopg.Connection[Any], columns: "pa.Table | Mapping[str, Any]") -> int:
-    """Returns how many rows were written.
+def write_measurements(connection: psycopg.Connection[Any], table: pa.Table) -> int:
+    """Appends the table's rows to `measurements`, and returns how many there were.
 
-    A column is an Arrow or numpy array, a pandas series or a list. Null and NaN become NULL, a time without a zone
-    is UTC, an enum is given by its label, and `ip` is text, packed bytes or addresses. Only types are checked.
+    Null and NaN become NULL, a time without a zone is UTC, an enum is given by its label, and `ip` is text or packed
+    bytes. Only types are checked.
     """
-    table = _table(columns)
     statement, schema = _layout(*table.column_names)
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
         for piece in _encoded(table, schema):
@@ -46,33 +45,19 @@ def write_measurements(connection: psycopg.Connection[Any], columns: "pa.Table |
     return int(table.num_rows)
 
 
-async def write_measurements_async(connection: Connection, columns: "pa.Table | Mapping[str, Any]") -> None:
-    """For one batch, which it encodes whole so as to wait on the socket only once."""
-    table = _table(columns)
+async def write_measurements_async(connection: Connection, columns: Mapping[str, pa.Array]) -> None:
+    """The same for one uploaded batch, which is encoded whole so as to wait on the socket only once."""
+    table = pa.Table.from_arrays(list(columns.values()), names=list(columns))
     statement, schema = _layout(*table.column_names)
     async with connection.cursor() as cursor, cursor.copy(statement) as copy:
         await copy.write(b"".join(_encoded(table, schema)))
-
-
-def _table(columns: "pa.Table | Mapping[str, Any]") -> pa.Table:
-    if isinstance(columns, pa.Table):
-        return columns
-    return pa.Table.from_arrays([_array(name, values) for name, values in columns.items()], names=list(columns))
-
-
-def _array(name: str, values: Any) -> "pa.Array | pa.ChunkedArray":
-    if isinstance(values, (pa.Array, pa.ChunkedArray)):
-        return values
-    if name == "ip" and isinstance(values, list):
-        values = [getattr(address, "packed", address) for address in values]
-    return pa.array(values, from_pandas=True)
 
 
 @lru_cache
 def _layout(*names: str) -> tuple[bytes, pa.Schema]:
     columns = sql.SQL(", ").join(map(sql.Identifier, names))
     statement = sql.SQL("COPY measurements ({}) FROM STDIN (FORMAT binary)").format(columns)
-    return statement.as_bytes(), pa.schema([(name, _WIRE_TYPES.get(name, _TEXT)) for name in names])
+    return statement.as_bytes(), pa.schema([(name, _BINARY_TYPES.get(FIELDS[name].type, _TEXT)) for name in names])
 
 
 def as_binary_copy(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pingless.record.rows import BatchRows
+from pingless.record.rows import BatchRows, SessionRow
 from pingless.storage.pool import Connection
 
 _LIST_NAMES = Path(__file__).with_name("list_names.sql").read_text("utf-8")
@@ -48,13 +48,17 @@ async def list_names(connection: Connection, device_id: int, batch: BatchRows) -
             if asn and names[row].is_valid
         ]
     isps = dict.fromkeys(
-        ("isp", row.asn or 0, row.isp, row.country or "", "" if row.roaming else row.carrier_code or "", last_day)
+        ("isp", row["asn"] or 0, row["isp"], row["country"] or "", _home_carrier(row), last_day)
         for row in batch.sessions
-        if row.isp
+        if row["isp"]
     )
     rows = [dict(zip(_FIELDS, row, strict=True)) for row in (*list(isps)[:_MOST_ISPS_IN_BATCH], *hostings)]
     values = {"device_id": device_id, "names": json.dumps(rows), "most_isps": _MOST_ISPS_OF_DEVICE}
     await connection.execute(_LIST_NAMES, values)
+
+
+def _home_carrier(session: SessionRow) -> str:
+    return "" if session["roaming"] else session["carrier_code"] or ""
 
 
 def _values(column: pa.Array) -> NDArray[Any]:

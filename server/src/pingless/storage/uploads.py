@@ -67,7 +67,7 @@ async def _record(connection: Connection, device_id: int, batch: BatchRows) -> l
             "stored": batch.record_count,
             "rejected": batch.rejected_records,
             "dropped": batch.dropped_records,
-            "sessions": json.dumps([{"device_id": device_id, **row._asdict()} for row in batch.sessions]),
+            "sessions": json.dumps([{"device_id": device_id, **row} for row in batch.sessions]),
             "coverage": json.dumps([{"device_id": device_id, **row._asdict()} for row in batch.coverage], default=str),
         },
     )

@@ -13,7 +13,7 @@ from pingless.files.places import Place
 from pingless.files.scratch import scratch_folder
 from pingless.query.dimensions import UTC_TIME
 from pingless.query.engines.parquet import FileEngine, Part
-from pingless.record.columns import Columns, arrow_schema
+from pingless.record.columns import Columns, arrow_schema, type_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,10 +44,10 @@ class DuckDB(FileEngine):
 
     def define(self, table: str, columns: Sequence[str], parts: Sequence[Part]) -> None:
         with _translated():
-            selected = [f"SELECT {', '.join(columns)} FROM {self._read(part)} WHERE {part.condition}" for part in parts]
+            selected = [f"SELECT * FROM {self._read(part, columns)} WHERE {part.condition}" for part in parts]
             self._connection.execute(f"CREATE OR REPLACE VIEW {table} AS {' UNION ALL '.join(selected)}")
 
-    def _read(self, part: Part) -> str:
+    def _read(self, part: Part, columns: Sequence[str]) -> str:
         paths = list(map(part.place.path, part.names))
         if part.place.scheme:
             # DuckDB's own client for object stores is an extension, which it would have to download.
@@ -56,7 +56,9 @@ class DuckDB(FileEngine):
             paths = [f"{_Store.protocol}://{path}" for path in paths]
         # DuckDB reads a path as a pattern, and a folder such as `day=1` as a column.
         patterns = [self.quoted(re.sub(r"[*?[]", r"[\g<0>]", path)) for path in paths]
-        return f"read_parquet([{', '.join(patterns)}], hive_partitioning = false)"
+        # With a schema, a column that a file lacks is null. `union_by_name` would open every file for every query.
+        schema = ", ".join(map(_schema_entry, columns))
+        return f"read_parquet([{', '.join(patterns)}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
     def close(self) -> None:
         self._resources.close()
@@ -89,6 +91,11 @@ class DuckDB(FileEngine):
 
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:
         return f"quantile_cont({value}, {list(fractions)}::double[])"
+
+
+def _schema_entry(column: str) -> str:
+    sql_type = "timestamptz" if type_of(column) == "timestamp" else type_of(column)
+    return f"'{column}': {{name: '{column}', type: '{sql_type}', default_value: NULL}}"
 
 
 class _Store(ArrowFSWrapper):  # type: ignore[misc]

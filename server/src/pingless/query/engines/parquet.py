@@ -17,7 +17,7 @@ END"""
 
 
 class Part(NamedTuple):
-    """Files that have the same columns, less some devices' rows."""
+    """Some files, less some devices' rows."""
 
     place: Place
     names: Sequence[str]
@@ -38,7 +38,7 @@ class FileEngine(Engine):
 
     @abstractmethod
     def define(self, table: str, columns: Sequence[str], parts: Sequence[Part]) -> None:
-        """Makes the table, or makes it anew, from at least one file."""
+        """Makes the table, or makes it anew, from at least one file. A column that a file lacks is null."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -19,7 +19,7 @@ class TcpRecordTest {
 
     private fun check(handshake: Handshake, outcome: Outcome, rttUs: Long?, timing: Timing?, vararg flags: Flag) {
         val record = recordsOf { connect(MAIL, handshake)?.closed(now) }.single()
-        val expected = Measurement(record.timeMs, Kind.KIND_TCP, outcome, SERVER, 443, MAIL.app, rttUs = rttUs).copy(
+        val expected = Measurement(record.timeMs, Kind.KIND_TCP, SERVER, 443, outcome, MAIL.app, rttUs = rttUs).copy(
             timing = timing ?: Timing.TIMING_UNSPECIFIED,
             waitUs = (handshake.waitNanos / 1000).takeIf { it > 0 },
             flags = flags.toSet(),

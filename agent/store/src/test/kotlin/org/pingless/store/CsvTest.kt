@@ -14,7 +14,9 @@ import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.Radio
 import org.pingless.schema.ResolverScope
+import org.pingless.schema.Resumption
 import org.pingless.schema.Session
+import org.pingless.schema.Timing
 import org.pingless.schema.TlsVersion
 import kotlin.test.assertEquals
 
@@ -32,9 +34,12 @@ class CsvTest {
     /** The server's tests import the same file. */
     @Test fun `each record is a row, and an unusable time is left out`() {
         val query = CONNECT.copy(kind = Kind.KIND_DNS, port = 53, domainSource = DomainSource.DOMAIN_SOURCE_QUESTION)
+            .copy(dnsType = 28, timing = Timing.TIMING_KERNEL_RECEIVE)
         val records = listOf(
             CONNECT.copy(
                 tlsVersion = TlsVersion.TLS_VERSION_1_3,
+                resumption = Resumption.RESUMPTION_FULL,
+                alpn = "h2",
                 tlsFirstByteUs = 21_500,
                 tlsHandshakeUs = 25_000,
                 flags = setOf(Flag.FLAG_RADIO_WAKE_UP),
@@ -55,32 +60,24 @@ class CsvTest {
             CONNECT.copy(outcome = Outcome.OUTCOME_UNREACHABLE, rttUs = null, flags = setOf(Flag.FLAG_NO_ROUTE)),
         )
         val isp = Isp(64500, "Télé, \"Nord\"", "FR")
-        val expected = checkNotNull(javaClass.getResource("/export.csv")).readText()
+        val written = csv(
+            records.mapIndexed { index, record -> record.copy(timeMs = record.timeMs + index) },
+            Session(network = NetworkType.NETWORK_TYPE_CELLULAR, radio = Radio.RADIO_4G, signal_dbm = -90, isp = isp),
+        )
+        // A field that is newer than the file comes after the file's columns.
+        val newer = written[0].split(',').size - schemaFile("cases/app-export.csv").lines()[0].split(',').size
         assertEquals(
-            "\uFEFF$expected".trimEnd().lines(),
-            csv(
-                records.mapIndexed { index, record -> record.copy(timeMs = record.timeMs + index) },
-                Session(network = NetworkType.NETWORK_TYPE_CELLULAR, radio = Radio.RADIO_4G, isp = isp),
-            ),
+            "\uFEFF${schemaFile("cases/app-export.csv")}".trimEnd().lines(),
+            written.map { it.split(',').dropLast(newer).joinToString(",") },
         )
     }
 
-    @Test fun `a name never becomes a formula`() {
-        val cells = mapOf(
-            "=1+1" to "'=1+1",
-            "+1" to "'+1",
-            "-1" to "'-1",
-            "@sum" to "'@sum",
-            " =1" to "' =1",
-            "a;=1" to "\"a;'=1\"",
-            "a-b.example" to "a-b.example",
-        )
-        val rows = csv(cells.keys.map { CONNECT.copy(domain = it) }).drop(1)
-        assertEquals(cells.values.toList(), rows.map { it.split(',')[4] })
+    @Test fun `a name is written as the server writes it`() = cases("spreadsheets").forEach { case ->
+        assertEquals(case["cell"], spreadsheetText(case.getValue("name")))
     }
 
     @Test fun `every page is written once`() {
-        val rows = csv(List(8_000) { CONNECT.copy(port = it) }).drop(1)
-        assertEquals(List(8_000) { "$it" }, rows.map { it.split(',')[6] })
+        val rows = csv(List(8_000) { CONNECT.copy(port = it + 1) }).drop(1)
+        assertEquals(List(8_000) { "${it + 1}" }, rows.map { it.split(',')[6] })
     }
 }

@@ -12,6 +12,7 @@ import org.pingless.schema.NetworkType.NETWORK_TYPE_WIFI
 import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.Session
+import org.pingless.store.sql.Database
 import org.pingless.store.stats.AppSummary
 import org.pingless.store.stats.DomainSummary
 import org.pingless.store.stats.Figures
@@ -21,6 +22,7 @@ import org.pingless.store.stats.Period
 import org.pingless.store.stats.Selection
 import org.pingless.store.stats.Tally
 import org.pingless.store.stats.Trend
+import org.pingless.store.stats.recordsToRollUp
 import java.util.concurrent.CancellationException
 import kotlin.math.pow
 import kotlin.random.Random
@@ -222,7 +224,8 @@ class StatisticsTest {
         val other = own.copy(domain = "pixel.tracker.net", rttUs = null)
         store(
             listOf(
-                own.copy(tlsHandshakeUs = 44_000),
+                own.copy(tlsHandshakeUs = 40_000),
+                own.copy(tlsHandshakeUs = 48_000, flags = setOf(Flag.FLAG_AMBIGUOUS)),
                 own.copy(tlsHandshakeUs = 9_000_000, flags = setOf(Flag.FLAG_SLEPT)),
                 own.copy(kind = Kind.KIND_QUIC, rttUs = 30_000, tlsHandshakeUs = 1_000),
                 own.copy(kind = Kind.KIND_DNS, outcome = Outcome.OUTCOME_NXDOMAIN),
@@ -236,7 +239,7 @@ class StatisticsTest {
         val quic = Figures(1, 1, 0, 30.0, 30.0)
         assertEquals(
             listOf(
-                DomainSummary("api.example.com", Party.FIRST, Figures(2, 1, 0, 20.0, 20.0), 44.0, quic),
+                DomainSummary("api.example.com", Party.FIRST, Figures(3, 1, 0, 20.0, 20.0), 44.0, quic),
                 DomainSummary("pixel.tracker.net", Party.THIRD, Figures(3, 0, 1), null, Figures()),
                 DomainSummary(null, null, Figures(1, 0, 0), null, Figures()),
             ),
@@ -244,6 +247,15 @@ class StatisticsTest {
         )
         assertEquals(mapOf(Outcome.OUTCOME_TIMEOUT to 1L), report.failures)
         assertEquals(mapOf(Party.FIRST to 25.0, Party.THIRD to null), report.byParty.mapValues { it.value.medianMs })
+    }
+
+    @Test fun `rollups that version 3 made by its own rule for TLS times are made again`() {
+        store(List(2_000) { connect(20) })
+        val expected = overview()
+        assertEquals(0, device.openStore().read { recordsToRollUp() })
+        device.driver().use { Database.Schema.migrate(it, 3, 4) }
+        assertEquals(2_000, device.openStore().read { recordsToRollUp() })
+        assertEquals(expected, Statistics(device.openStore()).overview(Selection(), START_MS))
     }
 
     @Test fun `a browser's domains have no party`() {

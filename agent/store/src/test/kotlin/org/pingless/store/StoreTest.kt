@@ -3,10 +3,7 @@ package org.pingless.store
 import org.junit.Rule
 import org.junit.rules.TemporaryFolder
 import org.pingless.schema.Flag
-import org.pingless.schema.ResolverScope
-import org.pingless.schema.Resumption
 import org.pingless.schema.Session
-import org.pingless.schema.TlsVersion
 import java.util.concurrent.Callable
 import java.util.concurrent.CyclicBarrier
 import java.util.concurrent.Executors
@@ -20,13 +17,9 @@ class StoreTest {
     private val device by lazy { TestDevice(folder.root, capacity = 200) }
 
     @Test fun `every field comes back`() {
-        val full = CONNECT.copy(
+        val full = FULL_ROW.toMeasurement().copy(
             address = ip("2001:db8::1"),
             flags = Flag.entries.toSet() - Flag.FLAG_UNSPECIFIED,
-            dnsType = 28,
-            resolverScope = ResolverScope.RESOLVER_SCOPE_LINK,
-            tlsVersion = TlsVersion.TLS_VERSION_1_3,
-            resumption = Resumption.RESUMPTION_RESUMED,
             alpn = "h3'; DROP TABLE record; --",
             tlsFirstByteUs = 5,
             tlsHandshakeUs = 6,

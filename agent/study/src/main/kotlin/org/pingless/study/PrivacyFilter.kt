@@ -4,7 +4,6 @@ import org.pingless.measure.Measurement
 import org.pingless.measure.isDocumentation
 import org.pingless.measure.isLan
 import org.pingless.measure.isPublic
-import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
@@ -14,7 +13,8 @@ import java.net.InetAddress
 
 /**
  * What a study may see of this record, or null if all of it stays on the device. A withheld address
- * becomes the all-zero address of its family. docs/reference/privacy.md states these rules for volunteers.
+ * becomes the all-zero address of its family. These rules say which privacy classes are shown, and schema/fields.toml
+ * says which fields each class has. schema/cases/privacy.toml holds the server to the same rules.
  */
 internal fun Measurement.disclosed(): Measurement? {
     val isDns = kind == Kind.KIND_DNS
@@ -34,18 +34,10 @@ internal fun Measurement.disclosed(): Measurement? {
 
         else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
     }
-    val showAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else ownerMayBeTraced && address.isPublic
-    val showName = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
-    val name = domain?.takeIf { showName }
-    return copy(
-        timeMs = Math.floorDiv(timeMs, 1000L) * 1000,
-        address = if (showAddress) address else address.withheld(),
-        port = if (showAddress) port else 0,
-        domain = name,
-        domainSource = if (name == null) DomainSource.DOMAIN_SOURCE_UNSPECIFIED else domainSource,
-        resolverScope = scope,
-        alpn = alpn?.takeIf { showName },
-    )
+    val showsDestination = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
+    val showsAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else showsDestination
+    return keeping(showsDestination, showsAddress)
+        .copy(timeMs = Math.floorDiv(timeMs, 1000L) * 1000, resolverScope = scope)
 }
 
 /** The domains to which a study limits names. With none it sets no limit. */
@@ -59,18 +51,9 @@ internal class DomainList(domains: List<String>) {
 }
 
 /** A [disclosed] record without what tells its destination. A resolver is not a destination. */
-internal fun Measurement.unnamed(): Measurement {
-    val isDns = kind == Kind.KIND_DNS
-    return copy(
-        address = if (isDns) address else address.withheld(),
-        port = if (isDns) port else 0,
-        domain = null,
-        domainSource = DomainSource.DOMAIN_SOURCE_UNSPECIFIED,
-        alpn = null,
-    )
-}
+internal fun Measurement.unnamed() = keeping(showsDestination = false, showsAddress = kind == Kind.KIND_DNS)
 
-private fun InetAddress.withheld() = InetAddress.getByAddress(ByteArray(address.size))
+internal fun InetAddress.withheld(): InetAddress = InetAddress.getByAddress(ByteArray(address.size))
 
 /** `arpa` holds `home.arpa` and the reverse look-ups, which spell out an address. */
 private val LOCAL_SUFFIXES = listOf(

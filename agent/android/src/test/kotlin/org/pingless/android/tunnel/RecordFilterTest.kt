@@ -21,7 +21,7 @@ class RecordFilterTest {
     private val system = App(name = "dns", kind = OwnerKind.OWNER_KIND_SYSTEM_RESOLVER)
     private val news = App(name = "com.example.news", kind = OwnerKind.OWNER_KIND_APP)
     private val connection =
-        Measurement(0, Kind.KIND_TCP, Outcome.OUTCOME_OK, InetAddress.getByName("203.0.113.1"), 443, news)
+        Measurement(0, Kind.KIND_TCP, InetAddress.getByName("203.0.113.1"), 443, Outcome.OUTCOME_OK, news)
     private val query = connection.copy(kind = Kind.KIND_DNS, address = router, port = 53, domain = "example.com")
 
     @Test fun `apps' connections and everyone's queries are kept`() {

@@ -89,7 +89,7 @@ internal class PicturesTest : ScreenTest() {
         picture("study", "Upload now")
         tap("Next upload")
         tap("No name is sent")
-        picture("next-upload", "rtt_us")
+        picture("next-upload", "rtt_ms")
         tap("Back")
         tap("Upload now")
         see("Uploaded", "2 records")

@@ -3,6 +3,7 @@ package org.pingless.linux.cli
 import org.pingless.measure.Measurement
 import org.pingless.schema.Kind
 import org.pingless.store.stats.Tally
+import org.pingless.store.stats.withSamplesOnly
 
 /** The per-app table at the end of a run. However long the run, it holds at most 33 MB. For one thread at a time. */
 internal class RunSummary(private val appLimit: Int = 100, private val sampleLimit: Int = 10_000) {
@@ -23,7 +24,9 @@ internal class RunSummary(private val appLimit: Int = 100, private val sampleLim
             Kind.KIND_QUIC -> figures.quic.add(record)
             else -> figures.dns.add(record)
         }
-        if (record.kind == Kind.KIND_TCP) record.tlsHandshakeUs?.let { figures.tls.add(record.copy(rttUs = it)) }
+        if (record.kind == Kind.KIND_TCP && record.tlsHandshakeUs != null) {
+            figures.tls.add(record.withSamplesOnly().tlsHandshakeUs, failed = false)
+        }
     }
 
     fun render(): String {

@@ -9,6 +9,7 @@ import org.pingless.schema.Kind
 import org.pingless.store.AgentException
 import org.pingless.store.Store
 import org.pingless.store.stats.Tally
+import org.pingless.store.word
 import org.pingless.study.Comparison
 import org.pingless.study.compareWith
 import java.util.Locale

@@ -23,7 +23,7 @@ internal class UploadCommand(private val terminal: Terminal) :
     private fun preview() = state.withParticipant { participant ->
         participant.membership ?: throw AgentException(StudyReason.NOT_JOINED)
         val next = participant.nextUpload()
-        next?.records?.forEach { terminal.out.println(it.toJsonLine(isDisclosed = true)) }
+        next?.records?.forEachIndexed { row, record -> terminal.out.println(record.toJsonLine(next.sessionOf(row))) }
         terminal.err.println("Shown: ${next?.records?.size ?: 0} of ${records(next?.waitingRecords ?: 0)} waiting.")
     }
 

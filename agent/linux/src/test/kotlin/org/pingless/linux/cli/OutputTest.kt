@@ -4,9 +4,11 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.App
 import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
+import org.pingless.schema.Isp
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.Resumption
+import org.pingless.schema.Session
 import org.pingless.schema.Timing
 import org.pingless.schema.TlsVersion
 import java.net.InetAddress
@@ -15,14 +17,15 @@ import kotlin.test.assertContains
 import kotlin.test.assertEquals
 
 internal val TIMED_OUT =
-    Measurement(1_800_000_000_000, Kind.KIND_TCP, Outcome.OUTCOME_TIMEOUT, InetAddress.getByName("192.0.2.1"), 443)
+    Measurement(1_800_000_000_000, Kind.KIND_TCP, InetAddress.getByName("192.0.2.1"), 443, Outcome.OUTCOME_TIMEOUT)
 
 internal fun connect(app: String, rttUs: Long) =
     TIMED_OUT.copy(outcome = Outcome.OUTCOME_OK, app = App(app), rttUs = rttUs)
 
 class OutputTest {
     @Test fun `a line leaves out what is unknown`() = assertEquals(
-        """{"time":"2027-01-15T08:00:00.000Z","kind":"tcp","ip":"192.0.2.1","port":443,"outcome":"timeout"}""",
+        """{"time":"2027-01-15T08:00:00.000Z","kind":"tcp","ip":"192.0.2.1","port":443,"outcome":"timeout",""" +
+            """"ip_version":4}""",
         TIMED_OUT.toJsonLine(),
     )
 
@@ -39,11 +42,16 @@ class OutputTest {
         )
         assertEquals(
             """{"time":"2027-01-15T08:00:00.000Z","kind":"tcp","app":"curl","domain":"a.example",""" +
-                """"domain_source":"own_dns","ip":"192.0.2.1","port":443,"outcome":"ok","rtt_ms":20.001,""" +
-                """"timing":"kernel_tcp","wait_ms":1020.500,"tls_version":"1.3","tls_resumed":false,""" +
-                """"tls_handshake_ms":0.001,"retransmitted":true}""",
+                """"ip":"192.0.2.1","port":443,"outcome":"ok","rtt_ms":20.001,"retransmitted":true,""" +
+                """"timing":"kernel_tcp","wait_ms":1020.500,"domain_source":"own_dns","ip_version":4,""" +
+                """"tls_version":"1.3","tls_resumed":false,"tls_handshake_ms":0.001}""",
             record.toJsonLine(),
         )
+    }
+
+    @Test fun `a line of the next upload has its session too`() {
+        val line = TIMED_OUT.toJsonLine(Session(id = 7, utc_offset_min = 0, signal_dbm = -90, isp = Isp(asn = -1)))
+        assertContains(line, """"asn":4294967295,"signal_dbm":-90,"utc_offset_min":0,"session_id":7""")
     }
 
     @Test fun `IPv6 addresses have the form of RFC 5952`() =
@@ -71,7 +79,7 @@ class OutputTest {
 
     @Test fun `the table gains columns for TLS and QUIC when there is any`() {
         val summary = RunSummary()
-        summary.add(connect("curl", 10_000).copy(tlsHandshakeUs = 12_000))
+        summary.add(connect("curl", 10_000).copy(tlsHandshakeUs = 12_000, flags = setOf(Flag.FLAG_AMBIGUOUS)))
         summary.add(connect("curl", 7_000).copy(kind = Kind.KIND_QUIC))
         val (headings, row) = summary.render().lines().map { it.split(Regex("  +")).takeLast(3) }
         assertEquals(listOf("TLS median ms", "QUIC attempts", "QUIC median ms"), headings)

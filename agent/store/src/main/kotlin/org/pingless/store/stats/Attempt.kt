@@ -28,8 +28,8 @@ internal class Attempt(
     val isBrowser = appKind?.toInt() == OwnerKind.OWNER_KIND_BROWSER.value
     val failure = (Outcome.fromValue(outcome.toInt()) ?: Outcome.OUTCOME_UNSPECIFIED)
         .takeIf { isFailure(it, flags.toInt()) }
-    val rttUs = rttUs?.takeIf { isUsable(flags.toInt()) }
-    val tlsUs = tlsUs?.takeIf { isUsable(flags.toInt()) }
+    val rttUs = rttUs?.takeIf { isRttUsable(flags.toInt()) }
+    val tlsUs = tlsUs?.takeIf { isTlsUsable(isTcp, flags.toInt()) }
 }
 
 /** A session that was deleted with its records since they were read has no facts. */

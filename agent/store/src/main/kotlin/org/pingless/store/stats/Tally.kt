@@ -1,8 +1,7 @@
 package org.pingless.store.stats
 
 import org.pingless.measure.Measurement
-import org.pingless.schema.Flag
-import org.pingless.schema.Outcome
+import org.pingless.measure.bits
 import kotlin.random.Random
 
 /**
@@ -26,16 +25,14 @@ class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
 
     val isExact: Boolean get() = samples <= sampleLimit
 
-    fun add(record: Measurement) {
-        val flags = record.flags.sumOf { it.value }
-        add(record.rttUs?.takeIf { isUsable(flags) } ?: NO_TIME, isFailure(record.outcome, flags))
-    }
+    fun add(record: Measurement) =
+        add(record.rttUs?.takeIf { isRttUsable(record.flags.bits) }, isFailure(record.outcome, record.flags.bits))
 
-    /** Counts an attempt whose usable time is [timeUs], or [NO_TIME]. */
-    internal fun add(timeUs: Long, failed: Boolean) {
+    /** Counts an attempt whose usable time, if it has one, is [timeUs]. */
+    fun add(timeUs: Long?, failed: Boolean) {
         attempts++
         if (failed) failures++
-        if (timeUs == NO_TIME) return
+        if (timeUs == null) return
         val slot = if (samples < sampleLimit) samples else random.nextLong(samples + 1)
         samples++
         if (slot >= sampleLimit) return
@@ -58,18 +55,4 @@ internal fun percentile(fraction: Double, size: Int, valueAt: (rank: Int) -> Lon
     val rank = position.toInt()
     val below = valueAt(rank)
     return if (position > rank) below + (position - rank) * (valueAt(rank + 1) - below) else below.toDouble()
-}
-
-private const val NO_TIME = Long.MIN_VALUE
-
-private val INTERRUPTED = Flag.FLAG_NETWORK_CHANGED.value or Flag.FLAG_SLEPT.value
-private val UNUSABLE = INTERRUPTED or Flag.FLAG_AMBIGUOUS.value
-
-/** Whether the times of an attempt with this sum of flags count as samples. */
-internal fun isUsable(flags: Int) = flags and UNUSABLE == 0
-
-internal fun isFailure(outcome: Outcome, flags: Int) = when (outcome) {
-    Outcome.OUTCOME_OK, Outcome.OUTCOME_ABORTED -> false
-    Outcome.OUTCOME_TIMEOUT, Outcome.OUTCOME_UNREACHABLE -> flags and (INTERRUPTED or Flag.FLAG_NO_ROUTE.value) == 0
-    else -> flags and Flag.FLAG_NO_ROUTE.value == 0
 }

@@ -1,14 +1,15 @@
 package org.pingless.store.stats
 
 import org.junit.Test
+import org.pingless.store.schemaFile
 import kotlin.random.Random
 import kotlin.test.assertEquals
 import kotlin.test.assertTrue
 
 class PartyRuleTest {
-    @Test fun `the rule agrees with the server on the server's own cases`() {
+    @Test fun `the rule agrees with the server on the shared cases`() {
         for (party in Party.entries) {
-            val lines = checkNotNull(javaClass.getResource("/${party.name.lowercase()}.txt")).readText().trim().lines()
+            val lines = schemaFile("cases/parties/${party.name.lowercase()}.txt").trim().lines()
             val pairs = lines.map { it.split(' ') }.flatMap { words -> words.drop(1).map { words[0] to it } }
             assertTrue(pairs.size > 20)
             assertEquals(emptyList(), pairs.filter { (app, domain) -> PartyRule(app).of(domain) != party })

@@ -40,6 +40,7 @@ import org.pingless.android.ui.components.number
 import org.pingless.android.ui.results.label
 import org.pingless.measure.Measurement
 import org.pingless.store.AgentException
+import org.pingless.store.fieldsOf
 import org.pingless.study.NextUpload
 
 /** The next batch, decoded from the very bytes that would be sent. */
@@ -53,12 +54,13 @@ internal fun NextUploadScreen(participation: Participation, onBack: () -> Unit) 
         item { Totals(next) }
         if (next.records.isNotEmpty()) item { Heading(stringResource(R.string.next_records)) }
         itemsIndexed(next.records) { index, record ->
-            Unfolding(index, next.records.size, record.title(), record.gist()) { record.fields() }
+            Unfolding(index, next.records.size, record.title(), record.gist()) { fieldsOf(record) }
         }
         item { Heading(stringResource(R.string.next_networks)) }
         itemsIndexed(next.sessions) { index, session ->
             val title = stringResource(session.network.label)
-            Unfolding(index, next.sessions.size, title, session.isp?.name?.ifEmpty { null }) { session.fields() }
+            val isp = session.isp?.name?.ifEmpty { null }
+            Unfolding(index, next.sessions.size, title, isp) { fieldsOf(session = session) }
         }
     }
 
@@ -124,14 +126,16 @@ private fun Measurement.gist() = dotted(
 )
 
 @Composable
-private fun Unfolding(index: Int, count: Int, title: String, detail: String?, fields: () -> Map<String, String>) {
+private fun Unfolding(index: Int, count: Int, title: String, detail: String?, fields: () -> Map<String, Any?>) {
     var isOpen by rememberSaveable { mutableStateOf(false) }
     val label = stringResource(if (isOpen) R.string.fields_hide else R.string.fields_show)
     ListRow(index, count, action = Modifier.clickable(onClickLabel = label) { isOpen = !isOpen }) {
         Column {
             Titled(title, detail)
             if (isOpen) {
-                val lines = fields().entries.joinToString("\n") { (name, value) -> "$name: $value" }
+                val lines = fields().filterValues { it != null }.entries.joinToString("\n") { (name, value) ->
+                    "$name: ${if (value is List<*>) value.joinToString() else value}"
+                }
                 Text(
                     lines,
                     Modifier.padding(top = 8.dp),
