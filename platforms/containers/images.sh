@@ -13,7 +13,7 @@ clone=$1
 
 system=$(debian_packages bookworm-amd64 base-files base-passwd bash coreutils dash grep libc-bin libstdc++6 passwd sed)
 busybox=$(debian_packages this busybox-static)
-postgres=$(python -c 'from pingless.storage.private.installation import install; print(install())')
+postgres=$(python -c 'from pingless.installer.postgres import install; print(install())')
 
 # Each of these fills the folder $root, and may set up the container $container.
 debian() {

@@ -118,7 +118,7 @@ def test_nor_does_a_proxy_that_adds_no_header(db, url, geoip):
 def test_behind_a_proxy_callers_are_told_apart_and_leave_no_trace(new_study, geoip):
     url = new_study
     flags = ("--rate", "ask=2/day", "--metrics", "127.0.0.1:0", "--log-format", "json")
-    env = {"PINGLESS_TRUSTED_PROXY": "10.0.0.0/8,127.0.0.1", "GRPC_VERBOSITY": "DEBUG", "GRPC_TRACE": "http,api"}
+    env = {"PINGLESS_TRUSTED_PROXY": "10.0.0.0/8,127.0.0.1"}
     with serving("--database-url", url, *geoip, *flags, env=env) as server:
         started = next(line for line in log_lines(server) if line["event"] == "Serving")
         answer = identify(server, "2001:db8::7", "192.0.2.7, 10.0.0.1")
@@ -148,7 +148,7 @@ def test_behind_a_proxy_callers_are_told_apart_and_leave_no_trace(new_study, geo
 def test_no_library_and_no_exception_can_put_an_address_in_the_log():
     program = """
 import logging, structlog
-from pingless.monitoring import logs
+from pingless.service.monitoring import logs
 logs.configure("json")
 logging.getLogger("asyncio").error("peer %s at 12:30:45", ("192.0.2.7", 9))
 logging.getLogger("uvicorn.error").error("[2001:db8::7]:9 2001:db8:1:2:3:4:5:6 ::ffff:192.0.2.7")

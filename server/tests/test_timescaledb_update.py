@@ -24,7 +24,7 @@ MOUNTING = """
 # Keeps a database running, as its container would. Its arguments are the command `pingless`, unused, and the folder.
 HOLDING = """
 import pathlib, sys
-from pingless.storage.private.cluster import shared_cluster
+from pingless.storage.cluster import shared_cluster
 with shared_cluster(pathlib.Path(sys.argv[2])):
     print("up", flush=True)
     sys.stdin.read()

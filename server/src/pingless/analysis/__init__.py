@@ -1,6 +1,7 @@
 """The library for researchers. docs/reference/analysis.md lists its names."""
 
 from pingless.diagnosis import diagnose
+from pingless.errors import PinglessError
 from pingless.query.filter import Filter
 from pingless.query.opening import open_study
 from pingless.query.snapshot import write_snapshot
@@ -17,6 +18,7 @@ from pingless.statistics.reduction import per_device
 
 __all__ = [
     "Filter",
+    "PinglessError",
     "PooledSourcesWarning",
     "Study",
     "activity",

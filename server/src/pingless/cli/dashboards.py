@@ -10,6 +10,7 @@ from pingless.cli.progress import working
 from pingless.dashboards import superset
 from pingless.dashboards.supervise import supervise
 from pingless.installer.superset import install
+from pingless.installer.systems import require_linux
 from pingless.rollups.refresh import refresh
 from pingless.service.links import parse_public_url
 from pingless.service.monitoring import logs
@@ -52,6 +53,7 @@ def dashboards(
 
     The first run installs it. Each run replaces the shipped dashboards and keeps your own. Ctrl-C or SIGTERM stops it.
     """
+    require_linux("`pingless dashboards`", "run it on a Linux machine, and reach it through SSH")
     if only_install:
         install()
         return

@@ -10,7 +10,7 @@ import click
 from pingless.cli import version_option
 from pingless.cli.output import visible
 from pingless.errors import PinglessError
-from pingless.installer.systems import refuse_windows, require_linux
+from pingless.installer.systems import refuse_windows
 
 _INTERRUPTED = 130
 # Each command's module and function in this package, and its line in `pingless --help`.
@@ -70,8 +70,6 @@ class _LazyGroup(click.Group):
         # Windows has no event loop that both psycopg and their subprocesses can use.
         if cmd_name in ("serve", "maintain"):
             refuse_windows(f"`pingless {cmd_name}`")
-        if cmd_name == "dashboards":
-            require_linux("`pingless dashboards`", "run it on a Linux machine, and reach it through SSH")
         return resolve_name(f"pingless.cli.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

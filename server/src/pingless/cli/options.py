@@ -48,7 +48,7 @@ class Location:
 
     @contextmanager
     def open(self, *, finishing: bool = True) -> Iterator[Database]:
-        """It first finishes any deletion that was interrupted, unless the command does that in its own way."""
+        """Opens the database. With `finishing`, it first completes any deletion that was interrupted."""
         with open_database(self.data, self.url) as database:
             if finishing:
                 with working("Finishing a deletion"):

@@ -25,7 +25,7 @@ from pingless.terms.settings import read_settings
 
 
 def _proxies(text: str) -> list[IpNetwork]:
-    """A variable holds several, with commas or spaces between them."""
+    """Reads proxies' addresses. A variable may hold several, with commas or spaces between them."""
     networks = [ip_network(part, strict=False) for part in text.replace(",", " ").split()]
     if any(network.prefixlen == 0 for network in networks):
         raise ValueError(f"{text!r} would let every caller choose its own address: name the proxy's")
@@ -147,7 +147,7 @@ def serve(
 
     logs.configure(log_format)
     terms = read_settings(settings) if settings else None
-    # Somebody else must end the TLS of such a link.
+    # An https link without a certificate here means that a proxy ends the TLS.
     is_behind_proxy = bool(public_url and public_url.startswith("https:") and not tls_cert)
     options = server.Options(
         certificate=Certificate(tls_cert, tls_key) if tls_cert and tls_key else None,
@@ -161,6 +161,6 @@ def serve(
     )
     addresses = startup.Addresses(grpc, http, metrics, public_url, public_host, install_url, apk)
     waivers = startup.Waivers(shorten_retention, no_geoip)
-    # Its upkeep finishes any deletion, which could take long.
+    # An interrupted deletion could take long to finish, so the server's upkeep does it in the background.
     opening = location.open(finishing=False)
     startup.run(opening, terms, waivers, addresses, options, lambda link: click.echo(f"Join: {link}"))

@@ -54,12 +54,12 @@ class Filter:
 
 
 def fair_to_isps(where: Filter) -> Filter:
-    """Without the networks whose times are never held against an ISP."""
+    """Leaves out weak Wi-Fi, hotspots and roaming, whose times are never held against an ISP."""
     return where.excluding(weak_wifi=True, hotspot=True, roaming=True)
 
 
 def parse_conditions(texts: Iterable[str]) -> dict[str, list[Value]]:
-    """From texts such as `country=IN`. No value stands for unknown."""
+    """Reads conditions such as `country=IN`. No value stands for unknown."""
     conditions: dict[str, list[Value]] = {}
     for text in texts:
         name, equals, value = text.partition("=")

@@ -18,7 +18,7 @@ def typed(by: Iterable[str]) -> dict[str, str]:
 
 
 def queried(engine: Engine, query: str, columns: Columns) -> pd.DataFrame:
-    """Each batch's text is encoded as it arrives, so a name that fills millions of rows is held once."""
+    """Runs a query into a frame. Text becomes categorical as it arrives, so a repeated name is held once."""
     batches = [_encoded(pa.Table.from_batches([batch])) for batch in engine.stream(query, columns)]
     return _frame(pa.concat_tables(batches or [_encoded(arrow_schema(columns).empty_table())]))
 
@@ -50,7 +50,7 @@ def _in_order(name: str, values: Iterable[str]) -> "pd.Index[str]":
 
 
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One below the other, with their dimensions still categorical."""
+    """Joins frames one below the other, with their dimensions still categorical."""
     shared = {
         name: pd.CategoricalDtype(_in_order(name, {value for frame in frames for value in frame[name].cat.categories}))
         for name in frames[0].columns

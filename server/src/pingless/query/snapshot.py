@@ -104,7 +104,7 @@ def _freeze(engine: Engine, folder: Path, where: Filter) -> _Manifest:
 
 
 def _aliases(engine: Engine, written: Engine) -> Generator[pa.RecordBatch]:
-    """Of the networks that the written rows have."""
+    """Lists the other names of each network that the written rows have."""
     for dimension in renaming.NAMED:
         present = {name for (name,) in written.fetch(f"SELECT DISTINCT {dimension} FROM measurements")}
         aliases = sorted(alias for alias in claims.naming(engine, dimension).aliases if alias[1] in present)
@@ -113,7 +113,7 @@ def _aliases(engine: Engine, written: Engine) -> Generator[pa.RecordBatch]:
 
 
 def _queries(engine: Engine, where: Filter) -> dict[str, str]:
-    """Nothing is kept of a device, a session or a name that no selected attempt has."""
+    """The query for each table. Nothing is kept of a device, session or name that no selected attempt has."""
 
     def chosen(*columns: str) -> str:
         return f"({selection.rows(engine, columns, where, every_source=True)}) AS chosen"

@@ -4,5 +4,6 @@ from pingless.reports.developer import app_report
 from pingless.reports.document import Report
 from pingless.reports.isp import isp_report
 from pingless.reports.writing import write_report
+from pingless.terms.settings import read_settings
 
-__all__ = ["Report", "app_report", "isp_report", "write_report"]
+__all__ = ["Report", "app_report", "isp_report", "read_settings", "write_report"]

@@ -5,7 +5,7 @@ from urllib.parse import urlencode, urlsplit
 
 
 def parse_public_url(text: str) -> str:
-    """Allows no path, because gRPC's paths start at the root."""
+    """Checks a server's public address. It may have no path, because gRPC's paths start at the root."""
     url = urlsplit(text)
     origin = f"{url.scheme}://{url.netloc}"
     is_origin = text.lower().removesuffix("/") == origin.lower() and not re.search(r"[@\s]", text)

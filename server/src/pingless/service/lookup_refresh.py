@@ -54,6 +54,6 @@ async def kept_fresh(lookup: Lookup, pool: Pool) -> AsyncIterator[None]:
 
 
 def _warn_of_stale_files(lookup: Lookup) -> None:
-    """They stay in use: an old name is seldom wrong, and a Wi-Fi record that is stored without one never gets it."""
+    # Stale files stay in use: an old name is seldom wrong, and a Wi-Fi record stored without one never gets it.
     if stale := [f"{each.edition} is of {each.built_at.date()}" for each in lookup.sources if each.is_stale]:
         _log.warning("The look-up data is out of date, as %s: see `pingless geoip update`", " and ".join(stale))

@@ -14,7 +14,7 @@ _GRACE_S = 5
 
 
 async def run_module(database: Database, module: str, *arguments: str, given: bytes = b"") -> bytes:
-    """Returns its output. It finds the database in PINGLESS_DATABASE_URL, and cancelling this ends it."""
+    """Runs a Python module on the same database, and returns its output. Cancelling this ends the process."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PINGLESS_")}
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", module, *arguments),
@@ -39,7 +39,7 @@ async def run_module(database: Database, module: str, *arguments: str, given: by
 
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
-    """It gets the time to cancel its query and remove its scratch files."""
+    """Ends the process, after giving it the time to cancel its query and remove its scratch files."""
     try:
         with suppress(ProcessLookupError, TimeoutError):
             process.terminate()

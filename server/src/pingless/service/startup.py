@@ -77,7 +77,7 @@ def run(
         options = replace(options, ledger=locate(database, options.ledger), disk=options.disk.of(database))
 
         def ready() -> None:
-            # Or each full collection would stall the calls to walk every module's objects.
+            # Otherwise each full garbage collection would stall the calls while it walks every module's objects.
             gc.freeze()
             log_start(terms, settings is not None, ports, grpc_url, options)
             announce(join_link(grpc_url, web_url, next(iter(terms.invitation_codes), None)))
@@ -97,7 +97,7 @@ def _check_source(database: Database, shows_simulation: bool) -> None:
 
 
 def _check_lookup(terms: Terms, grpc_url: str, lookup: Lookup) -> None:
-    """A device's address is never stored, so an ISP that is not named at once cannot be named later."""
+    """Refuses a public study without an ASN file: a device's address is never stored, so no ISP can be named later."""
     is_public = not (terms.is_trial or terms.has_ended or is_this_machine(urlsplit(grpc_url).hostname or ""))
     if is_public and not any(source.kind == "asn" for source in lookup.sources):
         raise PinglessError(

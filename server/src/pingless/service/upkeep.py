@@ -1,4 +1,4 @@
-"""What a server does unasked: it keeps the ledger, rollups, archive and backups, and finishes what is deleted."""
+"""A server's background jobs: it keeps the ledger, rollups, archive and backups, and finishes what is deleted."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -171,7 +171,7 @@ class _LedgerWatch:
     """Notices withdrawals that a command or another server made, and a database or file that was put back."""
 
     def __init__(self, pool: Pool, path: Path | None, *, applies: bool = True) -> None:
-        """Without a path, it keeps the spare ledger. Unless it `applies` the file, it only adds to it."""
+        """Watches the ledger at `path`, or else the spare one. With `applies`, its withdrawals are carried out too."""
         self._pool = pool
         self._path = path
         self._applies = applies

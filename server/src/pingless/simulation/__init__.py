@@ -3,5 +3,6 @@
 from pingless.simulation.attempts import generate
 from pingless.simulation.scenario import FAULTS, Fault, Scenario
 from pingless.simulation.store import simulate
+from pingless.storage.database import open_database
 
-__all__ = ["FAULTS", "Fault", "Scenario", "generate", "simulate"]
+__all__ = ["FAULTS", "Fault", "Scenario", "generate", "open_database", "simulate"]

@@ -48,11 +48,11 @@ class Archived(Engine):
         # What each name that has been put into a query stands for.
         self._periods: dict[str, tuple[date, date]] = {}
         self._derived: dict[str, tuple[str, str]] = {}
-        # By table and condition.
+        # The copies of the database's rows, by table and condition.
         self._copies: dict[tuple[str, str], _Copy] = {}
         self._in_use = threading.Lock()
         self._expiry: threading.Timer | None = None
-        # These last for one instant.
+        # What follows is reset whenever an instant begins.
         self._entered = 0
         self._now = ExitStack()
         self._connection: psycopg.Connection[Any]
@@ -147,7 +147,7 @@ class Archived(Engine):
         if not copy or copy.fingerprint != fingerprint or not {*columns} <= {*copy.columns}:
             if copy:
                 self._now.callback(self._files.scratch.remove, copy.name)
-                # A summary asks once, for a few. Whoever comes back for more will go on to want the others.
+                # A second request for other columns is likely to be followed by a third, so all are copied now.
                 columns = copy.columns if {*columns} <= {*copy.columns} else TABLES[table]
             query = f"SELECT {', '.join(map(self._database.expression, columns))} {rows}"
             copy = self._copies[key] = _Copy(self._stored([query], columns), columns, fingerprint)
@@ -159,7 +159,7 @@ class Archived(Engine):
         return Part(self._files.scratch, [copy.name])
 
     def _define_derived(self, table: str, name: str, rows: str) -> None:
-        """The rule is the database's, so the distinct inputs go there and the answers come back."""
+        """Defines a table of parties or categories. Their rule is in the database, so the distinct names go there."""
         inputs = DERIVED[name]
         known = " AND ".join(f"{each} IS NOT NULL" for each in inputs)
         asked = self.fetch(f"SELECT DISTINCT * FROM (SELECT {', '.join(inputs)} FROM {rows}) AS named WHERE {known}")
@@ -175,7 +175,7 @@ class Archived(Engine):
         self._files.define(table, columns, [Part(self._files.scratch, [stored])])
 
     def _stored(self, queries: Iterable[str], names: Sequence[str]) -> str:
-        """The name of a new file in the scratch folder, with the database's answers."""
+        """Writes the database's answers to a new file in the scratch folder, and returns its name."""
         columns = {name: type_of(name) for name in names}
         name = f"{next(self._numbers)}.parquet"
         batches = (batch for query in queries for batch in self._database.stream(query, columns))

@@ -67,7 +67,7 @@ class DuckDB(FileEngine):
         return self._connection.cursor().execute("SET enable_progress_bar = false")
 
     def _within_memory(self, run: Callable[[], _T]) -> _T:
-        """An exact quantile's values cannot go to disk, so a study too big for the limit gets DuckDB's own."""
+        """Runs a query, and again with DuckDB's default limit if ours is too low: exact quantiles cannot spill."""
         try:
             return run()
         except duckdb.OutOfMemoryException:
@@ -86,7 +86,7 @@ class DuckDB(FileEngine):
                 yield batch.rename_columns(schema.names).cast(schema)
 
     def expression(self, name: str) -> str:
-        # This needs no calendar look-up for each row.
+        # Unlike AT TIME ZONE, this needs no calendar look-up for each row.
         return super().expression(name).replace(UTC_TIME, "make_timestamp(epoch_us(time))")
 
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:

@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class FileEngine(Engine):
-    """It holds the tables that have been defined. A snapshot's include `party_values` and `category_values`."""
+    """An engine whose tables are defined over files. A snapshot adds `party_values` and `category_values`."""
 
     # A folder that the engine can read, which `close` removes.
     scratch: Place

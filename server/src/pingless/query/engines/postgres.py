@@ -33,7 +33,7 @@ _DERIVED = {
 
 
 class Postgres(Engine):
-    """With `is_whole`, it refuses a study that has an archive, whose rows it would leave out."""
+    """Queries the database. With `is_whole` it refuses a study that has an archive, whose rows it would miss."""
 
     summary_file = "summary.postgres.sql"
 
@@ -54,7 +54,7 @@ class Postgres(Engine):
             finally:
                 self._connection = None
                 self._facts.clear()
-                # An unfinished one holds the connection's lock, which ending the transaction needs.
+                # An unfinished stream holds the connection's lock, which ending the transaction needs.
                 for batches in list(self._streams):
                     batches.close()
 

@@ -34,7 +34,7 @@ _SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-    # Or a name such as ${env:HOME} would be replaced, and a figure could quietly cover only some files.
+    # By default Spark would expand a name such as ${env:HOME}, and may skip files without saying so.
     "spark.sql.variable.substitute": "false",
     "spark.sql.parser.escapedStringLiterals": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
@@ -56,7 +56,7 @@ class Spark(FileEngine):
                 self.scratch = Place(resources.enter_context(scratch_folder(Path(shared.root) if shared else None)))
             if isinstance(cluster, str):
                 cluster = _start(cluster, resources)
-            # Its tables and settings are apart from the caller's.
+            # A new session keeps our tables and settings apart from the caller's.
             self._session = cluster.newSession()
             for setting, value in _SETTINGS.items():
                 self._session.conf.set(setting, value)
@@ -130,7 +130,7 @@ def _start(master: str, resources: ExitStack) -> SparkSession:
     # No data frame of pandas' goes through Spark.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     builder = SparkSession.builder.master(master).appName("pingless")
-    # Its web page would show the queries, with their names, to the whole network.
+    # Spark's web page would show the queries, with their names, to the whole network.
     settings: dict[str, Any] = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
     # What this machine shuffles is rows too. SPARK_LOCAL_DIRS, by which an operator names another disk, comes first.
     settings["spark.local.dir"] = str(resources.enter_context(scratch_folder()))
@@ -143,7 +143,7 @@ def _start(master: str, resources: ExitStack) -> SparkSession:
 
 
 def _url(place: Place, name: str) -> str:
-    """As Hadoop names the file."""
+    """The file's URL, in the form that Hadoop takes."""
     if place.scheme.startswith("abfs"):
         return f"{urlsplit(place.url)._replace(query='').geturl()}/{name}"
     return f"{ {'': 'file', 's3': 's3a'}.get(place.scheme, place.scheme) }://{place.path(name)}"

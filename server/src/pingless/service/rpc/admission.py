@@ -1,4 +1,4 @@
-"""The line in which calls wait for the database, and for the memory that working on a batch takes."""
+"""The queue in which calls wait for the database, and for the memory that working on a batch takes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -26,7 +26,7 @@ class AdmissionQueue:
         self.heavy: Turn | None = None
         self._count = max(1, pool.max_size - _SPARE_CONNECTIONS)
         self._free = asyncio.Semaphore(self._count)
-        # An address has only so many places in the line, so its crowd waits behind other addresses' calls.
+        # An address has only so many places in the queue, so its crowd waits behind other addresses' calls.
         self._places: WeakValueDictionary[bytes, asyncio.Semaphore] = WeakValueDictionary()
         self._outages = 0
 
@@ -41,7 +41,7 @@ class AdmissionQueue:
                     await held.enter_async_context(self._free)
             except TimeoutError:
                 raise busy() from None
-            # The whole line hears of an outage at once, rather than each call waiting for it in turn.
+            # The whole queue hears of an outage at once, rather than each call waiting for it in turn.
             if outages != self._outages:
                 raise unavailable()
             call.must_finish = True
@@ -58,11 +58,13 @@ class AdmissionQueue:
 
 
 class Turn:
+    """A call that has been admitted."""
+
     def __init__(self, queue: AdmissionQueue) -> None:
         self._queue = queue
 
     def needs(self, memory_bytes: int) -> None:
-        """Refuses the call if that is unusually much, and another such call is at work."""
+        """Declares the call's memory. Only one call at a time may take an unusual amount; another is refused."""
         if memory_bytes > _USUAL_BYTES:
             if self._queue.heavy not in (None, self):
                 raise busy()

@@ -147,7 +147,7 @@ class _StudyService:
 
 
 def _opened(call: Call, turn: Turn) -> tuple[bytes, bytes]:
-    """Who signed an upload, and what. The copies that it was wrapped in end here."""
+    """Verifies an upload, and returns the signer's key hash and the payload. The rest of the message is freed."""
     message = call.take_message()
     turn.needs(footprints.memory_for_reading(message))
     signed = parse(pb.UploadRequest, message).upload

@@ -29,7 +29,7 @@ def admit_upload(middleware: CallMiddleware, caller: Caller, key_hash: bytes, me
 
 
 def charge_upload(middleware: CallMiddleware, caller: Caller, key_hash: bytes, size: int) -> None:
-    """Leaving gives nothing back, for the room of deleted rows is free only once PostgreSQL has vacuumed."""
+    """Counts stored bytes. Leaving gives none back, since deleted rows keep their room until a vacuum."""
     middleware.spend(_DEVICE, key_hash, size)
     middleware.spend(_ADDRESS, caller.subscriber, size)
 
