@@ -5,14 +5,12 @@ from pathlib import Path
 
 import click
 
-from pingless import reports
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import visible
 from pingless.cli.progress import working
 from pingless.cli.study_options import period_options, spark_options, write_provenance
 from pingless.query.filter import Filter
 from pingless.query.study import Study
-from pingless.reports.writing import check_name
 from pingless.storage.terms import current_terms
 from pingless.terms.settings import read_settings
 
@@ -49,6 +47,10 @@ def report(
     """
     if (isp is None) == (app is None):
         raise click.UsageError("give either --isp or --app")
+
+    # Importing Matplotlib writes a cache of the system's fonts, which --help should not wait for.
+    from pingless import reports
+    from pingless.reports.writing import check_name
 
     check_name(output)
     make, name = (reports.app_report, app) if isp is None else (reports.isp_report, isp)
