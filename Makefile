@@ -4,8 +4,8 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .SILENT:
-.PHONY: build demo apk dist test test-platforms bench notebooks extras screenshots fuzz format release-schema fields-page clean basics \
-	debian
+.PHONY: build demo apk dist check test test-platforms bench notebooks extras screenshots fuzz format release-schema \
+	fields-page clean basics debian
 
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 GRADLE := tools/gradle.sh
@@ -52,6 +52,12 @@ dist: build
 	deploy/dist.sh dist
 	wc --bytes dist/* | head -n -1
 
+## Runs every linter and type check, and the tests that take seconds.
+check: basics build/tools/jdk build/tools/lint build/tools/clients build/tools/android build/tools/services
+	tools/venv.sh dev
+	pingless setup
+	PATH="$(CURDIR)/build/tools/lint/bin:$$PATH" .ci/check.sh
+
 ## Runs every linter, type check and test.
 test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/clients build/tools/android \
 		build/tools/cross build/tools/services
@@ -60,7 +66,7 @@ test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/client
 	tools/venv.sh dev
 	pingless setup
 	pingless dashboards --install
-	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/check.sh
+	PATH="$(CURDIR)/build/tools/lint/bin:$(BENCH_PATH)" .ci/test.sh
 
 ## Runs the engine on ART, ARM and older kernels, and Compose in real containers.
 ## Choose parts with PLATFORMS="art arm32"; see docs/reference/testing.md.

@@ -38,8 +38,7 @@ def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Co
     Change the catalogue only on this connection, so that losing the lock also loses the change.
     """
     with database.connect() as connection:
-        locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-        if connection.execute(f"SELECT {locking}(%s, %s)", advisory.ARCHIVE).fetchone() == (False,):
+        if not advisory.lock(connection, advisory.ARCHIVE, wait=wait):
             raise PinglessError("another process is writing the archive")
         connection.execute(ISO_TIMES)
         yield connection

@@ -32,8 +32,7 @@ def refresh(database: Database, *, wait: bool = True) -> int:
     returns at once if another is doing so.
     """
     with database.connect() as connection, ExitStack() as resources:
-        locking = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-        if connection.execute(f"SELECT {locking}(%s, %s)", advisory.ROLLUPS).fetchone() == (False,):
+        if not advisory.lock(connection, advisory.ROLLUPS, wait=wait):
             return 0
         study = resources.enter_context(Study.of(database))
         connection.execute("SET jit = off; INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING")

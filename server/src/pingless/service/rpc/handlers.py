@@ -31,9 +31,9 @@ _log = structlog.get_logger()
 
 class _StudyService:
     def __init__(
-        self, watch: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+        self, health: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
     ) -> None:
-        self._watch = watch
+        self._health = health
         self._queue = AdmissionQueue(pool)
         self._middleware = middleware
         self._lookup = lookup
@@ -42,7 +42,7 @@ class _StudyService:
 
     async def get_study(self, call: Call) -> pb.GetStudyResponse:
         parse(pb.GetStudyRequest, call.take_message())
-        terms = self._watch.terms
+        terms = self._health.terms
         return pb.GetStudyResponse(
             name=terms.name,
             institution=terms.institution,
@@ -63,8 +63,8 @@ class _StudyService:
         enrolment = decode_enrolment(parse(pb.Enrolment, request.enrolment.payload))
         if enrolment.consent_version != terms.consent_version:
             raise uploads.OutdatedConsentError
-        await self._watch.admit_writer()
-        async with self._queue.taken(call) as turn, turn.connection() as connection, self._watch.writing(connection):
+        await self._health.admit_writer()
+        async with self._queue.taken(call) as turn, turn.connection() as connection, self._health.writing(connection):
             if not terms.admits(enrolment.invitation_code or ""):
                 enrolment = enrolment._replace(invitation_code=await _earlier_invitation(connection, key_hash))
             quotas.charge_enrolment(self._middleware, call.caller, footprints.of_enrolment(enrolment))
@@ -81,8 +81,8 @@ class _StudyService:
             key_hash, payload = _opened(call, turn)
             self._middleware.charge("records", key_hash, 0)
             self._middleware.charge("batches", key_hash)
-            await self._watch.admit_writer()
-            async with turn.connection() as connection, self._watch.writing(connection):
+            await self._health.admit_writer()
+            async with turn.connection() as connection, self._health.writing(connection):
                 device = await uploads.lock_member(connection, key_hash, terms.consent_version)
                 answer = await self._store(call, turn, connection, key_hash, device, payload)
         self._middleware.spend("records", key_hash, answer.stored_records)
@@ -100,7 +100,7 @@ class _StudyService:
             return pb.UploadResponse(highest_batch=device.highest_batch, batch_rejected_records=lost)
         enrolled_s, joined_s = await uploads.member_since(connection, device.device_id, batch.number)
         quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - enrolled_s)
-        domains = self._watch.terms.domain_set
+        domains = self._health.terms.domain_set
         rows = decode_batch(batch, sending, call.began_s, lookup=self._lookup, domains=domains, joined_s=joined_s)
         del batch, sending
         size = footprints.of_batch(rows)
@@ -140,7 +140,7 @@ class _StudyService:
         return await self._published.get(editions[-1]) if editions else pb.GetPublishedResponse()
 
     def _terms_unless_ended(self) -> Terms:
-        terms = self._watch.terms
+        terms = self._health.terms
         if terms.has_ended:
             raise RefusalError(StatusCode.OUT_OF_RANGE, f"the study ended on {terms.end_date}")
         return terms
@@ -163,9 +163,9 @@ async def _earlier_invitation(connection: Connection, key_hash: bytes) -> str | 
 
 
 def study_methods(
-    watch: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+    health: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
 ) -> dict[str, Method]:
-    service, small = _StudyService(watch, pool, middleware, lookup, ledger_path), limits.SMALL_MESSAGE_BYTES
+    service, small = _StudyService(health, pool, middleware, lookup, ledger_path), limits.SMALL_MESSAGE_BYTES
     return {
         f"/pingless.v1.StudyService/{name}": Method(middleware.answerer(name, rate, handle), most_bytes)
         for name, rate, handle, most_bytes in (
