@@ -8,10 +8,11 @@ checks=agent/android/checks/build/test-results
 source .ci/tally.sh
 source .ci/linters.sh
 
-await_server_tests() {
+# Usage: await PID LOG
+await() {
   local status=0
-  wait "$server_tests" || status=$?
-  cat "$reports/server.log"
+  wait "$1" || status=$?
+  cat "$2"
   return "$status"
 }
 
@@ -21,12 +22,14 @@ export XDG_STATE_HOME=$reports/state
 
 lint_all_but_kotlin
 
-# The server's tests need nothing of what follows, and run beside it. Their output is shown when they are counted.
+# The server's and the packages' tests need nothing of what follows, and run beside it.
 mkdir -p "$reports"
 # A background job would otherwise ignore Ctrl-C, and pass that on to the commands under test.
 env --default-signal=INT,QUIT --chdir=server pytest --quiet --junitxml "$reports/server.xml" >"$reports/server.log" 2>&1 &
 server_tests=$!
-trap 'kill -INT "$server_tests"' EXIT
+env --default-signal=INT,QUIT pytest --quiet --junitxml "$reports/deploy.xml" deploy/tests >"$reports/deploy.log" 2>&1 &
+deploy_tests=$!
+trap 'kill -INT "$server_tests" "$deploy_tests"' EXIT
 
 lint_kotlin
 check "tests for a phone and for the lab compile" $gradle --quiet :android:compileDebugAndroidTestKotlin testLauncher
@@ -38,8 +41,8 @@ suite "headers and the API check" "$checks/test/*.xml" $gradle :android-checks:t
 suite "APK and bundle" "$checks/testPackages/*.xml" $gradle testPackages --rerun
 suite "system, in the lab" "$reports/lab.xml" \
   build/bin/pingless-lab -- pytest --quiet --junitxml "$reports/lab.xml" lab/tests
-suite "packages and deployment" "$reports/deploy.xml" pytest --quiet --junitxml "$reports/deploy.xml" deploy/tests
-suite "server" "$reports/server.xml" await_server_tests
+suite "packages and deployment" "$reports/deploy.xml" await "$deploy_tests" "$reports/deploy.log"
+suite "server" "$reports/server.xml" await "$server_tests" "$reports/server.log"
 trap - EXIT
 
 finish

@@ -242,19 +242,10 @@ def test_an_impossible_record_is_counted_and_the_rest_stored(phone, db, columns,
     assert rows(db, "batches")[0]["rejected_records"] == 1
 
 
-def test_a_retry_hears_how_many_records_its_batch_lost(server, phone):
-    def counted(batch):
-        answer = server.stub.Upload(phone.upload_request(batch))
-        return answer.rejected_records, answer.batch_rejected_records
-
+def test_a_retry_hears_how_many_records_its_batch_lost(phone):
     faulty = make_batch(columns={"kind": [0, 1, 0]})
-    assert [counted(batch) for batch in (faulty, faulty, make_batch(number=3), faulty, make_batch(number=2))] == [
-        (2, 2),
-        (0, 2),
-        (0, 0),
-        (0, 2),
-        (0, 0),
-    ]
+    batches = (faulty, faulty, make_batch(number=3), faulty, make_batch(number=2))
+    assert [phone.upload(batch) for batch in batches] == [(1, 1, 2), (1, 0, 2), (3, 3, 0), (3, 0, 2), (3, 0, 0)]
 
 
 def test_impossible_facts_about_a_network_become_unknown(phone, db):

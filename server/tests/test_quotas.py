@@ -67,8 +67,8 @@ def footprint(batch):
 @pytest.fixture
 def clocked():
     """The default rates, on a clock that the test moves."""
-    clock = SimpleNamespace(now_s=0, front=CallMiddleware())
-    clock.front.allowances = {
+    clock = SimpleNamespace(now_s=0, middleware=CallMiddleware({}))
+    clock.middleware.allowances = {
         name: Allowance(rate, lambda: clock.now_s * 10**9) for name, rate in DEFAULT_RATES.items()
     }
 
@@ -77,8 +77,8 @@ def clocked():
         passed = 0
         with suppress(RefusalError):
             for size in sizes:
-                quotas.admit_upload(clock.front, CARRIER, key, member_for_s)
-                quotas.charge_upload(clock.front, CARRIER, key, size)
+                quotas.admit_upload(clock.middleware, CARRIER, key, member_for_s)
+                quotas.charge_upload(clock.middleware, CARRIER, key, size)
                 passed += 1
         return passed
 

@@ -87,7 +87,6 @@ class _StudyService:
                 answer = await self._store(call, turn, connection, key_hash, device, payload)
         self._middleware.spend("records", key_hash, answer.stored_records)
         self._middleware.metrics.records.labels("stored").inc(answer.stored_records)
-        self._middleware.metrics.records.labels("rejected").inc(answer.rejected_records)
         return answer
 
     async def _store(
@@ -97,7 +96,7 @@ class _StudyService:
         batch = parse_batch(sending)
         if batch.number <= device.highest_batch:
             lost = await uploads.rejected_before(connection, device.device_id, batch.number)
-            return pb.UploadResponse(highest_batch=device.highest_batch, batch_rejected_records=lost)
+            return pb.UploadResponse(highest_batch=device.highest_batch, rejected_records=lost)
         enrolled_s, joined_s = await uploads.member_since(connection, device.device_id, batch.number)
         quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - enrolled_s)
         domains = self._health.terms.domain_set
@@ -109,11 +108,9 @@ class _StudyService:
         quotas.charge_upload(self._middleware, call.caller, key_hash, size)
         renamed = await uploads.write(connection, device.device_id, rows)
         quotas.charge_upload(self._middleware, call.caller, key_hash, footprints.of_renaming(rows, renamed))
+        self._middleware.metrics.records.labels("rejected").inc(rows.rejected_records)
         return pb.UploadResponse(
-            highest_batch=rows.number,
-            stored_records=rows.record_count,
-            rejected_records=rows.rejected_records,
-            batch_rejected_records=rows.rejected_records,
+            highest_batch=rows.number, stored_records=rows.record_count, rejected_records=rows.rejected_records
         )
 
     async def leave(self, call: Call) -> pb.LeaveResponse:

@@ -52,7 +52,7 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
     fun acknowledge(batch: PendingBatch, answer: UploadResponse, timeMs: Long): Boolean = step { member ->
         val current = pendingBatch()
         if (current?.number != batch.number) return@step true // Another process got there first.
-        val rejected = answer.batch_rejected_records.toLong()
+        val rejected = answer.rejected_records.toLong()
         val calledRepeat = answer.stored_records == 0 && rejected != batch.recordCount
         val stored = answer.highest_batch <= member.last_batch && !(calledRepeat && current.sendings == 1L)
         if (stored) {

@@ -43,7 +43,7 @@ internal class Uploader(
             if (outbox.acknowledge(batch, answer, clock.wallMs())) {
                 progress = UploadProgress(
                     sentRecords = progress.sentRecords + batch.recordCount,
-                    rejectedRecords = progress.rejectedRecords + answer.batch_rejected_records,
+                    rejectedRecords = progress.rejectedRecords + answer.rejected_records,
                     waitingRecords = maxOf(0, progress.waitingRecords - batch.recordCount),
                 ).also(onProgress)
                 patienceMs = PATIENCE_MS

@@ -156,7 +156,7 @@ class TestServer(
         val isNew = batch.number > (own.lastOrNull()?.number ?: 0)
         if (isNew) own.add(batch)
         val stored = if (isNew) batch.record_count - rejectedPerBatch else 0
-        return UploadResponse(own.last().number, stored, batch_rejected_records = rejectedPerBatch)
+        return UploadResponse(own.last().number, stored, rejected_records = rejectedPerBatch)
     }
 
     private fun verified(signed: Signed, purpose: String): Signed {
