@@ -48,7 +48,8 @@ sealed interface Entry {
 
 /** Stores all of [entries], which come from the boot [bootId], or none. */
 fun Store.append(bootId: String, entries: List<Entry>) {
-    val nowMs = entries.asReversed().firstNotNullOfOrNull { it.reading }?.wallMs
+    val now = entries.asReversed().firstNotNullOfOrNull { it.reading }
+    val nowMs = now?.wallMs
     val (sessions, isTrimmed) = write {
         val appender = Appender(this, bootId, sharing)
         entries.forEach(appender::add)
@@ -59,6 +60,7 @@ fun Store.append(bootId: String, entries: List<Entry>) {
     sessions.forEach { (session, id) -> session.id = id }
     // The entries are stored, so this must not report them as lost. The next trim deletes what it leaves.
     if (isTrimmed) runCatching { deleteUnused() }
+    if (now != null) rewriter.afterAppend(isTrimmed, now.sinceBootMs)
 }
 
 internal val Entry.madeSinceBootMs: Long

@@ -36,10 +36,13 @@ internal fun Database.trim(capacity: Long, nowMs: Long, sharing: Sharing?): Bool
     return true
 }
 
-/** Deletes all records, as part of a transaction that the caller has begun. */
+/**
+ * Deletes all records, as part of a transaction that the caller has begun. Each table is cleared whole, which zeroes
+ * its pages whole. So this needs no [Rewriter], and leaves no trace on a full disk either.
+ */
 fun Database.eraseRecords(sharing: Sharing?) {
-    recordQueries.deleteThrough(Long.MAX_VALUE)
-    coverageQueries.deleteThrough(Long.MAX_VALUE)
+    recordQueries.clear()
+    coverageQueries.clear()
     sessionQueries.clear()
     clockQueries.clear()
     clearRollups()

@@ -11,8 +11,8 @@ import java.io.Closeable
 /**
  * The device's records, in one SQLite database that several processes may share.
  *
- * The store owns the driver, which should wait for a busy database. Past [capacity] records the oldest are deleted.
- * Every failure, the constructor's too, is an [AgentException].
+ * The store owns the driver, which should wait for a busy database and have `secure_delete` on. Past [capacity]
+ * records the oldest are deleted. Every failure, the constructor's too, is an [AgentException].
  *
  * @param sharedWith is the study that keeps its own tables in this file. Open a file always with it or always without.
  * @param keepsRollups is for a host that shows [Statistics]: writing then does the work that
@@ -28,6 +28,7 @@ class Store(
 ) : Closeable {
     private val database = Database(driver)
     private val schema = sharedWith?.schema ?: Database.Schema
+    internal val rewriter = Rewriter(driver)
     val sharing: Sharing? = sharedWith?.attachTo(driver)
 
     init {
@@ -44,12 +45,13 @@ class Store(
 
     /**
      * Deletes what was measured before [timeMs], a page at a time. A study first sets aside what it has yet to
-     * get of it.
+     * get of it. The file is rewritten even if nothing was that old, which finishes any deletion that was cut short.
      */
     fun deleteOlderThan(timeMs: Long, nowMs: Long = System.currentTimeMillis()) {
         do checkCancelled() while (write { expirePage(timeMs, nowMs, sharing) })
         write { sharing?.onTrimmed(timeMs, capacity, nowMs) }
         deleteUnused()
+        rewriter.rewrite()
     }
 
     /** Deletes all records, those that wait for an upload too. The device stays in its study. */
@@ -58,7 +60,10 @@ class Store(
     /** Visits the records, oldest first. It reads a page at a time, so that writers do not wait for [visit]. */
     fun forEachRecord(visit: (Measurement) -> Unit) = forEachRow { visit(it.toMeasurement()) }
 
-    override fun close() = driver.close()
+    override fun close() {
+        rewriter.beforeClose()
+        driver.close()
+    }
 
     internal fun forEachRow(visit: (Record) -> Unit) {
         var after = 0L

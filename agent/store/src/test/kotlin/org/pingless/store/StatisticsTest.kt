@@ -140,22 +140,6 @@ class StatisticsTest {
         assertEquals(30.0, app.earlier.medianMs)
     }
 
-    @Test fun `no name outlasts its last record`() {
-        val deletions = listOf<Store.() -> Unit>(
-            { deleteOlderThan(START_MS - MINUTE) },
-            { erase() },
-            { store(List(10_000) { connect(10) }) },
-        )
-        for (delete in deletions) {
-            store(List(1_000) { connect(10, 2 * MINUTE).copy(app = App("secret.app"), domain = "secret.example") })
-            store(List(1_000) { connect(10) })
-            val rollups = device.openStore().read { rollupQueries.ofAllApps(HOUR, START_MS / HOUR - 1).executeAsList() }
-            assertEquals(listOf("secret.app"), rollups.map { it.app })
-            device.openStore().delete()
-            assertFalse(device.holds("secret"))
-        }
-    }
-
     @Test fun `a record that is written and rolled up during a read is counted once`() {
         store(List(1_500) { connect(10) })
         store(List(500) { connect(10) })

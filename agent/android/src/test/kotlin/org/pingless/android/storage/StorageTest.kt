@@ -49,6 +49,21 @@ internal class StorageTest : PhoneTest() {
         phone.await("the shorter retention") { count() == 1 }
     }
 
+    @Test fun `expired records leave no trace in the file`() = runBlocking {
+        phone.record()
+        val record = buildList { app.records.read { it.forEachRecord(::add) } }.single()
+        val old = record.copy(timeMs = record.timeMs - TimeUnit.DAYS.toMillis(8))
+        app.records.newWriter(Session(), networkKey = null).use { writer ->
+            repeat(1_000) {
+                writer.submit(old.copy(domain = "secret" + "x".repeat(it % 40) + ".example"))
+                writer.submit(record)
+            }
+        }
+        app.records.keepOnly(days = 7)
+        assertEquals(1_001, count())
+        assertFalse(file.parentFile!!.walk().any { it.isFile && "secret" in it.readText(Charsets.ISO_8859_1) })
+    }
+
     @Test fun `a damaged store is reported and kept`() {
         file.writeText("not a database ".repeat(500))
         assertEquals(StoreReason.STORE_DAMAGED, assertFailsWith<AgentException> { app.records.openStore() }.reason)

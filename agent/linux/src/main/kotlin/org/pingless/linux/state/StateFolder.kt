@@ -49,6 +49,8 @@ internal class StateFolder(val path: Path) {
         val settings = Properties().apply {
             setProperty("busy_timeout", "30000")
             setProperty("secure_delete", "true")
+            // Or rewriting the store would copy every record to /var/tmp.
+            setProperty("temp_store", "MEMORY")
         }
         // As a URI, so that a question mark in the path stays part of it.
         return Store(JdbcSqliteDriver("jdbc:sqlite:${file.toUri()}", settings), StudySharing)
