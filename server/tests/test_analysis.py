@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from commands import finish, start, summary
+from commands import fail, finish, start, summary
 from studies import insert
 
 from pingless import analysis
@@ -250,6 +250,34 @@ def test_charts_and_tables_carry_the_marks_and_keep_text_as_text(credit, study_o
     assert "Synthetic data" in page
     assert credit in page
     assert "<span>$</span>&lt;b&gt;" in page
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda study: Filter(only={"carrier": "x"}), "not one of app"),
+        (lambda study: Filter(only={"radio": "lte"}), "radio is one of 2g"),
+        (lambda study: Filter(only={"port": "1 OR true"}), "not a value of port"),
+        (lambda study: Filter(without={"app": "a\0"}), "not a value of app"),
+        (lambda study: Filter(since=date(2025, 2, 1), until=date(2025, 1, 1)), "after its end"),
+        (lambda study: analysis.latency(study, "app; DROP"), "not one of app"),
+        (lambda study: analysis.latency(study, where=Filter("dns"), metric="handshake"), "needs the kind tcp or quic"),
+        (lambda study: analysis.per_device(study, quantiles=[95]), "from 0 to 1"),
+        (lambda study: study.rows(["key_hash"]), "not one of app"),
+        (lambda study: analysis.open_study(data="a", snapshot="b"), "one place"),
+    ],
+)
+def test_mistakes_are_named(url, mistake, cause):
+    with pytest.raises(PinglessError, match=cause):
+        mistake(analysis.Study.of(Database(url)))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["--only", "radio"], "DIMENSION=VALUE"), (["--snapshot", "elsewhere"], "not both")]
+)
+def test_bad_flags_are_named_before_a_database_is_made(tmp_path, flags, cause):
+    assert cause in fail("summary", "--by", "app", "--data", tmp_path / "data", *flags)
+    assert not (tmp_path / "data").exists()
 
 
 def test_a_query_amid_streaming_rows_is_refused_rather_than_stuck(db, url, monkeypatch):
