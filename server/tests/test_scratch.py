@@ -21,7 +21,7 @@ WRITERS = {
     "scratch": "with scratch.scratch_folder(target.parent) as folder, (folder / 'rows').open('wb') as file",
     "folder": "with atomic.creating_folder(target) as folder, (folder / 'rows').open('wb') as file",
     "file": "with atomic.replacing(target) as file",
-    "named file": "files._unnamed_file = lambda _: None\nwith atomic.replacing(target) as file",
+    "named file": "atomic._unnamed_file = lambda _: None\nwith atomic.replacing(target) as file",
 }
 
 
@@ -29,7 +29,8 @@ WRITERS = {
 def writing(opening, target, **variables):
     """A process that has written a mark and waits."""
     program = (
-        f"import sys, pathlib\nfrom pingless import files, scratch\ntarget = pathlib.Path(sys.argv[1])\n{opening}:\n"
+        "import sys, pathlib\nfrom pingless.files import atomic, scratch\n"
+        f"target = pathlib.Path(sys.argv[1])\n{opening}:\n"
         "    file.write(b'leaver'); file.flush(); print(flush=True); input()"
     )
     command = [sys.executable, "-c", program, target]
@@ -84,7 +85,7 @@ def test_what_is_left_in_an_object_store_is_swept(store, monkeypatch):
 @pytest.mark.parametrize("is_deaf", [False, True])
 def test_a_server_that_stops_leaves_nothing_of_its_work(tmp_path, monkeypatch, is_deaf):
     (tmp_path / "job.py").write_text(
-        "import pathlib, signal, sys\nfrom pingless import scratch\n"
+        "import pathlib, signal, sys\nfrom pingless.files import scratch\n"
         f"signal.signal(signal.SIGTERM, signal.{'SIG_IGN' if is_deaf else 'default_int_handler'})\n"
         "try:\n  with scratch.scratch_folder(pathlib.Path(sys.argv[1])) as folder:\n"
         "    (folder / 'rows').touch(); __import__('time').sleep(600)\n"
