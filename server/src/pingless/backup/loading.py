@@ -14,7 +14,6 @@ from pingless import archive
 from pingless.backup import later_decisions
 from pingless.backup.manifest import (
     BLOCK_BYTES,
-    COPY_SETTINGS,
     FILES,
     FORMAT,
     LOCK_ORDER,
@@ -29,6 +28,7 @@ from pingless.backup.manifest import (
 from pingless.deletion import erasure, ledger, tombstones
 from pingless.errors import PinglessError
 from pingless.storage import advisory
+from pingless.storage.reading import use_exact_formats
 
 # A device that joined after the backup enrols again, and must not lose what it has measured since.
 _NOTE_LOST_ENROLMENTS = "UPDATE study_identity SET enrolments_lost_since = least(enrolments_lost_since, %s)"
@@ -98,7 +98,7 @@ def _load(
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
     connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS])))
-    connection.execute(COPY_SETTINGS)
+    use_exact_formats(connection)
     for name in TABLES:
         if name in manifest.tables:
             _copy_in(connection, name, manifest.tables[name], zipped)

@@ -65,8 +65,6 @@ FORMAT = 1
 FILES = "archive/"
 MANIFEST = "manifest.json"
 BLOCK_BYTES = 1 << 20
-# Fixes how COPY formats times and numbers, whatever the server's settings.
-COPY_SETTINGS = "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 3"
 _MANIFEST_BYTES = 1 << 20
 _ENCRYPTED = 1
 

@@ -11,7 +11,6 @@ from psycopg import sql
 
 from pingless import archive
 from pingless.backup.manifest import (
-    COPY_SETTINGS,
     FILES,
     FORMAT,
     LOCK_ORDER,
@@ -26,6 +25,7 @@ from pingless.backup.manifest import (
 )
 from pingless.deletion.leavers import OutdatedError, copy_without_leavers
 from pingless.files.atomic import replacing
+from pingless.storage.reading import use_exact_formats
 
 
 def write(connection: Connection, path: Path, purge: Callable[[], object] = lambda: None) -> Manifest:
@@ -53,7 +53,7 @@ def instant(connection: Connection) -> Iterator[None]:
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         # Lock before the snapshot is taken, or a table that a restore truncates and refills would appear empty.
         connection.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(identifiers(LOCK_ORDER)))
-        connection.execute(COPY_SETTINGS)
+        use_exact_formats(connection)
         yield
 
 

@@ -8,11 +8,11 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pingless.record.names import DOMAIN_CHARACTERS, parse_domain, parse_name, quote
+from pingless.record.names import DOMAIN_CHARACTERS, covering_domain, parse_domain, parse_name, quote
 
 _T = TypeVar("_T")
 
@@ -123,7 +123,7 @@ def _with_purposes(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
             purposes[domain].append(category)
     for domain, category in entries:
         yield domain, category
-        above = _covering(domain, purposes)
+        above = covering_domain(domain, purposes)
         # Anyone can have a host under a CDN's domain.
         if above and above != domain and "/" not in domain:
             yield from ((domain, purpose) for purpose in purposes[above] if purpose != "Content")
@@ -141,16 +141,8 @@ def _duckduckgo_entries(trackers: dict[str, Any], cnames: object) -> Iterator[tu
     yield from category_of.items()
     # These are sites' own names for a tracker's servers.
     for alias, target in _expect(dict, cnames).items():
-        if above := _covering(_expect(str, target), category_of):
+        if above := covering_domain(_expect(str, target)[-DOMAIN_CHARACTERS:], category_of):
             yield alias, category_of[above]
-
-
-def _covering(name: str, domains: Container[str]) -> str:
-    """The longest of `domains` that equals the name or is a parent of it, or an empty string."""
-    name = name[-DOMAIN_CHARACTERS:]
-    while name and name not in domains:
-        name = name.partition(".")[2]
-    return name
 
 
 def _category(tracker: object) -> str:

@@ -13,7 +13,7 @@ from psycopg import sql
 from pingless.deletion import erasure
 from pingless.storage import advisory
 from pingless.storage.chunks import CHUNKS, DROP_CHUNK, ISO_TIMES, Chunk
-from pingless.storage.devices import OF_VOLUNTEERS
+from pingless.storage.devices import OF_VOLUNTEERS, OUTDATE_ROLLUPS
 from pingless.storage.pool import Connection
 
 # For this many days, a withdrawal code that is sent again is answered as already done, rather than as unknown.
@@ -38,11 +38,6 @@ _DELETE_UNUSED_SESSIONS = f"""
       AND NOT EXISTS (SELECT FROM archive_holdings WHERE device_id = s.device_id AND session_id = ANY(session_ids))
 """
 _ARCHIVED_BEFORE = "file_id IN (SELECT id FROM archive_files WHERE day < %s)"
-# Marks devices' rollups as out of date. It skips locked rows, so it cannot deadlock; the next round gets those.
-_OUTDATE_ROLLUPS = """
-    UPDATE rollup_devices SET deliveries = NULL
-    WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE first_day < %s AND {whose} FOR UPDATE SKIP LOCKED)
-"""
 
 
 class Expired(NamedTuple):
@@ -79,7 +74,7 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
             await connection.execute(_DELETE_UNUSED_SESSIONS)
             await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
     for limit, whose, values in limits:
-        await connection.execute(_OUTDATE_ROLLUPS.format(whose=whose), [limit.date(), *values])
+        await connection.execute(OUTDATE_ROLLUPS.format(f"first_day < %s AND {whose}"), [limit.date(), *values])
     return Expired(before, len(dropped), sum(dropped) + sum(measurements for measurements, *_ in deleted))
 
 

@@ -17,12 +17,10 @@ from pingless.exchange import catalogue, stored_rows
 from pingless.exchange.cells import is_known
 from pingless.exchange.fingerprints import Hashes, hash_attempts, hash_own_attempts, hash_rows, numbered, of_devices
 from pingless.exchange.stored_rows import CHUNK_DAYS, DeviceDays, Period
+from pingless.storage.reading import use_exact_formats
 
 _ROWS_AT_ONCE = 200_000
 _SETTINGS = (
-    # Without these, a server may print two different times alike, or dates in its own way.
-    "extra_float_digits = 3",
-    "DateStyle = ISO",
     "TimeZone = UTC",
     # Fresh chunks have no statistics, and reading whole ones would make the cost grow with the study.
     "enable_seqscan = off",
@@ -59,7 +57,7 @@ def deduplicate(
 
     `new` is the import whose rows this transaction has stored, and `is_own` says that the app or the agent wrote it.
     """
-    connection.execute("; ".join(f"SET LOCAL {setting}" for setting in _SETTINGS))
+    use_exact_formats(connection, *_SETTINGS)
     outcome, used_sessions = Deduplicated(), set()
     for keys in _portions(rows_by_day):
         stored = stored_rows.in_database(connection, keys, period, are_new=False)

@@ -12,7 +12,7 @@ import numpy as np
 from pingless.ingest.columns import Mask, Records, holds
 from pingless.record.addresses import is_documentation, is_lan, is_shared, unwrapped
 from pingless.record.fields import Privacy
-from pingless.record.names import TEXT_CHARACTERS
+from pingless.record.names import TEXT_CHARACTERS, covering_domain
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import Batch
 
@@ -57,7 +57,7 @@ def judge(records: Records, batch: Batch, addresses: Sequence[bytes], domains: C
     is_traceable = holds(records["app"], (app.kind == record.OWNER_KIND_APP for app in batch.apps))
     shows_name = is_traceable & np.where(is_dns, records["outcome"] == record.OUTCOME_OK, ~not_public)
     if domains:
-        shows_name &= holds(domain, (_is_under(name, domains) for name in names))
+        shows_name &= holds(domain, (bool(covering_domain(name, domains)) for name in names))
     shows_address = np.where(is_dns, scope == record.RESOLVER_SCOPE_PUBLIC, shows_name)
     return Disclosure(stays, {Privacy.DESTINATION: shows_name, Privacy.ADDRESS: shows_address})
 
@@ -66,9 +66,3 @@ def _is_local(name: str) -> bool:
     """A name that ends in a number is an address in disguise."""
     _, dot, last = name.rpartition(".")
     return bool(name) and (not dot or last.isdigit() or f".{name}".endswith(_LOCAL_SUFFIXES))
-
-
-def _is_under(name: str, domains: Collection[str]) -> bool:
-    while name and name not in domains:
-        name = name.partition(".")[2]
-    return bool(name)

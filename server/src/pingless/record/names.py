@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from collections.abc import Container
 
 import idna
 
@@ -53,3 +54,10 @@ def parse_party(text: str) -> str:
     if party not in ("first", "third"):
         raise ValueError(f"{quote(text)} is not first or third")
     return party
+
+
+def covering_domain(name: str, domains: Container[str]) -> str:
+    """The longest of `domains` that equals the name or is a parent of it, or an empty string."""
+    while name and name not in domains:
+        name = name.partition(".")[2]
+    return name

@@ -8,18 +8,13 @@ import psycopg
 from pingless.query.engines import Engine
 from pingless.query.networks.claims import naming
 from pingless.query.networks.renaming import NAMED
+from pingless.storage.devices import OUTDATE_ROLLUPS
 
 # The columns of the table `rollup_names`.
 COLUMNS = {"device_id": "int32", "dimension": "string", "asn": "int64"} | dict.fromkeys(
     ("name", "country", "shown_as"), "string"
 )
 _Rows = dict[int, set[tuple[Any, ...]]]
-
-# This skips locked rows, so it cannot deadlock with a withdrawal. The next refresh finds whatever it skipped.
-_OUTDATE = """
-    UPDATE rollup_devices SET deliveries = NULL
-    WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE device_id = ANY(%s) FOR UPDATE SKIP LOCKED)
-"""
 
 
 def by_device(engine: Engine) -> _Rows:
@@ -40,4 +35,6 @@ def by_device(engine: Engine) -> _Rows:
 def outdate_renamed(connection: psycopg.Connection[Any], engine: Engine) -> None:
     wanted = set().union(*by_device(engine).values())
     stored = set(connection.execute(f"SELECT {', '.join(COLUMNS)} FROM rollup_names"))
-    connection.execute(_OUTDATE, [list({device for device, *_ in wanted ^ stored})])
+    connection.execute(
+        OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [list({device for device, *_ in wanted ^ stored})]
+    )

@@ -10,6 +10,12 @@ from pingless.storage.pool import Connection
 
 # A condition for any table that has a `device_id`. It leaves out imported and synthetic rows.
 OF_VOLUNTEERS = "device_id IN (SELECT id FROM devices WHERE source = 'agent')"
+# Marks as out of date the rollups of the devices that meet a condition. It skips locked rows, so it cannot deadlock
+# with a withdrawal. The next round finds whatever it skipped.
+OUTDATE_ROLLUPS = """
+    UPDATE rollup_devices SET deliveries = NULL
+    WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE {} FOR UPDATE SKIP LOCKED)
+"""
 
 
 class NotEnrolledError(Exception):

@@ -13,21 +13,25 @@ from pingless.storage.database import Database
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SETTINGS = {
-    # A server may be set to print fewer digits than a double has, or dates in its own way.
-    "extra_float_digits": "3",
-    "DateStyle": "ISO",
-    "TimeZone": "UTC",
+# A server may be set to print fewer digits than a double has, or dates in its own way.
+_EXACT_FORMATS = ("extra_float_digits = 3", "DateStyle = ISO", "IntervalStyle = postgres")
+_SETTINGS = (
+    "TimeZone = UTC",
     # Fresh rows have no statistics, and names never do. A nested loop over them would take quadratic time,
     # and a merge join would sort every attempt.
-    "enable_nestloop": "off",
-    "enable_mergejoin": "off",
+    "enable_nestloop = off",
+    "enable_mergejoin = off",
     # Otherwise the functions for parties plan their queries again at each call.
-    "plan_cache_mode": "force_generic_plan",
+    "plan_cache_mode = force_generic_plan",
     # Compiling a query once for each chunk takes longer than it saves.
-    "jit": "off",
-}
+    "jit = off",
+)
 _BATCH_BYTES = 8 << 20
+
+
+def use_exact_formats(connection: psycopg.Connection[Any], *other_settings: str) -> None:
+    """Fixes how times and numbers are written as text, and applies any other settings, until the transaction ends."""
+    connection.execute("; ".join(f"SET LOCAL {setting}" for setting in (*_EXACT_FORMATS, *other_settings)))
 
 
 @contextmanager
@@ -37,7 +41,7 @@ def at_one_instant(database: Database) -> Iterator[psycopg.Connection[Any]]:
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         connection.read_only = True
         with connection.transaction():
-            connection.execute("; ".join(f"SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items()))
+            use_exact_formats(connection, *_SETTINGS)
             # Lock before the snapshot is taken, or it would miss a chunk that is dropped later, or a replaced file.
             connection.execute("LOCK measurements, archive_files IN ACCESS SHARE MODE")
             yield connection
