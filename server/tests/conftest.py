@@ -10,8 +10,9 @@ from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 from services import object_store
 
+from pingless.exchange import import_file
 from pingless.simulation import Scenario, simulate
-from pingless.storage.database import open_database
+from pingless.storage.database import Database, open_database
 
 _numbers = itertools.count()
 # Or the S3 client would ask a cloud's metadata service for its region.
@@ -45,6 +46,22 @@ def db(url):
         yield connection
         # A server would refuse to start on what is left of a simulation.
         connection.execute("DELETE FROM devices WHERE source = 'synthetic'")
+
+
+@pytest.fixture
+def database(db, url):
+    return Database(url)
+
+
+@pytest.fixture
+def load(database, tmp_path):
+    """Imports a file with that text into the emptied database."""
+
+    def loaded(text, name="table.csv", **options):
+        (tmp_path / name).write_bytes(text.encode())
+        return import_file(database, tmp_path / name, **options)
+
+    return loaded
 
 
 @pytest.fixture(scope="session")

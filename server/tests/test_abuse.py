@@ -4,7 +4,6 @@ import asyncio
 import gzip
 import os
 import random
-import re
 import resource
 import time
 import tracemalloc
@@ -21,6 +20,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 from grpc import StatusCode
 from phones import Phone, make_batch, status_of
+from watching import peak_mb
 
 from pingless.files.sizes import parse_size
 from pingless.ingest import limits
@@ -169,13 +169,10 @@ def test_the_line_is_bounded_in_time_and_one_addresss_crowd_waits_behind_others(
 
 
 def test_a_message_that_unpacks_to_far_more_than_the_limit_is_not_unpacked(server):
-    def peak_kib():
-        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
-
-    before = peak_kib()
+    before = peak_mb(server)
     call = server.channel.unary_unary("/pingless.v1.StudyService/Upload")
     assert status_of(call, bytes(200 << 20)) == StatusCode.RESOURCE_EXHAUSTED
-    assert peak_kib() - before < 50 << 10
+    assert peak_mb(server) - before < 50
 
 
 def test_replayed_requests_change_nothing(server, db):

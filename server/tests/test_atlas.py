@@ -13,11 +13,10 @@ from geoip_files import write_asn
 from traces import tables_with
 
 from pingless.errors import PinglessError
-from pingless.exchange import Layout, import_file
+from pingless.exchange import Layout
 from pingless.exchange.atlas import AtlasFile
 from pingless.exchange.checking import checked_rows
 from pingless.geoip import Lookup
-from pingless.storage.database import Database
 from pingless.v1.record_pb2 import FLAG_DNS_OVER_TCP
 
 
@@ -47,7 +46,7 @@ RESULTS = [
 LINES = "".join(json.dumps(result) + "\n" for result in RESULTS)
 
 
-def test_pings_and_queries_become_attempts_and_the_probes_address_is_not_kept(db, url, tmp_path):
+def test_pings_and_queries_become_attempts_and_the_probes_address_is_not_kept(load, db, url, tmp_path):
     path = tmp_path / "results.txt.bz2"
     path.write_bytes(bz2.compress(LINES.encode()))
     asn = write_asn(tmp_path / "asn.mmdb", {"198.51.100.0/24": (64500, "Home"), "192.0.2.0/24": (64501, "Away")})
@@ -76,8 +75,7 @@ def test_pings_and_queries_become_attempts_and_the_probes_address_is_not_kept(db
         "\ufeff\n" + json.dumps(RESULTS, indent=2),
         "".join(json.dumps(r, indent=1) for r in RESULTS),
     ):
-        (tmp_path / "again.json").write_text(text)
-        assert import_file(Database(url), tmp_path / "again.json").is_repeat
+        assert load(text, "again.json").is_repeat
 
 
 @pytest.mark.parametrize(
@@ -94,14 +92,13 @@ def test_pings_and_queries_become_attempts_and_the_probes_address_is_not_kept(db
     ],
     ids=lambda value: value[-30:],
 )
-def test_a_bad_result_is_named_and_nothing_is_loaded(db, url, tmp_path, text, cause):
-    (tmp_path / "bad.json").write_text(text)
+def test_a_bad_result_is_named_and_nothing_is_loaded(db, load, text, cause):
     with pytest.raises(PinglessError, match=cause):
-        import_file(Database(url), tmp_path / "bad.json")
+        load(text, "bad.json")
     assert db.execute("SELECT FROM measurements").rowcount == 0
 
 
-def test_a_query_over_tcp_is_timed_without_its_handshake_and_a_timeout_has_its_name(db, url, tmp_path):
+def test_a_query_over_tcp_is_timed_without_its_handshake_and_a_timeout_has_its_name(load, db):
     asked = base64.b64encode(dns.message.make_query("Slow.example", "A").to_wire()).decode()
     query = PROBE | {"type": "dns", "dst_addr": "192.0.2.53"}
     results = [
@@ -110,10 +107,7 @@ def test_a_query_over_tcp_is_timed_without_its_handshake_and_a_timeout_has_its_n
         query | {"proto": "UDP", "error": {"timeout": 5000}, "qbuf": asked},
         query | {"resultset": [{"proto": "TCP", "error": {"TUCONNECT": "refused"}, "qbuf": "?"}]},
     ]
-    (tmp_path / "dns.json").write_text(
-        json.dumps([each | {"timestamp": 1700000000 + n} for n, each in enumerate(results)])
-    )
-    import_file(Database(url), tmp_path / "dns.json")
+    load(json.dumps([each | {"timestamp": 1700000000 + n} for n, each in enumerate(results)]), "dns.json")
     rows = db.execute("SELECT domain, outcome, rtt_ms, wait_ms, flags FROM measurements ORDER BY time")
     assert [tuple(row.values()) for row in rows] == [
         ("www.example.org", "ok", 20, 60, FLAG_DNS_OVER_TCP),
@@ -123,19 +117,17 @@ def test_a_query_over_tcp_is_timed_without_its_handshake_and_a_timeout_has_its_n
     ]
 
 
-def test_other_results_and_broken_lines_can_be_skipped(db, url, tmp_path):
+def test_other_results_and_broken_lines_can_be_skipped(load):
     others = (json.dumps(PROBE | {"type": "traceroute"}) + "\n") * 2
-    (tmp_path / "mixed.json").write_text(others + '{"type": \n' + LINES + '{"type"')
-    imported = import_file(Database(url), tmp_path / "mixed.json", skip_bad_rows=True)
+    imported = load(others + '{"type": \n' + LINES + '{"type"', "mixed.json", skip_bad_rows=True)
     assert (imported.measurements, imported.skipped_rows) == (8, 4)
     assert imported.notes[0].startswith("skipped 2 for this cause: line 1: it is a traceroute")
     assert imported.notes[1].startswith("skipped 2 for this cause: line 3 is not JSON")
 
 
-def test_look_up_files_name_an_earlier_import_and_forgetting_them_loses_nothing(db, url, tmp_path):
-    (tmp_path / "results.json").write_text(LINES)
+def test_look_up_files_name_an_earlier_import_and_forgetting_them_loses_nothing(load, db, tmp_path):
     lookup = Lookup([write_asn(tmp_path / "asn.mmdb", {"198.51.100.0/24": (64500, "Home")})])
-    results = [import_file(Database(url), tmp_path / "results.json", lookup=each) for each in (None, lookup, None)]
+    results = [load(LINES, "results.json", lookup=each) for each in (None, lookup, None)]
     assert [(each.replaced_measurements, each.is_repeat) for each in results] == [(0, False), (8, False), (0, True)]
     assert db.execute("SELECT isp, count(*) FROM measurements GROUP BY isp").fetchall() == [{"isp": "Home", "count": 8}]
 

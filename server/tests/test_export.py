@@ -16,7 +16,6 @@ from pingless.errors import PinglessError
 from pingless.exchange import export_file, export_public, import_file
 from pingless.files.spreadsheets import from_cell, to_cell
 from pingless.simulation import Scenario, simulate
-from pingless.storage.database import Database
 
 FLAT = "time,device,kind,app,domain,ip,port,hosting,network,radio,isp,country,outcome,rtt_ms"
 NAMES = ["=1+1", "-2", "@x", " +3", "'=4", "'t Veld", "a;=b", 'q",\n=r', "tail ", "e\u0301", "NA", "\t=x", "<b>"]
@@ -37,8 +36,7 @@ def add(db, device, times, rtt_ms=10.4, app="app"):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
-def test_every_column_and_name_comes_back_as_it_went(db, url, tmp_path, suffix):
-    database = Database(url)
+def test_every_column_and_name_comes_back_as_it_went(database, db, tmp_path, suffix):
     simulate(database, Scenario(rows=3000, devices=40, days=7, start=date(2026, 1, 5)))
     for name in NAMES:
         add(db, name, ["2026-01-06 01:02:03.456789+00"], 0.1 + 0.2, name)
@@ -78,23 +76,23 @@ def test_any_name_survives_a_cell():
         assert not any(part.lstrip(' "').startswith(("=", "-")) for part in re.split("[;\t\n]", to_cell(name)))
 
 
-def test_an_export_neither_doubles_its_own_study_nor_brings_back_who_left(server, db, url, tmp_path):
+def test_an_export_neither_doubles_its_own_study_nor_brings_back_who_left(database, server, db, tmp_path):
     stays, leaves = Phone(server).enrol(), Phone(server).enrol()
     stays.upload(marked_batch("stayer"))
     leaves.upload(marked_batch("leaver"))
-    export_file(Study.of(Database(url)), tmp_path / "out.csv")
+    export_file(Study.of(database), tmp_path / "out.csv")
     leaves.leave()
     with pytest.raises(PinglessError, match="exported from this study"):
-        import_file(Database(url), tmp_path / "out.csv")
+        import_file(database, tmp_path / "out.csv")
     db.execute("TRUNCATE devices, measurements CASCADE")
-    assert import_file(Database(url), tmp_path / "out.csv")[:5] == (3, 1, 3, False, ())
+    assert import_file(database, tmp_path / "out.csv")[:5] == (3, 1, 3, False, ())
     assert stays.enrol().upload(marked_batch("stayer", 2)) == (2, 3, 0)
     assert db.execute(
         "SELECT app, count(DISTINCT device_id), count(*) AS n FROM measurements GROUP BY 1"
     ).fetchall() == [{"app": "org.stayer", "count": 1, "n": 6}]
 
 
-def test_public_figures_need_five_devices_and_a_closed_month_and_are_rounded(db, url, tmp_path):
+def test_public_figures_need_five_devices_and_a_closed_month_and_are_rounded(database, db, url, tmp_path):
     for n in range(7):
         add(db, f"device-{n}", ["2026-01-06 12:00+00"] * 19 + [str(datetime.now(UTC))], 10.4 + n, "common")
         add(db, f"device-{n}", ["2026-02-06 12:00+00"], 50, "rare" if n < 4 else "rarer")
@@ -105,7 +103,7 @@ def test_public_figures_need_five_devices_and_a_closed_month_and_are_rounded(db,
     assert {row["month"] for row in rows} == {"2026-01", "2026-02"}
     (app,) = (row for row in rows if row["table"] == "apps")
     assert [app[name] for name in ("app", "devices", "samples", "device_median_ms")] == ["common", "5", "130", "13"]
-    study = Study.of(Database(url))
+    study = Study.of(database)
     assert latency(study, "app").set_index("app").loc["common", "device_median_ms"] == 13.4
 
     export_public(study, path, since=date(2026, 1, 2))

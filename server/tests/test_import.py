@@ -21,7 +21,6 @@ from pingless.exchange.csv_files import CsvFile
 from pingless.files.spreadsheets import from_cell, to_cell
 from pingless.geoip import Lookup
 from pingless.simulation import Scenario, simulate
-from pingless.storage.database import Database
 
 CLEAN = """\
 time,device,kind,app,domain,ip,port,hosting,network,radio,isp,country,outcome,rtt_ms
@@ -47,15 +46,6 @@ def read(tmp_path):
         ]
 
     return rows
-
-
-@pytest.fixture
-def load(db, url, tmp_path):
-    def loaded(text, name="table.csv", **options):
-        (tmp_path / name).write_text(text)
-        return import_file(Database(url), tmp_path / name, **options)
-
-    return loaded
 
 
 def stored(db, columns):
@@ -125,10 +115,10 @@ def test_a_timeout_that_has_a_time_is_pointed_out(load):
     assert "given for 2 of the timed-out" in load(CLEAN.replace("timeout,", "timeout,3000")).notes[-1]
 
 
-def test_a_files_first_bytes_tell_what_its_name_does_not(db, url, tmp_path):
+def test_a_files_first_bytes_tell_what_its_name_does_not(database, tmp_path):
     def loaded(name, content):
         (tmp_path / name).write_bytes(content)
-        return import_file(Database(url), tmp_path / name)
+        return import_file(database, tmp_path / name)
 
     ping = b'{"type": "ping", "prb_id": 1, "timestamp": 1463360523, "result": [{"rtt": 4}]}'
     assert loaded("dump.gz", gzip.compress(ping)).measurements == 1
@@ -156,7 +146,7 @@ def test_a_bad_row_far_into_a_file_leaves_nothing(load, db, monkeypatch):
     assert load(good + "   \n" + ROW).measurements == 2002
 
 
-def test_parquet_of_any_types_gives_what_csv_gives(load, db, url, tmp_path):
+def test_parquet_of_any_types_gives_what_csv_gives(database, load, tmp_path):
     load("time,device,kind,port,rtt_ms\n2016-05-16T01:02:03Z,7,tcp,443,12\n2016-05-17T00:00:00Z,8,dns,,\n")
     seconds = [1463360523, 1463443200]
     naive = pa.array(seconds, pa.timestamp("s"))
@@ -178,10 +168,10 @@ def test_parquet_of_any_types_gives_what_csv_gives(load, db, url, tmp_path):
             "notes": [[1], [2]],
         }
         pq.write_table(pa.table(columns), tmp_path / "t.parquet")
-        assert import_file(Database(url), tmp_path / "t.parquet").is_repeat
+        assert import_file(database, tmp_path / "t.parquet").is_repeat
     pq.write_table(pa.table(columns | {"rtt_ms": [1, -1]}), tmp_path / "t.parquet")
     with pytest.raises(PinglessError, match='row 2: rtt_ms "-1" is negative'):
-        import_file(Database(url), tmp_path / "t.parquet")
+        import_file(database, tmp_path / "t.parquet")
     with pytest.raises(PinglessError, match="Parquet"):
         load(CLEAN, "misnamed.parquet", lookup=Lookup([]))
 
@@ -339,13 +329,13 @@ def test_a_unit_that_is_not_plain_is_refused_until_it_is_given(read, title):
     assert read(text, columns={"rtt_ms": title}, units={"rtt_ms": "us"})[0]["rtt_ms"] == 14.52
 
 
-def test_a_column_in_another_unit_is_found_by_itself_and_pointed_out(load, read, db, url, tmp_path):
+def test_a_column_in_another_unit_is_found_by_itself_and_pointed_out(database, load, read, db, tmp_path):
     text = "time,device,kind,RTT (us),wait_s\n2016-05-16,d,tcp,14520,2\n"
     assert '"RTT (us)" was read as microseconds' in load(text).notes[0]
     assert stored(db, "rtt_ms, wait_ms") == [(14.52, 2000)]
     row = {"time": ["2016-05-16"], "device": ["d"], "kind": ["tcp"], "rtt_ns": [14_520_000], "wait_us": [2e6]}
     pq.write_table(pa.table(row), tmp_path / "t.parquet")
-    assert import_file(Database(url), tmp_path / "t.parquet").is_repeat
+    assert import_file(database, tmp_path / "t.parquet").is_repeat
     with pytest.raises(ValueError, match="not a number of microseconds"):
         read(text.replace("14520", "14 ms"))
 
@@ -372,7 +362,7 @@ def test_a_resolver_is_unknown_unless_the_file_or_its_scope_tells(load, db):
     assert [each for (each,) in stored(db, "resolver")] == [None, "isp", None, "local", "isp", "public", "isp", None]
 
 
-def test_a_refusal_names_the_ways_on_and_each_of_them_works(db, url, tmp_path):
+def test_a_refusal_names_the_ways_on_and_each_of_them_works(database, db, url, tmp_path):
     path = tmp_path / "t.csv"
     path.write_text(table(rtts=["5", "-1", "-1"]) + "soon,d,udp,1\n2016-05-17,d")
     command = ("import", path, "--database-url", url)
@@ -385,7 +375,7 @@ def test_a_refusal_names_the_ways_on_and_each_of_them_works(db, url, tmp_path):
         'Note: skipped 1 for this cause: line 5: time "soon" is not a time such as 2026-05-16T13:02:03Z.',
         "Note: skipped 1 for this cause: line 6 has 2 cells where the header has 4.",
     ]
-    assert import_file(Database(url), path, layout=Layout(missing="-1"), skip_bad_rows=True).skipped_rows == 2
+    assert import_file(database, path, layout=Layout(missing="-1"), skip_bad_rows=True).skipped_rows == 2
     assert sorted(stored(db, "rtt_ms"), key=str) == [(5,), (None,), (None,)]
 
 
@@ -421,8 +411,7 @@ def test_skipping_does_not_cover_a_wrong_command(load, text, layout, cause):
         load(text, layout=layout, skip_bad_rows=True)
 
 
-def test_simulated_and_real_devices_are_never_pooled(load, db, url, tmp_path):
-    database = Database(url)
+def test_simulated_and_real_devices_are_never_pooled(database, load, db, tmp_path):
     simulate(database, Scenario(rows=300, devices=40, days=7))
     with pytest.raises(PinglessError, match="this study is a simulation"):
         load(CLEAN)

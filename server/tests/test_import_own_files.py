@@ -11,10 +11,9 @@ from traces import tables_with
 
 from pingless.archive import moving
 from pingless.errors import PinglessError
-from pingless.exchange import Layout, import_file, list_imports, undo_import
+from pingless.exchange import Layout, list_imports, undo_import
 from pingless.exchange.agent_lines import AgentLines
 from pingless.exchange.contents import Contents
-from pingless.storage.database import Database
 from pingless.v1 import record_pb2 as record
 
 # The app's own test holds its writer to the same file.
@@ -38,15 +37,6 @@ LINES = [
     {"time": "2027-01-15T08:00:01Z", "kind": "dns", "outcome": "timeout", "resolver_scope": "link", "wait_ms": 5000},
     CONNECT | {"ip": "2a00::1", "on_link": True},
 ]
-
-
-@pytest.fixture
-def load(db, url, tmp_path):
-    def loaded(text, name, **options):
-        (tmp_path / name).write_bytes(text.encode())
-        return import_file(Database(url), tmp_path / name, **options)
-
-    return loaded
 
 
 def exported(rows, header=HEADER):
@@ -99,10 +89,10 @@ def test_the_first_releases_file_keeps_its_names_and_says_so(load, db):
 
 
 @pytest.mark.parametrize("order", [("old", "new"), ("new", "old"), ("withheld", "new"), ("old", "new", "corrected")])
-def test_one_phones_files_of_two_releases_share_their_rows_and_no_browsers_site(load, db, url, order):
+def test_one_phones_files_of_two_releases_share_their_rows_and_no_browsers_site(load, db, database, order):
     layouts = {"withheld": Layout(constants={"owner_kind": "browser"}), "corrected": Layout(missing="?")}
     load(exported(ROWS), "new.csv")
-    expected, database = stored(db, "app, domain, ip, port, rtt_ms"), Database(url)
+    expected = stored(db, "app, domain, ip, port, rtt_ms")
     undo_import(database, list_imports(database)[0].number)
 
     for name in order:
@@ -128,7 +118,9 @@ def test_a_file_that_shows_two_devices_to_be_one_is_refused_until_they_are_joine
 
 
 @pytest.mark.parametrize(("clock_error_s", "is_archived"), [(0, False), (-3700, False), (0, True)])
-def test_a_volunteers_own_file_is_refused_beside_their_uploads(load, server, url, tmp_path, clock_error_s, is_archived):
+def test_a_volunteers_own_file_is_refused_beside_their_uploads(
+    database, load, server, url, tmp_path, clock_error_s, is_archived
+):
     def lines(times_us):
         moments = (datetime.fromtimestamp(first_s + clock_error_s + 2 * i + 0.9, UTC) for i in range(4))
         pairs = zip(moments, times_us, strict=True)
@@ -138,7 +130,7 @@ def test_a_volunteers_own_file_is_refused_beside_their_uploads(load, server, url
     columns = {"time_delta_s": [first_s, 2, 2], "rtt_us": uploaded}
     assert Phone(server).enrol().joined_days_ago(61, url).upload(make_batch(3, 1, columns)) == (1, 3, 0)
     if is_archived:
-        moving.move(Database(url), 35, str(tmp_path / "archive"))
+        moving.move(database, 35, str(tmp_path / "archive"))
     with pytest.raises(PinglessError, match="has their uploads"):
         load(lines([*uploaded, 5_000]), "own.jsonl", layout=Layout(constants={"device": "laptop"}))
     assert load(lines([*uploaded[::-1], 5_000]), "anothers.jsonl").measurements == 4

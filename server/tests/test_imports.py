@@ -33,15 +33,9 @@ WITH_ISP = Layout(columns={"isp": "provider"})
 
 
 @pytest.fixture
-def database(db, url):
-    return Database(url)
-
-
-@pytest.fixture
-def load(database, tmp_path):
+def load(load):
     def loaded(rows, layout=None, name="rows.csv", header=HEADER, **options):
-        (tmp_path / name).write_text(header + rows)
-        return import_file(database, tmp_path / name, layout=layout, **options)
+        return load(header + rows, name, layout=layout, **options)
 
     return loaded
 
@@ -57,13 +51,13 @@ def numbers(database):
     return [each.number for each in list_imports(database)]
 
 
-def test_the_commands_correct_list_and_undo_an_import(db, url, tmp_path):
+def test_the_commands_correct_list_and_undo_an_import(database, db, url, tmp_path):
     path, where = tmp_path / "theirs.csv", ("--database-url", url)
     path.write_text(HEADER + A + B + C)
-    import_file(Database(url), path)
+    import_file(database, path)
     result = succeed("import", path, "--column", "isp=provider", "--set", "signal_dbm=-77", *where)
     assert result.stdout == f"{path}: imported 3 measurements of 2 devices in place of 3 from an earlier import.\n"
-    assert held(Database(url), "isp") == {"Alpha": 2, "Beta": 1}
+    assert held(database, "isp") == {"Alpha": 2, "Beta": 1}
     (listed,) = json.loads(succeed("imports", "--format", "json", *where).stdout)
     number = str(listed.pop("number"))
     assert listed.pop("imported_at")
@@ -78,7 +72,7 @@ def test_the_commands_correct_list_and_undo_an_import(db, url, tmp_path):
     assert tables_with(url, "theirs", "Alpha") == set()
     assert db.execute("SELECT FROM devices UNION ALL SELECT FROM withdrawals").rowcount == 0
     with pytest.raises(PinglessError, match=f"no import {number}"):
-        undo_import(Database(url), int(number))
+        undo_import(database, int(number))
 
 
 @pytest.mark.parametrize(

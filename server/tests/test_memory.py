@@ -3,12 +3,10 @@
 import asyncio
 import os
 import random
-import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -36,6 +34,7 @@ from floods import (
 )
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch
+from watching import peak_mb
 
 from pingless.service.transport import calls, http2
 from pingless.service.transport.accepting import allow_many_connections
@@ -50,10 +49,6 @@ from pingless.v1.study_pb2_grpc import StudyServiceStub
 
 SCALE = int(os.environ.get("FLOOD_SCALE", "1"))
 FLOODER, NEIGHBOUR = "127.0.0.66", "127.0.0.2"
-
-
-def peak_mb(server):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 def streams(count):

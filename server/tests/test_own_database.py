@@ -26,12 +26,10 @@ def test_a_failed_migration_leaves_nothing_half_done(new_database):
     succeed("setup", "--database-url", url)
 
 
-def test_a_newer_database_is_refused(new_database):
-    url = new_database()
-    succeed("setup", "--database-url", url)
-    with psycopg.connect(url) as connection:
+def test_a_newer_database_is_refused(new_study):
+    with psycopg.connect(new_study) as connection:
         connection.execute("UPDATE pingless_version SET version_num = '9999'")
-    assert "newer than this program" in fail("summary", "--by", "app", "--database-url", url)
+    assert "newer than this program" in fail("summary", "--by", "app", "--database-url", new_study)
 
 
 def test_a_database_without_timescaledb_is_named(db, new_database):
@@ -62,10 +60,8 @@ def test_a_flag_wins_over_the_other_flags_variable(db, url, tmp_path):
 
 
 @pytest.mark.parametrize("has_view", [False, True])
-def test_an_upgrade_drops_the_names_that_statistics_hold(new_database, has_view):
-    url = new_database()
-    succeed("setup", "--database-url", url)
-    with psycopg.connect(url, autocommit=True) as old:
+def test_an_upgrade_drops_the_names_that_statistics_hold(new_study, has_view):
+    with psycopg.connect(new_study, autocommit=True) as old:
         old.execute("ALTER TABLE measurements ALTER domain SET STATISTICS -1")
         old.execute("INSERT INTO measurements (time, device_id, domain) VALUES (now(), 1, 'clinic.example')")
         old.execute("ANALYZE measurements")

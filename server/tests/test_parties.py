@@ -51,13 +51,11 @@ def test_public_suffixes_agree_with_the_library(db):
 
 
 @pytest.mark.parametrize(("stored", "is_replaced"), [("1.0.2.20200101", True), ("999.0", False)])
-def test_setup_replaces_only_an_older_suffix_list(new_database, stored, is_replaced):
-    url = new_database()
-    succeed("setup", "--database-url", url)
-    with psycopg.connect(url, autocommit=True) as connection:
+def test_setup_replaces_only_an_older_suffix_list(new_study, stored, is_replaced):
+    with psycopg.connect(new_study, autocommit=True) as connection:
         connection.execute("UPDATE public_suffix_version SET version = %s", [stored])
         connection.execute("DELETE FROM public_suffixes WHERE rule = 'co.uk'")
-        succeed("setup", "--database-url", url)
+        succeed("setup", "--database-url", new_study)
         found = connection.execute("SELECT version, party_of('bbc', 'bbc.co.uk') FROM public_suffix_version").fetchall()
     assert found == [(metadata.version("publicsuffixlist"), "first") if is_replaced else (stored, "third")]
 

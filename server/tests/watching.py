@@ -1,9 +1,11 @@
-"""Reads a running server's log, metrics and health."""
+"""Reads a running server's log, metrics, health and memory."""
 
 import http.client
 import json
+import re
 import threading
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from commands import PATIENCE_S
@@ -33,3 +35,7 @@ def health(server, path="/healthz"):
     with connection.getresponse() as response:
         connection.close()
         return response.status
+
+
+def peak_mb(server):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) * 1024 / 1e6
