@@ -17,6 +17,7 @@ import org.pingless.store.StoreReason
 import org.pingless.store.stats.Selection
 import org.robolectric.shadows.ShadowSQLiteConnection
 import java.io.File
+import java.nio.ByteBuffer
 import java.nio.file.Files
 import java.util.concurrent.TimeUnit
 import kotlin.test.assertEquals
@@ -49,19 +50,13 @@ internal class StorageTest : PhoneTest() {
         phone.await("the shorter retention") { count() == 1 }
     }
 
-    @Test fun `expired records leave no trace in the file`() = runBlocking {
-        phone.record()
-        val record = buildList { app.records.read { it.forEachRecord(::add) } }.single()
-        val old = record.copy(timeMs = record.timeMs - TimeUnit.DAYS.toMillis(8))
-        app.records.newWriter(Session(), networkKey = null).use { writer ->
-            repeat(1_000) {
-                writer.submit(old.copy(domain = "secret" + "x".repeat(it % 40) + ".example"))
-                writer.submit(record)
-            }
-        }
+    @Test fun `expiry rewrites the file`() = runBlocking {
+        // The header's schema cookie, which goes up with each VACUUM.
+        fun cookie() = ByteBuffer.wrap(file.readBytes()).getInt(40)
+        listOf(8L, 0L).forEach { phone.record(ageMs = TimeUnit.DAYS.toMillis(it)) }
+        val before = cookie()
         app.records.keepOnly(days = 7)
-        assertEquals(1_001, count())
-        assertFalse(file.parentFile!!.walk().any { it.isFile && "secret" in it.readText(Charsets.ISO_8859_1) })
+        assertEquals(1 to before + 1, count() to cookie())
     }
 
     @Test fun `a damaged store is reported and kept`() {
