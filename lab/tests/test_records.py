@@ -13,9 +13,7 @@ PYTHON = Path(sys.executable).resolve().name
 
 
 def python(agent, script, **keywords):
-    measured = agent.run(sys.executable, "-c", f"import socket, time\n{script}", **keywords)
-    assert measured.returncode == 0, measured.stderr
-    return measured
+    return agent.run(sys.executable, "-c", f"import socket, time\n{script}", **keywords).checked()
 
 
 def test_quickest_answers_keep_their_app(agent, topology):

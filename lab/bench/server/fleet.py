@@ -15,8 +15,6 @@ import grpc
 import numpy as np
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from mmdb_writer import MMDBWriter
-from netaddr import IPSet
 from pingless.errors import PinglessError
 from pingless.storage.database import Database
 from pingless.v1 import record_pb2 as record
@@ -26,6 +24,7 @@ from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
 from pingless.v1.study_pb2_grpc import StudyServiceStub
 
 from bench.server.frame import PINGLESS_COMMAND, Run
+from labnet.geoip import write_asn_file
 
 _HOSTING_NETWORKS = 200
 _BOOT = 1
@@ -140,11 +139,7 @@ def serving(run: Run, database: Database, *options: str) -> Iterator[Server]:
 def _asn_file(run: Run) -> Path:
     path = run.folder / "asn.mmdb"
     if not path.exists():
-        writer = MMDBWriter(database_type="Synthetic-ASN")
-        for i in range(_HOSTING_NETWORKS):
-            facts = {"autonomous_system_number": 64512 + i, "autonomous_system_organization": f"Synthetic Cloud {i}"}
-            writer.insert_network(IPSet([f"198.18.{i}.0/24"]), facts)
-        writer.to_db_file(str(path))
+        write_asn_file(path, {f"198.18.{i}.0/24": f"Synthetic Cloud {i}" for i in range(_HOSTING_NETWORKS)})
     return path
 
 

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 
+import pytest
+
 PATIENCE = 30
 KB = 1 << 10
 MB = 1 << 20
@@ -53,6 +55,11 @@ def expect(end, data, step=MB):
 
 def expect_end(end):
     assert end.recv(1) == b""
+
+
+def expect_reset(end):
+    with pytest.raises(ConnectionResetError):
+        end.recv(1)
 
 
 def drain(end):

@@ -15,6 +15,7 @@ from streams import (
     exchange,
     expect,
     expect_end,
+    expect_reset,
     finish_connect,
     noise,
     reset,
@@ -75,8 +76,7 @@ def test_reset_that_went_down_with_the_old_tun_reaches_the_server(own_relay, ip_
     reset(app)
     scene.apps.route_through("tun1")
     host.order("attach", host.descriptors[1])
-    with pytest.raises(ConnectionResetError):
-        server.recv(1)
+    expect_reset(server)
 
 
 @contextmanager
@@ -103,8 +103,7 @@ def test_connections_whose_path_is_gone_are_reset(own_relay, device, topology, i
         datagrams = scene.datagram_pair()
         assert round_trip(*datagrams)[0] == OTHER_NETWORK.address(ip_version)
     host.order("retain", topology.device.ipv4, topology.device.ipv6)
-    with pytest.raises(ConnectionResetError):
-        stranded.recv(1)
+    expect_reset(stranded)
     assert finish_connect(connecting) == errno.ENETUNREACH
     for ends in [*kept, scene.connect()]:
         converse(*ends)
@@ -125,8 +124,7 @@ def test_stopping_resets_open_connections_and_completes_closed_ones(own_relay, i
     wait_until(lambda: host["undeliveredBytes"] == 0)
     host.stop()
     for end in open_ends:
-        with pytest.raises(ConnectionResetError):
-            end.recv(1)
+        expect_reset(end)
     expect(server, noise(8 * KB))
     expect_end(server)
 

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 from datagrams import MTU_DISCOVERY, NEVER_FRAGMENT, round_trip
-from streams import begin_connect, expect, is_silent, noise
+from streams import begin_connect, expect, expect_reset, is_silent, noise
 
 
 def test_server_accepts_an_abandoned_connect_and_is_reset(scene, topology):
@@ -18,8 +18,7 @@ def test_server_accepts_an_abandoned_connect_and_is_reset(scene, topology):
         begin_connect(loser, listener.getsockname())
         loser.close()
     if scene.apps.relayed:
-        with pytest.raises(ConnectionResetError):
-            scene.accept(listener).recv(1)
+        expect_reset(scene.accept(listener))
     else:
         assert is_silent(listener, 1.2)
 

@@ -16,6 +16,7 @@ from streams import (
     exchange,
     expect,
     expect_end,
+    expect_reset,
     fill,
     finish_connect,
     noise,
@@ -276,8 +277,7 @@ def one_batch(scene, listener):
     for first, _ in pairs[40:]:
         first.close()
     for _, second in pairs[:40]:
-        with pytest.raises(ConnectionResetError):
-            second.recv(1)
+        expect_reset(second)
         second.close()
     for _, second in pairs[40:]:
         expect_end(second)

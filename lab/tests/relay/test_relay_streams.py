@@ -19,6 +19,7 @@ from streams import (
     exchange,
     expect,
     expect_end,
+    expect_reset,
     fill,
     is_silent,
     noise,
@@ -92,18 +93,12 @@ def test_simultaneous_close(scene):
         assert end.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0
 
 
-def test_close_with_every_buffer_on_the_way_full(ends):
+@pytest.mark.parametrize("half_closed", [False, True], ids=["open", "half-closed"])
+def test_close_with_every_buffer_on_the_way_full(ends, half_closed):
     sender, receiver = ends
-    [size] = fill(sender)
-    sender.close()
-    expect(receiver, noise(64 * MB)[:size])
-    expect_end(receiver)
-
-
-def test_close_with_full_buffers_after_the_other_has_half_closed(ends):
-    sender, receiver = ends
-    receiver.shutdown(socket.SHUT_WR)
-    expect_end(sender)
+    if half_closed:
+        receiver.shutdown(socket.SHUT_WR)
+        expect_end(sender)
     [size] = fill(sender)
     sender.close()
     expect(receiver, noise(64 * MB)[:size])
@@ -214,8 +209,7 @@ def test_reset_arrives_as_a_reset(ends):
     resetter, other = ends
     converse(resetter, other)
     reset(resetter)
-    with pytest.raises(ConnectionResetError):
-        other.recv(1)
+    expect_reset(other)
 
 
 def test_data_before_a_reset_arrives(ends):
@@ -224,8 +218,7 @@ def test_data_before_a_reset_arrives(ends):
     reset(resetter)
     await_error(other)
     expect(other, noise(5 * KB))
-    with pytest.raises(ConnectionResetError):
-        other.recv(1)
+    expect_reset(other)
 
 
 def test_close_with_unread_data_is_a_reset(ends):
@@ -233,8 +226,7 @@ def test_close_with_unread_data_is_a_reset(ends):
     other.sendall(b"unread")
     await_event(closer, select.POLLIN)
     closer.close()
-    with pytest.raises(ConnectionResetError):
-        other.recv(1)
+    expect_reset(other)
 
 
 def test_reset_passes_full_buffers_and_never_looks_like_the_end(ends):
@@ -261,8 +253,7 @@ def test_reset_reaches_an_end_that_has_half_closed(ends):
     other.shutdown(socket.SHUT_WR)
     expect_end(resetter)
     reset(resetter)
-    with pytest.raises(ConnectionResetError):
-        other.recv(1)
+    expect_reset(other)
 
 
 def test_writing_to_a_closed_end_breaks_the_pipe(ends):
@@ -308,8 +299,7 @@ def test_idle_connections_and_keep_alives(scene, topology):
         keep_alive(live_app, probes=2)
         keep_alive(forgotten_app)
         keep_alive(stranded_app, probes=1)
-        with pytest.raises(ConnectionResetError):
-            forgotten_app.recv(1)
+        expect_reset(forgotten_app)
         with pytest.raises(TimeoutError, match="Connection timed out"):
             stranded_app.recv(1)
     wait_until(lambda: segments_received(live_server) >= heard_when_live + 2)

@@ -23,9 +23,7 @@ def join(agent, link, *options):
 
 def fetch(agent, *paths, program="curl"):
     """Slowly, so that even a busy machine finds each socket's owner."""
-    measured = agent.run(program, "-4sSf", *(f"http://{path.domain}/small?rate=200" for path in paths))
-    assert measured.returncode == 0, measured.stderr
-    return measured
+    return agent.run(program, "-4sSf", *(f"http://{path.domain}/small?rate=200" for path in paths)).checked()
 
 
 def open_store(agent):
