@@ -7,7 +7,7 @@ import org.pingless.store.DeviceClock
 import org.pingless.study.TestKeys
 
 /** The app with what Robolectric lacks: a key store and a clock that runs. */
-internal class TestApplication : PinglessApplication() {
+internal open class TestApplication : PinglessApplication() {
     val keys = TestKeys()
     val clock = RunningClock()
     val watchdog = QuickHeartbeats()
