@@ -17,7 +17,7 @@ from pingless.backup import daily
 from pingless.deletion import finishing, ledger
 from pingless.errors import PinglessError
 from pingless.record.rows import EnrolmentRow
-from pingless.storage import devices
+from pingless.storage import devices, terms
 from pingless.storage.database import Database
 from pingless.terms import Terms
 
@@ -28,8 +28,8 @@ def aged(path, **age):
     return path.rename(path.with_name(f"{taken:%Y%m%dT%H%M%SZ}-{path.name.partition('-')[2]}"))
 
 
-def adopt(database, **terms):
-    study = Terms("Study", "I agree.", **terms)
+def adopt(database, **changes):
+    study = Terms("Study", "I agree.", **changes)
     return database.run(lambda connection: terms.adopt(connection, study))
 
 
