@@ -52,6 +52,8 @@ def test_a_volunteer_reads_the_study_and_gets_the_app_and_the_link(new_study, ph
         phone.get_by_label("Your invitation code").fill("secret-code")
         phone.get_by_role("button", name="Continue").tap()
         assert phone.get_by_role("link", name="Open in the app").get_attribute("href") == server.join_line.split()[1]
+        # The manual shows this picture, so it goes without the text that tests escaping.
+        phone.get_by_text(AWKWARD).evaluate("text => text.innerText = text.innerText.split('\\n')[0].split('<')[0]")
         phone.screenshot(path=picture("page-invited"), full_page=True)
         scanned = zxingcpp.read_barcode(PIL.Image.open(io.BytesIO(phone.get_by_alt_text("QR code").screenshot())))
         assert scanned.text == f"{server.web_url}/?invite=secret-code"

@@ -23,7 +23,7 @@ _NARROW = (COLUMN_INCHES, 2.5)
 _WIDE_INCHES = 5.0
 # A legend's line has room for this many small letters, or two thirds as many capitals.
 _LEGEND_LETTERS = 46
-_INTERVALS = ("Bars are 95% intervals.", "A hollow point has under six devices, too few for one.")
+_INTERVALS = ("Bars are 95% intervals.", "A hollow point has none, since too few of its devices could be used.")
 # Each figure that has an interval: its bounds, and what its axis says.
 _ESTIMATES = {
     "difference_ms": ("low_ms", "high_ms", "Matched difference (ms)"),

@@ -121,7 +121,7 @@ def _failures(subject: Subject) -> Section:
     text = (
         "Refused, unanswered and unreachable attempts, and failed look-ups, as the mean of devices' own rates. One that"
         " the app gave up is no failure, nor is silence across a sleep or a change of network. A row needs five devices"
-        " with a failure. The surest is first."
+        " with a failure. Rows are in order of the lower end of their interval, highest first."
     )
     ordered = figures.sort_values(["failure_low", "failure_rate"], ascending=False, kind="stable")
     return Section("failures", "Failures", text, ordered, 12)

@@ -97,7 +97,7 @@ def _plain(text: str) -> str:
 
 
 def _card(finding: Finding, report: Report) -> dict[str, Any]:
-    since = f"About {finding.since}" if finding.since else f"No beginning shows in the data from {report.first_day}"
+    since = f"About {finding.since}" if finding.since else f"Unknown: no start is seen after {report.first_day}"
     subject = finding.domain or finding.hosting
     return {
         "title": _plain(_CAUSES[finding.cause] + (f": {subject}" if subject else "")),
