@@ -66,7 +66,7 @@ def test_the_pgpq_that_arm_gets_writes_the_same_bytes(tmp_path):
 ENCODING = """
 import hashlib, importlib.metadata, random
 import pyarrow as pa
-from pingless.storage.bulk import _WIRE_TYPES, as_binary_copy
+from pingless.storage.bulk import _BINARY_TYPES, as_binary_copy
 
 random.seed(1)
 def value(kind):
@@ -78,7 +78,7 @@ def value(kind):
     texts = {pa.string(): "\\\\u00e9" * (number % 5), pa.binary(): bytes(number % 5), pa.bool_(): number > 0}
     return texts.get(kind, number / 7 if kind == pa.float64() else number)
 
-kinds = [*_WIRE_TYPES.values(), pa.string(), *map(pa.list_, (pa.string(), pa.int64(), pa.float64()))]
+kinds = [*_BINARY_TYPES.values(), pa.string(), *map(pa.list_, (pa.string(), pa.int64(), pa.float64()))]
 rows = pa.record_batch({str(n): pa.array([value(kind) for _ in range(200)], kind) for n, kind in enumerate(kinds)})
 pieces = as_binary_copy(rows.schema, [rows, rows.slice(3, 50), rows.slice(101), rows.slice(7, 0)])
 print(importlib.metadata.version("pgpq"), hashlib.sha256(b"".join(pieces)).hexdigest())

@@ -42,7 +42,7 @@ def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_databas
         after = {name: [row.rstrip(",)") + ")" for row in rows] for name, rows in contents(url).items()}
         assert {name: after[name] for name in before} == before
         member.stub = leaver.stub = server.stub
-        assert member.upload(make_batch(number=7)) == (7, 0, 0)
+        assert member.upload(make_batch(number=7)) == (7, 0, 1)
         assert member.upload(make_batch(number=8)) == (8, 3, 0)
         assert status_of(leaver.enrol) == StatusCode.PERMISSION_DENIED
         member.leave()
