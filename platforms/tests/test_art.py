@@ -162,7 +162,7 @@ def test_engine_comes_from_the_apk_alone(trial, source_names):
     files = {source_names.get(name.replace("/", "."), name.replace("/", ".")): file for name, file in loaded}
     engine = {name: file for name, file in files.items() if name.startswith(ENGINE)}
     assert set(engine.values()) == {str(APK)}
-    parts = ["relay.Relay", "measure.Recorder", "study.Store", "study.RecordWriter", "study.Participant"]
+    parts = ["relay.Relay", "measure.Recorder", "store.Store", "store.RecordWriter", "study.Participant"]
     assert {f"org.pingless.{part}" for part in parts} <= engine.keys()
 
 

@@ -334,7 +334,7 @@ def test_an_idle_notebook_does_not_keep_its_copies(study, monkeypatch):
         for _ in range(2):
             with reader.instant():
                 assert "stayer" in set(analysis.census(reader, "app")["app"])
-                scratch = Path(reader._engine._files.scratch.root)
+                scratch = Path(reader.engine._files.scratch.root)
                 assert files_with(scratch, "stayer")
             eventually(lambda scratch=scratch: not any(scratch.iterdir()))
 
