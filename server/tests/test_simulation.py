@@ -106,7 +106,10 @@ def test_no_order_of_commands_lets_a_real_device_join_a_simulation(new_study, tm
         assert len(contents(new_study)["measurements"]) == 3
 
         succeed("restore", tmp_path / "backup", "--replace", *at, *ledger)
-        assert status_of(phone.enrol) == status_of(phone.upload, make_batch(number=2)) == StatusCode.UNAVAILABLE
+        assert status_of(phone.enrol) == StatusCode.UNAVAILABLE
+        # Until the server has next checked its health, it refuses the upload as that of an unknown key.
+        assert health(server) == 503
+        assert status_of(phone.upload, make_batch(number=2)) == StatusCode.UNAVAILABLE
     assert all("synthetic" in device for device in contents(new_study)["devices"])
 
 
