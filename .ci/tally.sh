@@ -47,6 +47,14 @@ part() {
   failed=$((failed + bad))
 }
 
+# Usage: await PID LOG   Waits for a background job, and shows what it wrote.
+await() {
+  local status=0
+  wait "$1" || status=$?
+  cat "$2"
+  return "$status"
+}
+
 finish() {
   local name
   echo

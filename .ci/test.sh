@@ -8,14 +8,6 @@ checks=agent/android/checks/build/test-results
 source .ci/tally.sh
 source .ci/linters.sh
 
-# Usage: await PID LOG
-await() {
-  local status=0
-  wait "$1" || status=$?
-  cat "$2"
-  return "$status"
-}
-
 rm -rf "$reports" agent/*/build/test-results "$checks"
 # The tests' studies keep their spare ledgers here, and not among the user's.
 export XDG_STATE_HOME=$reports/state
