@@ -122,7 +122,7 @@ def _check_empty(connection: Connection) -> None:
 
 @contextmanager
 def _holding(connection: Connection, lock: tuple[int, int]) -> Iterator[None]:
-    connection.execute("SELECT pg_advisory_lock(%s, %s)", lock)
+    advisory.lock(connection, lock, wait=True)
     try:
         yield
     finally:

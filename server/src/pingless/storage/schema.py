@@ -16,7 +16,7 @@ def bring_up_to_date(connection: psycopg.Connection[Any]) -> None:
     """Applies the missing migrations in one transaction. When none is missing it only reads."""
     if _version(connection) == _NEWEST:
         return
-    connection.execute("SELECT pg_advisory_lock(%s, %s)", advisory.MIGRATION)
+    advisory.lock(connection, advisory.MIGRATION, wait=True)
     # The lock ends with the connection if anything below fails.
     if (version := _version(connection)) != _NEWEST:
         _check_server(connection)
