@@ -41,7 +41,7 @@ TABLES = (
     "archive_holdings",
     "archive_deletions",
 )
-ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_names", "rollup_periods")
+ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_names", "rollup_periods", "rollup_changes")
 # These are made again from the installed release or from the measurements.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),

@@ -13,6 +13,18 @@ WITH written AS (
 ), new_batch AS (
     INSERT INTO batches (device_id, number, agent_version, stored_records, rejected_records, dropped_records)
     VALUES (%(device_id)s, %(number)s, %(agent_version)s, %(stored)s, %(rejected)s, %(dropped)s)
+), changed AS (
+    -- A session that is named late changes its last week's records, and the country of all its coverage.
+    INSERT INTO rollup_changes
+    SELECT %(device_id)s, (min(time) AT TIME ZONE 'UTC')::date, (max(time) AT TIME ZONE 'UTC')::date
+    FROM (
+        SELECT to_timestamp(unnest(%(span_s)s::bigint[])) AS time
+        UNION ALL SELECT unnest(ARRAY[now() - interval '7 days', now()]) FROM written WHERE named_late
+        UNION ALL SELECT start FROM coverage
+        WHERE EXISTS (SELECT FROM written WHERE named_late)
+            AND device_id = %(device_id)s AND session_id IN (SELECT session_id FROM written WHERE named_late)
+    ) AS times
+    HAVING count(*) > 0 AND EXISTS (SELECT FROM rollup_state)
 ), advanced AS (
     UPDATE enrolments SET highest_batch = %(number)s WHERE device_id = %(device_id)s
 )

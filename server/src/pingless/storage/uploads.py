@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pingless.record.buffers import numbers
 from pingless.record.rows import BatchRows
@@ -67,8 +68,17 @@ async def _record(connection: Connection, device_id: int, batch: BatchRows) -> l
             "stored": batch.record_count,
             "rejected": batch.rejected_records,
             "dropped": batch.dropped_records,
+            "span_s": _span_s(batch),
             "sessions": json.dumps([{"device_id": device_id, **row} for row in batch.sessions]),
             "coverage": json.dumps([{"device_id": device_id, **row._asdict()} for row in batch.coverage], default=str),
         },
     )
     return [session_id for (session_id,) in await named_late.fetchall()]
+
+
+def _span_s(batch: BatchRows) -> list[int]:
+    """The earliest and the latest time of the batch's records and coverage, if it has any."""
+    times = [int(row.start.timestamp()) for row in batch.coverage]
+    if batch.record_count:
+        times += [each.value // 1_000_000 for each in pc.min_max(batch.measurements["time"]).values()]
+    return [min(times), max(times)] if times else []
