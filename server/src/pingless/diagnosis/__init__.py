@@ -1,9 +1,25 @@
 """Finds what is slow in a study, and whose fault it is. docs/reference/diagnosis.md gives the method."""
 
-from pingless.diagnosis.findings import Evidence, Finding
-from pingless.diagnosis.periods import diagnose
-from pingless.diagnosis.results import Cleared, Diagnosis, Untested
+from pingless.diagnosis.findings import CAUSES, FIELDS, SYMPTOMS, Alternative, Evidence, Finding
+from pingless.diagnosis.periods import diagnose, find_incidents
+from pingless.diagnosis.results import Cleared, Diagnosis, Examined, Untested
 from pingless.statistics.estimates import Excess
 from pingless.statistics.proxy_search import Proxy, syn_proxies
 
-__all__ = ["Cleared", "Diagnosis", "Evidence", "Excess", "Finding", "Proxy", "Untested", "diagnose", "syn_proxies"]
+__all__ = [
+    "CAUSES",
+    "FIELDS",
+    "SYMPTOMS",
+    "Alternative",
+    "Cleared",
+    "Diagnosis",
+    "Evidence",
+    "Examined",
+    "Excess",
+    "Finding",
+    "Proxy",
+    "Untested",
+    "diagnose",
+    "find_incidents",
+    "syn_proxies",
+]

@@ -102,7 +102,7 @@ class _Isps:
                 )
                 for subject in np.flatnonzero(verdicts.found).tolist()
             ]
-            for finding in sorted(slow, key=lambda each: -each.excess_ms * each.devices):
+            for finding in sorted(slow, key=lambda each: -(each.excess_ms or 0) * each.devices):
                 found.setdefault(finding.isp, (scope, finding))
         return found
 
@@ -138,7 +138,7 @@ def _name_isp_faults(connections: _Isps, dns: _Isps, first_hops: Cells, criteria
         else:
             # Connections may share the delay and yet scatter too much for a finding of their own.
             also = evidence.connections
-            shared = also and (also.low_ms or 0) > 0 and also.excess_ms >= finding.excess_ms / 2
+            shared = also and (also.low_ms or 0) > 0 and also.excess_ms >= (finding.excess_ms or 0) / 2
             cause = "access" if shared else "resolver"
         yield replace(finding, cause=cause, evidence=evidence)
 
@@ -159,8 +159,8 @@ def _locate(finding: Finding, first_hop: Excess | None) -> str:
     """Places an ISP's delay: in the first hop if that has half of the excess, in ms or in proportion, or beyond it."""
     if not first_hop or first_hop.low_ms is None or first_hop.high_ms is None:
         return "isp"
-    half = finding.excess_ms / 2
-    in_proportion = half * first_hop.expected_ms / max(finding.evidence.expected_ms, 1)
+    half = (finding.excess_ms or 0) / 2
+    in_proportion = half * first_hop.expected_ms / max(finding.evidence.expected_ms or 0, 1)
     alike = min(half, max(in_proportion, _FIRST_HOP_SPREAD_MS))
     if first_hop.excess_ms >= alike:
         return "access" if first_hop.low_ms > 0 else "isp"

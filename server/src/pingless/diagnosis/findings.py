@@ -2,9 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from pingless.statistics.estimates import Excess
+
+CAUSES = ("hosting", "domain", "isp_core", "access", "isp", "resolver", "peering", "mapping", "release")
+SYMPTOMS = ("failures", "loss", "delay", "tail")
+# A finding's public fields, in the order of a CSV. A new one goes last.
+FIELDS = (
+    *("cause", "isp", "hosting", "domain", "excess_ms", "low_ms", "high_ms", "devices", "since", "until"),
+    *("sentence", "check", "symptom", "rate", "rate_low", "rate_high", "expected_rate", "app", "app_version"),
+    *("country", "network", "kind", "ip_version", "local_hours", "began", "ended", "share"),
+)
 
 _CHECKS = {
     "hosting": "Check where its servers are against where these users are, and its transit towards their ISPs.",
@@ -21,16 +31,17 @@ _NETWORKS = {"wifi": "Wi-Fi", "cellular": "cellular", "ethernet": "Ethernet", "o
 
 @dataclass(frozen=True)
 class Evidence:
-    # What was compared: "connections" or "dns", over these UTC days.
+    # What was compared: "connections", "dns", "all" for both, or "tls", over these UTC days.
     measure: str
     first_day: date
     last_day: date
-    # The usual time of whatever it was compared with.
-    expected_ms: float
-    # The lower bound of the excess once corrected for this many comparisons, and what it had to exceed.
-    bound_ms: float
+    # For a delay, the yardstick's usual time.
+    expected_ms: float | None
+    # For a lasting delay, the lower bound of the excess once corrected for this many comparisons.
+    bound_ms: float | None
     comparisons: int
-    threshold_ms: float
+    # What a delay had to exceed.
+    threshold_ms: float | None
     # The devices on other ISPs that it was compared with. None if each device was compared with itself.
     peer_devices: int | None = None
     # Whether those days are the last quarter of the data, and not all of it.
@@ -48,29 +59,84 @@ class Evidence:
     by_isp: Mapping[str, Excess] = field(default_factory=dict)
     by_hosting: Mapping[str, Excess] = field(default_factory=dict)
     by_domain: Mapping[str, Excess] = field(default_factory=dict)
+    # "peers": other ISPs. "elsewhere": the same devices' other destinations. "baseline": the same devices at other
+    # times. "last_version": the same devices on `last_version` of the app.
+    yardstick: str = "peers"
+    last_version: str | None = None
+    # Other symptoms of the same trouble.
+    also: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another cause that fits the data as well, as a phrase, and a sentence on what would tell the two apart."""
+
+    cause: str
+    settled_by: str
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One trouble. A field that does not apply is None."""
+
     cause: str
     isp: str | None
     hosting: str | None
     domain: str | None
-    excess_ms: float
-    low_ms: float
-    high_ms: float
+    # For `delay`: the median device's extra time, and its 95% interval.
+    excess_ms: float | None
+    low_ms: float | None
+    high_ms: float | None
     devices: int
     evidence: Evidence
-    # The first and last UTC day of the fault. None if the data shows no beginning, or no end.
-    since: date | None = None
-    until: date | None = None
+    # "delay", "tail", "loss" or "failures".
+    symptom: str = "delay"
+    # For the other symptoms: the mean device's share of such attempts, its 95% interval, and the yardstick's share.
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+    expected_rate: float | None = None
+    # For the cause `release`.
+    app: str | None = None
+    app_version: str | None = None
+    # Each is set where the trouble is confined to it.
+    country: str | None = None
+    network: str | None = None
+    kind: str | None = None
+    ip_version: int | None = None
+    # The first and last local hour of each day: (19, 22) is from 19:00 to 23:00.
+    local_hours: tuple[int, int] | None = None
+    # The start of its first hour and the end of its last, in UTC. None if the data shows no beginning, or no end.
+    began: datetime | None = None
+    ended: datetime | None = None
+    # The part of the ISP's devices that has it. The figures are then those devices'.
+    share: float | None = None
+    alternative: Alternative | None = None
 
     @property
-    def names(self) -> dict[str, str]:
-        """The dimensions' values that select what is slow, as in `Filter().narrow(**finding.names)`."""
-        names = {"isp": self.isp, "hosting": self.hosting, "domain": self.domain}
-        names |= {"country": self.evidence.country, "network": self.evidence.network}
-        return {name: value for name, value in names.items() if value is not None}
+    def since(self) -> date | None:
+        """Its first UTC day."""
+        return self.began.date() if self.began else None
+
+    @property
+    def until(self) -> date | None:
+        """Its last UTC day."""
+        return (self.ended - timedelta(hours=1)).date() if self.ended else None
+
+    @property
+    def names(self) -> dict[str, str | int]:
+        """The dimensions' values that select what is troubled, as in `Filter(None).narrow(**finding.names)`."""
+        names = ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        """The symptom and who has it, without what more data may refine: the cause, the part and the hours."""
+        return self.symptom, self.isp, self.app, None if self.isp else self.hosting or self.domain
+
+    def to_dict(self) -> dict[str, Any]:
+        """The `FIELDS` as JSON has them, with days and times in ISO 8601."""
+        return {name: _plain(getattr(self, name)) for name in FIELDS}
 
     @property
     def sentence(self) -> str:
@@ -83,6 +149,12 @@ class Finding:
         return _CHECKS[self.cause]
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat().replace("+00:00", "Z")
+    return list(value) if isinstance(value, tuple) else value
+
+
 def _sentence(finding: Finding) -> str:
     evidence = finding.evidence
     scope = [f"in {evidence.country}"] * bool(evidence.country)
@@ -90,7 +162,7 @@ def _sentence(finding: Finding) -> str:
     isp = " ".join([str(finding.isp), *scope])
     interval = f"95% interval {finding.low_ms:,.0f} to {finding.high_ms:,.0f} ms, {finding.devices:,} devices"
     slower = f"{finding.excess_ms:,.0f} ms slower"
-    usual = f"{evidence.expected_ms:,.0f} ms"
+    usual = f"{evidence.expected_ms or 0:,.0f} ms"
     to_most = f"{isp} is {slower} than other ISPs' {usual} to the same destinations ({interval})."
     resolver = f"The resolver of {isp} is {slower} than other ISPs' {usual} ({interval})."
     own_dns = _beside(evidence.first_hop or evidence.dns)

@@ -1,6 +1,7 @@
 """Finds the day on which each fault began or ended, from the devices that were measuring on both sides of it."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -70,14 +71,14 @@ def _dated(finding: Finding, days: pd.DataFrame) -> Finding:
     series = grouped(device[own], *(days[name].cat.codes.to_numpy()[own] for name in (*_LINK, *_DESTINATION)))
     ms = days["ms"].to_numpy()[own]
 
-    place = _likeliest_step(series, day, ms, finding.excess_ms)
+    place = _likeliest_step(series, day, ms, finding.excess_ms or 0)
     steps = series.medians(only(ms, day >= place)) - series.medians(only(ms, day < place))
     steps = grouped(device[own][series.row]).medians(steps)
     enough = max(_LEAST_DEVICES, np.count_nonzero(~np.isnan(steps)) * 2 / 3)
-    if np.count_nonzero(steps > finding.excess_ms / 2) >= enough:
-        return replace(finding, since=calendar[place].item())
-    if np.count_nonzero(steps < -finding.excess_ms / 2) >= enough:
-        return replace(finding, until=calendar[place - 1].item())
+    if np.count_nonzero(steps > (finding.excess_ms or 0) / 2) >= enough:
+        return replace(finding, began=_midnight(calendar[place]))
+    if np.count_nonzero(steps < -(finding.excess_ms or 0) / 2) >= enough:
+        return replace(finding, ended=_midnight(calendar[place - 1] + 1))
     return finding
 
 
@@ -95,3 +96,7 @@ def _likeliest_step(series: Groups, day: Ints, ms: Floats, excess_ms: float) -> 
     variance = np.cumsum(np.bincount(day, 1 - (2 * earlier + 1) / sizes[series.of]))[:-1]
     difference = np.cumsum(np.bincount(day, centred))[:-1]
     return int(np.argmax(difference**2 / np.maximum(variance, 1))) + 1
+
+
+def _midnight(day: np.datetime64) -> datetime:
+    return datetime.fromisoformat(str(day)).replace(tzinfo=UTC)

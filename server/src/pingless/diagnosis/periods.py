@@ -59,6 +59,11 @@ def diagnose(
     return Diagnosis(findings, proxies, untested, whole.tested, *about, whole.cleared, whole.without_destinations)
 
 
+def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
+    """Only the troubles that began or ended within the filter's period."""
+    return [each for each in diagnose(study, where).findings if each.began or each.ended]
+
+
 def _rows_by_day(study: Study, where: Filter) -> dict[date, int]:
     rows = selection.rows(study.engine, ["day"], where)
     return dict(study.engine.fetch(f"SELECT day, count(*) FROM ({rows}) AS attempts GROUP BY day ORDER BY day"))
@@ -84,7 +89,7 @@ def _merged(findings: list[Finding]) -> list[Finding]:
         for each in by_subject.values()
         if each.cause not in ("domain", "peering") or not (each.hosting in slow_hostings or each.isp in slow_isps)
     ]
-    return sorted(distinct, key=lambda each: (-each.excess_ms * each.devices, each.sentence))
+    return sorted(distinct, key=lambda each: (-(each.excess_ms or 0) * each.devices, each.sentence))
 
 
 def _settles(finding: Finding, untested: Untested) -> bool:

@@ -1,6 +1,6 @@
 """What a diagnosis says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,36 @@ class Untested(NamedTuple):
     devices: int
     # "few_devices", "nothing_to_compare", or "inconclusive": it looks slow, but that could be chance.
     reason: str
+
+
+class Examined(NamedTuple):
+    """One question that was asked of one subject, with its answer and figures."""
+
+    # "isp", "resolver", "hosting", "domain", "peering" or "release".
+    test: str
+    # "delay", "tail", "loss" or "failures".
+    symptom: str
+    # "period": all of it. "incident": any run of hours. "local_hours": any hours of each day. For an ISP also "quic",
+    # "ipv6" and "share": a part of its devices.
+    extent: str
+    # "found", "clear", "explained" by a finding about another subject or extent, or one of `Untested`'s reasons.
+    verdict: str
+    devices: int
+    isp: str | None = None
+    hosting: str | None = None
+    domain: str | None = None
+    app: str | None = None
+    app_version: str | None = None
+    # Milliseconds for a delay, or else a share from 0 to 1: the subject's, its 95% interval, and the yardstick's.
+    # A search of many extents has no one figure, and leaves these None.
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    expected: float | None = None
+    # As in `Evidence`.
+    yardstick: str = "peers"
+    # For a release, the stage: "dns", "connections" or "tls".
+    measure: str | None = None
 
 
 class Cleared(NamedTuple):
@@ -50,6 +80,12 @@ class Diagnosis:
     cleared: frozenset[Cleared] = frozenset()
     # The ISPs none of whose connections has a domain, hosting network, app or address to be compared on.
     without_destinations: frozenset[str] = frozenset()
+    # Every question that was asked, and every one that could not be.
+    examined: Sequence[Examined] = ()
+
+    def about(self, **names: str | None) -> list[Examined]:
+        """What was examined under these names, as in `about(isp="Avelorn Mobile", hosting=None)`."""
+        return [each for each in self.examined if all(getattr(each, key) == name for key, name in names.items())]
 
     @property
     def proxied_isps(self) -> list[str]:

@@ -76,6 +76,8 @@ class Verdicts:
                 estimates.name("network", subject),
                 **evidence,
             ),
+            country=estimates.name("country", subject),
+            network=estimates.name("network", subject),
         )
 
     def untested(self, test: str) -> Iterator[Untested]:

@@ -86,9 +86,9 @@ def _finding(section: str, finding: Finding) -> dict[str, Any]:
     return {name: _cell(name, getattr(finding, name)) for name in names} | {
         "section": section,
         "text": f"{finding.sentence} {pages.certainty(finding)} {finding.check}",
-        "difference_ms": round(finding.excess_ms),
-        "difference_low_ms": round(finding.low_ms),
-        "difference_high_ms": round(finding.high_ms),
+        "difference_ms": round(finding.excess_ms or 0),
+        "difference_low_ms": round(finding.low_ms or 0),
+        "difference_high_ms": round(finding.high_ms or 0),
     }
 
 
