@@ -19,7 +19,7 @@ PUBLIC = {
     "pingless.analysis.charts": "bars cdf country_map hours intervals spread table timeline",
     "pingless.exchange": "Imported Layout export_file export_public import_file list_imports open_database undo_import",
     "pingless.reports": "Report app_report isp_report read_settings write_report",
-    "pingless.simulation": "FAULTS Fault Scenario generate open_database simulate",
+    "pingless.simulation": "FAULTS Fault Scenario TROUBLES generate open_database simulate",
 }
 
 

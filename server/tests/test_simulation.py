@@ -1,6 +1,6 @@
 import json
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pytest
@@ -11,7 +11,7 @@ from traces import contents
 from watching import health
 
 from pingless.errors import PinglessError
-from pingless.simulation import FAULTS, Fault, Scenario, generate, simulate, store
+from pingless.simulation import FAULTS, TROUBLES, Fault, Scenario, generate, simulate, store
 from pingless.simulation.catalogue import Catalogue
 from pingless.simulation.population import Population
 from pingless.storage.database import Database
@@ -61,12 +61,77 @@ def test_a_fault_delays_its_subject_from_its_onset_and_nothing_else(fault):
             assert set(touched[name].dropna()) == {getattr(fault, name)}
 
 
+def changed(trouble):
+    """The rows that a trouble changes, and the columns."""
+    healthy, faulty = frame(replace(SMALL, faults=())), frame(replace(SMALL, faults=(TROUBLES[trouble],)))
+    differs = (healthy != faulty) & (healthy.notna() | faulty.notna())
+    return faulty[differs.any(axis=1)], set(differs.columns[differs.any()])
+
+
+@pytest.mark.parametrize(
+    ("trouble", "confined_to"),
+    [
+        ("quic-block", {"isp": "Lumbrisa Wireless", "kind": "quic", "outcome": "timeout"}),
+        ("domain-block", {"isp": "Mirathel Broadband", "domain": "cdn.quillo.example", "outcome": "timeout"}),
+        ("resolver-failure", {"kind": "dns", "resolver": "isp", "outcome": "timeout"}),
+        ("ipv6", {"isp": "Rushenby Broadband", "ip_version": 6}),
+        ("country", {"hosting": "Thornaquill Compute", "country": "IN"}),
+        ("release", {"app": "example.vantrel.video", "app_version": "2.2.0"}),
+        ("release-dns", {"app": "example.pindrel.maps", "kind": "dns"}),
+    ],
+)
+def test_a_trouble_stays_within_its_extent(trouble, confined_to):
+    rows, _ = changed(trouble)
+    assert {name: set(rows[name].dropna()) for name in confined_to} == {k: {v} for k, v in confined_to.items()}
+
+
+def test_a_trouble_keeps_its_hours():
+    assert set(changed("evening")[0].time.dt.tz_convert("Etc/GMT+5").dt.hour) == {19, 20, 21, 22}
+    times = changed("outage")[0].time
+    assert datetime(2026, 1, 23, 8, tzinfo=UTC) <= times.min() < times.max() < datetime(2026, 1, 25, 20, tzinfo=UTC)
+
+
+def test_each_symptom_shows_where_an_agent_would_record_it():
+    assert changed("release-tls")[1] == {"tls_first_byte_ms", "tls_handshake_ms"}
+    lost, _ = changed("loss")
+    assert (lost["flags"] & 1).all() and (lost.query("outcome == 'ok'").wait_ms > 1000).all()
+    far = changed("mapping")[0].ip.dropna()
+    assert len(far) and set(far).isdisjoint(frame(SMALL).ip)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"cause": "release"},
+        {"hosting": "Nimbrel Cloud"},
+        {"symptom": "loss"},
+        {"excess_rate": 0.1},
+        {"symptom": "tail", "excess_rate": 10},
+        {"local_hours": (19, 24)},
+        {"hours": 0},
+        {"stage": "tls"},
+    ],
+)
+def test_an_impossible_fault_is_refused(wrong):
+    with pytest.raises(PinglessError):
+        replace(TROUBLES["access"], **wrong)
+
+
+def test_simulate_plants_the_troubles_asked_for_and_prints_their_truth(db, url):
+    flags = ("simulate", "--database-url", url, "--devices", "20", "--start", "2026-01-05", "--trouble", "outage")
+    (outage,) = json.loads(succeed(*flags, "--format", "json").stdout)
+    assert (outage["symptom"], outage["excess_rate"], outage["excess_ms"]) == ("failures", 0.8, None)
+    assert (outage["since"], outage["until"], outage["ended"][:13]) == ("2026-01-23", "2026-01-25", "2026-01-25 20")
+    assert "cannot go with --trouble" in fail(*flags, "--healthy")
+
+
 def test_simulate_fills_every_column_and_replaces_an_earlier_simulation(db, url):
     simulate(Database(url), replace(SMALL, rows=500, devices=50))
     result = succeed("simulate", "--database-url", url, "--rows", "5000", "--devices", "100", "--format", "json")
 
     assert "synthetic" in result.stderr
-    assert [fault["cause"] for fault in json.loads(result.stdout)] == [fault.cause for fault in FAULTS]
+    planted = [fault["cause"] for fault in json.loads(result.stdout)]
+    assert planted == [*(fault.cause for fault in FAULTS), "access", "access", "release"]
     assert count(db, "devices") == count(db, "devices WHERE source = 'synthetic'") == 100
     assert count(db, "measurements") == count(db, "measurements JOIN sessions USING (device_id, session_id)") == 5000
     assert count(db, "(SELECT DISTINCT device_id FROM coverage)") == 100

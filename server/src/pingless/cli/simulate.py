@@ -9,7 +9,9 @@ from pingless.cli.deleting import purge
 from pingless.cli.options import Location, common_options, format_option, option
 from pingless.cli.output import counted, write
 from pingless.cli.progress import working
-from pingless.simulation import store
+from pingless.simulation import store, truth
+
+_USUAL = (*(fault.cause for fault in simulation.FAULTS), "evening", "outage", "release")
 
 
 @click.command()
@@ -23,6 +25,15 @@ from pingless.simulation import store
     help="The first UTC day, as YYYY-MM-DD. By default the study ends yesterday.",
 )
 @option("--seed", type=int, default=1, help="The same seed and flags give the same study.")
+@click.option(
+    "--trouble",
+    "troubles",
+    type=click.Choice([*simulation.TROUBLES, "all"]),
+    multiple=True,
+    metavar="NAME",
+    help=f"Plant only this trouble, and repeat for more: {', '.join(simulation.TROUBLES)} or all. "
+    "By default, the first seven with evening, outage and release.",
+)
 @option("--healthy", is_flag=True, help="Plant no faults.")
 @click.option("--remove", is_flag=True, help="Only delete the simulated devices that the study holds.")
 @format_option
@@ -34,6 +45,7 @@ def simulate(
     days: int,
     start: datetime | None,
     seed: int,
+    troubles: tuple[str, ...],
     healthy: bool,
     remove: bool,
     output_format: str,
@@ -50,7 +62,10 @@ def simulate(
             purge(database)
         click.echo(f"Deleted {counted(removed, 'simulated device')}.")
         return
-    faults = () if healthy else simulation.FAULTS
+    if healthy and troubles:
+        raise click.UsageError("--healthy plants nothing, so it cannot go with --trouble")
+    chosen = () if healthy else troubles or _USUAL
+    faults = tuple(fault for name, fault in simulation.TROUBLES.items() if name in chosen or "all" in chosen)
     rows = 500 * devices if rows is None else rows
     scenario = simulation.Scenario(rows, devices, days, seed, start.date() if start else None, faults)
     with location.open() as database:
@@ -60,9 +75,5 @@ def simulate(
 
     size = f"{counted(rows, 'measurement')} from {counted(devices, 'device')} over {counted(days, 'day')}"
     click.echo(f"Stored a synthetic study: {size}, with {counted(len(faults), 'planted fault')}.", err=True)
-    absent = "-" if output_format == "table" else None
-    planted = [
-        (f.cause, f.isp or absent, f.hosting or absent, f.domain or absent, scenario.onset_day(f), f.excess_ms)
-        for f in faults
-    ]
-    write(output_format, ["cause", "isp", "hosting", "domain", "since"], ["excess_ms"], planted)
+    names, describe = (truth.WORDS, truth.words) if output_format == "table" else (truth.FIELDS, truth.fields)
+    write(output_format, names, [], [describe(scenario, fault) for fault in faults])

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pingless.errors import PinglessError
 from pingless.record.columns import CHOICES
 from pingless.simulation import world
 from pingless.simulation.catalogue import DOMAINS_PER_APP, THIRD_PARTIES, Catalogue
+from pingless.simulation.planting import Circumstances, Harm
 from pingless.simulation.population import (
     APPS_PER_DEVICE,
     ISP,
@@ -87,8 +87,28 @@ class _Block:
         self.quic = ~self.dns & catalogue.has_quic[self.domain] & self._chance(0.35)
         self.tcp = ~self.dns & ~self.quic
         self.ipv6 = ~self.dns & people.has_ipv6[self.on] & catalogue.has_ipv6[self.domain] & self._chance(0.8)
-        self.outcome = np.where(
-            self.dns, self._pick(np.array(_QUERY_OUTCOMES)), self._pick(np.array(_CONNECTION_OUTCOMES))
+        outcome = np.where(self.dns, self._pick(np.array(_QUERY_OUTCOMES)), self._pick(np.array(_CONNECTION_OUTCOMES)))
+        self.second = (self.hour * 3600 + random.integers(0, 3600, size) - people.utc_offset_min[device] * 60) % _DAY_S
+        # Each app has two updates, which reach devices over some days.
+        self.version = self.app % 9 * 3 + np.clip((self.day - device % 4) * 3 // scenario.days, 0, 2)
+
+        # Faults draw from a stream of their own, so that they change nothing else in a study.
+        self.harm = Harm(scenario, self._exposure(), random.spawn(1)[0])
+        self.outcome = np.where(self.harm.failed, _TIMEOUT, outcome)
+
+    def _exposure(self) -> Circumstances:
+        named: dict[str, tuple[Sequence[object], _Array]] = {
+            "isp": ([isp.name for isp in world.ISPS], self.isp),
+            "country": ([country.code for country in world.COUNTRIES], self.people.country[self.device]),
+            "hosting": ([hosting.name for hosting in world.HOSTINGS], self.hosting),
+            "domain": (self.catalogue.domains, self.domain),
+            "app": (self.catalogue.apps, self.app),
+            "app_version": (_VERSIONS, self.version),
+            "kind": (("tcp", "dns", "quic"), self.dns + 2 * self.quic),
+            "ip_version": ((4, 6), self.ipv6),
+        }
+        return Circumstances(
+            named, self.device, self.dns, self.resolver, self.day * 24 + self.second // 3600, self.hour
         )
 
     def table(self) -> pa.Table:
@@ -96,10 +116,9 @@ class _Block:
 
     def _circumstances(self) -> dict[str, Any]:
         people = self.people
-        second = self.hour * 3600 + self.random.integers(0, 3600, self.size) - people.utc_offset_min[self.device] * 60
         day = (self.scenario.first_day - date(1970, 1, 1)).days + self.day
         return {
-            "time": pa.array(day * _DAY_S + second % _DAY_S, pa.timestamp("s", "UTC")),
+            "time": pa.array(day * _DAY_S + self.second, pa.timestamp("s", "UTC")),
             "clock_checked": np.ones(self.size, bool),
             "device_id": (self.device + 1).astype(np.int32),
             "session_id": self.session + 1,
@@ -126,19 +145,18 @@ class _Block:
         served = named & ~self.dns
         servers = world.server_addresses()
         server = (self.domain * 7 + self.random.integers(0, 3, self.size)) % world.SERVERS_PER_HOSTING
+        site = np.where(self.harm.sent_far, world.FAR_SITE, self.hosting)
         address = np.where(
             self.dns,
             len(servers) + self.device % len(world.PUBLIC_RESOLVERS),
-            self.hosting * world.SERVERS_PER_HOSTING + server + self.ipv6 * (len(servers) // 2),
+            site * world.SERVERS_PER_HOSTING + server + self.ipv6 * (len(servers) // 2),
         )
-        # Each app has two updates, which reach devices over some days.
-        release = np.clip((self.day - self.device % 4) * 3 // self.scenario.days, 0, 2)
         has_domain = named & (self.outcome != _NXDOMAIN)
         source = np.where(self.dns, 0, np.where(catalogue.is_plain[self.domain] | (self.outcome != _OK), 2, 1))
         return {
             "owner_kind": _labels(CHOICES["owner_kind"], owner),
             "app": _labels(catalogue.apps, self.app, named),
-            "app_version": _labels(_VERSIONS, self.app % 9 * 3 + release, named),
+            "app_version": _labels(_VERSIONS, self.version, named),
             "domain": _labels(catalogue.domains, self.domain, has_domain),
             "domain_source": _labels(CHOICES["domain_source"], source, has_domain),
             "hosting": _labels([hosting.name for hosting in world.HOSTINGS], self.hosting, served),
@@ -159,15 +177,15 @@ class _Block:
             [np.maximum(first_hop - 16, 2), first_hop + 70 + abroad],
             first_hop + 2,
         ) + np.where(cached, 0, random.exponential(45, size))
-        fault_ms = self._fault_ms()
 
         def round_trip(typical: _Array) -> _Array:
             queued = np.where(self._chance(0.08), random.lognormal(4.6, 1.1, size), 0)
-            return np.asarray(typical * random.lognormal(0, 0.13, size) + queued + fault_ms)
+            return np.asarray(typical * random.lognormal(0, 0.13, size) + queued + self.harm.path_ms)
 
         proxied = self.tcp & np.array([isp.answers_syn for isp in world.ISPS])[self.isp]
         rtt = round_trip(np.select([self.dns, proxied], [to_resolver, first_hop + 2], to_server))
         woke, resent, slept = self.cellular & self._chance(0.03), self._chance(0.012), self._chance(0.002)
+        resent |= self.harm.resent
         moved = self._chance(0.002)
         rtt += woke * random.uniform(40, 260, size) + (slept | moved) * random.uniform(500, 9000, size)
         answered = ~np.isin(self.outcome, (_TIMEOUT, _UNREACHABLE, _ABORTED))
@@ -179,6 +197,7 @@ class _Block:
         modern = self.quic | (random.random(size) < self.catalogue.tls_1_3_share[self.domain])
         resumed = self._chance(0.4)
         first_byte = np.where(self.quic, rtt, round_trip(to_server) + np.where(resumed, 0.6, 2.5))
+        first_byte += self.harm.tls_ms
         handshake = first_byte + np.where(resumed, 0.8, 4) + np.where(modern | resumed, 0, round_trip(to_server))
         return {
             "rtt_ms": _milliseconds(rtt, timed),
@@ -199,28 +218,6 @@ class _Block:
             "tls_handshake_ms": _milliseconds(handshake, secure),
             "quic_version": pa.array(np.ones(size, np.int64), mask=~self.quic),
         }
-
-    def _fault_ms(self) -> _Array:
-        total = np.zeros(self.size)
-        for fault in self.scenario.faults:
-            touched = self.day >= int(fault.onset * self.scenario.days)
-            if fault.cause == "resolver":
-                touched &= self.dns & (self.resolver == ISP)
-            elif fault.cause == "access":
-                touched &= ~self.dns | (self.resolver != LOCAL)
-            else:
-                touched &= ~self.dns
-            for name, names, column in (
-                (fault.isp, [isp.name for isp in world.ISPS], self.isp),
-                (fault.hosting, [hosting.name for hosting in world.HOSTINGS], self.hosting),
-                (fault.domain, self.catalogue.domains, self.domain),
-            ):
-                if name in names:
-                    touched &= column == names.index(name)
-                elif name:
-                    raise PinglessError(f"the simulation has nothing called {name!r}")
-            total += touched * fault.excess_ms
-        return total
 
     def _chance(self, probability: float) -> _Array:
         return self.random.random(self.size) < probability

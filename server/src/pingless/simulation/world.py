@@ -112,14 +112,17 @@ HOSTING_ASNS = _ASNS[: len(HOSTINGS)]
 ISP_ASNS = (*_ASNS[len(HOSTINGS) :], *[None] * len(ISPS))[: len(ISPS)]
 
 SERVERS_PER_HOSTING = 64
+# Each hosting network has one site, of its own number. This one serves only an ISP that is sent far away.
+FAR_SITE = len(HOSTINGS)
 PUBLIC_RESOLVERS = ("203.0.113.53", "203.0.113.153")
 
 
 def server_addresses() -> list[str]:
-    """Each hosting network's IPv4 addresses in turn, then the IPv6 ones in the same order."""
-    places = [(hosting, server) for hosting in range(len(HOSTINGS)) for server in range(SERVERS_PER_HOSTING)]
-    blocks = ("192.0.2", "198.51.100")
+    """Each hosting network's IPv4 addresses in turn and then the far site's, then the IPv6 ones in the same order."""
+    # The far site's addresses lie between those of the public resolvers.
+    places = [(site, server) for site in (*range(FAR_SITE), FAR_SITE + 1) for server in range(SERVERS_PER_HOSTING)]
+    blocks = ("192.0.2", "198.51.100", "203.0.113")
     return [
-        *(f"{blocks[hosting // 4]}.{hosting % 4 * SERVERS_PER_HOSTING + server}" for hosting, server in places),
-        *(f"2001:db8:{hosting + 1:x}::{server + 1:x}" for hosting, server in places),
+        *(f"{blocks[site // 4]}.{site % 4 * SERVERS_PER_HOSTING + server}" for site, server in places),
+        *(f"2001:db8:{site + 1:x}::{server + 1:x}" for site, server in places),
     ]
