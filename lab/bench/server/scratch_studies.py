@@ -28,7 +28,7 @@ def simulated(scenario: Scenario) -> Iterator[Study]:
 @contextmanager
 def imported(rows: pd.DataFrame) -> Iterator[Study]:
     """`device` is a number. A column `source` gives each device's, and `session_id` brings in sessions' columns."""
-    rows = rows.assign(device_id=rows["device"], flags=0, source=rows.get("source", "import"))
+    rows = rows.assign(device_id=rows["device"], flags=rows.get("flags", 0), source=rows.get("source", "import"))
     devices = pa.Table.from_pandas(rows.drop_duplicates("device").assign(id=lambda each: each["device"]))
     stays = rows.drop_duplicates(["device", "session_id"]) if "session_id" in rows else pd.DataFrame()
     with _opened([pa.Table.from_pandas(rows)], pa.Table.from_pandas(stays), devices) as study:
