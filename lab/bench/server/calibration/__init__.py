@@ -1,5 +1,20 @@
 """How far `diagnose` can be trusted. Every study is seeded, so the figures are the same on any machine."""
 
-from bench.server.calibration.simulations import calibration
+from collections.abc import Iterator
 
-__all__ = ["calibration"]
+from bench.server.calibration import kinds, simulations
+from bench.server.calibration.shares import seeds
+from bench.server.frame import Figure, Run
+
+
+def calibration(run: Run) -> Iterator[Figure]:
+    def some(count: int) -> range:
+        return seeds(max(count // 10, 1) if run.quick else count)
+
+    yield from kinds.found(some(20))
+    yield kinds.false_findings(some(100))
+    yield simulations.false_findings(some(40))
+    yield from simulations.seven_delays(some(20))
+    yield from simulations.every_trouble(some(5))
+    for excess_ms in (50, 100):
+        yield from simulations.power(some(15), excess_ms)

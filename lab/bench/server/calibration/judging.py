@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from pingless.diagnosis import Finding
+
 from bench.server.plain_studies import START
 
-Finding = Any
-NAMES = ("isp", "hosting", "domain", "app", "app_version", "country", "kind", "ip_version")
+NAMES = ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version")
 EXTENTS = ("local_hours", "began", "ended", "share")
 _SHARE_WITHIN = 0.15
+# Where in an ISP a trouble lies is asked only of a delay.
+AN_ISP = ("isp", "access", "isp_core")
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,11 @@ class Truth:
         return bool(abs(hours_in(given) - true) <= self.within_hours)
 
     def is_in_interval(self, finding: Finding) -> bool:
-        if self.symptom == "delay":
-            return bool(finding.low_ms <= self.size <= finding.high_ms)
-        # The effect also strikes attempts that would have had the symptom anyway.
-        return bool(
-            finding.rate_low <= finding.expected_rate + self.size * (1 - finding.expected_rate) <= finding.rate_high
-        )
+        low, high, true = finding.low_ms, finding.high_ms, self.size
+        if finding.expected_rate is not None:
+            # The effect also strikes attempts that would have had the symptom anyway.
+            low, high, true = finding.rate_low, finding.rate_high, true + (1 - true) * finding.expected_rate
+        return low is not None and high is not None and low <= true <= high
 
 
 class Verdict(NamedTuple):

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from bench.server.calibration.judging import Truth
+from bench.server.calibration.judging import AN_ISP, Truth
 from bench.server.calibration.plans import DEVICES, Plan
 from bench.server.plain_effects import Delay, Mark, Mishap, Rows, Trait
 from bench.server.plain_studies import FAR_SITE
 
 MS, POINTS = 100, 0.1
 _CONNECTIONS = ("tcp", "quic")
-# Where in an ISP a trouble lies is asked only of a delay that is always there.
-_AN_ISP = ("isp", "access", "isp_core")
 
 
 def _steady_at_isp(cause: str, kinds: tuple[str, ...], plan: Plan) -> Truth:
@@ -86,19 +84,19 @@ def _hosting_incident(plan: Plan) -> Truth:
 def _outage(share: float, least_hours: int, most_hours: int, within_hours: int, plan: Plan) -> Truth:
     hours, names = _period(plan, least_hours, most_hours), {"isp": plan.isp}
     plan.add(Mishap({**names, "hour": hours}, plan.one_of(("timeout", "unreachable")), share))
-    return Truth("failures", _AN_ISP, names, share, began=hours.start, ended=hours.stop, within_hours=within_hours)
+    return Truth("failures", AN_ISP, names, share, began=hours.start, ended=hours.stop, within_hours=within_hours)
 
 
 def _quic_block(share: float, plan: Plan) -> Truth:
     names = {"isp": plan.isp, "kind": "quic"}
     plan.add(Mishap(names, "timeout", share))
-    return Truth("failures", _AN_ISP, names, share)
+    return Truth("failures", AN_ISP, names, share)
 
 
 def _domain_block(share: float, plan: Plan) -> Truth:
     names = {"isp": plan.isp, "domain": plan.domain}
     plan.add(Mishap({**names, "kind": _CONNECTIONS}, plan.one_of(("timeout", "refused")), share))
-    return Truth("failures", (*_AN_ISP, "peering", "domain"), names, share, {"hosting": plan.hosting})
+    return Truth("failures", (*AN_ISP, "peering", "domain"), names, share, {"hosting": plan.hosting})
 
 
 def _resolver_failure(plan: Plan) -> Truth:
@@ -108,14 +106,14 @@ def _resolver_failure(plan: Plan) -> Truth:
 
 def _mishap(symptom: str, what: str, plan: Plan) -> Truth:
     plan.add(Mishap({"isp": plan.isp}, what, POINTS), needs=["flags"] if what == "resent" else [])
-    return Truth(symptom, _AN_ISP, {"isp": plan.isp}, POINTS)
+    return Truth(symptom, AN_ISP, {"isp": plan.isp}, POINTS)
 
 
 def _ip_version(symptom: str, plan: Plan) -> Truth:
     names = {"isp": plan.isp, "ip_version": plan.one_of((6, 6, 4))}
     rows = {**names, "kind": _CONNECTIONS}
     plan.add(Delay(rows, MS) if symptom == "delay" else Mishap(rows, "timeout", POINTS), needs=["ip_version"])
-    return Truth(symptom, _AN_ISP, names, MS if symptom == "delay" else POINTS)
+    return Truth(symptom, AN_ISP, names, MS if symptom == "delay" else POINTS)
 
 
 def _country(plan: Plan) -> Truth:

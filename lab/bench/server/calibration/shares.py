@@ -1,0 +1,25 @@
+"""The seeds of the published figures, and the targets that several share."""
+
+from collections.abc import Sequence
+from statistics import mean
+
+from bench.server.frame import PINGLESS, Figure, Target
+
+FOUND = Target(90, at_least=True)
+COVERED = Target(93, at_least=True)
+FALSE = Target(5)
+
+# Lower seeds are for tests and for tuning, so that the diagnosis is not fitted to the studies that judge it.
+_FIRST_SEED = 6000
+
+
+def seeds(count: int) -> range:
+    return range(_FIRST_SEED, _FIRST_SEED + count)
+
+
+def percent(outcomes: Sequence[bool]) -> float:
+    return 100 * mean(outcomes or [False])
+
+
+def share(name: str, outcomes: Sequence[bool], target: Target | None = None) -> Figure:
+    return Figure(f"{name}, of {len(outcomes)} (%)", {PINGLESS: percent(outcomes)}, 1, target)
