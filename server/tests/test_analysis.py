@@ -280,15 +280,14 @@ def test_bad_flags_are_named_before_a_database_is_made(tmp_path, flags, cause):
     assert not (tmp_path / "data").exists()
 
 
-def test_a_query_amid_streaming_rows_is_refused_rather_than_stuck(db, url, monkeypatch):
-    monkeypatch.setattr("pingless.storage.reading._BATCH_BYTES", 1)
+def test_a_query_amid_streaming_rows_disturbs_neither(db, url, monkeypatch):
+    monkeypatch.setattr("pingless.query.engines.duckdb._BATCH_ROWS", 1)
     insert(db, [{}] * 3, time=MONDAY)
     study = analysis.Study.of(Database(url))
     with study.instant():
         batches = study.rows(["device"])
         assert next(batches).to_pylist() == [{"device": "one"}]
-        with pytest.raises(PinglessError, match="still streaming"):
-            study.sources()
+        assert list(analysis.census(study)["attempts"]) == [3]
         assert len(list(batches)) == 2
         assert study.sources() == {"agent": 1}
         unfinished = study.rows(["device"])

@@ -19,6 +19,7 @@ from traces import asn_of, marked_batch, tables_with
 from pingless import analysis
 from pingless.analysis import Filter
 from pingless.archive import NEEDS_PURGING, checking, moving, purging
+from pingless.columnar import copying
 from pingless.deletion import retention
 from pingless.errors import PinglessError
 from pingless.files.places import Place
@@ -111,11 +112,10 @@ def test_an_open_study_follows_late_uploads_and_further_moves(archived, db):
         assert attempts(reader) == {"org.anna": 15}
 
 
-def test_a_study_opened_before_the_first_move_never_gives_a_partial_figure(study):
+def test_a_study_opened_before_the_first_move_follows_it(study):
     with analysis.open_study(url=study.url) as reader:
         moving.move(study.database, 35, str(study.place))
-        with pytest.raises(PinglessError, match="archived since"):
-            attempts(reader)
+        assert attempts(reader) == EVERYONE
 
 
 def test_neither_a_chunk_nor_a_file_goes_from_under_a_reader(archived, db):
@@ -150,7 +150,7 @@ def test_what_changes_during_the_copy_is_neither_lost_nor_kept(study, db, monkey
         return write(*arguments)
 
     monkeypatch.setattr(moving, "write", interrupted)
-    monkeypatch.setattr(moving, "_FILE_ROWS", 2)
+    monkeypatch.setattr(copying, "_SMALL_ROWS", 2)
     assert moving.move(study.database, 35, str(study.place)).measurements == 9
     assert counted(study.url) == {"org.anna": 12}
     assert (in_files(study.place), live(db)) == ({"org.anna": 9}, 3)
@@ -174,7 +174,7 @@ def test_a_withdrawal_that_waits_for_the_swap_reaches_the_new_files(study, db, m
 
 @pytest.mark.parametrize("fault", ["a changed byte", "a lost row", "a crash"])
 def test_a_chunk_stays_unless_its_copy_is_right(study, db, monkeypatch, fault):
-    write, in_parts = Place.write, moving._in_files
+    write, in_parts = Place.write, copying._slabs
 
     def spoilt(place, name, content):
         write(place, name, content)
@@ -189,7 +189,7 @@ def test_a_chunk_stays_unless_its_copy_is_right(study, db, monkeypatch, fault):
         patch.setattr(
             *{
                 "a changed byte": (Place, "write", spoilt),
-                "a lost row": (moving, "_in_files", lambda batches: (table[1:] for table in in_parts(batches))),
+                "a lost row": (copying, "_slabs", lambda batches: (table[1:] for table in in_parts(batches))),
                 "a crash": (moving, "_list", crash),
             }[fault]
         )

@@ -16,7 +16,7 @@ import pytest
 from commands import eventually, fail, serving, succeed
 from phones import Phone, make_batch, status_of
 from psycopg.conninfo import make_conninfo
-from traces import HOUSEKEEPING, contents, marked_batch, tables_with
+from traces import COPIES, HOUSEKEEPING, contents, marked_batch, tables_with
 
 from pingless import backup
 from pingless.deletion import finishing, ledger
@@ -65,7 +65,7 @@ def rewritten(file, change):
 
 
 def test_every_table_is_either_backed_up_or_made_again(db, url):
-    assert {*contents(url), *HOUSEKEEPING} == {*backup.TABLES, *backup.DERIVED_TABLES, *backup.LOCAL_TABLES}
+    assert {*contents(url), *HOUSEKEEPING, *COPIES} == {*backup.TABLES, *backup.DERIVED_TABLES, *backup.LOCAL_TABLES}
 
 
 def test_a_backup_restores_every_row_into_a_new_database_that_then_takes_new_devices(study, db, url, new_database):

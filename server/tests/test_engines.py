@@ -1,4 +1,4 @@
-"""PostgreSQL, DuckDB and a Spark cluster give the same figures and findings for one study."""
+"""DuckDB and a Spark cluster give the same figures and findings, wherever a study's rows are kept."""
 
 import json
 from dataclasses import asdict
@@ -15,7 +15,9 @@ from studies import assert_same_figures, every_figure, insert
 
 from pingless import analysis
 from pingless.analysis import Filter
+from pingless.columnar import copying
 from pingless.record.columns import MEASUREMENT_COLUMNS
+from pingless.storage.database import Database
 
 ODD = ["it's", 'a "b"', "back\\slash\\'", "${env:HOME}", "%_é\n;--", "measurements_1_3652059"]
 LAST_DAYS = Filter(since=datetime.now(UTC).date() - timedelta(2))
@@ -45,8 +47,8 @@ def assert_same(found, expected):
 
 
 @pytest.fixture(scope="module")
-def in_postgres(simulated, tmp_path_factory):
-    """What the database said of the study, before its older weeks moved to an archive."""
+def from_rows(simulated, tmp_path_factory):
+    """What the plain rows gave, before the older weeks moved to an archive and the others were copied by column."""
     with psycopg.connect(simulated, autocommit=True, row_factory=dict_row) as db:
         db.execute("INSERT INTO tracker_domains SELECT 'list', min(domain), 'Ads' FROM measurements")
         odd = [{"app": name, "domain": name, "ip": "2001:db8::1"} for name in ODD]
@@ -62,25 +64,29 @@ def in_postgres(simulated, tmp_path_factory):
     assert ODD[2] not in {row["isp"] for row in found.summary}
     place = tmp_path_factory.mktemp("it's day=1 [a]* {b} %41")
     succeed("archive", "--to", place, "--older-than", "7", "--database-url", simulated)
+    copying.refresh(Database(simulated))
+    with psycopg.connect(simulated, autocommit=True) as db:
+        # Readers must now take these rows from the table, and skip them in the copies.
+        db.execute("UPDATE measurements SET flags = flags WHERE device_id % 10 = 0")
     (status,) = json.loads(succeed("status", "--format", "json", "--database-url", simulated).stdout)
     assert 20_000 < status["records_archived"] < 45_000 < status["records"]
     return found
 
 
-def test_duckdb_reads_the_archive_and_the_database_as_one(in_postgres, simulated):
+def test_duckdb_reads_the_archive_the_copies_and_the_rows_as_one(from_rows, simulated):
     with analysis.open_study(url=simulated) as study:
-        assert_same(readings(study), in_postgres)
+        assert_same(readings(study), from_rows)
     printed = summary("--by", "isp,week", "--database-url", simulated, env={"TZ": "Pacific/Auckland"})
-    assert printed == [pytest.approx(row) for row in in_postgres.summary]
+    assert printed == [pytest.approx(row) for row in from_rows.summary]
 
 
-def test_so_does_a_spark_cluster_with_two_workers(in_postgres, simulated, tmp_path, monkeypatch):
+def test_so_does_a_spark_cluster_with_two_workers(from_rows, simulated, tmp_path, monkeypatch):
     scratch = tmp_path / "shared %41 [scratch]"
     with spark_cluster(tmp_path) as cluster:
         for name, value in (cluster.variables | {"TZ": "Pacific/Auckland"}).items():
             monkeypatch.setenv(name, value)
         with analysis.open_study(url=simulated, spark=cluster.master, scratch=str(scratch)) as study:
-            assert_same(readings(study), in_postgres)
+            assert_same(readings(study), from_rows)
         for worker in ("one", "two"):
             assert "Finished task" in "".join(log.read_text() for log in (tmp_path / worker).glob("*/*/stderr"))
     assert list(scratch.iterdir()) == []

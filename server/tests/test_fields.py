@@ -31,7 +31,7 @@ COLUMNS = """
     SELECT attname, typname,
         ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = atttypid ORDER BY enumsortorder)
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-    WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
+    WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND attname <> 'serial'
 """
 
 

@@ -12,6 +12,7 @@ from studies import at_version
 from traces import contents
 
 from pingless.storage.database import open_database
+from pingless.storage.schema import MIGRATIONS
 from pingless.terms import trial_terms
 
 ROWS = """
@@ -30,6 +31,11 @@ ROWS = """
 """
 
 
+def test_each_migration_has_the_next_number():
+    files = sorted(MIGRATIONS["0001"].parent.glob("*.sql"))
+    assert [int(file.name[:4]) for file in files] == list(range(1, len(files) + 1))
+
+
 def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_database):
     url = at_version(new_database(), "0003")
     member, leaver = (Phone(SimpleNamespace(stub=None)) for _ in range(2))
@@ -39,7 +45,7 @@ def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_databas
     assert len(before) == 9
     with serving("--database-url", url) as server:
         # A column that was added since is null.
-        after = {name: [row.rstrip(",)") + ")" for row in rows] for name, rows in contents(url).items()}
+        after = contents(url)
         assert {name: after[name] for name in before} == before
         member.stub = leaver.stub = server.stub
         assert member.upload(make_batch(number=7)) == (7, 0, 1)

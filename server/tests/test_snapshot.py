@@ -40,7 +40,8 @@ def test_a_snapshot_gives_the_databases_results(db, url, tmp_path):
 
 
 def test_every_stored_column_is_frozen(db):
-    assert {column.name for column in db.execute("SELECT * FROM measurements").description} == {*MEASUREMENT_COLUMNS}
+    stored = {column.name for column in db.execute("SELECT * FROM measurements").description}
+    assert stored - {"serial"} == {*MEASUREMENT_COLUMNS}
 
 
 @pytest.fixture

@@ -30,7 +30,6 @@ from pingless.archive import checking, moving
 from pingless.deletion import erasure, finishing, ledger, tombstones, withdrawal
 from pingless.errors import PinglessError
 from pingless.exchange import export_file
-from pingless.query.engines import archived
 from pingless.query.snapshot import write_snapshot
 from pingless.record.rows import EnrolmentRow
 from pingless.storage import ballast, devices, terms
@@ -321,22 +320,21 @@ def test_a_copy_starts_again_if_a_device_leaves_before_it_is_on_the_disk(study, 
     monkeypatch.setattr(os, "fsync", leave_and_sync)
     with analysis.open_study(study.root / "data") as reader, database.connect() as connection:
         {
-            "backup": lambda: backup.write(connection, tmp_path / "copy", lambda: finishing.purge_archive(database)),
+            "backup": lambda: backup.write(connection, tmp_path / "copy", lambda: finishing.purge_files(database)),
             "export": lambda: export_file(reader, tmp_path / "copy.csv"),
             "snapshot": lambda: write_snapshot(reader, tmp_path / "copy"),
         }[kind]()
     assert not leavers and files_with(tmp_path, "stayer") and not files_with(tmp_path, *marks)
 
 
-def test_an_idle_notebook_does_not_keep_its_copies(study, monkeypatch):
-    monkeypatch.setattr(archived, "_COPIES_LAST_S", 0)
+def test_an_idle_notebook_does_not_keep_its_copies(study):
     with analysis.open_study(study.root / "data") as reader:
         for _ in range(2):
             with reader.instant():
                 assert "stayer" in set(analysis.census(reader, "app")["app"])
                 scratch = Path(reader.engine._files.scratch.root)
                 assert files_with(scratch, "stayer")
-            eventually(lambda scratch=scratch: not any(scratch.iterdir()))
+            assert not any(scratch.iterdir())
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ from pingless.v1.session_pb2 import NETWORK_TYPE_WIFI, Isp, Session
 
 # These have nothing of a study in them, and outlast a test.
 HOUSEKEEPING = {"allowances", "disk_ballast", "backup_folders", "erasures", "withdrawn_codes"}
+# These are made again from the measurements. `tables_with` looks into them.
+COPIES = {"copied_weeks", "column_copies", "changed_days"}
 
 
 def asn_of(mark):
@@ -37,14 +39,15 @@ def marked_batch(mark, number=1, count=3, time_s=NOW_S, session=1):
 
 
 def contents(url):
-    """Each table's rows as text."""
+    """Each table's rows as text, without their nulls."""
     with psycopg.connect(url) as connection:
         names = [name for (name,) in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
-        query = sql.SQL("SELECT t::text FROM {} AS t ORDER BY 1")
-        names = sorted(set(names) - HOUSEKEEPING)
-        rows = {name: [row for (row,) in connection.execute(query.format(sql.Identifier(name)))] for name in names}
         # Beside its id, a study notes that it has been restored.
-        return {name: [row[:37] for row in rows[name]] if name == "study_identity" else rows[name] for name in names}
+        query = sql.SQL("SELECT jsonb_strip_nulls(to_jsonb(t) - 'serial' - 'enrolments_lost_since')::text FROM {} AS t")
+        return {
+            name: sorted(row for (row,) in connection.execute(query.format(sql.Identifier(name))))
+            for name in sorted(set(names) - HOUSEKEEPING - COPIES)
+        }
 
 
 def files_with(folder, *marks):
@@ -74,4 +77,7 @@ def _holds(content, marks):
 def tables_with(url, *marks):
     # The list of public suffixes has most words in it.
     tables = contents(url) | {"public_suffixes": []}
-    return {name for name, rows in tables.items() if any(mark in row for row in rows for mark in marks)}
+    found = {name for name, rows in tables.items() if any(mark in row for row in rows for mark in marks)}
+    with psycopg.connect(url) as connection:
+        copies = connection.execute("SELECT content FROM column_copies", binary=True)
+        return found | {"column_copies" for (content,) in copies if _holds(content, [m.encode() for m in marks])}

@@ -6,7 +6,8 @@ from typing import Any
 import psycopg
 
 from pingless.archive import catalogue
-from pingless.archive.writing import only_writer, without_devices, write
+from pingless.archive.writing import only_writer, write
+from pingless.columnar.encoding import encoded, without_devices
 from pingless.errors import PinglessError
 from pingless.files.places import Place
 from pingless.storage.database import Database
@@ -55,7 +56,8 @@ def purge(database: Database, *, wait: bool = True) -> int:
 def _rewrite(connection: _Connection, place: Place, file: catalogue.File) -> None:
     written = None
     if connection.execute("SELECT FROM archive_holdings WHERE file_id = %s LIMIT 1", [file.id]).rowcount:
-        written = write(connection, place, file.day, without_devices(file.read(place), file.deleted))
+        kept = without_devices(file.read(place), file.deleted)
+        written = write(connection, place, file.day, encoded(kept), len(kept))
     with connection.transaction():
         catalogue.note_leftovers(connection, [file.path])
         if written is None:

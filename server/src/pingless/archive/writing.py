@@ -9,9 +9,6 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import psycopg
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import parquet
 
 from pingless.archive import catalogue
 from pingless.errors import PinglessError
@@ -19,9 +16,6 @@ from pingless.files.places import Place
 from pingless.storage import advisory
 from pingless.storage.chunks import ISO_TIMES
 from pingless.storage.database import Database
-
-# Rows are in order of device, so a reader that wants a few devices skips most groups.
-_GROUP_ROWS = 1 << 16
 
 
 class Written(NamedTuple):
@@ -44,32 +38,16 @@ def only_writer(database: Database, *, wait: bool = True) -> Iterator[psycopg.Co
         yield connection
 
 
-def write(connection: psycopg.Connection[Any], place: Place, day: date, table: pa.Table) -> Written:
-    """Writes a table as a new file and verifies it. The next purge removes the file unless the caller lists it."""
-    path, content = new_path(day), encoded(table)
+def write(connection: psycopg.Connection[Any], place: Place, day: date, content: bytes, rows: int) -> Written:
+    """Writes a new file and verifies it. The next purge removes the file unless the caller lists it."""
+    path = new_path(day)
     catalogue.note_leftovers(connection, [path])
     place.write(path, io.BytesIO(content))
-    stored = place.read(path)
-    if stored != content or not decoded(stored).equals(table):
+    if place.read(path) != content:
         raise PinglessError(f"{path} in {place} does not read back as it was written, so its rows stay where they are")
-    return Written(path, table.num_rows, len(stored), hashlib.sha256(stored).hexdigest())
+    return Written(path, rows, len(content), hashlib.sha256(content).hexdigest())
 
 
 def new_path(day: date) -> str:
     """A new, unique path for a file of that day. Paths are never reused for other rows."""
     return f"day={day}/{uuid4().hex}.parquet"
-
-
-def encoded(table: pa.Table) -> bytes:
-    content = io.BytesIO()
-    parquet.write_table(table, content, row_group_size=_GROUP_ROWS, compression="zstd", write_page_checksum=True)
-    return content.getvalue()
-
-
-def without_devices(content: bytes, device_ids: list[int]) -> pa.Table:
-    table = decoded(content)
-    return table.filter(pc.invert(pc.is_in(table["device_id"], pa.array(device_ids, pa.int32()))))
-
-
-def decoded(content: bytes) -> pa.Table:
-    return parquet.ParquetFile(pa.BufferReader(content)).read()

@@ -45,6 +45,7 @@ ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_names",
 # These are made again from the installed release or from the measurements.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
+    *("copied_weeks", "column_copies", "changed_days"),
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
 )
 # A restore leaves these alone, so that it cannot bring back a revoked token or point to another study's archive.

@@ -96,7 +96,8 @@ def _copy_without(old: _Contents, tombstones: dict[bytes, bytes], new: zipfile.Z
 
 def _copy_files(old: _Contents, deleted: list[_Row], new: zipfile.ZipFile) -> list[bytes]:
     """Copies the archive's files less the deleted rows, and returns the lines that list them."""
-    from pingless.archive.writing import encoded, new_path, without_devices
+    from pingless.archive.writing import new_path
+    from pingless.columnar.encoding import encoded, without_devices
 
     devices_of = defaultdict(list)
     for row in deleted:

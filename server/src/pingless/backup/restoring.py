@@ -39,7 +39,7 @@ def restore(
             )
     except BaseException:
         with suppress(PinglessError):
-            finishing.purge_archive(database)
+            finishing.purge_files(database)
         raise
     days = database.run(terms.current_terms).retention_days
     expired = database.run(lambda connection: retention.expire(connection, days))

@@ -91,7 +91,8 @@ def _copy_out(connection: Connection, name: str, zipped: zipfile.ZipFile) -> Tab
         "WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum",
         [name],
     )
-    columns = [column for (column,) in found]
+    # A restored row gets a new serial, or the copies in its new database could be taken to cover it.
+    columns = [column for (column,) in found if column != "serial"]
     statement = sql.SQL("COPY (SELECT {} FROM {}) TO STDOUT").format(identifiers(columns), sql.Identifier(name))
     with connection.cursor().copy(statement) as copy:
         return Table(columns=columns, rows=write_table(zipped, name, copy))

@@ -10,6 +10,7 @@ from pingless.backup import restoring
 from pingless.cli.deleting import finish, ledger_option, purge
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import counted, visible
+from pingless.cli.preparing import prepare_queries
 from pingless.cli.progress import working
 from pingless.deletion.finishing import sync_ledgers
 
@@ -95,6 +96,7 @@ def restore(
                 database, file, with_ledger, trust_ledger=without_ledger, replace=replace, archive_url=archive
             )
         finish(database, None)
+        prepare_queries(database)
     contents = _contents(restored.devices, restored.measurements)
     click.echo(f"Restored {contents} from {restored.taken_at:%Y-%m-%d %H:%M %Z}.")
     if restored.withdrawn_since:

@@ -31,6 +31,6 @@ def finish(database: Database, ledger: Path | None) -> None:
 
 
 def purge(database: Database) -> int:
-    """Takes what has been deleted out of the archive's files, if there are any."""
-    with working("Rewriting the archive, once its readers have finished"):
-        return finishing.purge_archive(database)
+    """Takes what has been deleted out of the copies by column and the archive's files."""
+    with working("Rewriting the files that hold deleted rows"):
+        return finishing.purge_files(database)

@@ -10,6 +10,7 @@ import click
 from pingless.cli.lookup_options import geoip_option
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, visible, write
+from pingless.cli.preparing import prepare_queries
 from pingless.cli.progress import working
 from pingless.errors import PinglessError
 from pingless.exchange import Imported, Layout, import_file, list_imports, undo_import
@@ -94,6 +95,7 @@ def import_(
             click.echo(f"{visible(str(file))}: {_outcome(imported)}.")
             for note in imported.notes:
                 click.echo(visible(f"Note: {note}"), err=True)
+        prepare_queries(database)
 
 
 def _outcome(imported: Imported) -> str:

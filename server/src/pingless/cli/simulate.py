@@ -8,6 +8,7 @@ from pingless import simulation
 from pingless.cli.deleting import purge
 from pingless.cli.options import Location, common_options, format_option, option
 from pingless.cli.output import counted, write
+from pingless.cli.preparing import prepare_queries
 from pingless.cli.progress import working
 from pingless.simulation import store, truth
 
@@ -72,6 +73,7 @@ def simulate(
         with working("Simulating"):
             simulation.simulate(database, scenario)
         purge(database)
+        prepare_queries(database)
 
     size = f"{counted(rows, 'measurement')} from {counted(devices, 'device')} over {counted(days, 'day')}"
     click.echo(f"Stored a synthetic study: {size}, with {counted(len(faults), 'planted fault')}.", err=True)

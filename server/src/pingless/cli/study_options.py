@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from click.core import ParameterSource
 
 from pingless.cli.options import Command, Location, common_options, option
 from pingless.cli.output import visible
+from pingless.cli.progress import working
 from pingless.errors import PinglessError
 from pingless.query import provenance
 from pingless.query.filter import Filter, parse_conditions
@@ -34,9 +36,11 @@ class Origin:
     def open(self) -> Study:
         if self.snapshot:
             return open_study(snapshot=self.snapshot, spark=self.spark, scratch=self.scratch)
-        # This finishes a deletion that was interrupted.
-        with self.location.open() as database:
-            return open_study(database.folder, self.location.url, spark=self.spark, scratch=self.scratch)
+        with ExitStack() as resources:
+            database = resources.enter_context(self.location.open())
+            with working("Opening the study"):
+                study = resources.enter_context(Study.of(database, spark=self.spark, scratch=self.scratch))
+            return Study(study.engine, resources.pop_all())
 
     def variables(self) -> dict[str, str]:
         """With these, `open_study()` opens the same study in another process, in any folder."""

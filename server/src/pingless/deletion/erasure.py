@@ -16,6 +16,7 @@ from typing import Any
 
 import psycopg
 
+from pingless.columnar import weeks
 from pingless.errors import PinglessError
 from pingless.storage import advisory, ballast
 from pingless.storage.chunks import CHUNKS, ISO_TIMES, Chunk
@@ -39,7 +40,7 @@ _TOUCHED_CHUNKS = f"""
 _TABLES = """
     SELECT conrelid::regclass::text FROM pg_constraint
     WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
-    UNION SELECT unnest('{devices,import_files,rollup_periods}'::text[])
+    UNION SELECT unnest('{devices,import_files,rollup_periods,column_copies,changed_days}'::text[])
 """
 # Those of the tables that another role owns. VACUUM would skip them with only a warning.
 _OTHERS_TABLES = f"""
@@ -86,10 +87,11 @@ async def erase(connection: Connection, timeout_s: float) -> None:
         return
     folder = await ballast.private_folder(connection)
     files = await _relation_files(connection, folder)
-    await _wait_for_older_snapshots(connection, timeout_s)
     # Other queries queue behind a statement that is waiting for a table's lock, so it must not wait long.
     await connection.execute(f"SET lock_timeout = '1s'; SET statement_timeout = 0; {ISO_TIMES}")
     with ballast.released(folder):
+        await _drop_outdated_copies(connection, folder, timeout_s)
+        await _wait_for_older_snapshots(connection, timeout_s)
         await _rewrite_tables(connection, ids, folder, timeout_s)
         if is_superuser(connection):
             await _overwrite_log(connection)
@@ -115,6 +117,14 @@ async def _wait_for_older_snapshots(connection: Connection, timeout_s: float) ->
     async for _ in _tries(timeout_s, "a transaction that began earlier is still open"):
         if not (await connection.execute(_OLDER_SNAPSHOTS, {"now": now})).rowcount:
             return
+
+
+async def _drop_outdated_copies(connection: Connection, folder: Path | None, timeout_s: float) -> None:
+    """Drops the copies that nobody has purged, or all if there is no room to write their table again."""
+    found = await _execute_retrying(connection, timeout_s, "SELECT pg_table_size('column_copies')")
+    if not await ballast.has_room(connection, folder, (await found.fetchall())[0][0]):
+        await _execute_retrying(connection, timeout_s, "TRUNCATE copied_weeks, column_copies")
+    await _execute_retrying(connection, timeout_s, weeks.DROP_OUTDATED)
 
 
 async def _rewrite_tables(connection: Connection, ids: list[int], folder: Path | None, timeout_s: float) -> None:
@@ -164,7 +174,7 @@ async def _execute_retrying(
     while True:
         await anext(tries)
         with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
-            return await connection.execute(statement, values or None)
+            return await connection.execute(statement, values or None, prepare=False)
         # Let the queries that queued behind the statement run.
         await asyncio.sleep(min(timeout_s, 2))
 

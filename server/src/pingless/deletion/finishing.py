@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pingless import archive
+from pingless.columnar import keeping
 from pingless.deletion import erasure, ledger, withdrawal
 from pingless.deletion.tombstones import Deleted
 from pingless.errors import PinglessError
@@ -19,8 +20,20 @@ from pingless.storage.database import Database
 
 _TIMEOUT_S = 10
 _QUIET_TIMEOUT_S = 1
+# Whether a purge has waited long enough for other deletions to share it: a second for each 1,000 rows that it would
+# write. It never waits longer than the erasure of PostgreSQL's files does.
+IS_PURGE_DUE = f"""
+    SELECT FROM (
+        SELECT rows, min(noted_at) FROM archive_files JOIN archive_deletions ON file_id = id GROUP BY id
+        UNION ALL
+        SELECT rows, min(noted_at) FROM column_copies JOIN changed_days USING (day)
+        WHERE device_id = ANY(device_ids) GROUP BY id
+    ) AS files (rows, noted_at)
+    HAVING now() - min(noted_at) >= least(sum(rows) * interval '1 ms', interval '{erasure.LATER}')
+        OR EXISTS (SELECT FROM archive_leftovers)
+"""
 _LEFT_TO_DO = f"""
-    SELECT EXISTS ({archive.NEEDS_PURGING}), EXISTS ({erasure.IS_DUE})
+    SELECT EXISTS ({IS_PURGE_DUE}), EXISTS ({erasure.IS_DUE})
     WHERE has_table_privilege('erasures', 'DELETE') AND current_setting('transaction_read_only') = 'off'
 """
 
@@ -51,7 +64,7 @@ def finish(database: Database, given_ledger: Path | None) -> str | None:
     obstacle = None
     for step in (
         lambda: sync_ledgers(database, given_ledger),
-        lambda: purge_archive(database),
+        lambda: purge_files(database),
         lambda: database.run(lambda connection: erasure.erase(connection, _TIMEOUT_S)),
     ):
         try:
@@ -71,9 +84,9 @@ def finish_quietly(database: Database) -> None:
     with suppress(PinglessError):
         with database.connect() as connection:
             needs_purging, is_due = connection.execute(_LEFT_TO_DO).fetchone() or (False, False)
-        if needs_purging:
+        if needs_purging or is_due:
             with suppress(PinglessError):
-                purge_archive(database, wait=False)
+                purge_files(database, wait=False)
         if is_due:
             with suppress(PinglessError):
                 sync_ledgers(database, None)
@@ -96,8 +109,9 @@ def sync_ledgers(database: Database, given: Path | None) -> Path | None:
     return path
 
 
-def purge_archive(database: Database, *, wait: bool = True) -> int:
-    """Purges the archive, using the ballast if the disk is full. Returns how many files held deleted rows."""
+def purge_files(database: Database, *, wait: bool = True) -> int:
+    """Purges the copies by column and the archive. Returns how many of the archive's files held deleted rows."""
+    keeping.purge(database)
     with database.connect() as connection:
         if not connection.execute(archive.NEEDS_PURGING).rowcount:
             return 0

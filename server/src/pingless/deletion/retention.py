@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psycopg
 from psycopg import sql
 
+from pingless.columnar.weeks import DROP_ORPHANS
 from pingless.deletion import erasure
 from pingless.storage import advisory
 from pingless.storage.chunks import CHUNKS, DROP_CHUNK, ISO_TIMES, Chunk
@@ -119,5 +120,6 @@ async def _drop(connection: Connection, chunk: Chunk) -> int | None:
                 await connection.execute(sql.SQL("SELECT count(*) FROM {}").format(chunk.table))
             ).fetchall()
             await connection.execute(DROP_CHUNK, [chunk.start, chunk.end])
+            await connection.execute(DROP_ORPHANS)
             return int(rows)
     return None

@@ -10,7 +10,7 @@ import psycopg
 import pyarrow as pa
 
 from pingless.deletion import tombstones
-from pingless.deletion.finishing import purge_archive
+from pingless.deletion.finishing import purge_files
 from pingless.errors import PinglessError, first_line
 from pingless.exchange import catalogue
 from pingless.exchange.agent_lines import AgentLines
@@ -83,7 +83,7 @@ def import_file(
     except (ValueError, OSError, pa.ArrowException) as error:
         raise PinglessError(f"{path}: {first_line(error).rstrip('.')}. Nothing of it was imported") from error
     if imported.replaced_measurements:
-        purge_archive(database)
+        purge_files(database)
     return imported
 
 

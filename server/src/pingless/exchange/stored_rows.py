@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pingless import archive
-from pingless.archive.writing import decoded
+from pingless.columnar.encoding import decoded
 from pingless.deletion import erasure
 from pingless.errors import PinglessError
 from pingless.exchange.cells import Columns, coded

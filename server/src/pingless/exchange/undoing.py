@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pingless.deletion import tombstones
-from pingless.deletion.finishing import purge_archive
+from pingless.deletion.finishing import purge_files
 from pingless.errors import PinglessError
 from pingless.exchange import catalogue
 from pingless.exchange.catalogue import Listed
@@ -34,5 +34,5 @@ def undo_import(database: Database, number: int) -> Undone:
             raise PinglessError(f"there is no import {number}: see `pingless imports`")
         outcome = deduplicate(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
         catalogue.finish(connection, [leaving], (), outcome.sessions)
-    purge_archive(database)
+    purge_files(database)
     return Undone(outcome.removed, outcome.shared)

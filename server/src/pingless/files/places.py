@@ -5,15 +5,15 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
-from urllib.request import url2pathname
-
-import pyarrow as pa
-from pyarrow import fs
 
 from pingless.errors import PinglessError, first_line
+
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 _STORES = ("s3", "gs", "abfs", "abfss")
 
@@ -26,16 +26,24 @@ class Place:
         if url is None or (url.scheme == "file" and not url.netloc):
             self.scheme = ""
             # Arrow names files with `/` on every system.
-            self.url = self.root = Path(url2pathname(url.path) if url else given).expanduser().absolute().as_posix()
-            self.filesystem = fs.LocalFileSystem()
+            self.url = self.root = Path(_from_url(url.path) if url else given).expanduser().absolute().as_posix()
             return
         if url.password:
             raise PinglessError("a store's URL is kept and shown, so give its secret in the environment instead")
         if url.scheme not in _STORES or not url.netloc:
             raise PinglessError(f"{given} is neither a folder nor a URL such as s3://BUCKET/FOLDER, gs://… or abfs://…")
         self.scheme, self.url = url.scheme, url._replace(path=quote(unquote(url.path), "/=").rstrip("/")).geturl()
+        from pyarrow import fs
+
         with self.failing("reach"):
             self.filesystem, self.root = fs.FileSystem.from_uri(self.url)
+
+    @cached_property
+    def filesystem(self) -> "fs.FileSystem":
+        # Arrow takes a tenth of a second to import, which a summary can do without.
+        from pyarrow import fs
+
+        return fs.LocalFileSystem()
 
     def __str__(self) -> str:
         return self.url
@@ -62,12 +70,14 @@ class Place:
     def failing(self, verb: str, name: str = "") -> Iterator[None]:
         try:
             yield
-        except (OSError, pa.ArrowException) as error:
+        except _failures() as error:
             number = getattr(error, "errno", None)
             cause = os.strerror(number) if number else first_line(error)
             raise PinglessError(f"cannot {verb} {f'{name} in ' if name else ''}{self}: {cause}") from error
 
     def names(self) -> list[str]:
+        from pyarrow import fs
+
         with self.failing("list"):
             found = self.filesystem.get_file_info(fs.FileSelector(self.root, allow_not_found=True, recursive=True))
         return sorted(info.path.removeprefix(f"{self.root}/") for info in found if info.is_file)
@@ -104,6 +114,18 @@ class Place:
     def remove_folder(self, name: str) -> None:
         with self.failing("remove", name), suppress(FileNotFoundError):
             self.filesystem.delete_dir(self.path(name))
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    from pyarrow import ArrowException
+
+    return OSError, ArrowException
+
+
+def _from_url(path: str) -> str:
+    from urllib.request import url2pathname
+
+    return url2pathname(path)
 
 
 def sync(path: Path) -> None:

@@ -2,7 +2,13 @@
 
 from pingless.record.columns import KINDS
 
-UTC_TIME = "(time AT TIME ZONE 'UTC')"
+# Unlike AT TIME ZONE, this needs no calendar look-up for each row.
+UTC_TIME = "make_timestamp(epoch_us(time))"
+# An address is text here, in its shortest form. Whatever "::" stands for is zeros, and at least two groups of them.
+_PREFIX = r"""CASE WHEN contains(ip, ':')
+    THEN regexp_replace(regexp_extract(ip, '^[0-9a-f]+(:[0-9a-f]+){0,2}'), '(:0)+$', '') || '::/48'
+    ELSE regexp_replace(ip, '[0-9]+$', '0/24')
+END"""
 
 # Each dimension's SQL, over the table `measurements` with its row's session and device.
 DIMENSIONS = {
@@ -39,7 +45,7 @@ DIMENSIONS = {
     "signal_dbm": "signal_dbm",
     "hotspot": "(network = 'wifi' AND metered)",
     "weak_wifi": "(network = 'wifi' AND signal_dbm < -70)",
-    "prefix": "network(set_masklen(ip, CASE family(ip) WHEN 4 THEN 24 ELSE 48 END))::text",
+    "prefix": _PREFIX,
 }
 
 # The dimensions that no row holds, with the columns from which the database works each out.

@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
-from pingless import archive
+from pingless.columnar import keeping
 from pingless.errors import PinglessError
 from pingless.query import selection
 from pingless.query.engines import Engine
-from pingless.query.engines.postgres import Postgres
+from pingless.query.engines.duckdb import DuckDB
+from pingless.query.engines.live import Live
+from pingless.query.engines.parquet import FileEngine
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.values import checked
 from pingless.record.columns import MEASUREMENT_COLUMNS, SESSION_COLUMNS, type_of
@@ -19,8 +21,6 @@ from pingless.storage.database import Database
 if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import SparkSession
-
-    from pingless.query.engines.parquet import FileEngine
 
 
 class Study:
@@ -33,14 +33,11 @@ class Study:
     @classmethod
     def of(cls, database: Database, *, spark: "str | SparkSession | None" = None, scratch: str | None = None) -> Self:
         """The study in a database that is already open, with its archive. `open_study` explains the other two."""
-        with database.connect() as connection:
-            if not spark and not archive.has_files(connection):
-                return cls(Postgres(database))
-
-        from pingless.query.engines.archived import Archived
-
-        resources = ExitStack()
-        return cls(Archived(database, resources.enter_context(file_engine(spark, scratch))), resources)
+        keeping.catch_up(database, keeping.LONG_LAG_ROWS)
+        with ExitStack() as resources:
+            files = resources.enter_context(file_engine(spark, scratch))
+            local = files if isinstance(files, DuckDB) else resources.enter_context(closing(DuckDB()))
+            return cls(Live(database, files, local), resources.pop_all())
 
     def instant(self) -> AbstractContextManager[object]:
         """Every figure computed inside this context sees the same data, whatever is uploaded or deleted meanwhile."""
@@ -80,11 +77,9 @@ class Study:
         self.close()
 
 
-def file_engine(spark: "str | SparkSession | None", scratch: str | None) -> "closing[FileEngine]":
+def file_engine(spark: "str | SparkSession | None", scratch: str | None) -> closing[FileEngine]:
     """Starts the engine that reads Parquet files: DuckDB, unless Spark is asked for."""
     if not spark:
-        from pingless.query.engines.duckdb import DuckDB
-
         return closing(DuckDB())
     if not (find_spec("pyspark") and find_spec("sqlglot")):
         raise PinglessError("Spark is not installed: run `pip install pyspark sqlglot`, or in a clone `make extras`")

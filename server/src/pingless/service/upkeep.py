@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 import structlog
 
-from pingless import archive, backup
+from pingless import backup
 from pingless.archive import ARCHIVE_AFTER_DAYS
-from pingless.deletion import erasure, ledger, retention, withdrawal
+from pingless.columnar import keeping
+from pingless.deletion import erasure, finishing, ledger, retention, withdrawal
 from pingless.errors import PinglessError, database_failure, first_line
 from pingless.files import scratch
 from pingless.service import rollup_keeper
@@ -22,6 +23,7 @@ from pingless.storage.pool import Pool, open_pool
 
 _LEDGER_EVERY_S = 2
 _RETENTION_EVERY_S = 3600
+_COPIES_EVERY_S = 60
 _ROLLUPS_EVERY_S = 5
 _PURGE_EVERY_S = 5
 _ARCHIVE_EVERY_S = 3600
@@ -87,8 +89,9 @@ async def keeping_up(
     if maintenance is not None:
         jobs = [
             _repeat(lambda: _apply_retention(database), _RETENTION_EVERY_S, "apply retention"),
+            _repeat(lambda: _copy_by_column(database), _COPIES_EVERY_S, "copy new rows by column"),
             keep_rollups(database, pool),
-            _repeat(lambda: _purge(database, pool), _PURGE_EVERY_S, "take deleted rows out of the archive"),
+            _repeat(lambda: _purge(database, pool), _PURGE_EVERY_S, "take deleted rows out of Parquet files"),
             _repeat(lambda: _erase(database, pool), _ERASE_EVERY_S, "erase deleted rows from PostgreSQL's files"),
             _repeat(lambda: _refill_ballast(database), _BALLAST_EVERY_S, "hold disk back for deletions"),
             _repeat(lambda: asyncio.to_thread(scratch.sweep), _SWEEP_EVERY_S, "remove what dead processes left"),
@@ -125,10 +128,15 @@ async def _apply_retention(database: Database) -> None:
         _log.info("Deleted records past retention", measurements=expired.measurements, chunks=expired.chunks)
 
 
+async def _copy_by_column(database: Database) -> None:
+    if await asyncio.to_thread(keeping.is_behind, database):
+        await run_module(database, "pingless.columnar")
+
+
 async def _purge(database: Database, pool: Pool) -> None:
     async with pool.connection() as connection:
-        is_needed = (await connection.execute(archive.NEEDS_PURGING)).rowcount
-    if is_needed:
+        is_due = (await connection.execute(finishing.IS_PURGE_DUE)).rowcount
+    if is_due:
         await run_module(database, "pingless", "archive", "--purge")
 
 
@@ -136,6 +144,9 @@ async def _erase(database: Database, pool: Pool) -> None:
     async with pool.connection() as connection:
         is_due = (await connection.execute(erasure.IS_DUE)).rowcount
     if is_due:
+        # Erasure would drop the copies that still hold deleted rows, and they would have to be made anew.
+        with suppress(PinglessError):
+            await run_module(database, "pingless", "archive", "--purge")
         async with database.connect_async() as connection:
             await erasure.erase(connection, _ERASE_PATIENCE_S)
         _log.info("Erased deleted rows from PostgreSQL's files")

@@ -60,7 +60,7 @@ def _query(engine: Engine, by: Sequence[str], where: Filter, metric: str, includ
     keys = selection.quoted(by)
     if not by:
         attempts, keys = f"SELECT *, true AS everything FROM ({attempts}) AS ungrouped", ["everything"]
-    template = Path(__file__).with_name(engine.summary_file).read_text("utf-8")
+    template = Path(__file__).with_name("summary.sql").read_text("utf-8")
     return template.format(
         attempts=attempts,
         keys=", ".join(keys),
@@ -69,11 +69,7 @@ def _query(engine: Engine, by: Sequence[str], where: Filter, metric: str, includ
         percentiles=engine.percentiles("sample_ms", [0.5, 0.95]),
         counts=", ".join(f"count(*) FILTER (WHERE {test}) AS {name}" for name, test in CONDITIONS.items()),
         summed_counts=", ".join(f"sum({name})::bigint AS {name}" for name in COUNTS),
-        weighted_counts=", ".join(
-            f"coalesce(sum(alike) FILTER (WHERE {test}), 0)::bigint AS {name}" for name, test in CONDITIONS.items()
-        ),
         count_names=", ".join(COUNTS),
-        or_excluded="OR excluded_by <> 0" if sampling.withheld_isps(engine, by, where, metric, include_all) else "",
     )
 
 

@@ -1,6 +1,6 @@
 """The weeks into which TimescaleDB cuts the measurements. Each begins at midnight UTC."""
 
-from datetime import datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from psycopg import sql
@@ -26,9 +26,5 @@ class Chunk(NamedTuple):
         return sql.Identifier(self.schema, self.name)
 
     @property
-    def condition(self) -> str:
-        return f"time >= '{self.start.isoformat()}' AND time < '{self.end.isoformat()}'"
-
-
-# Two aggregates that change whenever a set of rows does, since `xmin` is the transaction that wrote each row.
-FINGERPRINT = "count(*), sum(xmin::text::bigint)"
+    def days(self) -> list[date]:
+        return [self.start.astimezone(UTC).date() + timedelta(day) for day in range((self.end - self.start).days)]

@@ -1,11 +1,12 @@
 """Reads the database as it is at one instant, and streams a query's result as Arrow batches."""
 
 import io
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import psycopg
+from psycopg.abc import Buffer
 
 from pingless.record.columns import Columns, arrow_schema
 from pingless.storage.database import Database
@@ -44,14 +45,27 @@ def at_one_instant(database: Database) -> Iterator[psycopg.Connection[Any]]:
             use_exact_formats(connection, *_SETTINGS)
             # Lock before the snapshot is taken, or it would miss a chunk that is dropped later, or a replaced file.
             connection.execute("LOCK measurements, archive_files IN ACCESS SHARE MODE")
+            # The first query takes it.
+            connection.execute("SELECT")
             yield connection
 
 
-def stream(connection: psycopg.Connection[Any], query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
-    """Streams a result of any size in bounded memory. The connection comes from `at_one_instant`."""
+def selected(columns: Iterable[str]) -> str:
+    """The SQL that selects these columns as the library has them, which for an address is without a prefix length."""
+    return ", ".join("host(ip) AS ip" if name == "ip" else name for name in columns)
+
+
+def csv_lines(connection: psycopg.Connection[Any], query: str) -> Generator[Buffer]:
+    """Streams a result of any size as CSV, a row at a time. The connection comes from `at_one_instant`."""
     with connection.cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)") as copy:
+        yield from copy
+
+
+def stream(connection: psycopg.Connection[Any], query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
+    """The same as Arrow batches."""
+    with closing(csv_lines(connection, query)) as rows:
         lines = io.BytesIO()
-        for line in copy:
+        for line in rows:
             lines.write(line)
             if lines.tell() > _BATCH_BYTES:
                 yield from parse_csv(lines, columns)

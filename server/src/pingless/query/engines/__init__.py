@@ -1,4 +1,4 @@
-"""What the library needs of a query engine. All SQL outside an engine's own module is common to the engines."""
+"""What the library needs of a query engine. All SQL outside an engine's own module is DuckDB's."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Hashable, Sequence
@@ -20,9 +20,6 @@ _T = TypeVar("_T")
 
 class Engine(ABC):
     """Holds the tables `measurements`, `devices`, `sessions` and `coverage`. Its failures are `PinglessError`."""
-
-    # The file that holds its query for a summary.
-    summary_file = "summary.sql"
 
     @abstractmethod
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
@@ -62,13 +59,13 @@ class Engine(ABC):
     def remembered(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """Computes a fact about the study once for as long as the data cannot change."""
         with self.instant():
-            facts = (self.live() or self)._facts
+            facts = (self.live() or self).facts
             if key not in facts:
                 facts[key] = compute()
             return cast("_T", facts[key])
 
     @cached_property
-    def _facts(self) -> dict[Hashable, object]:
+    def facts(self) -> dict[Hashable, object]:
         return {}
 
     def sources(self) -> dict[str, int]:

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
-from fsspec.implementations.arrow import ArrowFSWrapper
 
 from pingless.errors import PinglessError, first_line
 from pingless.files.places import Place
 from pingless.files.scratch import scratch_folder
-from pingless.query.dimensions import UTC_TIME
 from pingless.query.engines.parquet import FileEngine, Part
 from pingless.record.columns import Columns, arrow_schema, type_of
 
@@ -21,6 +20,10 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 1 << 16
 # Past this, sorts and groups go to a temporary folder.
 _MEMORY_LIMIT = "1400MB"
+_POSTGRES_CSV = r"""
+    auto_detect = false, header = true, delim = ',', quote = '"', escape = '"', new_line = '\n',
+    allow_quoted_nulls = false
+"""
 
 _T = TypeVar("_T")
 
@@ -35,6 +38,8 @@ class DuckDB(FileEngine):
                 "autoinstall_known_extensions": False,
                 "temp_directory": str(folder),
                 "preserve_insertion_order": False,
+                # A file may gain columns between two queries, and the system has a cache of its own.
+                "enable_external_file_cache": False,
             }
         )
         self._resources.callback(self._connection.close)
@@ -51,14 +56,27 @@ class DuckDB(FileEngine):
         paths = list(map(part.place.path, part.names))
         if part.place.scheme:
             # DuckDB's own client for object stores is an extension, which it would have to download.
-            if not self._connection.filesystem_is_registered(_Store.protocol):
-                self._connection.register_filesystem(_Store(part.place.filesystem))
-            paths = [f"{_Store.protocol}://{path}" for path in paths]
-        # DuckDB reads a path as a pattern, and a folder such as `day=1` as a column.
-        patterns = [self.quoted(re.sub(r"[*?[]", r"[\g<0>]", path)) for path in paths]
+            from pingless.query.engines.stores import Store
+
+            if not self._connection.filesystem_is_registered(Store.protocol):
+                self._connection.register_filesystem(Store(part.place.filesystem))
+            paths = [f"{Store.protocol}://{path}" for path in paths]
         # With a schema, a column that a file lacks is null. `union_by_name` would open every file for every query.
         schema = ", ".join(map(_schema_entry, columns))
-        return f"read_parquet([{', '.join(patterns)}], hive_partitioning = false, schema = MAP {{{schema}}})"
+        return f"read_parquet({self._files(paths)}, schema = MAP {{{schema}}})"
+
+    def _files(self, paths: Sequence[str]) -> str:
+        """The arguments that name files. DuckDB reads a path as a pattern, and a folder like `day=1` as a column."""
+        patterns = [self.quoted(re.sub(r"[*?[]", r"[\g<0>]", path)) for path in paths]
+        return f"[{', '.join(patterns)}], hive_partitioning = false"
+
+    def to_parquet(self, path: Path, columns: Sequence[str]) -> Path:
+        """Replaces a CSV file from PostgreSQL, which has a header, with a Parquet file. Returns its path."""
+        types, parquet = {name: _sql_type(name) for name in columns}, path.with_suffix(".parquet")
+        rows = f"read_csv({self._files([path.as_posix()])}, columns = {types}, {_POSTGRES_CSV})"
+        self.fetch(f"COPY (FROM {rows}) TO {self.quoted(parquet.as_posix())}")
+        path.unlink()
+        return parquet
 
     def close(self) -> None:
         self._resources.close()
@@ -85,25 +103,16 @@ class DuckDB(FileEngine):
             for batch in reader:
                 yield batch.rename_columns(schema.names).cast(schema)
 
-    def expression(self, name: str) -> str:
-        # Unlike AT TIME ZONE, this needs no calendar look-up for each row.
-        return super().expression(name).replace(UTC_TIME, "make_timestamp(epoch_us(time))")
-
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:
         return f"quantile_cont({value}, {list(fractions)}::double[])"
 
 
+def _sql_type(column: str) -> str:
+    return "timestamptz" if type_of(column) == "timestamp" else type_of(column)
+
+
 def _schema_entry(column: str) -> str:
-    sql_type = "timestamptz" if type_of(column) == "timestamp" else type_of(column)
-    return f"'{column}': {{name: '{column}', type: '{sql_type}', default_value: NULL}}"
-
-
-class _Store(ArrowFSWrapper):  # type: ignore[misc]
-    protocol = "store"
-
-    @classmethod
-    def _strip_protocol(cls, path: str) -> str:
-        return path.removeprefix(f"{cls.protocol}://")
+    return f"'{column}': {{name: '{column}', type: '{_sql_type(column)}', default_value: NULL}}"
 
 
 @contextmanager

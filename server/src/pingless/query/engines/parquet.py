@@ -1,19 +1,14 @@
 """What the engines that read Parquet files share. They take DuckDB's SQL."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pingless.files.places import Place
 from pingless.query.dimensions import DIMENSIONS
 from pingless.query.engines import Engine
-
-# An address is text here, in its shortest form. Whatever "::" stands for is zeros, and at least two groups of them.
-_PREFIX = r"""CASE WHEN contains(ip, ':')
-    THEN regexp_replace(regexp_extract(ip, '^[0-9a-f]+(:[0-9a-f]+){0,2}'), '(:0)+$', '') || '::/48'
-    ELSE regexp_replace(ip, '[0-9]+$', '0/24')
-END"""
 
 
 class Part(NamedTuple):
@@ -22,6 +17,14 @@ class Part(NamedTuple):
     place: Place
     names: Sequence[str]
     without_devices: Sequence[int] = ()
+
+    @classmethod
+    def grouped(cls, place: Place, files: Iterable[tuple[str, Sequence[int]]]) -> list[Self]:
+        """Makes as few parts as it can from files, each with the devices to leave out of it."""
+        alike = defaultdict(list)
+        for name, without_devices in files:
+            alike[tuple(without_devices)].append(name)
+        return [cls(place, names, without_devices) for without_devices, names in alike.items()]
 
     @property
     def condition(self) -> str:
@@ -47,7 +50,7 @@ class FileEngine(Engine):
         return nullcontext()
 
     def expression(self, name: str) -> str:
-        return _PREFIX if name == "prefix" else DIMENSIONS.get(name, name)
+        return DIMENSIONS.get(name, name)
 
     def derived(self, name: str, rows: str) -> str:
         return f"SELECT * FROM {name}_values"

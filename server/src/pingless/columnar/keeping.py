@@ -1,0 +1,45 @@
+"""Decides when the copies are worth bringing up to date."""
+
+from contextlib import suppress
+
+from pingless.columnar import weeks
+from pingless.errors import PinglessError
+from pingless.storage.database import Database
+from pingless.storage.reading import at_one_instant
+
+# A server or an import copies the new rows once there are this many, which take a query some 30 ms to read.
+USUAL_LAG_ROWS = 20_000
+# A query that finds this many copies them first. It then takes about twice as long, and later ones far less.
+LONG_LAG_ROWS = 250_000
+_NEEDS_PURGING = "SELECT FROM copied_weeks JOIN changed_days ON day BETWEEN first_day AND last_day LIMIT 1"
+_MAY_WRITE = """
+    SELECT WHERE current_setting('transaction_read_only') = 'off' AND has_table_privilege('column_copies', 'INSERT')
+"""
+
+
+def is_behind(database: Database, lag_rows: int = USUAL_LAG_ROWS) -> bool:
+    with at_one_instant(database) as connection:
+        return weeks.count_uncopied(connection, weeks.weeks(connection), lag_rows) == lag_rows
+
+
+def catch_up(database: Database, lag_rows: int = USUAL_LAG_ROWS) -> None:
+    """Copies the new rows if there are enough of them. Figures are the same without, so a failure is no error."""
+    with suppress(PinglessError):
+        if is_behind(database, lag_rows) and _finds(database, _MAY_WRITE):
+            from pingless.columnar.copying import refresh
+
+            refresh(database)
+
+
+def purge(database: Database) -> None:
+    """Takes deleted rows out of the copies. A failure is no error, since erasure drops any copy that still has some."""
+    with suppress(PinglessError):
+        if _finds(database, _NEEDS_PURGING):
+            from pingless.columnar.copying import refresh
+
+            refresh(database, purging=True)
+
+
+def _finds(database: Database, query: str) -> bool:
+    with database.connect() as connection:
+        return bool(connection.execute(query).rowcount)

@@ -1,0 +1,92 @@
+"""Says which of a week's rows are in its copies, and which must still be read from `measurements`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from typing import Any, NamedTuple
+
+import psycopg
+
+from pingless.storage.chunks import CHUNKS, Chunk
+
+# Whether a row of `copied_weeks` is of a chunk that has been dropped.
+IS_ORPHAN = f"chunk NOT IN (SELECT chunk_name FROM ({CHUNKS}) AS chunks)"
+DROP_ORPHANS = f"DELETE FROM copied_weeks WHERE {IS_ORPHAN}"
+# Drops whatever may hold a deleted row. The lock waits for those who are writing copies from an earlier snapshot.
+DROP_OUTDATED = f"""
+    LOCK copied_weeks IN EXCLUSIVE MODE;
+    WITH dropped AS (
+        DELETE FROM copied_weeks
+        WHERE {IS_ORPHAN} OR EXISTS (SELECT FROM changed_days WHERE day BETWEEN first_day AND last_day)
+    )
+    DELETE FROM changed_days
+"""
+_WEEKS = f"SELECT chunks.*, through FROM ({CHUNKS}) AS chunks LEFT JOIN copied_weeks ON chunk = chunk_name ORDER BY 3"
+NONE_COPIED = -1
+
+_Connection = psycopg.Connection[Any]
+
+
+class Week(NamedTuple):
+    chunk: Chunk
+    # The copies cover the rows up to this serial.
+    through: int
+    # For each day, the devices whose rows have changed since they were copied.
+    changed: Mapping[date, Sequence[int]]
+
+    @property
+    def has_copies(self) -> bool:
+        return self.through != NONE_COPIED
+
+
+def weeks(connection: _Connection) -> list[Week]:
+    changed: dict[date, list[int]] = dict(
+        connection.execute("SELECT day, array_agg(DISTINCT device_id) FROM changed_days GROUP BY day").fetchall()
+    )
+    chunks = {Chunk(*chunk): through for *chunk, through in connection.execute(_WEEKS)}
+    return [
+        Week(chunk, NONE_COPIED if through is None else through, {d: changed[d] for d in chunk.days if d in changed})
+        for chunk, through in chunks.items()
+    ]
+
+
+def week_of(connection: _Connection, chunk: Chunk) -> Week | None:
+    """None if the chunk has been dropped."""
+    return next((week for week in weeks(connection) if week.chunk == chunk), None)
+
+
+def uncopied_rows(connection: _Connection, some: Iterable[Week]) -> str:
+    """The SQL of a table of the weeks' rows that their copies lack or have in an old form. Read it `by_index`."""
+    queries = []
+    for week in some:
+        table = week.chunk.table.as_string(connection)
+        if not week.has_copies:
+            queries.append(f"SELECT * FROM {table}")
+            continue
+        queries.append(f"SELECT * FROM {table} WHERE serial > {week.through}")
+        if week.changed:
+            pairs = [f"('{day}'::date, {device})" for day, devices in week.changed.items() for device in devices]
+            devices = {device for devices in week.changed.values() for device in devices}
+            queries.append(f"""
+                SELECT * FROM {table}
+                WHERE device_id IN ({", ".join(map(str, devices))}) AND serial + 0 <= {week.through}
+                  AND ((time AT TIME ZONE 'UTC')::date, device_id) IN (VALUES {", ".join(pairs)})
+            """)
+    return f"({' UNION ALL '.join(queries) or 'SELECT * FROM measurements LIMIT 0'}) AS uncopied"
+
+
+@contextmanager
+def by_index(connection: _Connection) -> Iterator[None]:
+    """Makes PostgreSQL use an index wherever it has one. It lacks the statistics of fresh rows to choose by."""
+    connection.execute("SET LOCAL enable_seqscan = off")
+    yield
+    connection.execute("SET LOCAL enable_seqscan = on")
+
+
+def count_uncopied(connection: _Connection, some: Iterable[Week], most: int | None = None) -> int:
+    """Counts the weeks' uncopied rows, up to `most`."""
+    with by_index(connection):
+        ((rows,),) = connection.execute(
+            f"SELECT count(*) FROM (SELECT FROM {uncopied_rows(connection, some)} LIMIT {most or 'ALL'}) AS counted"
+        )
+    return int(rows)
