@@ -1,130 +1,131 @@
-"""`summary`, `diagnose` and `snapshot` on a simulated study of MopEye's size, beside the plain query."""
+"""Whole commands on a study of MopEye's size, each just after an upload, beside DuckDB and PostgreSQL."""
 
 import json
 import math
 import statistics
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import duckdb
+import httpx
 from pingless.errors import PinglessError
-from pingless.simulation import Scenario, simulate
+from pingless.installer.postgres import install
+from pingless.simulation import Scenario
+from pingless.storage.database import Database, open_database
+from pingless.v1.study_pb2_grpc import StudyServiceStub
 
-from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Ratio, Run, Target
+from bench.server.default_study import ABOUT_D, PLAIN_QUERY, D, DefaultStudy, default_study, simulated
+from bench.server.fleet import Server, enrolled, serving, unnumbered_batch
+from bench.server.frame import PINGLESS, Figure, Ratio, Run, Target
 from bench.server.meter import Cost, cost_of
 
 PLAIN = "plain query"
-DUCKDB = "DuckDB"
-MOPEYE = Scenario(rows=5_250_000, devices=2351, days=224)
-QUICK = Scenario(rows=100_000, devices=600, days=28)
+_LIKE = "DuckDB's like query"
+_PSQL = "psql COPY"
 _ROUNDS = 3
 _MEMORY = Target(2000)
-PLAIN_QUERY = Path(__file__).with_name("plain_summary.sql").read_text()
+_UPLOAD_RECORDS = 80
+_SMALL = Scenario(rows=1000, devices=50, days=7)
+_LIKE_QUERY = Path(__file__).with_name("plain_summary_by_day.sql").read_text()
 _FIGURES = ("attempts", "samples", "devices", "median_ms", "p95_ms", "device_median_ms")
+_BY_APP = "summary --by app"
+_API = "The same through the API"
 
 
-@dataclass(frozen=True)
-class Timings:
-    scenario: Scenario
-    rounds: int
-    plain_s: float
-    duckdb_s: float
-    commands: dict[str, Cost]
-    faults_found: int
-
-
-_measured: dict[Scenario, Timings] = {}
+class Timed(NamedTuple):
+    name: str
+    cost: Cost
+    peers: dict[str, float]
+    target: Target | None = None
 
 
 def analysis(run: Run) -> Iterator[Figure]:
     yield from figures(usual(run))
+    small = simulated(_SMALL, run.folder / "small")
+    with open_database(small.data) as database, serving(run, database):
+        seconds = statistics.median(small.command(*_BY_APP.split()).seconds for _ in range(_ROUNDS))
+    yield Figure(f"{_BY_APP} on {_SMALL.rows:,} rows, s", {PINGLESS: seconds}, 2, Target(1))
 
 
-def usual(run: Run) -> Timings:
-    """The study is loaded once, however many parts ask."""
-    scenario = QUICK if run.quick else MOPEYE
-    if scenario not in _measured:
-        _measured[scenario] = measure(run, scenario, 1 if run.quick else _ROUNDS)
-    return _measured[scenario]
+def usual(run: Run) -> list[Timed]:
+    """The commands are timed once, however many parts ask."""
+    if run.quick not in _measured:
+        with default_study(run) as (study, database):
+            _measured[run.quick] = measure(run, study, database, 1 if run.quick else _ROUNDS)
+    return _measured[run.quick]
 
 
-def measure(run: Run, scenario: Scenario, rounds: int) -> Timings:
-    frozen = run.folder / f"snapshot-{scenario.rows}"
-    by_app = ("summary", "--by", "app", "--format", "json")
-    with run.database() as database, database.connect() as connection:
-        place = ("--database-url", database.shared_conninfo)
-        # This compiles Python's modules, as installing them would have.
-        _command("diagnose", *place)
-        simulate(database, scenario)
-        # Neither side should pay for the first reading of fresh rows, or share the machine with the clean-up.
-        connection.execute("VACUUM measurements")
-        connection.execute("CHECKPOINT")
-        # The simulation writes device after device, so this index would give Pingless an order that uploads do not.
-        connection.execute("DROP INDEX measurements_device_id_idx")
-        plain_s, summaries = [], []
-        for _ in range(rounds):
-            start = time.perf_counter()
-            expected = connection.execute(PLAIN_QUERY).fetchall()
-            plain_s.append(time.perf_counter() - start)
-            summaries.append(_command(*by_app, *place))
-        commands = {
-            "summary --by app": sorted(summaries)[rounds // 2],
-            "summary --by party": _command("summary", "--by", "party", *place),
-            "diagnose": _command("diagnose", "--format", "json", *place),
-            "snapshot": _command("snapshot", str(frozen), *place),
-        }
-    commands["summary --by app --snapshot"] = _command(*by_app, "--snapshot", str(frozen))
-    with duckdb.connect(config={"temp_directory": str(run.folder)}) as engine:
-        engine.execute("SET enable_progress_bar = false")
-        engine.read_parquet(str(frozen / "measurements.parquet")).create_view("measurements")
-        start = time.perf_counter()
-        engine.execute(PLAIN_QUERY).fetchall()
-        duckdb_s = time.perf_counter() - start
-    for name in ("summary --by app", "summary --by app --snapshot"):
-        _check(name, json.loads(commands[name].output), expected)
-    found = {
-        (row["cause"], row["isp"], row["hosting"], row["domain"]) for row in json.loads(commands["diagnose"].output)
-    }
-    faults_found = sum(
-        any(
-            cause == fault.cause and {fault.isp, fault.hosting, fault.domain} <= {*names, None}
-            for cause, *names in found
-        )
-        for fault in scenario.faults
-    )
-    return Timings(scenario, rounds, statistics.median(plain_s), duckdb_s, commands, faults_found)
+_measured: dict[bool, list[Timed]] = {}
 
 
-def figures(timings: Timings) -> Iterator[Figure]:
-    scenario = timings.scenario
+def measure(run: Run, study: DefaultStudy, database: Database, rounds: int) -> list[Timed]:
+    # The server's upkeep would take one of the cores now and then.
+    with serving(run, database, "--no-maintenance") as server, server.channel() as channel:
+        (device,), stub, seeds = enrolled(server, 1), StudyServiceStub(channel), iter(range(1000))
+
+        def after_upload(work: Callable[[], Cost], times: int = rounds) -> Cost:
+            costs = []
+            for _ in range(times):
+                stub.Upload(device.upload_request(unnumbered_batch(_UPLOAD_RECORDS, next(seeds))))
+                costs.append(work())
+            return sorted(costs)[times // 2]
+
+        def command(words: str, *more: str | Path, times: int = rounds) -> Cost:
+            return after_upload(lambda: study.command(*words.split(), *more), times)
+
+        def in_d(name: str, cost: Cost, most: int | None = None) -> Timed:
+            return Timed(name, cost, {D: study.duckdb_s()}, Ratio(most, peer=D) if most else None)
+
+        def printed(words: str, most: int | None = None) -> Timed:
+            return in_d(words, command(words, "--format", "json"), most)
+
+        timed = [printed(_BY_APP, 3)]
+        timed[0].peers[PLAIN] = _check_by_app(database, json.loads(timed[0].cost.output))
+        token = study.command("token", "issue", f"bench {time.time()}").output.strip()
+        timed += [
+            printed("summary --by isp,radio,day", 5),
+            in_d(_API, after_upload(lambda: _ask(server, token, ["isp", "radio", "day"])), 5),
+            printed("summary --by party"),
+            printed("diagnose", 15),
+        ]
+        words, like = "summary --by app,domain,day", {_LIKE: study.duckdb_s(_LIKE_QUERY)}
+        timed.append(Timed(words, command(words, "--format", "csv", times=1), like, Ratio(4, peer=_LIKE)))
+        copy = f"\\copy (SELECT * FROM measurements) TO '{run.folder / 'all.csv'}' (FORMAT csv)"
+        copied = {_PSQL: cost_of(install() / "bin/psql", "-Xq", "-c", copy, database.shared_conninfo).seconds}
+        for name, words in (("all.csv", "export -o"), ("all.parquet", "export -o"), ("frozen", "snapshot")):
+            cost = command(words, run.folder / name, times=1)
+            timed.append(Timed(f"{words} {name}", cost, copied, Ratio(1, peer=_PSQL)))
+    return timed
+
+
+def figures(timed: Sequence[Timed]) -> Iterator[Figure]:
     note = (
-        f"{scenario.rows:,} rows from {scenario.devices:,} devices. Pingless's times are whole commands, start-up"
-        " included; the peers' are the query alone, which leaves out the intervals and the counts.\n"
-        f"Its figures were checked against Pingless's. The first row has the median of {timings.rounds} alternating"
-        " round(s); all else ran once. DuckDB read the snapshot."
+        "Pingless's times are whole commands beside a running server, start-up included, each just after an upload."
+        f" Those in D are medians of {_ROUNDS}.\n{ABOUT_D} The plain query is the same in PostgreSQL, and its figures"
+        " were checked against Pingless's."
     )
-    peers: dict[str, tuple[dict[str, float], Target | None]] = {
-        "summary --by app": ({PLAIN: timings.plain_s, DUCKDB: timings.duckdb_s}, Ratio(1, peer=PLAIN)),
-        "summary --by app --snapshot": ({DUCKDB: timings.duckdb_s}, None),
-        "diagnose": ({PLAIN: timings.plain_s}, Ratio(5, peer=PLAIN)),
-    }
-    for name, cost in timings.commands.items():
-        values, target = peers.get(name, ({}, None))
-        yield Figure(f"{name}, s", {PINGLESS: cost.seconds} | values, 1, target, note)
-    for name, cost in timings.commands.items():
-        yield Figure(f"{name}, peak MB", {PINGLESS: cost.megabytes}, 0, _MEMORY)
-    yield Figure("Planted faults found", {PINGLESS: timings.faults_found}, 0, Target(len(scenario.faults), True))
+    for name, cost, peers, target in timed:
+        yield Figure(f"{name}, s", {PINGLESS: cost.seconds} | peers, 2, target, note)
+    yield Figure("The most memory of a command, MB", {PINGLESS: max(each.cost.megabytes for each in timed)}, 0, _MEMORY)
 
 
-def _command(*arguments: str) -> Cost:
-    return cost_of(PINGLESS_COMMAND, *arguments)
+def _ask(server: Server, token: str, by: list[str]) -> Cost:
+    with httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=None, trust_env=False) as client:
+        start = time.perf_counter()
+        answer = client.get(f"{server.site}/api/v1/summary", params={"by": by}).raise_for_status()
+        return Cost(time.perf_counter() - start, 0, answer.text)
 
 
-def _check(name: str, printed: Sequence[dict[str, Any]], expected: Sequence[tuple[Any, ...]]) -> None:
+def _check_by_app(database: Database, printed: Sequence[dict[str, Any]]) -> float:
+    """Compares a summary with the plain query's figures, and returns the seconds that PostgreSQL took."""
+    with database.connect() as connection:
+        start = time.perf_counter()
+        expected = connection.execute(PLAIN_QUERY).fetchall()
+        seconds = time.perf_counter() - start
     ours = {row["app"]: [row[figure] or 0 for figure in _FIGURES] for row in printed}
     theirs = {app: [value or 0 for value in values] for app, *values in expected}
     if ours.keys() != theirs.keys() or not all(all(map(math.isclose, ours[app], theirs[app])) for app in ours):
-        raise PinglessError(f"{name} and the plain query give different figures")
+        raise PinglessError(f"{_BY_APP} and the plain query give different figures")
+    return seconds
