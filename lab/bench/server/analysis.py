@@ -5,7 +5,6 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +40,9 @@ class Timed(NamedTuple):
     target: Target | None = None
 
 
+_measured: dict[bool, list[Timed]] = {}
+
+
 def analysis(run: Run) -> Iterator[Figure]:
     yield from figures(usual(run))
     small = simulated(_SMALL, run.folder / "small")
@@ -55,9 +57,6 @@ def usual(run: Run) -> list[Timed]:
         with default_study(run) as (study, database):
             _measured[run.quick] = measure(run, study, database, 1 if run.quick else _ROUNDS)
     return _measured[run.quick]
-
-
-_measured: dict[bool, list[Timed]] = {}
 
 
 def measure(run: Run, study: DefaultStudy, database: Database, rounds: int) -> list[Timed]:

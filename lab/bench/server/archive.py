@@ -11,7 +11,7 @@ from unittest.mock import patch
 from pingless.errors import PinglessError
 from pingless.simulation import simulate
 
-from bench.server.analysis import MOPEYE, QUICK
+from bench.server.default_study import MOPEYE, QUICK
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run
 from bench.server.meter import Cost, cost_of
 

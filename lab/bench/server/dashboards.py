@@ -14,7 +14,8 @@ from pingless.dashboards.catalogue import Chart, shipped
 from pingless.errors import PinglessError
 from pingless.simulation import simulate
 
-from bench.server.analysis import MOPEYE, PLAIN, PLAIN_QUERY, QUICK
+from bench.server.analysis import PLAIN
+from bench.server.default_study import MOPEYE, PLAIN_QUERY, QUICK
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run, Target
 from bench.server.meter import cost_of
 

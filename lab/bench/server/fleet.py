@@ -98,6 +98,8 @@ def unnumbered_batch(count: int, seed: int) -> bytes:
 class Server:
     address: str
     pid: int
+    # The URL of its web pages.
+    site: str
 
     def channel(self) -> grpc.Channel:
         """A connection of its own, compressed as an agent's is."""
@@ -130,8 +132,8 @@ def serving(run: Run, database: Database, *options: str) -> Iterator[Server]:
             link = process.stdout.readline() if process.stdout else ""
             if not link:
                 raise PinglessError(f"the server did not start: {log.read_text().strip()}")
-            (url,) = parse_qs(urlsplit(link.split()[1]).query)["grpc"]
-            yield Server(urlsplit(url).netloc, process.pid)
+            urls = parse_qs(urlsplit(link.split()[1]).query)
+            yield Server(urlsplit(urls["grpc"][0]).netloc, process.pid, urls["web"][0])
         finally:
             process.terminate()
 

@@ -11,7 +11,7 @@ from pingless.files.tables import write_table
 from pingless.installer.postgres import install
 from pingless.simulation import Scenario, generate
 
-from bench.server.analysis import MOPEYE
+from bench.server.default_study import MOPEYE
 from bench.server.fleet import stored_rows
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Ratio, Run, Target
 from bench.server.meter import Cost, cost_of

@@ -23,5 +23,7 @@ def tenfold(run: Run) -> Iterator[Figure]:
     for before, after in zip(small, large, strict=True):
         growth = {PINGLESS: after.cost.seconds / before.cost.seconds}
         growth |= {peer: seconds / before.peers[peer] for peer, seconds in after.peers.items()}
-        yield Figure(f"{after.name}, growth", growth, 1, n_log_n, f"Growth is from {rows:,} rows; its bound is n log n.")
+        yield Figure(
+            f"{after.name}, growth", growth, 1, n_log_n, f"Growth is from {rows:,} rows; its bound is n log n."
+        )
     yield from compare(run, copies=10, rounds=1)
