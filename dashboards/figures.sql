@@ -17,11 +17,21 @@ FROM (
         count(median_ms)::integer AS devices,
         array_agg(median_ms ORDER BY median_ms) FILTER (WHERE median_ms IS NOT NULL) AS medians,
         avg(failure_rate) AS failure_rate
-    FROM rollup_choices
-    JOIN rollup_medians AS stored USING (device_id, scope),
+    FROM (
+        SELECT device_id, scope, period, country, network, radio, m.*
+        FROM rollup_choices JOIN rollup_medians AS m USING (part_id)
+        UNION ALL
+        -- All time takes its days from the months. The server fills in the breakdowns that go by day.
+        SELECT device_id, scope, 'All time', country, network, radio, m.*
+        FROM rollup_choices JOIN rollup_medians AS m USING (part_id)
+        WHERE period = ANY (ARRAY(SELECT period FROM rollup_periods WHERE period ~ '^[0-9]'))
+            AND breakdown IN ({daily_breakdowns})
+    ) AS stored,
+    LATERAL (SELECT bounds[scope] + 1 AS a, bounds[scope + 1] AS z) AS slice,
     LATERAL (
-        SELECT unnest(keys1) AS key1, unnest(keys2) AS key2, unnest(keys3) AS key3, unnest(stored.attempts) AS attempts,
-            unnest(medians_ms) AS median_ms, unnest(failure_rates) AS failure_rate
+        SELECT unnest(keys1[a:z]) AS key1, unnest(keys2[a:z]) AS key2, unnest(keys3[a:z]) AS key3,
+            unnest(stored.attempts[a:z]) AS attempts, unnest(medians_ms[a:z]) AS median_ms,
+            unnest(failure_rates[a:z]) AS failure_rate
     ) AS own
     WHERE device_id NOT IN (SELECT device_id FROM dashboards.left_out)
     GROUP BY period, country, network, radio, breakdown, key1, key2, key3

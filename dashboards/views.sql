@@ -27,16 +27,19 @@ COMMENT ON VIEW dashboards.choices IS 'The values that the four filters can take
 
 CREATE OR REPLACE VIEW dashboards.findings AS
 SELECT period, f.*
-FROM rollup_periods, jsonb_to_recordset(findings) AS f (
+FROM rollup_diagnoses, jsonb_to_recordset(findings) AS f (
     cause text, isp text COLLATE "C", hosting text COLLATE "C", domain text COLLATE "C",
-    excess_ms float8, low_ms float8, high_ms float8, devices integer, since date, sentence text, "check" text
+    excess_ms float8, low_ms float8, high_ms float8, devices integer, since date, sentence text, "check" text,
+    symptom text, in_country text COLLATE "C", on_network text COLLATE "C", kind text, ip_version integer,
+    app text COLLATE "C", app_version text COLLATE "C", local_hours integer[], until date, began timestamptz,
+    ended timestamptz, share float8, rate float8, expected_rate float8, rate_low float8, rate_high float8, rank integer
 );
 COMMENT ON VIEW dashboards.findings IS 'What `pingless diagnose` finds in each period.';
 
 CREATE OR REPLACE VIEW dashboards.tests AS
 SELECT period, t.*
-FROM rollup_periods, jsonb_to_recordset(tests) AS t (
-    test text, tested integer, inconclusive integer, few_devices integer, nothing_to_compare integer
+FROM rollup_diagnoses, jsonb_to_recordset(tests) AS t (
+    test text, tested integer, inconclusive integer, few_devices integer, nothing_to_compare integer, few_days integer
 );
 COMMENT ON VIEW dashboards.tests IS 'How many subjects each test of a period covered, and how many it could not.';
 
@@ -49,10 +52,20 @@ SELECT period, since, until,
     coalesce((SELECT name FROM study_settings ORDER BY id DESC LIMIT 1), 'Pingless trial') AS study,
     (SELECT array_agg(DISTINCT source) FROM devices WHERE id NOT IN (SELECT device_id FROM dashboards.left_out)) AS sources,
     (SELECT string_agg(DISTINCT attribution, ' ') FROM lookup_sources WHERE attribution <> '') AS credits,
-    (SELECT refreshed_at FROM rollup_state) AS refreshed_at,
-    (SELECT count(*) FROM rollup_backlog) AS devices_behind
+    coalesce(p.refreshed_at, (SELECT refreshed_at FROM rollup_state WHERE is_finished)) AS refreshed_at,
+    (
+        SELECT count(*) FROM (
+            SELECT device_id FROM rollup_parts AS part WHERE part.period = periods.period AND is_stale
+            UNION SELECT device_id FROM rollup_changes WHERE (last_day < since OR first_day > until) IS NOT TRUE
+            UNION (SELECT id FROM devices EXCEPT SELECT device_id FROM rollup_devices)
+        ) AS behind
+    ) AS devices_behind,
+    d.diagnosed_at,
+    coalesce(p.refreshed_at < (SELECT refreshed_at FROM rollup_state WHERE is_finished), false) AS figures_wait,
+    coalesce(d.diagnosed_at < (SELECT refreshed_at FROM rollup_state WHERE is_finished), false) AS findings_wait
 FROM (SELECT 'All time' AS period UNION SELECT period FROM rollup_periods) AS periods
-LEFT JOIN rollup_periods USING (period);
+LEFT JOIN rollup_periods AS p USING (period)
+LEFT JOIN rollup_diagnoses AS d USING (period);
 COMMENT ON VIEW dashboards.about IS 'Each period''s days, where the data is from, and how current the figures are.';
 
 CREATE OR REPLACE FUNCTION dashboards.party(app text, domain text) RETURNS text
@@ -62,6 +75,18 @@ RETURN party_of(app, domain)::text;
 CREATE OR REPLACE FUNCTION dashboards.network_name(network text, radio text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE network WHEN 'wifi' THEN 'Wi-Fi' ELSE initcap(coalesce(network, 'unknown')) END
     || coalesce(' ' || upper(radio), '');
+
+CREATE OR REPLACE FUNCTION dashboards.utc(moment timestamptz) RETURNS text LANGUAGE sql STABLE
+RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"');
+
+-- What a finding is about, and how large it is: a time, or a share of attempts beside the share to expect.
+CREATE OR REPLACE FUNCTION dashboards.trouble(symptom text, excess_ms float8, rate float8, expected_rate float8)
+RETURNS text LANGUAGE sql STABLE
+RETURN CASE WHEN rate IS NULL THEN round(excess_ms) || ' ms slower' ELSE concat(
+    round(100 * rate::numeric, 1),
+    CASE symptom WHEN 'failures' THEN '% fail' WHEN 'loss' THEN '% sent again' ELSE '% very slow' END,
+    ', against ' || round(100 * expected_rate::numeric, 1) || '%'
+) END;
 
 CREATE OR REPLACE FUNCTION dashboards.escaped(name text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN replace(replace(replace(replace(name, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;');

@@ -42,7 +42,7 @@ def db(url):
         )
         connection.execute("TRUNCATE archive_files, archive_place, archive_leftovers, import_files CASCADE")
         connection.execute("TRUNCATE copied_weeks, changed_days CASCADE")
-        connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices CASCADE")
+        connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices, rollup_medians")
         connection.execute("DELETE FROM lookup_sources")
         yield connection
         # A server would refuse to start on what is left of a simulation.

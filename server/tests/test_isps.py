@@ -134,7 +134,7 @@ def test_the_dashboards_follow_a_merge_its_undoing_and_a_split(stored):
     assert shown() == EXPECTED
     networks.correct(stored, "isp", ["Other", "Airtel (NG)"], None)
     # Those in India are rolled up again too, as their ISP no longer has a namesake.
-    assert refresh(stored) == 10
+    assert refresh(stored).devices == 10
     assert shown()["Other"] == (10, 11)
     networks.undo(stored, None)
     assert shown() == EXPECTED

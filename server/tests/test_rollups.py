@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import psycopg
@@ -10,18 +11,21 @@ from commands import eventually, serving, succeed, summary
 from phones import NOW_S, Phone
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
-from studies import insert
+from studies import at_version, insert
 from traces import marked_batch, tables_with
 
 from pingless import analysis
 from pingless.analysis import Filter
+from pingless.dashboards.catalogue import shipped
 from pingless.dashboards.reader import create_reader
 from pingless.dashboards.views import create_views
 from pingless.deletion.retention import expire
-from pingless.rollups import refresh as refreshing
+from pingless.rollups import attempts as reading
+from pingless.rollups import changes, figures, findings, schedule
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED
 from pingless.rollups.refresh import refresh
-from pingless.storage.database import Database
+from pingless.service.rollup_keeper import is_behind
+from pingless.storage.database import Database, open_database
 
 TODAY = datetime.now(UTC).date()
 LAST_MONTH_END = TODAY.replace(day=1) - timedelta(1)
@@ -39,7 +43,8 @@ def prepared(url):
 @pytest.fixture(scope="module")
 def rolled_up(simulated):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(refreshing, "_ROWS_AT_ONCE", 20_000)
+        patch.setattr(figures, "_ROWS_TO_READ", 100_000)
+        patch.setattr(figures, "_ROWS_TO_REDUCE", 30_000)
         return prepared(simulated)
 
 
@@ -71,12 +76,12 @@ def test_a_ranking_has_the_figures_of_the_summary(rolled_up, dimension, filters,
     if days := {"Last 7 days": 7, "Last 30 days": 30}.get(filters.get("period")):
         # Midnight may have passed since the tests began.
         with psycopg.connect(rolled_up) as connection:
-            ((today,),) = connection.execute("SELECT DISTINCT today FROM rollup_devices")
+            ((today,),) = connection.execute("SELECT today FROM rollup_state")
         flags = [*flags, f"--since={today - timedelta(days - 1)}"]
     expected = by_key(summary("--by", dimension, *flags, "--database-url", rolled_up), [dimension])
     shown = by_key(rows_of(rolled_up, f"tcp_by_{dimension}", **filters), [dimension])
-    assert any(figures[-1] is not None for figures in expected.values())
-    assert shown == {key: pytest.approx(figures) for key, figures in expected.items()}
+    assert any(each[-1] is not None for each in expected.values())
+    assert shown == {key: pytest.approx(each) for key, each in expected.items()}
 
 
 @pytest.mark.parametrize("name", [name for name, each in BREAKDOWNS.items() if each.kinds[0] != "coverage"])
@@ -160,7 +165,8 @@ def test_a_server_keeps_them_current_through_late_uploads_and_a_withdrawal(new_s
         assert attempts(new_study, period="Last 7 days") == {"org.stayer": 3}
 
 
-def test_imports_retention_and_a_new_day_reach_them(new_study, tmp_path):
+def test_imports_and_retention_reach_even_large_periods_at_once(new_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "MOST_ROWS", 0)
     now = datetime.now(UTC)
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
         insert(db, [{"time": now - timedelta(40), "app": "expired"}, {"time": now, "app": "recent"}])
@@ -169,10 +175,7 @@ def test_imports_retention_and_a_new_day_reach_them(new_study, tmp_path):
             succeed("import", tmp_path / "rows.csv", "--database-url", new_study)
             prepared(new_study)
         assert attempts(new_study) == {"expired": 1, "recent": 1, "imported": 2}
-        assert refresh(Database(new_study)) == 0
-
-        db.execute("UPDATE rollup_devices SET today = today - 1")
-        assert refresh(Database(new_study)) == 1
+        assert refresh(Database(new_study)).devices == 0
 
         db.execute("INSERT INTO consents VALUES ('v', '', 'text', '{}')")
         db.execute(
@@ -181,11 +184,141 @@ def test_imports_retention_and_a_new_day_reach_them(new_study, tmp_path):
         )
         # As a withdrawal does. Retention must not wait for it, or the two could deadlock.
         with db.transaction():
-            db.execute("SELECT FROM rollup_devices FOR UPDATE")
+            db.execute("SELECT FROM devices FOR UPDATE")
             assert (
                 Database(new_study).run(lambda connection: asyncio.wait_for(expire(connection, 30), 60)).measurements
                 == 1
             )
-    succeed("expire", "--database-url", new_study)
+    Database(new_study).run(lambda connection: expire(connection, 30))
+    assert Database(new_study).run(is_behind)
+    assert refresh(Database(new_study)) == (1, [])
+    assert not Database(new_study).run(is_behind)
     assert attempts(new_study) == {"recent": 1, "imported": 2}
     assert not tables_with(new_study, "expired")
+
+
+def about(url, period):
+    with psycopg.connect(url, row_factory=dict_row) as connection:
+        return connection.execute("SELECT * FROM dashboards.about WHERE period = %s", [period]).fetchone()
+
+
+def pass_a_night(url):
+    with psycopg.connect(url) as connection:
+        connection.execute("UPDATE rollup_state SET today = today - 1")
+        day = "interval '1 day'"
+        connection.execute(
+            f"UPDATE rollup_periods SET refreshed_at = refreshed_at - {day}, diagnosed_at = diagnosed_at - {day}"
+        )
+
+
+def test_large_periods_follow_nightly_and_say_so_and_closed_months_are_not_read(new_study, monkeypatch):
+    database, long_ago = Database(new_study), TODAY - timedelta(100)
+    with serving("--database-url", new_study, "--no-maintenance") as server:
+        stays, leaves = Phone(server).enrol().joined_days_ago(100, new_study), Phone(server).enrol()
+        stays.upload(marked_batch("stayer", count=20, time_s=NOW_S - 100 * 86400))
+        stays.upload(marked_batch("stayer", number=2))
+        leaves.upload(marked_batch("leaver"))
+        prepared(new_study)
+        monkeypatch.setattr(schedule, "MOST_ROWS", 15)
+        read_since, diagnosed_since, read, diagnose = [], [], reading.read, findings.diagnose
+        monkeypatch.setattr(reading, "read", lambda *given: read_since.append(given[2].since) or read(*given))
+        monkeypatch.setattr(
+            findings, "diagnose", lambda *given: diagnosed_since.append(given[1].since) or diagnose(*given)
+        )
+
+        stays.upload(marked_batch("stayer", number=3))
+        assert (about(new_study, "Last 7 days")["devices_behind"], database.run(is_behind)) == (1, True)
+        assert refresh(database) == (1, ["All time"])
+        assert not database.run(is_behind)
+        assert min(*read_since, *diagnosed_since) >= TODAY - timedelta(31)
+        assert attempts(new_study, period="Last 30 days") == {"org.stayer": 6, "org.leaver": 3}
+        assert attempts(new_study) == {"org.stayer": 23, "org.leaver": 3}
+        for period, waits in (("All time", True), ("Last 7 days", False), (f"{long_ago:%Y-%m}", False)):
+            said = about(new_study, period)
+            assert (said["devices_behind"], said["figures_wait"], said["findings_wait"]) == (waits, waits, waits)
+
+        leaves.leave()
+        assert attempts(new_study) == {"org.stayer": 23}
+        assert about(new_study, "All time")["diagnosed_at"] is None
+        assert about(new_study, f"{long_ago:%Y-%m}")["diagnosed_at"]
+        assert database.run(is_behind)
+        assert refresh(database) == (0, ["All time"])
+        assert about(new_study, "All time")["diagnosed_at"]
+
+        pass_a_night(new_study)
+        assert database.run(is_behind)
+        assert refresh(database) == (1, [])
+        assert attempts(new_study) == {"org.stayer": 26}
+
+        stays.upload(marked_batch("stayer", number=4, time_s=NOW_S - 100 * 86400))
+        assert refresh(database) == (0, [f"{long_ago:%Y-%m}", "All time"])
+        assert refresh(database, everything=True) == (1, [])
+        assert attempts(new_study, period=f"{long_ago:%Y-%m}") == {"org.stayer": 23}
+
+
+def test_a_new_day_moves_the_rolling_periods(new_study, monkeypatch):
+    now = datetime.now(UTC)
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"time": now - timedelta(7), "app": "old"}, {"time": now, "device": 2, "app": "new"}])
+    with monkeypatch.context() as yesterday:
+        yesterday.setattr(changes, "_BEGIN", changes._BEGIN.replace("now()", "now() - interval '1 day'"))
+        prepared(new_study)
+    assert attempts(new_study, period="Last 7 days") == {"old": 1}
+    refresh(Database(new_study))
+    assert attempts(new_study, period="Last 7 days") == {"new": 1}
+    assert attempts(new_study, period="Last 30 days") == {"old": 1, "new": 1}
+
+
+def test_all_time_has_the_days_of_every_month(rolled_up):
+    expected = summary("--by", "day", "--kind", "dns", "--database-url", rolled_up)
+    shown = [row | {"day": str(row["day"])} for row in rows_of(rolled_up, "dns_by_day")]
+    assert by_key(shown, ["day"]) == {key: pytest.approx(each) for key, each in by_key(expected, ["day"]).items()}
+
+
+def test_a_subjects_dashboard_shows_rates_and_times_that_concern_it(new_study, rolled_up, monkeypatch):
+    with analysis.open_study(url=rolled_up) as study:
+        diagnosis = analysis.diagnose(study)
+    delay = next(each for each in diagnosis.findings if each.cause == "hosting")
+    rates = {"symptom": "failures", "rate": 0.25, "rate_low": 0.2, "rate_high": 0.3, "expected_rate": 0.012}
+    times = dict.fromkeys(("excess_ms", "low_ms", "high_ms"))
+    found = [
+        replace(delay, cause="isp", isp="Net", hosting=None, domain="a.example", **rates, **times),
+        replace(delay, hosting="Cloud", excess_ms=120.4),
+        replace(delay, hosting="Another cloud"),
+    ]
+    monkeypatch.setattr(type(delay), "sentence", "In words.")
+    monkeypatch.setattr(findings, "diagnose", lambda *_: replace(diagnosis, findings=found))
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"time": datetime.now(UTC), "isp": "Net", "app": "app", "domain": "a.example", "hosting": "Cloud"}])
+        prepared(new_study)
+        db.execute("SET search_path = dashboards")
+        chosen = " AND ".join(f"{name} = '{value}'" for name, value in EVERYTHING.items())
+        sizes = {
+            each.subject: db.execute(
+                f"SELECT * FROM ({each.charts[1].sql}) AS chart WHERE {chosen} ORDER BY sort_key DESC"
+            )
+            for each in shipped()
+            if each.subject
+        }
+        failing = "25.0% fail, against 1.2%"
+        assert {subject: [row["Size"] for row in rows] for subject, rows in sizes.items()} == {
+            "isp": [failing],
+            "app": [failing, "120 ms slower"],
+        }
+
+
+def test_an_upgrade_keeps_what_a_researcher_built_on_the_views(new_database):
+    url = at_version(new_database(), "0016")
+    with psycopg.connect(url, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"time": datetime.now(UTC), "app": "app"}])
+        db.execute("""
+            CREATE SCHEMA dashboards;
+            CREATE VIEW dashboards.choices AS SELECT period, country, network, radio FROM rollup_choices;
+            CREATE VIEW dashboards.mine AS SELECT DISTINCT period FROM dashboards.choices;
+            INSERT INTO rollup_devices SELECT id, 0, current_date, current_date, current_date FROM devices;
+            INSERT INTO rollup_state VALUES (true, now(), 1)
+        """)
+        with open_database(url=url) as database:
+            assert database.run(is_behind)
+        assert attempts(prepared(url)) == {"app": 1}
+        assert len(db.execute("SELECT FROM dashboards.mine").fetchall()) == 4

@@ -41,7 +41,10 @@ TABLES = (
     "archive_holdings",
     "archive_deletions",
 )
-ROLLUPS = ("rollup_devices", "rollup_choices", "rollup_medians", "rollup_names", "rollup_periods", "rollup_changes")
+ROLLUPS = (
+    *("rollup_changes", "rollup_devices", "rollup_names"),
+    *("rollup_periods", "rollup_parts", "rollup_choices", "rollup_medians"),
+)
 # These are made again from the installed release or from the measurements.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),

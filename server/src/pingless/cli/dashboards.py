@@ -64,8 +64,8 @@ def dashboards(
         location.open() as database,
         superset.running(database, listener, state or superset.default_folder(database), public_url) as running,
     ):
-        with working("Rolling up the measurements"):
-            refresh(database)
+        with working("Rolling up the measurements") as progress:
+            refresh(database, progress=progress)
         with working("Starting Superset (about a minute the first time)"):
             running.wait_until_ready()
         try:

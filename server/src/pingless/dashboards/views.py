@@ -35,6 +35,12 @@ _MEANINGS = {
     "low_ms": "The lower end of its 95% interval, which needs six devices.",
     "high_ms": "The upper end of its 95% interval.",
     "failure_rate": "The mean of each device's share of failed attempts.",
+    "rank": "The finding's place in the diagnosis, which puts the most important first.",
+    "refreshed_at": "The period's figures have every change up to this time.",
+    "diagnosed_at": "Its findings have every change up to this time. Null while they are being worked out.",
+    **dict.fromkeys(
+        ("figures_wait", "findings_wait"), "Whether they are behind until the first refresh after midnight."
+    ),
 }
 
 
@@ -45,7 +51,8 @@ def create_views(connection: psycopg.Connection[Any]) -> None:
         # SECURITY DEFINER functions keep this path. With pg_temp last, no temporary table can stand in for ours.
         connection.execute("SELECT set_config('search_path', quote_ident(current_schema) || ', pg_temp', true)")
         connection.execute("CREATE SCHEMA IF NOT EXISTS dashboards")
-        connection.execute((DEFINITIONS / "figures.sql").read_text())
+        daily = ", ".join(f"'{name}'" for name, breakdown in BREAKDOWNS.items() if breakdown.is_daily)
+        connection.execute((DEFINITIONS / "figures.sql").read_text().replace("{daily_breakdowns}", daily))
         for name, breakdown in BREAKDOWNS.items():
             connection.execute(_view(name, breakdown))
         views = (DEFINITIONS / "views.sql").read_text()

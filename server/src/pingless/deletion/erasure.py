@@ -40,7 +40,8 @@ _TOUCHED_CHUNKS = f"""
 _TABLES = """
     SELECT conrelid::regclass::text FROM pg_constraint
     WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
-    UNION SELECT unnest('{devices,import_files,rollup_periods,column_copies,changed_days}'::text[])
+    UNION SELECT unnest('{devices,import_files,column_copies,changed_days}'::text[])
+    UNION SELECT unnest('{rollup_periods,rollup_choices,rollup_medians}'::text[])
 """
 # Those of the tables that another role owns. VACUUM would skip them with only a warning.
 _OTHERS_TABLES = f"""

@@ -75,7 +75,8 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
             await connection.execute(_DELETE_UNUSED_SESSIONS)
             await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
     for limit, whose, values in limits:
-        await connection.execute(OUTDATE_ROLLUPS.format(f"first_day < %s AND {whose}"), [limit.date(), *values])
+        # The next round finds whatever this skips, or a refresh that had read the rows already stores.
+        await connection.execute(OUTDATE_ROLLUPS.format(f"first_day < %s AND {whose}"), [True, limit.date(), *values])
     return Expired(before, len(dropped), sum(dropped) + sum(measurements for measurements, *_ in deleted))
 
 

@@ -190,14 +190,19 @@ def devices_with(connection: _Connection, days: Collection[int], hashes: Hashes)
 
 
 def finish(
-    connection: _Connection, leaving: Collection[Import], changed: Iterable[int], sessions: Collection[tuple[int, int]]
+    connection: _Connection,
+    leaving: Collection[Import],
+    new: int | None,
+    changed: Iterable[int],
+    sessions: Collection[tuple[int, int]],
 ) -> None:
     """Deletes the removed imports with their unused sessions and devices, and outdates changed devices' rollups."""
     numbers, old_devices = [each.id for each in leaving], _old_devices(connection, leaving)
+    connection.execute(_query("note_changed_days"), {"numbers": [*numbers, new], "old": old_devices})
     theirs = connection.execute("SELECT DISTINCT device_id FROM import_attempts WHERE import_id = ANY(%s)", [numbers])
     emptied = [*old_devices, *(device for (device,) in theirs)]
     connection.execute("DELETE FROM import_attempts WHERE import_id IS NULL AND device_id = ANY(%s)", [old_devices])
-    # The rollups count these rows to notice a change, so none may be deleted. An eight-byte digest matches no file.
+    # Readers count these rows to notice a change, so none may be deleted. An eight-byte digest matches no file.
     connection.execute(
         "UPDATE imports SET digest = substr(sha256(digest || %s), 1, 8) WHERE digest = ANY(%s)",
         [secrets.token_bytes(8), [digest for each in leaving if each.old_files for digest in each.digests]],

@@ -142,7 +142,7 @@ def _load(
         new_details_win=replace or bool(known.earlier),
         is_own=contents.file.own_device is not None,
     )
-    catalogue.finish(connection, known.earlier, loader.device_ids.values(), outcome.sessions)
+    catalogue.finish(connection, known.earlier, number, loader.device_ids.values(), outcome.sessions)
     erasure.cancel(connection)
     if outcome.differing:
         notes.append(

@@ -33,6 +33,6 @@ def undo_import(database: Database, number: int) -> Undone:
         if not (leaving := catalogue.numbered_import(connection, number)):
             raise PinglessError(f"there is no import {number}: see `pingless imports`")
         outcome = deduplicate(connection, catalogue.rows_by_day(connection, [leaving], None, []), [leaving])
-        catalogue.finish(connection, [leaving], (), outcome.sessions)
+        catalogue.finish(connection, [leaving], None, (), outcome.sessions)
     purge_files(database)
     return Undone(outcome.removed, outcome.shared)

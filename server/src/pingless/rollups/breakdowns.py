@@ -11,6 +11,11 @@ class Breakdown(NamedTuple):
     keys: tuple[str, ...]
     metric: str = "rtt"
 
+    @property
+    def is_daily(self) -> bool:
+        """Whether each group lies within a day. All time then has its months' groups, and stores none of its own."""
+        return "day" in self.keys
+
 
 _TCP, _DNS, _QUIC = ("tcp",), ("dns",), ("quic",)
 

@@ -1,57 +1,50 @@
-"""Stores a diagnosis of each named period, and repeats it when the period's data changes."""
+"""Stores a diagnosis of a named period."""
 
+import json
 from collections import Counter
-from datetime import date
+from datetime import datetime
 from typing import Any
 
 import psycopg
-from psycopg.types.json import Jsonb
 
 from pingless.diagnosis import Diagnosis, diagnose
 from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.rollups.periods import bounds
+from pingless.rollups.schedule import Period
 
-# A hash of each period's data. It covers imports and renamed networks too, which can leave the counts unchanged.
-_FINGERPRINTS = """
-    SELECT period,
-        md5(string_agg(concat(device_id, ' ', attempts, keys1, files, names), ',' ORDER BY device_id, breakdown))
-    FROM rollup_choices JOIN rollup_medians USING (device_id, scope)
-    LEFT JOIN (SELECT device_id, count(*) AS files FROM imports GROUP BY device_id) AS imported USING (device_id)
-    LEFT JOIN (
-        SELECT device_id, md5(string_agg(n::text, ',' ORDER BY n)) AS names FROM rollup_names AS n GROUP BY device_id
-    ) AS renamed USING (device_id)
-    WHERE breakdown IN ('activity', 'tcp_by_isp') AND (country, network, radio) = ('All', 'All', 'All')
-    GROUP BY period
+_FIELDS = (
+    *("cause", "symptom", "isp", "hosting", "domain", "app", "app_version", "kind", "ip_version", "share"),
+    *("excess_ms", "low_ms", "high_ms", "rate", "expected_rate", "rate_low", "rate_high", "devices"),
+    *("local_hours", "since", "until", "began", "ended", "sentence", "check"),
+)
+_REASONS = ("inconclusive", "few_devices", "nothing_to_compare", "few_days")
+_STORE = """
+    UPDATE rollup_periods
+    SET (has_changed, diagnosed_at, parts, last_part, proxied_isps, findings, tests) = (false, %s, %s, %s, %s, %s, %s)
+    WHERE period = %s
 """
-_FIELDS = ("cause", "isp", "hosting", "domain", "excess_ms", "low_ms", "high_ms", "devices", "sentence", "check")
 
 
-def diagnose_changed(connection: psycopg.Connection[Any], study: Study, today: date) -> None:
-    fingerprints: dict[str, str] = dict(connection.execute(_FINGERPRINTS).fetchall())
-    connection.execute("DELETE FROM rollup_periods WHERE period <> ALL(%s)", [list(fingerprints)])
-    done = set(connection.execute("SELECT period, since, until, fingerprint FROM rollup_periods").fetchall())
-    for period, fingerprint in fingerprints.items():
-        since, until = bounds(period, today)
-        if (period, since, until, fingerprint) not in done:
-            described = _described(diagnose(study, Filter(None, since, until)))
-            with connection.transaction():
-                connection.execute("DELETE FROM rollup_periods WHERE period = %s", [period])
-                connection.execute(
-                    "INSERT INTO rollup_periods VALUES (%s, %s, %s, %s, %s, %s, %s)",
-                    [period, since, until, fingerprint, *described],
-                )
+def renew(connection: psycopg.Connection[Any], study: Study, period: Period, now: datetime) -> None:
+    """Count the period's parts before the study's instant begins, so that no deleted device goes unnoticed."""
+    diagnosis = diagnose(study, Filter(None, *bounds(period.name, now.date())))
+    described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis))]
+    connection.execute(_STORE, [now, period.parts, period.last_part, diagnosis.proxied_isps, *described, period.name])
 
 
-def _described(diagnosis: Diagnosis) -> tuple[list[str], Jsonb, Jsonb]:
-    findings = [
-        {name: getattr(each, name) for name in _FIELDS} | {"since": each.since and each.since.isoformat()}
-        for each in diagnosis.findings
+def _findings(diagnosis: Diagnosis) -> list[dict[str, Any]]:
+    # As in the breakdowns, a column that is also a dashboard filter gets another name.
+    return [
+        {name: getattr(each, name) for name in _FIELDS}
+        | {"in_country": each.country, "on_network": each.network, "rank": rank}
+        for rank, each in enumerate(diagnosis.findings, 1)
     ]
+
+
+def _tests(diagnosis: Diagnosis) -> list[dict[str, Any]]:
     gaps = Counter((each.test, each.reason) for each in diagnosis.untested)
-    reasons = ("inconclusive", "few_devices", "nothing_to_compare")
-    tests = [
-        {"test": test, "tested": tested} | {reason: gaps[test, reason] for reason in reasons}
+    return [
+        {"test": test, "tested": tested} | {reason: gaps[test, reason] for reason in _REASONS}
         for test, tested in diagnosis.tested.items()
     ]
-    return diagnosis.proxied_isps, Jsonb(findings), Jsonb(tests)

@@ -1,40 +1,53 @@
 """Marks a device's rollups as out of date when one of its ISPs or hosting networks is renamed."""
 
-from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
 from pingless.query.engines import Engine
 from pingless.query.networks.claims import naming
+from pingless.query.networks.naming import Stored
 from pingless.query.networks.renaming import NAMED
 from pingless.storage.devices import OUTDATE_ROLLUPS
 
-# The columns of the table `rollup_names`.
-COLUMNS = {"device_id": "int32", "dimension": "string", "asn": "int64"} | dict.fromkeys(
-    ("name", "country", "shown_as"), "string"
-)
-_Rows = dict[int, set[tuple[Any, ...]]]
+_STORE = """
+    INSERT INTO rollup_names
+    SELECT * FROM unnest(%s::integer[], %s::text[], %s::bigint[], %s::text[], %s::text[], %s::text[]) AS n (device_id)
+    WHERE device_id IN (SELECT device_id FROM rollup_devices)
+"""
 
 
-def by_device(engine: Engine) -> _Rows:
-    """The rows that `rollup_names` should have."""
+class Rename(NamedTuple):
+    """A row of `rollup_names`."""
 
-    def work_out() -> _Rows:
-        rows: _Rows = defaultdict(set)
-        for dimension in NAMED:
-            for network in naming(engine, dimension).networks:
-                for claim in network.claims:
-                    for device in claim.devices if claim.stored.name != network.name else ():
-                        rows[device].add((device, dimension, *claim.stored, network.name))
-        return dict(rows)
-
-    return engine.remembered("rollup names", work_out)
+    device_id: int
+    dimension: str
+    stored: Stored
+    shown_as: str
 
 
-def outdate_renamed(connection: psycopg.Connection[Any], engine: Engine) -> None:
-    wanted = set().union(*by_device(engine).values())
-    stored = set(connection.execute(f"SELECT {', '.join(COLUMNS)} FROM rollup_names"))
-    connection.execute(
-        OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [list({device for device, *_ in wanted ^ stored})]
-    )
+def renames(engine: Engine) -> set[Rename]:
+    return {
+        Rename(device, dimension, claim.stored, network.name)
+        for dimension in NAMED
+        for network in naming(engine, dimension).networks
+        for claim in network.claims
+        if claim.stored.name != network.name
+        for device in claim.devices
+    }
+
+
+def follow(connection: psycopg.Connection[Any], wanted: set[Rename]) -> None:
+    """Stores the names that are now shown, and outdates the devices whose earlier rows they rename."""
+    found = connection.execute("SELECT device_id, dimension, asn, name, country, shown_as FROM rollup_names")
+    stored = {Rename(device, dimension, Stored(*key), shown) for device, dimension, *key, shown in found}
+    differing = wanted ^ stored
+    # Where other devices' rows had this name already, it is only new to this device, and came with rows of its own.
+    rules = {each[1:] for each in wanted} ^ {each[1:] for each in stored}
+    renamed = list({each.device_id for each in differing if each[1:] in rules})
+    # A name that only one device has is in no finding, so it can wait as an upload does.
+    connection.execute(OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [len(renamed) > 1, renamed])
+    devices = {each.device_id for each in differing}
+    connection.execute("DELETE FROM rollup_names WHERE device_id = ANY(%s)", [list(devices)])
+    if rows := [(*each[:2], *each.stored, each.shown_as) for each in wanted if each.device_id in devices]:
+        connection.execute(_STORE, [list(column) for column in zip(*rows, strict=True)])

@@ -1,53 +1,56 @@
 """Brings the rollups up to date with the measurements."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
-import duckdb
 import psycopg
 
-from pingless import archive
-from pingless.errors import PinglessError, first_line
-from pingless.files.scratch import scratch_folder
 from pingless.query.study import Study
-from pingless.rollups import findings, medians, names
+from pingless.rollups import changes, figures, findings
+from pingless.rollups.schedule import Schedule
 from pingless.statistics.intervals import interval_rank
 from pingless.storage import advisory
+from pingless.storage.chunks import ISO_TIMES
 from pingless.storage.database import Database
 
-_ROWS_AT_ONCE = 250_000
-_DEVICES_AT_ONCE = 500
-_BACKLOG = f"""
-    SELECT device_id, deliveries, (SELECT count(*) FROM measurements WHERE device_id = b.device_id)
-        + ({archive.COUNT_ROWS} WHERE device_id = b.device_id)
-    FROM rollup_backlog AS b ORDER BY device_id
-"""
+
+class Refreshed(NamedTuple):
+    devices: int
+    # The large periods that are left for the night.
+    waiting: list[str]
 
 
-def refresh(database: Database, *, wait: bool = True) -> int:
-    """Recomputes the rollups of the devices that are out of date, and returns how many there were.
+def refresh(
+    database: Database, *, wait: bool = True, everything: bool = False, progress: Callable[[str], None] = lambda _: None
+) -> Refreshed:
+    """Recomputes the figures and findings that are out of date and due, or with `everything` all that are out of date.
 
     After the first refresh, a running server keeps them current. One process refreshes at a time: without `wait`, this
     returns at once if another is doing so.
     """
     with database.connect() as connection, ExitStack() as resources:
         if not advisory.lock(connection, advisory.ROLLUPS, wait=wait):
-            return 0
+            return Refreshed(0, [])
         study = resources.enter_context(Study.of(database))
-        connection.execute("SET jit = off; INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING")
-        ((today,),) = connection.execute("SELECT (now() AT TIME ZONE 'UTC')::date")
-        names.outdate_renamed(connection, study.engine)
-        # Read the backlog before the rows, so that a device that uploads meanwhile is still out of date afterwards.
-        backlog = connection.execute(_BACKLOG).fetchall()
+        connection.execute(f"SET jit = off; {ISO_TIMES}")
+        # Changes are taken before any row is read, so one that comes meanwhile is still noted afterwards.
+        now = changes.begin(connection, study.engine)
         _fill_ranks(connection)
-        _reduce(connection, study, backlog, today)
-        if backlog:
-            connection.execute("ANALYZE rollup_devices, rollup_choices, rollup_medians, rollup_ranks")
-        ((devices,),) = connection.execute("SELECT count(*) FROM rollup_devices")
-        findings.diagnose_changed(connection, study, today)
-        connection.execute("UPDATE rollup_state SET refreshed_at = now(), devices = %s", [devices])
-    return len(backlog)
+        schedule = Schedule(connection, now, everything=everything)
+        parts = schedule.parts()
+        figures.compute(
+            database, study.engine, parts, now.date(), lambda share: progress(f"{share:.0%} of the figures")
+        )
+        _analyze(connection, len(parts))
+        schedule.finish_parts()
+        periods = schedule.periods()
+        with study.instant():
+            for number, period in enumerate(periods, 1):
+                progress(f"the findings of period {number} of {len(periods)}")
+                findings.renew(connection, study, period, now)
+        schedule.finish()
+        return Refreshed(len({part.device_id for part in parts}), schedule.waiting())
 
 
 def _fill_ranks(connection: psycopg.Connection[Any]) -> None:
@@ -57,27 +60,7 @@ def _fill_ranks(connection: psycopg.Connection[Any]) -> None:
             copy.write_row((devices, interval_rank(devices)))
 
 
-def _reduce(
-    connection: psycopg.Connection[Any], study: Study, backlog: list[tuple[int, int, int]], today: date
-) -> None:
-    with scratch_folder() as folder, study.instant():
-        try:
-            with duckdb.connect(config={"temp_directory": str(folder), "memory_limit": "1GB"}) as scratch:
-                scratch.execute("SET enable_progress_bar = false")
-                for deliveries in _portions(backlog):
-                    medians.reduce(study.engine, scratch, list(deliveries), today)
-                    medians.store(connection, scratch, deliveries, today)
-        except duckdb.Error as error:
-            raise PinglessError(f"cannot compute the rollups: {first_line(error)}") from error
-
-
-def _portions(backlog: list[tuple[int, int, int]]) -> list[dict[int, int]]:
-    portions: list[dict[int, int]] = []
-    room = 0
-    for device, deliveries, rows in backlog:
-        if not portions or rows > room or len(portions[-1]) == _DEVICES_AT_ONCE:
-            portions.append({})
-            room = _ROWS_AT_ONCE
-        portions[-1][device] = deliveries
-        room -= rows
-    return portions
+def _analyze(connection: psycopg.Connection[Any], new_parts: int) -> None:
+    """Gives the charts' queries statistics at once if most parts are new. Autovacuum is soon enough otherwise."""
+    if connection.execute("SELECT FROM rollup_parts HAVING count(*) < 2 * %s::bigint", [new_parts]).rowcount:
+        connection.execute("ANALYZE rollup_devices, rollup_parts, rollup_choices, rollup_medians, rollup_ranks")

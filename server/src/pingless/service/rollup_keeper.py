@@ -7,12 +7,14 @@ from pingless.service.processes import run_module
 from pingless.storage.database import Database
 from pingless.storage.pool import Connection
 
-# A refresh is followed by a rest this many times as long.
-_REST = 4
+# A refresh is followed by a rest, of this many times what it took beyond a small study's. The night's work is long,
+# and must not keep the last week waiting for hours.
+_REST, _SMALL_S, _LONGEST_REST_S = 4, 4, 600
 _IS_BEHIND = """
     SELECT FROM rollup_state
-    WHERE refreshed_at IS NULL OR EXISTS (SELECT FROM rollup_backlog)
-        OR (SELECT count(*) <> devices OR max(d.refreshed_at) > rollup_state.refreshed_at FROM rollup_devices AS d)
+    WHERE refreshed_at IS NULL OR NOT is_finished OR today <> (now() AT TIME ZONE 'UTC')::date
+        OR EXISTS (SELECT FROM rollup_changes)
+        OR devices <> (SELECT count(*) FROM rollup_devices) OR devices <> (SELECT count(*) FROM devices)
 """
 
 
@@ -25,7 +27,7 @@ async def catch_up(database: Database) -> None:
     """Refreshes the rollups, and then rests."""
     started = time.monotonic()
     await run_module(database, "pingless", "rollup", "--no-wait")
-    await asyncio.sleep(_REST * (time.monotonic() - started))
+    await asyncio.sleep(min(_REST * max(0, time.monotonic() - started - _SMALL_S), _LONGEST_REST_S))
 
 
 def refresh_if_behind(database: Database) -> None:

@@ -10,11 +10,13 @@ from pingless.storage.pool import Connection
 
 # A condition for any table that has a `device_id`. It leaves out imported and synthetic rows.
 OF_VOLUNTEERS = "device_id IN (SELECT id FROM devices WHERE source = 'agent')"
-# Marks as out of date the rollups of the devices that meet a condition. It skips locked rows, so it cannot deadlock
-# with a withdrawal. The next round finds whatever it skipped.
-OUTDATE_ROLLUPS = """
-    UPDATE rollup_devices SET deliveries = NULL
-    WHERE device_id IN (SELECT device_id FROM rollup_devices WHERE {} FOR UPDATE SKIP LOCKED)
+# A condition that keeps a row's device from being deleted until the transaction ends. It is false while the device is
+# locked, so it cannot deadlock with a withdrawal.
+HELD = "EXISTS (SELECT FROM devices WHERE devices.id = device_id FOR KEY SHARE SKIP LOCKED)"
+# Marks as out of date the parts of the rollups that meet a condition. Its first value says whether that is urgent.
+OUTDATE_ROLLUPS = f"""
+    INSERT INTO rollup_changes SELECT DISTINCT device_id, first_day, first_day, %s FROM rollup_parts
+    WHERE first_day IS NOT NULL AND {{}} AND {HELD}
 """
 
 
