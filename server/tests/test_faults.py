@@ -68,8 +68,8 @@ def test_a_server_killed_at_each_step_of_an_upload_leaves_it_to_another(server, 
             backend()
             doomed.process.kill()
             assert call.exception().code() == grpc.StatusCode.UNAVAILABLE
-        # PostgreSQL finishes a commit that it has begun, so there only the acknowledgement was lost.
-        assert send(phone, number) == (number, 0 if step == "commit" else ROWS, 0)
+        # The commit is asked for with the rows, so once they have gone only the acknowledgement can be lost.
+        assert send(phone, number) == (number, ROWS if step == "receipt" else 0, 0)
     assert_stored_once(url, {phone: 3})
 
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
+from batch_rows import listed
 from commands import eventually, serving, succeed
 from grpc import StatusCode
 from phones import NOW_S, Phone, make_batch
@@ -207,13 +208,13 @@ def test_a_slow_clock_of_an_earlier_boot_is_corrected_by_its_later_setting_and_n
             clocks=[Clock(boot=boot, boot_time_s=joined_s - by_s) for boot, by_s in ((7, slow_s), (7, 0), (6, slow_s))],
             coverage=[Coverage(clock=clock, start_s=true_s[0] - slow_s, duration_s=1) for clock in (1, 3)],
         )
-        rows = decode_batch(batch, Upload(boot=8), NOW_S, joined_s=joined_s)
-        stored = [*(row.start for row in rows.coverage), *rows.measurements["time"].to_pylist()]
+        rows = listed(decode_batch(batch, Upload(boot=8), NOW_S, joined_s=joined_s))
+        stored = [*(row.start for row in rows.coverage), *rows.measurements["time"]]
         assert [time.timestamp() for time in stored] == true_s[:3]
-        assert rows.rejected_records == 1 and not any(rows.measurements["clock_checked"].to_pylist())
+        assert rows.rejected_records == 1 and not any(rows.measurements["clock_checked"])
 
 
 def test_a_record_from_before_the_joining_does_not_move_those_after_it():
     batch = dated([NOW_S - 25 * DAY_S, NOW_S], columns={"clock": [1, 1]}, clocks=[Clock(boot=7)])
-    rows = decode_batch(batch, Upload(boot=8), NOW_S, joined_s=NOW_S)
-    assert [time.timestamp() for time in rows.measurements["time"].to_pylist()] == [NOW_S]
+    rows = listed(decode_batch(batch, Upload(boot=8), NOW_S, joined_s=NOW_S))
+    assert [time.timestamp() for time in rows.measurements["time"]] == [NOW_S]

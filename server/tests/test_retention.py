@@ -126,9 +126,8 @@ def test_a_longer_retention_holds_only_for_those_who_accept_it(new_study, longer
             await devices.enrol(connection, key_hash, enrolment)
             for number, (age, days) in enumerate({"old": 40, "new": 20}.items(), 1):
                 batch = marked_batch(f"{mark}-{age}", number, time_s=NOW_S - days * DAY_S, session=number)
-                async with connection.transaction():
-                    device = await uploads.lock_member(connection, key_hash, study.consent_version)
-                    await uploads.write(connection, device.device_id, decode_batch(batch, Upload(), NOW_S))
+                async with uploads.locked_member(connection, key_hash, study.consent_version) as device:
+                    await uploads.commit_batch(connection, device, decode_batch(batch, Upload(), NOW_S))
 
         database.run(lambda connection: join(connection, first, "declined"))
         database.run(lambda connection: join(connection, second, "accepted"))

@@ -48,8 +48,8 @@ def resolvers(given: Columns) -> pa.Array:
             "session": numbers_of(given["network"], LABELS["network"]) if "network" in given else zeros,
         }
         own, theirs = (plain(given[n]).fill_null(0).to_numpy() if n in given else zeros for n in ("asn", "hosting_asn"))
-        found = networks.resolvers(records, _SESSIONS, own, theirs)
-        stated = pc.coalesce(stated, plain(labels_of(found, networks.RESOLVER)))
+        found = networks.resolvers(records | {"own_asn": own}, _SESSIONS, theirs)
+        stated = pc.coalesce(stated, plain(labels_of(found, dict(enumerate(networks.RESOLVERS, 1)))))
     return pc.if_else(
         pc.and_(pc.equal(plain(given["kind"]), "dns"), pc.not_equal(stated, UNKNOWN_RESOLVER)), stated, None
     )

@@ -9,17 +9,16 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from pingless.geoip import Lookup
 from pingless.ingest import limits, networks
-from pingless.ingest.arrays import Texts, labelled, texts
 from pingless.ingest.clocks import Correction, corrections_for, true_times
 from pingless.ingest.columns import (
     COLUMN_FIELDS,
     TABLE_OF_COLUMN,
     TEXT_COLUMNS,
     Mask,
+    Numbers,
     Records,
     holds,
     number_of,
@@ -29,24 +28,30 @@ from pingless.ingest.privacy import judge
 from pingless.ingest.refusal import malformed, over_limit, parse
 from pingless.ingest.sessions import session_row
 from pingless.ingest.wire import has_more_fields
-from pingless.record.buffers import binaries, numbers
 from pingless.record.fields import Field, Privacy, held_by
 from pingless.record.labels import LABELS
 from pingless.record.names import is_storable
-from pingless.record.rows import BatchRows, CoverageRow, SessionRow
+from pingless.record.rows import BatchRows, Coded, Column, CoverageRow, SessionRow
 from pingless.v1.batch_pb2 import Batch
 from pingless.v1.study_pb2 import Upload
 
 _INTEGER_MAX = 2**31 - 1
 _ADDRESS_BYTES = (4, 16)
-_FALSE, _TRUE = 1, 2
+_DAY_S = 86_400
+# On the wire these are 1 and 2.
+_BOOLEANS, _FALSE = (False, True), 1
 
 _APP_FIELDS = held_by("app")
 _APP_TEXTS = [field.name for field in _APP_FIELDS if field.type == "text"]
 _SESSION_TEXTS = [f.name for f in held_by("session") if "measurements" in f.tables and f.type in ("text", "enum")]
-_ENUMS = [field for field in COLUMN_FIELDS if field.type == "enum"]
+_LABELLED: list[tuple[Field, Sequence[object]]] = [
+    (field, [LABELS[field.name].get(number) for number in range(1, max(LABELS[field.name]) + 1)])
+    for field in COLUMN_FIELDS
+    if field.type == "enum"
+]
+_LABELLED += [(field, _BOOLEANS) for field in COLUMN_FIELDS if field.type == "boolean"]
 _STRINGS = [field for field in COLUMN_FIELDS if field.type == "text"]
-_NUMBERS = [field for field in COLUMN_FIELDS if field.type in ("duration", "boolean", "int16", "int32", "int64")]
+_NUMBERS = [field for field in COLUMN_FIELDS if field.type in ("duration", "int16", "int32", "int64")]
 _WITHHOLDABLE = [field for field in COLUMN_FIELDS if field.privacy != Privacy.ALWAYS]
 # A column's own type keeps it below 2^32.
 _HIGHEST = {field.wire: field.range[1] for field in COLUMN_FIELDS if field.range and field.range[1] < 2**32 - 1}
@@ -82,6 +87,7 @@ def decode_batch(
     records["time_s"], has_time = true_times(device_s, records["clock"], corrections)
     records["clock_checked"] = number_of(records["clock"], (clock.checked for clock in corrections[1:]))
     records["session_id"] = number_of(records["session"], (row["session_id"] if row else None for row in sessions))
+    records["own_asn"] = number_of(records["session"], (row["asn"] if row else None for row in sessions))
     tables = _text_tables(batch)
     rejected = ~has_time | _impossible(records, batch, tables, sessions)
     rejected |= _withhold(records, batch, addresses, domains)
@@ -89,13 +95,17 @@ def decode_batch(
     if rejected.any():
         kept = np.flatnonzero(~rejected)
         records = {name: values[kept] for name, values in records.items()}
+    hosting, days = networks.hosting(records, addresses, lookup), records["time_s"] // _DAY_S
     return BatchRows(
         number=batch.number,
         agent_version=_checked([batch.agent_version])[0] or None,
-        measurements=_measurements(records, tables, sessions, addresses, lookup),
+        record_count=len(days),
+        measurements=_measurements(records, tables, sessions, addresses, hosting),
+        days=(int(days.min()), int(days.max())) if len(days) else None,
+        hostings=hosting.rows(days),
         sessions=[session for session in sessions if session],
         coverage=_coverage(batch, corrections, [None, *sessions]),
-        rejected_records=int(rejected.sum()),
+        rejected_records=batch.record_count - len(days),
         dropped_records=batch.dropped_records,
     )
 
@@ -166,53 +176,44 @@ def _too_wordy(records: Records, tables: _TextTables, sessions: Sequence[Session
     return too_wordy
 
 
-def _texts(records: Records, tables: _TextTables, sessions: Sequence[SessionRow | None]) -> dict[str, Texts]:
-    return {
-        **{field.name: labelled(records[field.wire], LABELS[field.name]) for field in _ENUMS},
-        **{field.name: (records[field.wire], tables.strings) for field in _STRINGS},
-        **{name: (records["app"], table) for name, table in tables.apps.items()},
-        **{name: (records["session"], [row[name] if row else None for row in sessions]) for name in _SESSION_TEXTS},
-    }
-
-
-def _numbers(records: Records) -> dict[str, pa.Array]:
-    always = np.ones(len(records["kind"]), np.bool_)
-    return {
-        "time": numbers((records["time_s"] * 1_000_000).view("datetime64[us]"), always),
-        "clock_checked": numbers(records["clock_checked"] != 0, always),
-        "session_id": numbers(records["session_id"]),
-        # Bits from a newer agent are kept. The top one is negative in a protobuf enum, so no flag has it.
-        "flags": numbers((records["flags"] & _INTEGER_MAX).astype(np.int32), always),
-        **{field.name: _number(field, records) for field in _NUMBERS},
-    }
-
-
-def _number(field: Field, records: Records) -> pa.Array:
-    values = records[field.wire]
-    if field.type == "boolean":
-        return numbers(values == _TRUE, (values == _TRUE) | (values == _FALSE))
-    if field.beyond:
-        return numbers((records[field.beyond] + values) / 1000, values != 0)
-    return numbers(values / 1000 if field.type == "duration" else values.astype(field.type, copy=False))
-
-
 def _measurements(
     records: Records,
     tables: _TextTables,
     sessions: Sequence[SessionRow | None],
     addresses: Sequence[bytes],
-    lookup: Lookup | None,
-) -> dict[str, pa.Array]:
-    own_asn = number_of(records["session"], (row["asn"] if row else None for row in sessions))
-    hosting = networks.hosting(records, addresses, own_asn, lookup)
-    resolver = labelled(networks.resolvers(records, sessions, own_asn, hosting.asn), networks.RESOLVER)
-    ips = binaries([b"", *addresses])
+    hosting: networks.Hosting,
+) -> dict[str, Column]:
+    def of_sessions(name: str) -> list[str | None]:
+        return [row[name] if row else None for row in sessions]
+
     return {
-        **_numbers(records),
-        **texts(_texts(records, tables, sessions) | {"hosting": (hosting.name, hosting.names), "resolver": resolver}),
-        "ip": pa.DictionaryArray.from_arrays(numbers(records["address"]), ips),
-        "hosting_asn": numbers(hosting.asn),
+        "time": records["time_s"] * 1_000_000,
+        "clock_checked": Coded(records["clock_checked"] + _FALSE, _BOOLEANS),
+        "session_id": records["session_id"],
+        # Bits from a newer agent are kept. The top one is negative in a protobuf enum, so no flag has it.
+        "flags": records["flags"] & _INTEGER_MAX,
+        **{field.name: _number(field, records) for field in _NUMBERS},
+        **{field.name: _labelled(records[field.wire], labels) for field, labels in _LABELLED},
+        **{field.name: Coded(records[field.wire], tables.strings) for field in _STRINGS},
+        **{name: Coded(records["app"], table) for name, table in tables.apps.items()},
+        **{name: Coded(records["session"], of_sessions(name)) for name in _SESSION_TEXTS},
+        "ip": Coded(records["address"], addresses),
+        "hosting": Coded(hosting.name, hosting.names),
+        "hosting_asn": hosting.asn,
+        "resolver": Coded(networks.resolvers(records, sessions, hosting.asn), networks.RESOLVERS),
     }
+
+
+def _number(field: Field, records: Records) -> Column:
+    values = records[field.wire]
+    if field.beyond:
+        values = np.where(values, records[field.beyond] + values, 0)
+    return values / 1000 if field.type == "duration" else values
+
+
+def _labelled(values: Numbers, labels: Sequence[object]) -> Coded:
+    """A number that has no label becomes unknown. Without its sign, a negative one is too high to have any."""
+    return Coded(values * (values.view(np.uint64) <= len(labels)), labels)
 
 
 def _coverage(batch: Batch, corrections: list[Correction], sessions: list[SessionRow | None]) -> list[CoverageRow]:

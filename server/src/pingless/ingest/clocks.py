@@ -42,7 +42,7 @@ def corrections_for(
     # A day covers a wrong time zone, and a server whose clock is not the database's.
     unchecked = Correction(now_s, earliest_s=max(EARLIEST_S, joined_s - _DAY_S))
     # An agent sends nothing from before it joined, so these clocks were slow.
-    slow = set(np.unique(clocks[device_s < unchecked.earliest_s]).tolist())
+    slow = set(clocks[device_s < unchecked.earliest_s].tolist())
     slow.update(stretch.clock for stretch in batch.coverage if stretch.start_s < unchecked.earliest_s)
     latest_boot_time_s = {clock.boot: clock.boot_time_s for clock in sorted(batch.clocks, key=lambda c: c.boot_time_s)}
 

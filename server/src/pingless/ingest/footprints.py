@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from pingless.ingest.columns import number_of
 from pingless.record.columns import MEASUREMENT_COLUMNS
 from pingless.record.fields import FIELDS
-from pingless.record.rows import BatchRows, EnrolmentRow
+from pingless.record.rows import BatchRows, Coded, EnrolmentRow
 
 # With its device's row, and the tombstone that may follow it.
 _ENROLMENT_BYTES = 1000
@@ -12,8 +13,9 @@ _BATCH_BYTES = 400
 _SESSION_BYTES = 300
 _COVERAGE_BYTES = 120
 _HOSTING_BYTES = 200
-_RECORD_BYTES = 160
+_RECORD_BYTES = 200
 _USUAL_TEXT_BYTES = 200
+_LENGTH_BYTES = 4
 # A country's two letters are part of `_RECORD_BYTES`.
 _TEXT_COLUMNS = [name for name in MEASUREMENT_COLUMNS if FIELDS[name].type == "text" and name != "country"]
 # Long rows leave more of each page empty.
@@ -27,11 +29,11 @@ def of_enrolment(enrolment: EnrolmentRow) -> int:
 
 
 def of_batch(rows: BatchRows) -> int:
-    """For rows as `decode_batch` gives them, in which each has its own copy of a text."""
-    texts = sum(rows.measurements[name].nbytes for name in _TEXT_COLUMNS)
+    """A batch holds a text once, but each row stores a copy."""
+    texts = sum(_of_column(column) for name in _TEXT_COLUMNS if isinstance(column := rows.measurements[name], Coded))
     records = _RECORD_BYTES * rows.record_count + int(texts * _WITH_GAPS)
     # The name of an ISP or a hosting network is listed once more for each device.
-    records += _HOSTING_BYTES * len(rows.measurements["hosting_asn"].unique())
+    records += _HOSTING_BYTES * len(rows.hostings)
     sessions = _SESSION_BYTES * len(rows.sessions) + 2 * _of_texts(row["isp"] for row in rows.sessions)
     return _BATCH_BYTES + _of_texts([rows.agent_version]) + records + sessions + _COVERAGE_BYTES * len(rows.coverage)
 
@@ -50,6 +52,11 @@ def memory_for_reading(message: bytes) -> int:
 def memory_for_writing(rows: BatchRows, size: int) -> int:
     """The columns, their encoding for COPY, and libpq's copy of that."""
     return 3 * size + _ENTRY_MEMORY_BYTES * (len(rows.sessions) + len(rows.coverage))
+
+
+def _of_column(column: Coded) -> int:
+    sizes = number_of(column.references, [len(text.encode()) if text else 0 for text in column.entries])
+    return int(sizes.sum()) + _LENGTH_BYTES * len(sizes)
 
 
 def _of_texts(values: Iterable[object]) -> int:

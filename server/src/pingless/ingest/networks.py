@@ -9,11 +9,11 @@ from pingless.geoip import Lookup
 from pingless.geoip.carriers import carrier
 from pingless.ingest.columns import Numbers, Records, holds, number_of
 from pingless.record.fields import FIELDS
-from pingless.record.rows import SessionRow
+from pingless.record.rows import HostingRow, SessionRow
 from pingless.v1 import record_pb2 as record
 
-RESOLVER = dict(enumerate(FIELDS["resolver"].labels, 1))
-_LOCAL, _ISP, _PUBLIC = RESOLVER
+RESOLVERS = FIELDS["resolver"].labels
+_LOCAL, _ISP, _PUBLIC = range(1, len(RESOLVERS) + 1)
 
 
 class Hosting(NamedTuple):
@@ -22,6 +22,13 @@ class Hosting(NamedTuple):
     asn: Numbers
     name: Numbers
     names: list[str | None]
+
+    def rows(self, days: Numbers) -> list[HostingRow]:
+        """Each network once, given each record's day."""
+        by_day = days.argsort(kind="stable")
+        newest = dict(zip(self.asn[by_day].tolist(), by_day.tolist(), strict=True))
+        named = ((asn, self.names[self.name[row] - 1], row) for asn, row in newest.items() if asn)
+        return [HostingRow(asn, name, int(days[row])) for asn, name, row in named if name]
 
 
 def named(session: SessionRow) -> SessionRow:
@@ -35,9 +42,9 @@ def named(session: SessionRow) -> SessionRow:
     return session | {"isp": isp or coded.name, "country": country}
 
 
-def hosting(records: Records, addresses: Sequence[bytes], own_asn: Numbers, lookup: Lookup | None) -> Hosting:
-    """`own_asn` is that of each record's session."""
-    address = records["address"]
+def hosting(records: Records, addresses: Sequence[bytes], lookup: Lookup | None) -> Hosting:
+    """The column `own_asn` has that of each record's session."""
+    address, own_asn = records["address"], records["own_asn"]
     if lookup is None:
         return Hosting(np.zeros_like(address), np.zeros_like(address), [])
     found = [lookup.hosting(packed) if packed else (None, None) for packed in addresses]
@@ -60,11 +67,12 @@ def _may_embed_ipv4(packed: bytes) -> bool:
     return len(packed) == 16 and packed[8] == 0 and packed[12] != 0
 
 
-def resolvers(records: Records, sessions: Sequence[SessionRow | None], own_asn: Numbers, asn: Numbers) -> Numbers:
-    """Keys of `RESOLVER`, or 0. In doubt a resolver is not the ISP's, as only that kind is held against an ISP."""
+def resolvers(records: Records, sessions: Sequence[SessionRow | None], asn: Numbers) -> Numbers:
+    """References to `RESOLVERS`. In doubt a resolver is not the ISP's, as only that kind is held against an ISP."""
     scope = np.where(records["kind"] == record.KIND_DNS, records["resolver_scope"], 0)
     on_cellular = holds(records["session"], (row and row["network"] == "cellular" for row in sessions))
     is_public = scope == record.RESOLVER_SCOPE_PUBLIC
     is_inside = (scope == record.RESOLVER_SCOPE_LINK) | (scope == record.RESOLVER_SCOPE_PRIVATE)
-    is_isps = (on_cellular & (scope == record.RESOLVER_SCOPE_PRIVATE)) | (is_public & (asn == own_asn) & (asn != 0))
+    is_own = (asn == records["own_asn"]) & (asn != 0)
+    is_isps = (on_cellular & (scope == record.RESOLVER_SCOPE_PRIVATE)) | (is_public & is_own)
     return np.where(is_isps, _ISP, is_public * _PUBLIC + is_inside * _LOCAL)

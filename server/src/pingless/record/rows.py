@@ -1,8 +1,12 @@
 """The rows that ingest hands to storage. Their attributes are named as the tables' columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class EnrolmentRow(NamedTuple):
@@ -25,17 +29,36 @@ class CoverageRow(NamedTuple):
     duration_s: int
 
 
+class Coded(NamedTuple):
+    """A column whose rows refer to the entries of a table, counting from 1. Zero is null, and so is an empty entry."""
+
+    references: NDArray[np.int64]
+    # Texts, labels, booleans or packed addresses.
+    entries: Sequence[Any]
+
+
+# Numbers have 64 bits, a time is in microseconds since 1970, and zero is null everywhere but in `flags`.
+Column = NDArray[Any] | Coded
+
+
+class HostingRow(NamedTuple):
+    asn: int
+    name: str
+    # Of its newest record, in UTC days since 1970.
+    last_day: int
+
+
 @dataclass(frozen=True)
 class BatchRows:
     number: int
     agent_version: str | None
-    # Columns of the table `measurements`, as Arrow arrays of one length.
-    measurements: dict[str, Any]
+    record_count: int
+    # Columns of the table `measurements`.
+    measurements: dict[str, Column]
+    # The records' first and last UTC day since 1970, if there are any.
+    days: tuple[int, int] | None
+    hostings: list[HostingRow]
     sessions: list[SessionRow]
     coverage: list[CoverageRow]
     rejected_records: int
     dropped_records: int
-
-    @property
-    def record_count(self) -> int:
-        return len(self.measurements["time"])

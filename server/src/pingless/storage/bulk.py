@@ -1,6 +1,6 @@
 """Writes columns into `measurements` with one binary COPY, and never makes a Python object for a row."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
@@ -12,9 +12,8 @@ from pgpq import ArrowToPostgresBinaryEncoder
 from psycopg import sql
 
 from pingless.errors import PinglessError
-from pingless.record.buffers import binaries
 from pingless.record.fields import FIELDS
-from pingless.storage.pool import Connection
+from pingless.storage.copy_format import inet
 
 # The Arrow type whose binary form PostgreSQL takes for each type of field. An enum goes as text.
 _BINARY_TYPES = {
@@ -27,8 +26,6 @@ _BINARY_TYPES = {
 }
 _TEXT = pa.string()
 _AS_THEY_ARE = (_TEXT, pa.int32(), pa.int64(), pa.bool_())
-# PostgreSQL's binary inet begins with the family, the prefix length, a zero and the address's length.
-_INET_HEADS = {4: bytes([2, 32, 0, 4]), 16: bytes([3, 128, 0, 16])}
 _SLICE_ROWS = 20_000
 
 
@@ -43,14 +40,6 @@ def write_measurements(connection: psycopg.Connection[Any], table: pa.Table) -> 
         for piece in _encoded(table, schema):
             copy.write(piece)
     return int(table.num_rows)
-
-
-async def write_measurements_async(connection: Connection, columns: Mapping[str, pa.Array]) -> None:
-    """The same for one uploaded batch, which is encoded whole so as to wait on the socket only once."""
-    table = pa.Table.from_arrays(list(columns.values()), names=list(columns))
-    statement, schema = _layout(*table.column_names)
-    async with connection.cursor() as cursor, cursor.copy(statement) as copy:
-        await copy.write(b"".join(_encoded(table, schema)))
 
 
 @lru_cache
@@ -101,8 +90,7 @@ def _on_the_wire(field: pa.Field, column: pa.Array) -> pa.Array:
 
 
 def _inets(addresses: Iterable[Any]) -> pa.Array:
-    def inet(address: Any) -> bytes:
-        packed = address if isinstance(address, bytes) and len(address) in _INET_HEADS else ip_address(address).packed
-        return _INET_HEADS[len(packed)] + packed
+    def packed(address: Any) -> bytes:
+        return address if isinstance(address, bytes) and len(address) in (4, 16) else ip_address(address).packed
 
-    return binaries([b"" if address is None else inet(address) for address in addresses])
+    return pa.array([None if address is None else inet(packed(address)) for address in addresses], pa.binary())

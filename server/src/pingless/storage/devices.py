@@ -3,8 +3,6 @@
 Whatever changes a device's rows first takes its lock, so no batch or enrolment can slip in behind a deletion.
 """
 
-from typing import NamedTuple
-
 from pingless.record.rows import EnrolmentRow
 from pingless.storage.pool import Connection
 
@@ -28,24 +26,17 @@ class WithdrawnError(Exception):
     pass
 
 
-class Enrolled(NamedTuple):
-    device_id: int
-    consent_version: str
-    highest_batch: int
+async def lock(connection: Connection, key_hash: bytes) -> None:
+    """Takes the device's lock until the transaction ends, and raises unless it is enrolled."""
+    # A statement of its own, so that the next sees what the lock's last holder wrote.
+    await connection.execute(lock_statement(key_hash), prepare=False)
+    if not (await connection.execute("SELECT FROM enrolments WHERE key_hash = %s", [key_hash])).rowcount:
+        raise await absence(connection, key_hash)
 
 
-async def lock(connection: Connection, key_hash: bytes) -> Enrolled:
-    """Takes the device's lock until the transaction ends, and returns its enrolment."""
-    # One round trip, but two statements, so that the second sees what the lock's last holder wrote.
-    found = await connection.execute(
-        f"{lock_statement(key_hash)}; SELECT device_id, consent_version, highest_batch FROM enrolments "
-        f"WHERE key_hash = decode('{key_hash.hex()}', 'hex')",
-        prepare=False,
-    )
-    found.nextset()
-    if row := await found.fetchone():
-        return Enrolled(*row)
-    raise WithdrawnError if await has_withdrawn(connection, key_hash) else NotEnrolledError
+async def absence(connection: Connection, key_hash: bytes) -> Exception:
+    """Why a key has no enrolment."""
+    return WithdrawnError() if await has_withdrawn(connection, key_hash) else NotEnrolledError()
 
 
 async def has_withdrawn(connection: Connection, key_hash: bytes) -> bool:

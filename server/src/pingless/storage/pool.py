@@ -41,7 +41,8 @@ async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
 
     pool: Pool = AsyncConnectionPool(
         conninfo,
-        kwargs={"autocommit": True},
+        # Once psycopg has prepared a statement, its rollbacks discard all prepared ones, the uploads' too.
+        kwargs={"autocommit": True, "prepare_threshold": None},
         min_size=1,
         max_size=_SIZE,
         timeout=_WAIT_S,

@@ -1,5 +1,11 @@
--- One statement, because a round trip costs as much as a hundred records. A session that spans batches comes with each.
-WITH written AS (
+-- Stores all of a batch but its measurements, and returns the earlier sessions to which it has given an ISP. It is one
+-- statement, because a round trip costs as much as a hundred records. A session that spans batches comes with each.
+WITH advanced AS (
+    UPDATE enrolments SET highest_batch = %(number)s WHERE device_id = %(device_id)s
+), new_batch AS (
+    INSERT INTO batches (device_id, number, agent_version, stored_records, rejected_records, dropped_records)
+    VALUES (%(device_id)s, %(number)s, %(agent_version)s, %(stored)s, %(rejected)s, %(dropped)s)
+), written AS (
     INSERT INTO sessions AS stored
     SELECT DISTINCT ON (session_id) * FROM json_populate_recordset(NULL::sessions, %(sessions)s::json)
     ORDER BY session_id, asn
@@ -10,22 +16,29 @@ WITH written AS (
     RETURNING session_id, xmax <> 0 AS named_late
 ), new_coverage AS (
     INSERT INTO coverage SELECT * FROM json_populate_recordset(NULL::coverage, %(coverage)s::json)
-), new_batch AS (
-    INSERT INTO batches (device_id, number, agent_version, stored_records, rejected_records, dropped_records)
-    VALUES (%(device_id)s, %(number)s, %(agent_version)s, %(stored)s, %(rejected)s, %(dropped)s)
 ), changed AS (
-    -- A session that is named late changes its last week's records, and the country of all its coverage.
     INSERT INTO rollup_changes
-    SELECT %(device_id)s, (min(time) AT TIME ZONE 'UTC')::date, (max(time) AT TIME ZONE 'UTC')::date
-    FROM (
-        SELECT to_timestamp(unnest(%(span_s)s::bigint[])) AS time
-        UNION ALL SELECT unnest(ARRAY[now() - interval '7 days', now()]) FROM written WHERE named_late
-        UNION ALL SELECT start FROM coverage
-        WHERE EXISTS (SELECT FROM written WHERE named_late)
-            AND device_id = %(device_id)s AND session_id IN (SELECT session_id FROM written WHERE named_late)
-    ) AS times
-    HAVING count(*) > 0 AND EXISTS (SELECT FROM rollup_state)
-), advanced AS (
-    UPDATE enrolments SET highest_batch = %(number)s WHERE device_id = %(device_id)s
+    SELECT %(device_id)s, DATE 'epoch' + %(first_day)s::integer, DATE 'epoch' + %(last_day)s::integer
+    WHERE %(first_day)s::integer IS NOT NULL AND EXISTS (SELECT FROM rollup_state)
+), first_upload AS (
+    INSERT INTO network_surveys SELECT %(device_id)s, 0 WHERE %(is_first)s ON CONFLICT DO NOTHING
+), new_names AS (
+    -- Most are listed already, and then nothing is written or locked.
+    INSERT INTO network_names
+    SELECT %(device_id)s, dimension, asn, name, country, carrier_code, now(), DATE 'epoch' + day
+    FROM json_to_recordset(%(names)s::json)
+        AS sent (dimension text, asn bigint, name text, country text, carrier_code text, day integer)
+    LEFT JOIN LATERAL (
+        SELECT last_day FROM network_names
+        WHERE (device_id, dimension, asn, name, country, carrier_code)
+            = (%(device_id)s, sent.dimension, sent.asn, sent.name, sent.country, sent.carrier_code)
+        LIMIT 1
+    ) AS known ON true
+    WHERE CASE
+        WHEN last_day IS NOT NULL THEN last_day < DATE 'epoch' + day
+        WHEN dimension = 'hosting' THEN true
+        ELSE (SELECT count(*) FROM network_names WHERE device_id = %(device_id)s AND dimension = 'isp') < %(most_isps)s
+    END
+    ON CONFLICT ON CONSTRAINT network_names_pkey DO UPDATE SET last_day = excluded.last_day
 )
 SELECT session_id FROM written WHERE named_late

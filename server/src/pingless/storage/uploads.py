@@ -1,51 +1,84 @@
-"""Stores a batch exactly once."""
+"""Stores a batch exactly once, in four round trips."""
 
 import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
+import psycopg
+from psycopg.pq import TransactionStatus
 
-from pingless.record.buffers import numbers
 from pingless.record.rows import BatchRows
-from pingless.storage import devices, isp_names
-from pingless.storage.bulk import write_measurements_async
+from pingless.storage import copy_format, devices, direct, isp_names
 from pingless.storage.pool import Connection
 
-_RECORD_BATCH = Path(__file__).with_name("record_batch.sql").read_text(encoding="utf-8")
-_MEMBER_SINCE = Path(__file__).with_name("member_since.sql").read_text(encoding="utf-8")
+_MEMBER = direct.Statement(Path(__file__).with_name("member.sql"))
+_RECORD_BATCH = direct.Statement(Path(__file__).with_name("record_batch.sql"))
+_DAY_S = 86_400
+# By default the app keeps a record for 30 days, and then for 90 in its backlog.
+_OLDEST_RECORD_S = 120 * _DAY_S
 
 
 class OutdatedConsentError(Exception):
     pass
 
 
-async def lock_member(connection: Connection, key_hash: bytes, consent_version: str) -> devices.Enrolled:
-    """Locks the device and checks that its consent is current: the first step in storing a batch."""
-    device = await devices.lock(connection, key_hash)
-    if device.consent_version != consent_version:
-        raise OutdatedConsentError
-    return device
+class Member(NamedTuple):
+    device_id: int
+    highest_batch: int
+    enrolled_s: int
+    # Earlier than that if the study was restored from a backup, which may have lost the device's first enrolment.
+    enrolled_or_lost_s: int
+    # 0 until a batch is stored.
+    lowest_batch: int
+
+    def joined_s(self, number: int) -> int:
+        """The earliest that it can have joined, given that it sends the batch `number`."""
+        # A device whose first batch here is not its first has enrolled again, because the database lost it.
+        was_lost = (self.lowest_batch or number) > 1
+        return min(self.enrolled_or_lost_s, self.enrolled_s - was_lost * _OLDEST_RECORD_S)
 
 
-async def member_since(connection: Connection, device_id: int, number: int) -> tuple[int, int]:
-    """When the device enrolled, and the earliest that it can have joined, given that it sends the batch `number`."""
-    found = await connection.execute(_MEMBER_SINCE, {"device_id": device_id, "number": number})
-    ((enrolled_s, joined_s),) = await found.fetchall()
-    return enrolled_s, joined_s
+@asynccontextmanager
+async def locked_member(connection: Connection, key_hash: bytes, consent_version: str) -> AsyncIterator[Member]:
+    """Opens a transaction under the device's lock, if its consent is current. Only `commit_batch` commits it."""
+    query = await _MEMBER.prepare(connection)
+    try:
+        # The query is a statement of its own, so that it sees what the lock's last holder wrote.
+        found = await direct.run(
+            connection,
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {devices.lock_statement(key_hash)}; "
+            f"EXECUTE {query} (decode('{key_hash.hex()}', 'hex'))",
+        )
+        if not found.ntuples:
+            raise await devices.absence(connection, key_hash)
+        device_id, consent, *rest = (found.get_value(0, column) or b"" for column in range(found.nfields))
+        if consent.decode() != consent_version:
+            raise OutdatedConsentError
+        yield Member(int(device_id), *map(int, rest))
+    finally:
+        if connection.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            # The pool replaces a connection that has broken.
+            with suppress(psycopg.OperationalError):
+                await direct.run(connection, "ROLLBACK")
 
 
-async def write(connection: Connection, device_id: int, batch: BatchRows) -> int:
-    """Stores a new batch, under its device's lock. Its rows and its number are committed together.
+async def commit_batch(connection: Connection, member: Member, batch: BatchRows) -> int:
+    """Stores a new batch. Its rows and its number are committed together.
 
     Returns how many earlier records were updated because this batch gave their session its ISP.
     """
-    await isp_names.list_names(connection, device_id, batch)
-    named_late = await _record(connection, device_id, batch)
-    renamed = await isp_names.rename_records(connection, device_id, named_late) if named_late else 0
+    named_late = await _record(connection, member, batch)
+    renamed = await isp_names.rename_records(connection, member.device_id, named_late) if named_late else 0
     if batch.record_count:
-        device_ids = numbers(np.full(batch.record_count, device_id, np.int32))
-        await write_measurements_async(connection, {"device_id": device_ids, **batch.measurements})
+        device_ids = np.full(batch.record_count, member.device_id, np.int64)
+        names, rows = copy_format.encode({"device_id": device_ids, **batch.measurements})
+        columns = ", ".join(f'"{name}"' for name in names)
+        await direct.copy_in(connection, f"COPY measurements ({columns}) FROM STDIN (FORMAT binary); COMMIT", rows)
+    else:
+        await direct.run(connection, "COMMIT")
     return renamed
 
 
@@ -57,28 +90,26 @@ async def rejected_before(connection: Connection, device_id: int, number: int) -
     return row[0] if row else 0
 
 
-async def _record(connection: Connection, device_id: int, batch: BatchRows) -> list[int]:
+async def _record(connection: Connection, member: Member, batch: BatchRows) -> list[int]:
     """Stores all but the measurements. Returns the earlier sessions to which this batch has given an ISP."""
-    named_late = await connection.execute(
-        _RECORD_BATCH,
+    device = {"device_id": member.device_id}
+    days = [*(batch.days or ()), *(int(row.start.timestamp()) // _DAY_S for row in batch.coverage)]
+    named_late = await _RECORD_BATCH.run(
+        connection,
         {
-            "device_id": device_id,
+            **device,
             "number": batch.number,
+            "is_first": member.highest_batch == 0,
             "agent_version": batch.agent_version,
             "stored": batch.record_count,
             "rejected": batch.rejected_records,
             "dropped": batch.dropped_records,
-            "span_s": _span_s(batch),
-            "sessions": json.dumps([{"device_id": device_id, **row} for row in batch.sessions]),
-            "coverage": json.dumps([{"device_id": device_id, **row._asdict()} for row in batch.coverage], default=str),
+            "first_day": min(days, default=None),
+            "last_day": max(days, default=None),
+            "sessions": json.dumps([device | row for row in batch.sessions]),
+            "coverage": json.dumps([{**device, **row._asdict(), "start": str(row.start)} for row in batch.coverage]),
+            "names": json.dumps(isp_names.names_in(batch)),
+            "most_isps": isp_names.MOST_ISPS_OF_DEVICE,
         },
     )
-    return [session_id for (session_id,) in await named_late.fetchall()]
-
-
-def _span_s(batch: BatchRows) -> list[int]:
-    """The earliest and the latest time of the batch's records and coverage, if it has any."""
-    times = [int(row.start.timestamp()) for row in batch.coverage]
-    if batch.record_count:
-        times += [each.value // 1_000_000 for each in pc.min_max(batch.measurements["time"]).values()]
-    return [min(times), max(times)] if times else []
+    return [int(named_late.get_value(row, 0) or 0) for row in range(named_late.ntuples)]

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 
 import psycopg
 import structlog
@@ -13,7 +13,7 @@ from pingless.ingest.refusal import unavailable
 from pingless.service.monitoring import obstacles
 from pingless.service.monitoring.metrics import Metrics
 from pingless.storage.disk import Disk, Room
-from pingless.storage.pool import Connection, Pool
+from pingless.storage.pool import Pool
 from pingless.storage.simulations import holds_simulation
 from pingless.storage.terms import current_terms
 from pingless.terms import Terms
@@ -91,12 +91,11 @@ class HealthMonitor:
             if self._obstacle and self._obstacle != obstacles.FAILING:
                 raise unavailable(self._obstacle)
 
-    @asynccontextmanager
-    async def writing(self, connection: Connection) -> AsyncIterator[None]:
-        """Opens a transaction, and records its failure in the server's health."""
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Records in the server's health whether the block's transaction fails."""
         try:
-            async with connection.transaction():
-                yield
+            yield
         except psycopg.Error as error:
             if obstacle := obstacles.in_error(error):
                 if obstacle == obstacles.FAILING:

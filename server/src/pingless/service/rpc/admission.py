@@ -72,10 +72,12 @@ class Turn:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        async with self._queue.pool.connection() as connection:
-            try:
-                yield connection
-            finally:
-                # libpq never shrinks its buffer. The pool replaces the connection.
-                if self._queue.heavy is self:
-                    await connection.close()
+        """A connection in autocommit mode, on which the block must leave no transaction open."""
+        connection = await self._queue.pool.getconn()
+        try:
+            yield connection
+        finally:
+            # libpq never shrinks its buffer. The pool replaces the connection.
+            if self._queue.heavy is self:
+                await connection.close()
+            await self._queue.pool.putconn(connection)

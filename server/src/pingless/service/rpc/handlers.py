@@ -13,6 +13,7 @@ from pingless.ingest.batches import decode_batch, parse_batch
 from pingless.ingest.enrolments import decode_enrolment
 from pingless.ingest.refusal import RefusalError, parse, unavailable, uninvited
 from pingless.ingest.signatures import verify
+from pingless.record.rows import EnrolmentRow
 from pingless.service.monitoring import obstacles
 from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.rpc import quotas
@@ -64,15 +65,22 @@ class _StudyService:
         if enrolment.consent_version != terms.consent_version:
             raise uploads.OutdatedConsentError
         await self._health.admit_writer()
-        async with self._queue.taken(call) as turn, turn.connection() as connection, self._health.writing(connection):
-            if not terms.admits(enrolment.invitation_code or ""):
-                enrolment = enrolment._replace(invitation_code=await _earlier_invitation(connection, key_hash))
-            quotas.charge_enrolment(self._middleware, call.caller, footprints.of_enrolment(enrolment))
-            await devices.enrol(connection, key_hash, enrolment)
-            # Asked after writing to `devices`, which has waited for any simulation or restore that was under way.
-            if await holds_simulation(connection):
-                raise unavailable(obstacles.SIMULATION)
+        async with self._queue.taken(call) as turn, turn.connection() as connection:
+            with self._health.writing():
+                async with connection.transaction():
+                    await self._admit(call, connection, terms, key_hash, enrolment)
         return pb.EnrolResponse()
+
+    async def _admit(
+        self, call: Call, connection: Connection, terms: Terms, key_hash: bytes, enrolment: EnrolmentRow
+    ) -> None:
+        if not terms.admits(enrolment.invitation_code or ""):
+            enrolment = enrolment._replace(invitation_code=await _earlier_invitation(connection, key_hash))
+        quotas.charge_enrolment(self._middleware, call.caller, footprints.of_enrolment(enrolment))
+        await devices.enrol(connection, key_hash, enrolment)
+        # Asked after writing to `devices`, which has waited for any simulation or restore that was under way.
+        if await holds_simulation(connection):
+            raise unavailable(obstacles.SIMULATION)
 
     async def upload(self, call: Call) -> pb.UploadResponse:
         terms = self._terms_unless_ended()
@@ -82,31 +90,31 @@ class _StudyService:
             self._middleware.charge("records", key_hash, 0)
             self._middleware.charge("batches", key_hash)
             await self._health.admit_writer()
-            async with turn.connection() as connection, self._health.writing(connection):
-                device = await uploads.lock_member(connection, key_hash, terms.consent_version)
-                answer = await self._store(call, turn, connection, key_hash, device, payload)
+            async with turn.connection() as connection:
+                with self._health.writing():
+                    async with uploads.locked_member(connection, key_hash, terms.consent_version) as device:
+                        answer = await self._store(call, turn, connection, key_hash, device, payload)
         self._middleware.spend("records", key_hash, answer.stored_records)
         self._middleware.metrics.records.labels("stored").inc(answer.stored_records)
         return answer
 
     async def _store(
-        self, call: Call, turn: Turn, connection: Connection, key_hash: bytes, device: devices.Enrolled, payload: bytes
+        self, call: Call, turn: Turn, connection: Connection, key_hash: bytes, device: uploads.Member, payload: bytes
     ) -> pb.UploadResponse:
         sending = parse(pb.Upload, payload)
         batch = parse_batch(sending)
         if batch.number <= device.highest_batch:
             lost = await uploads.rejected_before(connection, device.device_id, batch.number)
             return pb.UploadResponse(highest_batch=device.highest_batch, rejected_records=lost)
-        enrolled_s, joined_s = await uploads.member_since(connection, device.device_id, batch.number)
-        quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - enrolled_s)
-        domains = self._health.terms.domain_set
+        quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - device.enrolled_s)
+        domains, joined_s = self._health.terms.domain_set, device.joined_s(batch.number)
         rows = decode_batch(batch, sending, call.began_s, lookup=self._lookup, domains=domains, joined_s=joined_s)
         del batch, sending
         size = footprints.of_batch(rows)
         turn.needs(footprints.memory_for_writing(rows, size))
         # Charged first, or each of the calls at work could pass on the same last byte.
         quotas.charge_upload(self._middleware, call.caller, key_hash, size)
-        renamed = await uploads.write(connection, device.device_id, rows)
+        renamed = await uploads.commit_batch(connection, device, rows)
         quotas.charge_upload(self._middleware, call.caller, key_hash, footprints.of_renaming(rows, renamed))
         self._middleware.metrics.records.labels("rejected").inc(rows.rejected_records)
         return pb.UploadResponse(

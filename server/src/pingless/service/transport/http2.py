@@ -103,7 +103,9 @@ class _Connection(asyncio.Protocol):
         self._share.stop_waiting()
         self._frames.initiate_connection()
         self._frames.increment_flow_control_window(_WINDOW_BYTES)
-        self._flush()
+        # Those frames wait for the caller's first, so as to share a packet with the answer to them.
+        if self._update_share():
+            self._share.wait_for_caller(IDLE_S)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._server.connections.discard(self)

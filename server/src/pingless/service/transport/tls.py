@@ -60,6 +60,8 @@ class Certificate:
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.options |= ssl.OP_NO_RENEGOTIATION
+        # Python's tickets last two hours, and a phone comes back after five. They would only cost it bytes.
+        context.num_tickets = 0
         # This callback runs for every ClientHello, even one without a server name.
         context.sni_callback = use_newest
         return context
