@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 import grpc
@@ -24,6 +25,7 @@ from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
 from pingless.v1.study_pb2_grpc import StudyServiceStub
 
 from bench.server.frame import PINGLESS_COMMAND, Run
+from labnet.certificates import Chain
 from labnet.geoip import write_asn_file
 
 _HOSTING_NETWORKS = 200
@@ -33,23 +35,33 @@ _SPAN_S = 43_200
 _BOOTED_S = int(time.time()) - 2 * 86400
 
 
-def unnumbered_batch(count: int, seed: int) -> bytes:
-    """Half a day of DNS, TLS and QUIC records from 30 apps on 10 sessions, with a new server for every tenth record."""
+class Variety(NamedTuple):
+    """How long a batch's records span, and how many of each thing they name."""
+
+    span_s: int
+    servers: int
+    networks: int
+    apps: int
+    sessions: int
+
+
+def unnumbered_batch(count: int, seed: int, variety: Variety | None = None) -> bytes:
+    """DNS, TLS and QUIC records. By default they are half a day's, with a new server for every tenth record."""
     chance = np.random.default_rng(seed)
-    servers = max(count // 10, 1)
+    span_s, servers, networks, apps, sessions = variety or (_SPAN_S, max(count // 10, 1), _HOSTING_NETWORKS, 30, 10)
     kind = chance.choice([record.KIND_DNS, record.KIND_TCP, record.KIND_QUIC], count, p=[0.35, 0.5, 0.15])
     is_dns, server = kind == record.KIND_DNS, chance.integers(1, servers + 1, count)
-    start_s = _BOOTED_S + 2 * 86400 - _SPAN_S
+    start_s = _BOOTED_S + 2 * 86400 - span_s
     rtt_us = chance.lognormal(10.3, 0.6, count).astype(int)
     one = np.ones(count, int)
     columns = {
-        "time_delta_s": np.diff(start_s + np.sort(chance.integers(0, _SPAN_S, count)), prepend=0),
+        "time_delta_s": np.diff(start_s + np.sort(chance.integers(0, span_s, count)), prepend=0),
         "clock": one,
-        "session": np.sort(chance.integers(1, 11, count)),
+        "session": np.sort(chance.integers(1, sessions + 1, count)),
         "kind": kind,
         "outcome": one * record.OUTCOME_OK,
         "flags": (chance.random(count) < 0.02) * record.FLAG_RETRANSMITTED,
-        "app": server % 30 + 1,
+        "app": server % apps + 1,
         "domain": server,
         "domain_source": np.where(is_dns, record.DOMAIN_SOURCE_QUESTION, record.DOMAIN_SOURCE_SNI),
         "address": np.where(is_dns, 1, server),
@@ -66,7 +78,7 @@ def unnumbered_batch(count: int, seed: int) -> bytes:
         "tls_handshake_us": ~is_dns * (rtt_us + chance.integers(5000, 20_000, count)),
         "quic_version": (kind == record.KIND_QUIC) * 1,
     }
-    hosts = chance.integers(0, _HOSTING_NETWORKS << 8, servers).tolist()
+    hosts = chance.integers(0, networks << 8, servers).tolist()
     isp = session.Isp(asn=64512, name="Synthetic Mobile", country="DE")
     return Batch(
         agent_version="0.1.0",
@@ -74,7 +86,7 @@ def unnumbered_batch(count: int, seed: int) -> bytes:
         columns=Columns(**{name: values.tolist() for name, values in columns.items()}),
         strings=[f"api{host}.service{host % 97}.example" for host in hosts],
         addresses=[(ip_address("198.18.0.0") + host).packed for host in hosts],
-        apps=[App(name=f"org.example.app{i}", version="12.3.4", kind=record.OWNER_KIND_APP) for i in range(30)],
+        apps=[App(name=f"org.example.app{i}", version="12.3.4", kind=record.OWNER_KIND_APP) for i in range(apps)],
         sessions=[
             session.Session(
                 id=seed * 10 + i + 1,
@@ -84,12 +96,12 @@ def unnumbered_batch(count: int, seed: int) -> bytes:
                 signal_dbm=-90,
                 isp=isp,
             )
-            for i in range(10)
+            for i in range(sessions)
         ],
         clocks=[Clock(boot=_BOOT, boot_time_s=_BOOTED_S)],
         coverage=[
-            Coverage(session=i + 1, clock=1, start_s=start_s + i * _SPAN_S // 10, duration_s=_SPAN_S // 10)
-            for i in range(10)
+            Coverage(session=i + 1, clock=1, start_s=start_s + i * span_s // sessions, duration_s=span_s // sessions)
+            for i in range(sessions)
         ],
     ).SerializeToString()
 
@@ -100,6 +112,8 @@ class Server:
     pid: int
     # The URL of its web pages.
     site: str
+    # What to trust, if it has TLS.
+    authority: Path | None
 
     def channel(self) -> grpc.Channel:
         """A connection of its own, compressed as an agent's is."""
@@ -108,7 +122,7 @@ class Server:
 
 
 @contextmanager
-def serving(run: Run, database: Database, *options: str) -> Iterator[Server]:
+def serving(run: Run, database: Database, *options: str, chain: Chain | None = None) -> Iterator[Server]:
     command = [
         PINGLESS_COMMAND,
         "serve",
@@ -117,6 +131,7 @@ def serving(run: Run, database: Database, *options: str) -> Iterator[Server]:
         "--geoip",
         _asn_file(run),
         *options,
+        *(["--tls-cert", chain.certificates, "--tls-key", chain.key] if chain else []),
     ]
     addresses = ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
     # No setting of the user's own server applies.
@@ -133,7 +148,8 @@ def serving(run: Run, database: Database, *options: str) -> Iterator[Server]:
             if not link:
                 raise PinglessError(f"the server did not start: {log.read_text().strip()}")
             urls = parse_qs(urlsplit(link.split()[1]).query)
-            yield Server(urlsplit(urls["grpc"][0]).netloc, process.pid, urls["web"][0])
+            authority = chain.authority if chain else None
+            yield Server(urlsplit(urls["grpc"][0]).netloc, process.pid, urls["web"][0], authority)
         finally:
             process.terminate()
 

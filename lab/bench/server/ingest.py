@@ -12,6 +12,7 @@ from statistics import median
 
 from pingless.errors import PinglessError
 from pingless.installer.postgres import install
+from pingless.record.columns import MEASUREMENT_COLUMNS
 from pingless.storage.database import Database
 from pingless.v1.study_pb2 import UploadRequest
 from pingless.v1.study_pb2_grpc import StudyServiceStub
@@ -20,6 +21,7 @@ from bench.server.fleet import Device, Server, enrolled, serving, stored_rows, u
 from bench.server.frame import PINGLESS, Figure, Ratio, Run, Target
 
 _PSQL = "psql COPY"
+_COLUMNS = ", ".join(MEASUREMENT_COLUMNS)
 _SENDERS = 4
 _DEVICES = 60
 # The most that an agent puts in a batch.
@@ -38,7 +40,7 @@ class _Study:
         subprocess.run([install() / "bin/psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-c", command, self.url], check=True)
 
     def copy(self, rows: Path) -> None:
-        self.psql(f"\\copy measurements FROM '{rows}' (FORMAT binary)")
+        self.psql(f"\\copy measurements ({_COLUMNS}) FROM '{rows}' (FORMAT binary)")
 
     def hold_only(self, rows: Path) -> None:
         self.psql("TRUNCATE measurements")
@@ -86,7 +88,7 @@ def ingest(run: Run) -> Iterator[Figure]:
         # These two also warm the servers up.
         study.upload_rate(full, rows)
         grown.upload_rate(full, rows)
-        study.psql(f"\\copy (SELECT * FROM measurements) TO '{copied}' (FORMAT binary)")
+        study.psql(f"\\copy (SELECT {_COLUMNS} FROM measurements) TO '{copied}' (FORMAT binary)")
         for _ in range(9):
             grown.copy(copied)
         # Or autovacuum would catch up during the rounds.
@@ -110,7 +112,7 @@ def ingest(run: Run) -> Iterator[Figure]:
         f"Rows a second, batches of {_FULL_RECORDS:,}",
         {PINGLESS: median(uploads), _PSQL: median(copies)},
         0,
-        Ratio(0.6, at_least=True, peer=_PSQL),
+        Ratio(0.8, at_least=True, peer=_PSQL),
         method,
     )
     yield Figure(f"Rows a second, batches of {_SMALL_RECORDS:,}", {PINGLESS: median(small_uploads)}, 0)
