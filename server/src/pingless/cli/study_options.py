@@ -13,7 +13,6 @@ from click.core import ParameterSource
 
 from pingless.cli.options import Command, Location, common_options, option
 from pingless.cli.output import visible
-from pingless.cli.progress import working
 from pingless.errors import PinglessError
 from pingless.query import provenance
 from pingless.query.filter import Filter, parse_conditions
@@ -38,8 +37,7 @@ class Origin:
             return open_study(snapshot=self.snapshot, spark=self.spark, scratch=self.scratch)
         with ExitStack() as resources:
             database = resources.enter_context(self.location.open())
-            with working("Opening the study"):
-                study = resources.enter_context(Study.of(database, spark=self.spark, scratch=self.scratch))
+            study = resources.enter_context(Study.of(database, spark=self.spark, scratch=self.scratch))
             return Study(study.engine, resources.pop_all())
 
     def variables(self) -> dict[str, str]:

@@ -1,7 +1,10 @@
 """`pingless summary`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 
 import click
 
@@ -14,7 +17,7 @@ from pingless.query.counts import COUNTS, EXCLUSIONS, FAILURES, MARKING
 from pingless.query.dimensions import DIMENSIONS, METRICS, parse_dimensions
 from pingless.query.filter import Filter
 from pingless.record.columns import KINDS
-from pingless.statistics.summary import Figures, Group, groups_of
+from pingless.statistics.summary import FIGURES, Group, Summary, summarised
 
 _PROXY_NOTE = (
     "Connect times are left out where a proxy answers the SYN (excluded_proxy), since they end at the proxy. "
@@ -61,16 +64,16 @@ def summary(
     """
     if kind not in METRICS[metric]:
         raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
-    with origin.open() as study:
+    with origin.open() as study, ExitStack() as instant:
         where = replace(where, kind=kind)
         with working("Summarising"):
-            groups = groups_of(study, by, where, metric, include_all)
-        _write_groups(output_format, by, groups)
-        if groups or provenance.hides_simulation(study.sources(), where):
+            found = instant.enter_context(summarised(study, by, where, metric, include_all))
+        has_groups = _write_groups(output_format, by, found)
+        if has_groups or provenance.hides_simulation(study.sources(), where):
             write_provenance(study, None if "source" in by else where, names=not provenance.LOOKED_UP.isdisjoint(by))
         if "category" in (*by, *where.only, *where.without) and not study.engine.has_trackers():
             click.echo("No tracker list is loaded, so no category is known. See `pingless trackers load`.", err=True)
-    if not groups:
+    if not has_groups:
         click.echo(f"There are no {kind} measurements {_why_none(origin, where)}", err=True)
 
 
@@ -84,34 +87,55 @@ def _why_none(origin: Origin, where: Filter) -> str:
     return "yet. Devices add them with `pingless-agent join`, `run` and `upload`, using the link from `pingless serve`."
 
 
-def _write_groups(output_format: str, by: Sequence[str], groups: Sequence[Group]) -> None:
-    is_table = output_format == "table"
-    counts = [name for name in (*FAILURES, "excluded_proxy") if _total(groups, name)] if is_table else COUNTS
-    figures = [*Figures._fields, *counts]
-    rows = [[*group.key, *group.figures, *(group.counts[name] for name in counts)] for group in groups]
-    if provenance.needs_naming({source for group in groups for source in group.sources}):
-        figures.append("sources")
-        for row, group in zip(rows, groups, strict=True):
-            row.append(provenance.named(group.sources))
-    write(output_format, by, figures, rows)
-    if is_table:
-        _write_flag_totals(groups)
-    if _total(groups, "excluded_proxy"):
+class _Tally:
+    """What the notes below the rows need to know of the groups, which may be too many to keep."""
+
+    def __init__(self) -> None:
+        self.sources: set[tuple[str, ...]] = set()
+        self._counts = Counter[tuple[int, ...]]()
+
+    def seeing(self, groups: Iterable[Group]) -> Iterator[Group]:
+        for group in groups:
+            self.sources.add(group.sources)
+            self._counts[tuple(group.counts)] += 1
+            yield group
+
+    def totals(self) -> dict[str, int]:
+        alike = self._counts.items()
+        return {name: sum(counts[place] * groups for counts, groups in alike) for place, name in enumerate(COUNTS)}
+
+
+def _write_groups(output_format: str, by: Sequence[str], found: Summary) -> bool:
+    """Returns whether there were any."""
+    tally = _Tally()
+    groups: Iterable[Group] = tally.seeing(found.groups)
+    counts = COUNTS
+    if output_format == "table":
+        kept, totals = list(groups), tally.totals()
+        counts = [name for name in (*FAILURES, "excluded_proxy") if totals[name]]
+        places = [COUNTS.index(name) for name in counts]
+        groups = (Group(key, figures, [each[at] for at in places], sources) for key, figures, each, sources in kept)
+    if provenance.needs_naming(found.sources):
+        named = cache(provenance.named)
+        rows = ((*key, *figures, *each, named(sources)) for key, figures, each, sources in groups)
+        write(output_format, by, [*FIGURES, *counts, "sources"], rows)
+    else:
+        write(output_format, by, [*FIGURES, *counts], ((*key, *figures, *each) for key, figures, each, _ in groups))
+    totals = tally.totals()
+    if output_format == "table":
+        _write_flag_totals(totals)
+    if totals["excluded_proxy"]:
         click.echo(_PROXY_NOTE, err=True)
-    if note := provenance.pooling_note(group.sources for group in groups):
+    if note := provenance.pooling_note(tally.sources):
         click.echo(note, err=True)
+    return bool(tally.sources)
 
 
-def _write_flag_totals(groups: Sequence[Group]) -> None:
-    def listed(prefix: str, flags: Sequence[str]) -> str:
-        totals = {flag.replace("_", " "): _total(groups, prefix + flag) for flag in flags}
-        return ", ".join(f"{flag} {total:,}" for flag, total in totals.items() if total)
+def _write_flag_totals(totals: Mapping[str, int]) -> None:
+    def listed(prefix: str, flags: Iterable[str]) -> str:
+        return ", ".join(f"{flag.replace('_', ' ')} {total:,}" for flag in flags if (total := totals[prefix + flag]))
 
-    if excluded := _total(groups, "excluded"):
-        click.echo(f"Excluded: {excluded:,} ({listed('excluded_', list(EXCLUSIONS))})", err=True)
-    if marked := listed("marked_", list(MARKING)):
+    if totals["excluded"]:
+        click.echo(f"Excluded: {totals['excluded']:,} ({listed('excluded_', EXCLUSIONS)})", err=True)
+    if marked := listed("marked_", MARKING):
         click.echo(f"Marked but included: {marked}", err=True)
-
-
-def _total(groups: Sequence[Group], count: str) -> int:
-    return sum(group.counts[count] for group in groups)

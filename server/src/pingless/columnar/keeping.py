@@ -1,6 +1,9 @@
 """Decides when the copies are worth bringing up to date."""
 
 from contextlib import suppress
+from typing import Any
+
+import psycopg
 
 from pingless.columnar import weeks
 from pingless.errors import PinglessError
@@ -17,15 +20,20 @@ _MAY_WRITE = """
 """
 
 
-def is_behind(database: Database, lag_rows: int = USUAL_LAG_ROWS) -> bool:
+def lags(connection: psycopg.Connection[Any], rows: int) -> bool:
+    """Whether at least so many rows have no copy. The connection comes from `at_one_instant`."""
+    return weeks.count_uncopied(connection, weeks.weeks(connection), rows) == rows
+
+
+def is_behind(database: Database) -> bool:
     with at_one_instant(database) as connection:
-        return weeks.count_uncopied(connection, weeks.weeks(connection), lag_rows) == lag_rows
+        return lags(connection, USUAL_LAG_ROWS)
 
 
-def catch_up(database: Database, lag_rows: int = USUAL_LAG_ROWS) -> None:
+def catch_up(database: Database) -> None:
     """Copies the new rows if there are enough of them. Figures are the same without, so a failure is no error."""
     with suppress(PinglessError):
-        if is_behind(database, lag_rows) and _finds(database, _MAY_WRITE):
+        if is_behind(database) and _finds(database, _MAY_WRITE):
             from pingless.columnar.copying import refresh
 
             refresh(database)

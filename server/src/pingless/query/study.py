@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
-from pingless.columnar import keeping
 from pingless.errors import PinglessError
 from pingless.query import selection
 from pingless.query.engines import Engine
@@ -33,7 +32,6 @@ class Study:
     @classmethod
     def of(cls, database: Database, *, spark: "str | SparkSession | None" = None, scratch: str | None = None) -> Self:
         """The study in a database that is already open, with its archive. `open_study` explains the other two."""
-        keeping.catch_up(database, keeping.LONG_LAG_ROWS)
         with ExitStack() as resources:
             files = resources.enter_context(file_engine(spark, scratch))
             local = files if isinstance(files, DuckDB) else resources.enter_context(closing(DuckDB()))

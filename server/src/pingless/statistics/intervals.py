@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 TAIL_OF_95 = 0.025
+# With fewer values, even the least and the greatest do not bound the median with 95% confidence.
+LEAST_FOR_INTERVAL = 6
 
 
 def median_interval(ordered: Sequence[float]) -> tuple[float, float] | None:

@@ -12,7 +12,7 @@ from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics.marks import with_sources
-from pingless.statistics.summary import Figures, groups_of
+from pingless.statistics.summary import FIGURES, summarised
 
 
 def latency(
@@ -31,10 +31,11 @@ def latency(
     `setup`, `wait` or `after-connect`. `counts` adds the outcomes, and what each flag excluded or marked.
     """
     by = checked(by)
-    groups = groups_of(study, by, where, metric, include_all)
+    with summarised(study, by, where, metric, include_all) as summary:
+        groups = list(summary.groups)
     counted = COUNTS if counts else []
-    columns = {name: "double" if name.endswith("_ms") else "int64" for name in [*Figures._fields, *counted]}
-    rows = [(*group.key, *group.figures, *(group.counts[name] for name in counted)) for group in groups]
+    columns = {name: "double" if name.endswith("_ms") else "int64" for name in [*FIGURES, *counted]}
+    rows = [(*group.key, *group.figures, *group.counts[: len(counted)]) for group in groups]
     return with_sources(frames.from_rows(rows, frames.typed(by) | columns), study, [group.sources for group in groups])
 
 

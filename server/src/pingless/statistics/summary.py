@@ -1,90 +1,102 @@
 """Exact latency figures for each group of measurements."""
 
-import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pingless.query import selection
-from pingless.query.counts import CONDITIONS, COUNTS
+from pingless.query.counts import CONDITIONS
 from pingless.query.dimensions import PERIODS
 from pingless.query.engines import Engine
 from pingless.query.filter import Filter
 from pingless.query.study import Study
-from pingless.query.values import checked, sort_key
+from pingless.query.values import Value, checked
+from pingless.record.columns import CHOICES
 from pingless.statistics import sampling
-from pingless.statistics.intervals import median_interval
+from pingless.statistics.intervals import LEAST_FOR_INTERVAL, median_interval
+
+_NO_COUNTS = (0,) * len(CONDITIONS)
+_NO_INTERVAL = (None, None)
+
+# The names of a group's figures. `samples` are the attempts with a usable time, and `devices` those that have one.
+# `median_ms` and `p95_ms` pool all samples. The last three are the median of each device's own, and its 95% interval.
+FIGURES = ("attempts", "samples", "devices", "median_ms", "p95_ms", "device_median_ms", "low_ms", "high_ms")
 
 
-class Figures(NamedTuple):
-    attempts: int
-    # Attempts with a usable time, and the devices that have one.
-    samples: int
-    devices: int
-    # Over all samples pooled.
-    median_ms: float | None
-    p95_ms: float | None
-    # The median of each device's own median, and its 95% interval.
-    device_median_ms: float | None
-    low_ms: float | None
-    high_ms: float | None
-
-
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     # One value for each dimension; None where it is unknown.
-    key: tuple[str | int | bool | date | None, ...]
-    figures: Figures
-    # One for each name in `COUNTS`.
-    counts: dict[str, int]
+    key: tuple[Value, ...]
+    # One for each name in `FIGURES`, and one for each in `COUNTS`.
+    figures: tuple[Any, ...]
+    counts: Sequence[int]
     # Where its devices' data came from, such as `agent` or `synthetic`.
-    sources: tuple[str, ...] = field(default=(), compare=False)
+    sources: tuple[str, ...]
 
 
-def groups_of(study: Study, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[Group]:
-    """Summarises each group. They come in the order of their period, if `by` has one, and then busiest first."""
+class Summary(NamedTuple):
+    # The sources of all the groups.
+    sources: tuple[str, ...]
+    # In the order of their period, if they have one, and then busiest first. There may be millions.
+    groups: Iterator[Group]
+
+
+@contextmanager
+def summarised(study: Study, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> Iterator[Summary]:
+    """Summarises each group. The work is done on entering, and the groups can be read until leaving."""
     by = checked(by)
     with study.instant():
-        rows = study.engine.fetch(_query(study.engine, by, where, metric, include_all))
-    groups = [_group(row[: len(by)], *row[len(by) or 1 :]) for row in rows]
-    periods = [by.index(name) for name in PERIODS if name in by]
-    return sorted(
-        groups, key=lambda group: ([group.key[i] for i in periods], -group.figures.attempts, sort_key(by, group.key))
-    )
+        sources = list(study.sources())
+
+        @cache
+        def named(bits: int | None) -> tuple[str, ...]:
+            return tuple(source for place, source in enumerate(sources) if (bits or 0) >> place & 1)
+
+        def groups(rows: Iterator[tuple[Any, ...]]) -> Generator[Group]:
+            keys, figures = slice(len(by)), slice(len(by) or 1, -4)
+            for row in rows:
+                medians, counts, bits, _ = row[-4:]
+                interval = (medians and median_interval(sorted(medians))) or _NO_INTERVAL
+                yield Group(row[keys], row[figures] + interval, counts or _NO_COUNTS, named(bits))
+
+        with closing(study.engine.iterate(_query(study.engine, by, where, metric, include_all, sources))) as rows:
+            first = next(rows, None)
+            yield Summary(named(first[-1]), groups(chain([first], rows))) if first else Summary((), iter(()))
 
 
-def _query(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> str:
+def _query(
+    engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool, sources: Sequence[str]
+) -> str:
     attempts = sampling.samples(engine, by, where, metric, include_all)
     keys = selection.quoted(by)
     if not by:
         attempts, keys = f"SELECT *, true AS everything FROM ({attempts}) AS ungrouped", ["everything"]
+    natural = {name: _natural(engine, name) for name in by}
     template = Path(__file__).with_name("summary.sql").read_text("utf-8")
     return template.format(
         attempts=attempts,
         keys=", ".join(keys),
-        total_keys=", ".join(f"totals.{key}" for key in keys),
-        same_keys=" AND ".join(f"totals.{key} IS NOT DISTINCT FROM pooled.{key}" for key in keys),
+        pooled_keys=", ".join(f"pooled.{key}" for key in keys),
         percentiles=engine.percentiles("sample_ms", [0.5, 0.95]),
-        counts=", ".join(f"count(*) FILTER (WHERE {test}) AS {name}" for name, test in CONDITIONS.items()),
-        summed_counts=", ".join(f"sum({name})::bigint AS {name}" for name in COUNTS),
-        count_names=", ".join(COUNTS),
+        source_bit=f"1 << {_place(engine, 'source', sources)}",
+        counts=", ".join(f"count(*) FILTER (WHERE {test})" for test in CONDITIONS.values()),
+        least_for_interval=LEAST_FOR_INTERVAL,
+        order=", ".join([*(natural[name] for name in PERIODS if name in by), "attempts DESC", *natural.values()]),
+        **{
+            f"same_as_{table}": " AND ".join(f"pooled.{key} IS NOT DISTINCT FROM {table}.{key}" for key in keys)
+            for table in ("own", "counted")
+        },
     )
 
 
-def _group(
-    key: tuple[Any, ...],
-    attempts: int,
-    samples: int,
-    pooled: list[float] | None,
-    device_medians: list[float] | None,
-    sources: list[str | None],
-    *counts: int,
-) -> Group:
-    medians = sorted(device_medians or [])
-    median_ms, p95_ms = pooled or (None, None)
-    low_ms, high_ms = median_interval(medians) or (None, None)
-    device_median_ms = statistics.median(medians) if medians else None
-    figures = Figures(attempts, samples, len(medians), median_ms, p95_ms, device_median_ms, low_ms, high_ms)
-    return Group(key, figures, dict(zip(COUNTS, counts, strict=True)), tuple(sorted(filter(None, sources))))
+def _natural(engine: Engine, name: str) -> str:
+    """The SQL that sorts by a dimension as `values.sort_key` does."""
+    column = f'pooled."{name}"'
+    return f"{_place(engine, column, CHOICES[name]) if name in CHOICES else column} NULLS LAST"
+
+
+def _place(engine: Engine, column: str, values: Sequence[str]) -> str:
+    cases = " ".join(f"WHEN {column} = {engine.quoted(value)} THEN {place}" for place, value in enumerate(values))
+    return f"(CASE {cases} END)" if values else "0"

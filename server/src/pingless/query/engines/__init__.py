@@ -21,13 +21,17 @@ _T = TypeVar("_T")
 class Engine(ABC):
     """Holds the tables `measurements`, `devices`, `sessions` and `coverage`. Its failures are `PinglessError`."""
 
-    @abstractmethod
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         """A small result, whole."""
+        return list(self.iterate(query))
+
+    @abstractmethod
+    def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
+        """A result of any size, in its order, a row at a time."""
 
     @abstractmethod
     def stream(self, query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
-        """A result of any size, in bounded memory."""
+        """A result of any size, in no order, as Arrow batches."""
 
     @abstractmethod
     def instant(self) -> AbstractContextManager[object]:

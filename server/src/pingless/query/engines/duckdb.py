@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 1 << 16
+_TUPLES_AT_ONCE = 2048
 # Past this, sorts and groups go to a temporary folder.
 _MEMORY_LIMIT = "1400MB"
 _POSTGRES_CSV = r"""
@@ -92,9 +93,12 @@ class DuckDB(FileEngine):
             self._connection.execute(f"SET memory_limit = '{self._own_limit}'")
             return run()
 
-    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+    def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
         with _translated(), self._cursor() as cursor:
-            return self._within_memory(lambda: cursor.execute(query).fetchall())
+            rows = self._within_memory(lambda: cursor.execute(query).fetchmany(_TUPLES_AT_ONCE))
+            while rows:
+                yield from rows
+                rows = cursor.fetchmany(_TUPLES_AT_ONCE)
 
     def stream(self, query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
         schema = arrow_schema(columns)

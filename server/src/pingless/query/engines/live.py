@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 
 from pingless import archive
-from pingless.columnar import fetching, weeks
+from pingless.columnar import fetching, keeping, weeks
 from pingless.errors import database_failure
 from pingless.query.dimensions import DERIVED
 from pingless.query.engines import Engine
@@ -42,6 +42,7 @@ class Live(Engine):
     def __init__(self, database: Database, files: FileEngine, local: DuckDB) -> None:
         self._database, self._files, self._local = Postgres(database), files, local
         self._numbers = count()
+        self._has_caught_up = False
         # The names that stand in queries for the measurements of a period, and for parties or categories.
         self._periods: dict[str, tuple[date, date]] = {}
         self._derived: dict[str, tuple[str, str]] = {}
@@ -71,6 +72,12 @@ class Live(Engine):
     def _begin(self) -> None:
         with ExitStack() as now:
             self._connection = now.enter_context(self._database.instant())
+            if not self._has_caught_up:
+                self._has_caught_up = True
+                if keeping.lags(self._connection, keeping.LONG_LAG_ROWS):
+                    now.close()
+                    keeping.catch_up(self._database.database)
+                    self._connection = now.enter_context(self._database.instant())
             self._folder = Path(self._local.scratch.path(str(next(self._numbers))))
             self._folder.mkdir()
             now.callback(shutil.rmtree, self._folder, ignore_errors=True)
@@ -78,10 +85,10 @@ class Live(Engine):
                 now.callback(self._files.scratch.remove_folder, self._folder.name)
             self._defined, self._fetched, self._now = {}, defaultdict(set), now.pop_all()
 
-    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+    def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
         with self.instant():
             self._provide(query)
-            return self._files.fetch(query)
+            yield from self._files.iterate(query)
 
     def stream(self, query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
         with self.instant():

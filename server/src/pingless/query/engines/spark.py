@@ -86,9 +86,9 @@ class Spark(FileEngine):
         frame = self._session.sql(tree.sql("spark"))
         return frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
 
-    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+    def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
         with _translated():
-            return [tuple(row) for row in self._frame(query).collect()]
+            yield from map(tuple, self._frame(query).toLocalIterator())
 
     def stream(self, query: str, columns: Columns) -> Generator[pa.RecordBatch]:
         """The workers write the result to the scratch folder, so that the driver never holds it whole."""

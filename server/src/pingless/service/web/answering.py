@@ -4,25 +4,27 @@ import gzip
 import os
 import sys
 from datetime import date
+from itertools import islice
 
 from pingless.errors import PinglessError
 from pingless.query import provenance
+from pingless.query.counts import COUNTS
 from pingless.query.filter import Filter
 from pingless.query.opening import open_study
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.service.web import questions
 from pingless.service.web.questions import Findings, Problem, Question, Summary, SummaryQuestion
-from pingless.statistics.summary import groups_of
+from pingless.statistics.summary import FIGURES, summarised
 
 
 def summary(study: Study, question: SummaryQuestion) -> Summary | Problem:
     by = checked(map(str, question.by))
     where = question.where(question.kind)
-    groups = groups_of(study, by, where, question.metric, include_all=False)
-    if len(groups) > questions.MOST_GROUPS:
-        return Problem(detail=f"that makes {len(groups):,} groups, and the most is {questions.MOST_GROUPS:,}")
-    sources = sorted({source for group in groups for source in group.sources})
+    with summarised(study, by, where, question.metric, include_all=False) as found:
+        groups, sources = list(islice(found.groups, questions.MOST_GROUPS)), list(found.sources)
+        if more := sum(1 for _ in found.groups):
+            return Problem(detail=f"that makes {len(groups) + more:,} groups, and the most is {len(groups):,}")
     pooling = provenance.pooling_note(group.sources for group in groups)
     left_out = [] if "source" in by else _left_out(study, where)
     return Summary(
@@ -31,8 +33,8 @@ def summary(study: Study, question: SummaryQuestion) -> Summary | Problem:
         groups=[
             questions.Group(
                 key={name: str(v) if isinstance(v, date) else v for name, v in zip(by, group.key, strict=True)},
-                counts=group.counts,
-                **group.figures._asdict(),
+                counts=dict(zip(COUNTS, group.counts, strict=True)),
+                **dict(zip(FIGURES, group.figures, strict=True)),
             )
             for group in groups
         ],
@@ -59,7 +61,7 @@ def _left_out(study: Study, where: Filter) -> list[str]:
 def main() -> None:
     asked = sys.stdin.buffer.read()
     try:
-        with open_study(url=os.environ["PINGLESS_DATABASE_URL"]) as study:
+        with open_study(url=os.environ["PINGLESS_DATABASE_URL"]) as study, study.instant():
             if sys.argv[1] == "summary":
                 answer: Summary | Findings | Problem = summary(study, SummaryQuestion.model_validate_json(asked))
             else:
