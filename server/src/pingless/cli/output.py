@@ -1,55 +1,73 @@
 """Prints rows so that a device's text stays text, in a terminal and in a spreadsheet."""
 
 import csv
+import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, islice
+from typing import TypeVar
 
 from pingless.files.spreadsheets import to_cell
 
 FORMATS = ("table", "json", "csv")
-_TEXT = (str, bool)
-_REMEMBERED_CELLS = 1 << 16
+_ROWS_AT_ONCE = 2048
 
 Row = Sequence[object]
+_T = TypeVar("_T")
 
 
 def write(output_format: str, keys: Sequence[str], figures: Sequence[str], rows: Iterable[Row]) -> None:
     """Each row has its keys, then its figures. Only a table holds all the rows in memory."""
-    names = [*keys, *figures]
-    if output_format == "json":
-        _write_json(names, rows)
-    elif output_format == "csv":
-        _write_csv(names, rows)
-    else:
-        _write_table(keys, figures, rows)
+    for text in {"json": _as_json, "csv": _as_csv, "table": _as_table}[output_format](keys, figures, rows):
+        sys.stdout.write(text)
     # A closed pipe is noticed here, where it is handled, and not at exit.
     sys.stdout.flush()
 
 
-def _write_json(names: Sequence[str], rows: Iterable[Row]) -> None:
+def _batches(rows: Iterable[_T]) -> Iterator[list[_T]]:
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, _ROWS_AT_ONCE)), [])
+
+
+def _as_json(keys: Sequence[str], figures: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     # These separators indent a row as `indent` would, which takes five times as long.
-    encode, before = json.JSONEncoder(separators=(",\n    ", ": "), default=str).encode, "["
-    for row in rows:
-        sys.stdout.write(f"{before}\n  {{\n    {encode(dict(zip(names, row, strict=True)))[1:-1]}\n  }}")
+    encode, names = json.JSONEncoder(separators=(",\n    ", ": "), default=str).encode, [*keys, *figures]
+    before = "["
+    for batch in _batches(rows):
+        objects = (encode(dict(zip(names, row, strict=True)))[1:-1] for row in batch)
+        yield before + ",".join(f"\n  {{\n    {members}\n  }}" for members in objects)
         before = ","
-    print("[]" if before == "[" else "\n]")
+    yield "[]\n" if before == "[" else "\n]\n"
 
 
-def _write_csv(names: Sequence[str], rows: Iterable[Row]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(names)
-    cell = lru_cache(_REMEMBERED_CELLS)(lambda value: to_cell(_text(value)))
-    writer.writerows([cell(value) if isinstance(value, _TEXT) else value for value in row] for row in rows)
+def _as_csv(keys: Sequence[str], figures: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    for batch in _batches(chain([[*keys, *figures]], rows)):
+        lines = io.StringIO()
+        columns = map(_csv_cells, zip(*batch, strict=True))
+        csv.writer(lines, lineterminator="\n").writerows(zip(*columns, strict=True))
+        yield lines.getvalue()
 
 
-def _write_table(keys: Sequence[str], figures: Sequence[str], rows: Iterable[Row]) -> None:
+def _csv_cells(values: Row) -> Row:
+    if {str, bool}.isdisjoint(map(type, values)):
+        return values
+    return [_csv_text(value) if isinstance(value, str | bool) else value for value in values]
+
+
+@lru_cache(_ROWS_AT_ONCE)
+def _csv_text(value: str | bool) -> str:
+    return to_cell(_text(value))
+
+
+def _as_table(keys: Sequence[str], figures: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     columns = []
     for place, (name, values) in enumerate(zip((*keys, *figures), zip(*rows, strict=True), strict=False)):
         is_key = place < len(keys)
         columns.append(_padded(name, list(map(_key_cell if is_key else _figure_cell, values)), is_key))
-    sys.stdout.writelines(f"{'  '.join(line).rstrip()}\n" for line in zip(*columns, strict=True))
+    for lines in _batches(zip(*columns, strict=True)):
+        yield "".join(f"{'  '.join(cells).rstrip()}\n" for cells in lines)
 
 
 def _padded(name: str, cells: list[str], to_left: bool) -> list[str]:
