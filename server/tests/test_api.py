@@ -90,7 +90,7 @@ def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingles
     # A month is published only once its late uploads are in.
     with psycopg.connect(simulated) as connection:
         connection.execute("CREATE TEMP TABLE old AS TABLE measurements; UPDATE old SET time = time - interval '100 d'")
-        connection.execute("INSERT INTO measurements TABLE old")
+        connection.execute("INSERT INTO measurements OVERRIDING USER VALUE TABLE old")
 
     def for_phones():
         return server.stub.GetPublished(GetPublishedRequest())

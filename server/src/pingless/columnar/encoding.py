@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from pingless.errors import PinglessError
+from pingless.files.tables import parquet_options
 
 # Rows are in order of device, so a reader that wants a few devices skips most groups.
 _GROUP_ROWS = 1 << 17
@@ -18,16 +19,7 @@ _MAGIC_BYTES = 4
 def encoded(table: pa.Table) -> bytes:
     """The table as a file, which has been read back: it may become the only form in which the rows are kept."""
     content = io.BytesIO()
-    # Times seldom repeat, so a dictionary of them would only make the file larger and slower.
-    repeating = [field.name for field in table.schema if field.name != "time" and not pa.types.is_floating(field.type)]
-    parquet.write_table(
-        table,
-        content,
-        row_group_size=_GROUP_ROWS,
-        compression="zstd",
-        use_dictionary=repeating,
-        write_page_checksum=True,
-    )
+    parquet.write_table(table, content, _GROUP_ROWS, write_page_checksum=True, **parquet_options(table.schema))
     if not decoded(content.getvalue()).equals(table):
         raise PinglessError("a Parquet file does not read back as it was written, so its rows stay where they are")
     return content.getvalue()

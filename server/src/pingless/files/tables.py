@@ -1,8 +1,11 @@
 """Writes batches of rows as CSV or Parquet, whichever the file's name asks for."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +15,9 @@ from pyarrow.parquet import ParquetWriter
 from pingless.errors import PinglessError
 from pingless.files.atomic import replacing
 from pingless.files.spreadsheets import to_cell
+
+_T = TypeVar("_T")
+_remembered_cell = lru_cache(1 << 18)(to_cell)
 
 
 def check_name(path: Path) -> None:
@@ -34,11 +40,17 @@ def write_as(path: Path, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa
 def _write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
     rows = 0
     file.write(f"{','.join(schema.names)}\n".encode())
-    for batch in batches:
-        cells = pa.RecordBatch.from_arrays([_cells(column) for column in batch.columns], schema.names)
-        pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
+    for batch, lines in _in_threads(_as_csv, batches, threads=2):
+        file.write(lines)
         rows += batch.num_rows
     return rows
+
+
+def _as_csv(batch: pa.RecordBatch) -> pa.Buffer:
+    cells = pa.RecordBatch.from_arrays([*map(_cells, batch.columns)], batch.schema.names)
+    lines = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, lines, pyarrow.csv.WriteOptions(include_header=False))
+    return lines.getvalue()
 
 
 def _cells(column: pa.Array) -> pa.Array:
@@ -47,15 +59,38 @@ def _cells(column: pa.Array) -> pa.Array:
         return pc.binary_join_element_wise(pc.replace_substring(text, " ", "T"), "Z", "")
     if pa.types.is_string(column.type):
         coded = column.dictionary_encode()
-        return pa.array(map(to_cell, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+        names = coded.dictionary.to_pylist()
+        if (cells := [*map(_remembered_cell, names)]) != names:
+            return pa.array(cells, pa.string()).take(coded.indices)
     return column
 
 
 def write_parquet(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
     """Writes the batches as Parquet, and returns how many rows they had."""
-    rows = 0
-    with ParquetWriter(file, schema, compression="zstd") as writer:
+    with ParquetWriter(file, schema, **parquet_options(schema)) as writer:
+        return sum(batch.num_rows for batch, _ in _in_threads(writer.write_batch, batches, threads=1))
+
+
+def parquet_options(schema: pa.Schema) -> dict[str, Any]:
+    """Times seldom repeat, so they get no dictionary. Only they and the devices are in an order worth noting."""
+    varied = {field.name for field in schema if pa.types.is_timestamp(field.type) or pa.types.is_floating(field.type)}
+    return {
+        "compression": "zstd",
+        "use_dictionary": [name for name in schema.names if name not in varied],
+        "write_statistics": [name for name in schema.names if name in ("time", "device_id")],
+    }
+
+
+def _in_threads(
+    work: Callable[[pa.RecordBatch], _T], batches: Iterable[pa.RecordBatch], threads: int
+) -> Generator[tuple[pa.RecordBatch, _T]]:
+    """Works on each batch while the next ones are read, with only a few in memory. The results keep their order."""
+    with ThreadPoolExecutor(threads) as pool:
+        started: deque[tuple[pa.RecordBatch, Future[_T]]] = deque()
         for batch in batches:
-            writer.write_batch(batch)
-            rows += batch.num_rows
-    return rows
+            started.append((batch, pool.submit(work, batch)))
+            if len(started) > threads:
+                done, result = started.popleft()
+                yield done, result.result()
+        for done, result in started:
+            yield done, result.result()

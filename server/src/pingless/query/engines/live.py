@@ -163,7 +163,8 @@ class Live(Engine):
         """Defines a table of parties or categories. Their rule is in the database, so the distinct names go there."""
         inputs = DERIVED[name]
         known = " AND ".join(f"{each} IS NOT NULL" for each in inputs)
-        asked = self.fetch(f"SELECT DISTINCT * FROM (SELECT {', '.join(inputs)} FROM {rows}) AS named WHERE {known}")
+        distinct = f"SELECT DISTINCT * FROM (SELECT {', '.join(inputs)} FROM {rows}) AS named WHERE {known}"
+        asked = [] if name == "category" and not self.has_trackers() else self.fetch(distinct)
         portions = (asked[at : at + _NAMES_AT_ONCE] for at in range(0, len(asked), _NAMES_AT_ONCE))
         queries = (self._database.derived(name, some) for some in portions)
         self._define(table, (*inputs, name), [self._stored(queries, (*inputs, name))])
