@@ -34,7 +34,8 @@ def test_a_simulation_is_diagnosed_alike_from_the_database_and_a_snapshot(db, ur
     planted = {tuple(getattr(fault, name) for name in NAMES): fault.excess_ms for fault in FAULTS}
     for finding in findings:
         assert finding["excess_ms"] == pytest.approx(planted[tuple(finding[name] for name in NAMES)], abs=20)
-        assert 25 < finding["evidence"]["bound_ms"] <= finding["low_ms"] <= finding["excess_ms"] <= finding["high_ms"]
+        assert 25 < finding["low_ms"] <= finding["excess_ms"] <= finding["high_ms"]
+        assert finding["since"] or 25 < finding["evidence"]["bound_ms"] <= finding["low_ms"]
         assert f"{finding['devices']} devices" in finding["sentence"]
         assert finding["sources"] == "synthetic"
     for note in ("Synthetic data", "Tessomar Mobile (cellular), where a proxy answers", "too few devices"):
@@ -54,7 +55,7 @@ def test_a_name_stays_text_and_a_healthy_period_is_silent(db, url):
 
     table = succeed("diagnose", "--database-url", url)
     assert "\x1b" not in table.stdout + table.stderr
-    assert "It began on about 2026-03-06." in " ".join(table.stdout.split())
+    assert "It began on about 2026-03-06, and no end is seen." in " ".join(table.stdout.split())
     assert "1 ISP: I3" in table.stderr
     (row,) = csv.DictReader(io.StringIO(succeed("diagnose", "--database-url", url, "--format", "csv").stdout))
     assert (row["cause"], row["isp"][:4], row["sentence"][:2]) == ("access", "'=I'", "'=")

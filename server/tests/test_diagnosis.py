@@ -200,7 +200,7 @@ def test_an_isp_that_is_slow_in_one_country_is_named_with_it():
     assert found(diagnosed(rows)) == ["isp_core I0 (FR)"]
     rows = rows.assign(session_id=1, asn=rows.isp.str[1:].astype(int) + 1)
     (finding,) = diagnosed(rows).findings
-    assert (finding.cause, finding.isp, finding.evidence.country) == ("isp_core", "I0", "FR")
+    assert (finding.cause, finding.isp, finding.country) == ("isp_core", "I0", "FR")
     assert "I0 in FR" in finding.sentence
 
 

@@ -1,7 +1,7 @@
-"""Finds what is slow in a study, and whose fault it is. docs/reference/diagnosis.md gives the method."""
+"""Finds what is wrong in a study, and whose fault it is. docs/reference/diagnosis.md gives the method."""
 
+from pingless.diagnosis.diagnosing import diagnose, find_incidents
 from pingless.diagnosis.findings import CAUSES, FIELDS, SYMPTOMS, Alternative, Evidence, Finding
-from pingless.diagnosis.periods import diagnose, find_incidents
 from pingless.diagnosis.results import Cleared, Diagnosis, Examined, Untested
 from pingless.statistics.estimates import Excess
 from pingless.statistics.proxy_search import Proxy, syn_proxies

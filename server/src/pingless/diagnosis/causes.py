@@ -1,194 +1,230 @@
-"""Runs every test on one period, and gives each fault one name."""
+"""Turns a verdict into a finding: names its subject, and says whose fault it is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pingless.diagnosis.destinations import Destinations
-from pingless.diagnosis.findings import Finding
-from pingless.diagnosis.peers import SCOPES, Peers
-from pingless.diagnosis.results import Cleared, Untested
-from pingless.diagnosis.verdicts import LEAST_PEERS, Criteria, Verdicts
-from pingless.statistics.cells import Cells, Reduced
-from pingless.statistics.estimates import Estimates, Excess, Parts
-from pingless.statistics.groups import Ints, Mask
-from pingless.statistics.proxy_search import Proxy, without
+from pingless.diagnosis import wording
+from pingless.diagnosis.controls import commonest
+from pingless.diagnosis.findings import Alternative, Evidence, Finding
+from pingless.diagnosis.peers import LEAST_PEERS, Peers
+from pingless.diagnosis.verdicts import Verdict, measured
+from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
+from pingless.statistics.cells import CONNECTIONS, DNS
+from pingless.statistics.estimates import Contrast, Estimates, Excess, rounded
+from pingless.statistics.groups import Floats, Groups, only
 
-TESTS = ("isp", "resolver", "hosting", "domain", "peering")
-ISP_CAUSES = ("isp", "isp_core", "access")
+# Says whether a route's ISP is sent to other servers than its peers, or None if that is not known.
+Addresses = Callable[[Finding], bool | None]
 
-# How a test's false-positive risk is split between the two `SCOPES`: whole ISPs, and their parts.
-_SCOPE_SHARES = (0.75, 0.25)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Healthy first hops differ by this much.
 _FIRST_HOP_SPREAD_MS = 15
+_LEAST_SHOWN = 5
 
 
-class Examination(NamedTuple):
-    findings: list[Finding]
-    untested: list[Untested]
-    tested: dict[str, int]
-    cleared: frozenset[Cleared]
-    without_destinations: frozenset[str]
+class _Figures(NamedTuple):
+    """An excess with its 95% interval, in ms or as a rate."""
+
+    excess: float
+    low: float
+    high: float
+    expected: float
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "_Figures":
+        return cls(*(float(each[0]) for each in (estimates.excess, *estimates.bounds(), estimates.expected)))
 
 
-def examine(reduced: Reduced, proxies: list[Proxy], criteria: Criteria) -> Examination:
-    cells = without(reduced.connections, proxies)
-    connections, dns = _Isps(cells, criteria), _Isps(without(reduced.dns, proxies), criteria)
-    peers = connections.peers
-    destinations = Destinations(cells, peers.of_cells(peers.suspect_route), criteria.threshold)
-    hostings, domains = _test_destinations(cells, destinations, criteria)
-    routes = _test_routes(peers, np.unique(cells["site"][destinations.slow_site]), criteria)
+class Namer:
+    def __init__(self, delay: Yardsticks, addresses: Addresses) -> None:
+        self._delay, self._attempts, self._addresses = delay, delay.attempts, addresses
 
-    findings = list(_name_isp_faults(connections, dns, without(reduced.first_hop, proxies), criteria))
-    for subject in np.flatnonzero(hostings.found).tolist():
-        by_isp, by_domain = destinations.hostings_by_isp.shown(subject), destinations.hostings_by_domain.shown(subject)
-        findings.append(hostings.finding("hosting", subject, by_isp=by_isp, by_domain=by_domain))
-    for subject in np.flatnonzero(domains.found).tolist():
-        findings.append(domains.finding("domain", subject, by_isp=destinations.domains_by_isp.shown(subject)))
-    findings += [routes.finding("peering", subject) for subject in np.flatnonzero(routes.found).tolist()]
-
-    tests = dict(zip(TESTS, (connections.scopes[0], dns.scopes[0], hostings, domains, routes), strict=True))
-    untested = [each for test, verdicts in tests.items() for each in verdicts.untested(test)]
-    with_dns = {dns.scopes[0].estimates.name("isp", each) for each in range(dns.scopes[0].estimates.subjects.size)}
-    isps = connections.scopes[0].estimates
-    untested += [
-        Untested("resolver", isp, None, None, 0, "few_devices")
-        for each in range(isps.subjects.size)
-        if (isp := isps.name("isp", each)) and isp not in with_dns
-    ]
-    tested = {test: int(verdicts.tested.sum()) for test, verdicts in tests.items()}
-    cleared = frozenset(Cleared(test, *names) for test, verdicts in tests.items() for names in verdicts.cleared())
-    own = cells.by("isp")
-    blind = frozenset(filter(None, (cells.name("isp", row) for row in own.row[own.total(cells.comparable) == 0])))
-    # Some ISPs have no comparable destination at all, so more devices would not help them.
-    untested = [
-        each._replace(reason="nothing_to_compare") if each.test == "isp" and each.isp in blind else each
-        for each in untested
-    ]
-    return Examination(findings, untested, tested, cleared, blind)
-
-
-class _Isps:
-    """Tests one measure, such as connects or DNS, of every ISP against the others, in each of `SCOPES`."""
-
-    def __init__(self, cells: Cells, criteria: Criteria) -> None:
-        self.peers = peers = Peers(cells, criteria.threshold)
-        self.scopes: list[Verdicts] = []
-        self._sites: list[Parts] = []
-        for keys, share in zip(SCOPES, _SCOPE_SHARES, strict=True):
-            isps = peers.estimates(peers.contrast, *keys)
-            sites = Parts(isps, peers.contrast, "site")
-            candidates = isps.known("isp")
-            if self.scopes:
-                whole = self.scopes[0].estimates.subjects.of[isps.subjects.row]
-                candidates &= np.bincount(whole)[whole] > 1
-            plausible = (isps.subjects.total(peers.suspect) > 0) & sites.mostly_slow(criteria.threshold)
-            self.scopes.append(Verdicts(isps, criteria._replace(risk=criteria.risk * share), candidates, plausible))
-            self._sites.append(sites)
-
-    def found(self, measure: str) -> dict[str | None, tuple[int, Finding]]:
-        """Each slow ISP's scope and finding: the whole ISP's if there is one, or else that of its worst part."""
-        found: dict[str | None, tuple[int, Finding]] = {}
-        for scope, (verdicts, sites) in enumerate(zip(self.scopes, self._sites, strict=True)):
-            slow = [
-                verdicts.finding(
-                    "isp",
-                    subject,
-                    measure,
-                    by_hosting=sites.shown(subject, "hosting"),
-                    unmatched=_unmatched(verdicts.estimates, subject),
-                )
-                for subject in np.flatnonzero(verdicts.found).tolist()
-            ]
-            for finding in sorted(slow, key=lambda each: -(each.excess_ms or 0) * each.devices):
-                found.setdefault(finding.isp, (scope, finding))
-        return found
-
-    def excess_for(self, scope: int, finding: Finding) -> Excess | None:
-        """This measure's excess for the finding's ISP, or None if it or the other ISPs have too few devices."""
-        isps = self.scopes[scope].estimates
-        subject = isps.find(isp=finding.isp, country=finding.evidence.country, network=finding.evidence.network)
-        if subject is None or isps.peers is None or isps.peers[subject] < LEAST_PEERS:
+    def finding(self, yardsticks: Yardsticks, verdict: Verdict, *, is_tied: bool) -> Finding | None:
+        """None if the scope has a destination without a name. `is_tied` says that a date fits as well as a release."""
+        trial, scope = verdict.trial, verdict.trial.scope
+        names = self._names(trial)
+        if "site" in scope.codes and not (names["hosting"] or names["domain"]):
             return None
-        return isps.figures([subject])[0]
+        fields = names | _extent(trial) | _size(verdict)
+        finding = Finding("", evidence=self._evidence(verdict, names), symptom=trial.symptom.name, **fields)
+        if scope.release:
+            return _named(finding, "release", "date" if is_tied else None)
+        if not finding.isp:
+            isps = np.unique(trial.column("isp")[trial.inside])
+            is_from_one = len(isps) == 1 and isps[0] >= 0
+            return _named(finding, "domain" if finding.domain else "hosting", "route" if is_from_one else None)
 
+        is_dns = scope.codes.get("channel") == DNS
+        other = self._in_channel(yardsticks, verdict, CONNECTIONS if is_dns else DNS)
+        if trial.symptom.is_time:
+            own, beside = (each.figures([0])[0] if each else None for each in (verdict.estimates, other))
+            connections, dns = (beside, own) if is_dns else (own, beside)
+            finding = replace(finding, evidence=replace(finding.evidence, connections=connections, dns=dns))
+        whole = _Figures.of(verdict.estimates)
+        # Connections may share a resolver's trouble and yet scatter too much for a finding of their own.
+        if is_dns and not (other and (also := _Figures.of(other)).low > 0 and also.excess >= whole.excess / 2):
+            return _named(finding, "resolver")
+        if finding.hosting or finding.domain:
+            return self._of_route(finding)
+        if is_dns or finding.kind:
+            return _named(finding, "access" if is_dns else "isp")
 
-def _unmatched(isps: Estimates, subject: int) -> tuple[str, ...]:
-    cells = isps.cells.take(isps.subjects.of == subject)
-    may_have_radio = cells.named("network", "cellular") | cells.named("network", None)
-    unknown = {"radio": cells.named("radio", None) & may_have_radio, "country": cells.named("country", None)}
-    return tuple(name for name, rows in unknown.items() if rows.mean() > 0.5)
+        # The quickest tenth of a device's queries would lie outside an extent, so there the median stands in.
+        if trial.symptom.is_time and not scope.has_extent and (other := self._first_hop(verdict)):
+            finding = replace(finding, evidence=replace(finding.evidence, first_hop=other.figures([0])[0]))
+        cause = _located(whole, _Figures.of(other), trial.symptom.is_time) if other else "isp"
+        may_be_far = cause != "access" and trial.symptom.is_time and not (scope.has_extent or finding.ip_version)
+        return _named(finding, cause, "distance" if may_be_far else None)
 
+    def _of_route(self, finding: Finding) -> Finding:
+        if finding.symptom != "delay":
+            return _named(finding, "isp" if finding.domain and finding.symptom == "failures" else "peering")
+        match self._addresses(finding):
+            case True:
+                return _named(finding, "mapping")
+            case False:
+                return _named(finding, "peering")
+        return _named(finding, "peering", "far_site")
 
-def _name_isp_faults(connections: _Isps, dns: _Isps, first_hops: Cells, criteria: Criteria) -> Iterator[Finding]:
-    if not (slow := dns.found("dns") | connections.found("connections")):
-        return
-    first_hop = _Isps(first_hops, criteria)
-    for scope, finding in slow.values():
-        evidence = replace(
-            finding.evidence,
-            connections=connections.excess_for(scope, finding),
-            dns=dns.excess_for(scope, finding),
-            first_hop=first_hop.excess_for(scope, finding),
+    def _names(self, trial: Trial) -> dict[str, Any]:
+        scope, known = trial.scope, self._attempts.names
+
+        def name(key: str, least_share: float) -> str | None:
+            code, share = commonest(trial.column(key)[trial.inside])
+            return known[key][code] if code >= 0 and share >= least_share else None
+
+        names: dict[str, Any] = dict.fromkeys(["isp", "hosting", "domain"])
+        names |= {key: known[key][code] for key, code in scope.codes.items() if key in known}
+        names["ip_version"] = scope.codes.get("ip_version")
+        if {"site", "domain"} & scope.codes.keys():
+            names["hosting"] = name("hosting", 0.8)
+            # A block aims at a name, so a hosting network that has only one is named by it.
+            if not names["hosting"] or ("isp" in scope.codes and trial.symptom.name == "failures"):
+                names["domain"] = name("domain", 1)
+        if scope.release:
+            names |= {
+                "app": known["app"][scope.release.app],
+                "app_version": known["app_version"][scope.release.version],
+            }
+            names["kind"] = "dns" if scope.codes["channel"] == DNS else None
+        return names
+
+    def _evidence(self, verdict: Verdict, names: dict[str, Any]) -> Evidence:
+        trial, scope, attempts = verdict.trial, verdict.trial.scope, self._attempts
+        release, is_time, expected = scope.release, trial.symptom.is_time, verdict.estimates.expected
+        channel = {None: "all", CONNECTIONS: "connections", DNS: "dns"}[scope.codes.get("channel")]
+        against_others = "peers" if "isp" in scope.codes else "elsewhere"
+        first_day, last_day = (_time(hour).date() for hour in attempts.hours[[0, -1]].tolist())
+        parts = ("isp", "domain")[: 1 + (not names["domain"])] if not names["isp"] else ("hosting",)
+        return Evidence(
+            "tls" if release and release.tls else channel,
+            first_day,
+            last_day,
+            rounded(expected[0]) if is_time else None,
+            None if verdict.bound is None else rounded(verdict.bound),
+            verdict.comparisons,
+            rounded(trial.least_excess(expected)[0]) if is_time else None,
+            verdict.peers,
+            _unmatched(verdict),
+            **{f"by_{key}": _shown(trial, key) for key in parts if is_time},  # type: ignore[arg-type]
+            yardstick="last_version" if release else "baseline" if scope.has_extent else against_others,
+            last_version=attempts.names["app_version"][release.last] if release else None,
         )
-        if evidence.measure == "connections":
-            cause = _locate(finding, evidence.first_hop)
-        else:
-            # Connections may share the delay and yet scatter too much for a finding of their own.
-            also = evidence.connections
-            shared = also and (also.low_ms or 0) > 0 and also.excess_ms >= (finding.excess_ms or 0) / 2
-            cause = "access" if shared else "resolver"
-        yield replace(finding, cause=cause, evidence=evidence)
+
+    def _in_channel(self, yardsticks: Yardsticks, verdict: Verdict, channel: int) -> Estimates | None:
+        """The excess of the same devices' DNS or connections in the same scope, if enough have any."""
+        scope = verdict.trial.scope.narrowed(channel=channel)
+        rows = yardsticks.open_rows(scope)
+        if verdict.share:
+            rows = rows[np.isin(self._attempts.column("device", rows), verdict.estimates.cells["device"])]
+        if not (trial := yardsticks.trial(scope, rows)):
+            return None
+        other = measured(yardsticks, trial)
+        return other.estimates if other.peers is None or other.peers >= LEAST_PEERS else None
+
+    def _first_hop(self, verdict: Verdict) -> Estimates | None:
+        deciles, peers = self._first_hops
+        cells = self._attempts.cells
+        wanted = verdict.trial.scope.narrowed(channel=DNS).cells(self._attempts)
+        if verdict.share:
+            wanted &= np.isin(cells["device"], verdict.estimates.cells["device"])
+        places = np.flatnonzero(wanted[cells["channel"] == DNS])
+        expected = peers.expected[places]
+        estimates = Estimates(Contrast(cells.take(wanted), deciles[places] - expected, expected))
+        if estimates.devices.sum() < LEAST_DEVICES:
+            return None
+        others, concentration = peers.support(places, estimates.subjects)
+        estimates.widening = np.sqrt(1 + estimates.devices * concentration)
+        return estimates if others[0] >= LEAST_PEERS else None
+
+    @cached_property
+    def _first_hops(self) -> tuple[Floats, Peers]:
+        """For each DNS cell, the quickest tenth of its times, which were answered from the resolver's cache."""
+        attempts = self._attempts
+        is_dns = attempts.cells["channel"] == DNS
+        rows = attempts.of_cells(is_dns & ~np.isnan(self._delay.peers.expected))
+        ordered = Groups(attempts.cell[rows], np.arange(len(is_dns))).ordered(attempts.ms[rows])
+        place = (ordered.counts - 1) / 10
+        below, above = ordered.at(np.floor(place).astype(int)), ordered.at(np.ceil(place).astype(int))
+        deciles = only(below + (above - below) * (place % 1), ordered.counts > 0)[is_dns]
+        return deciles, Peers(self._delay.symptom, attempts.cells.take(is_dns), deciles, None)
 
 
-def renamed_if_partial(finding: Finding) -> Finding:
-    """Decides the cause again for a fault that spans only part of its period.
-
-    The quickest tenth of DNS queries then lies outside the fault, so their median stands in for the first hop.
-    """
-    evidence = finding.evidence
-    is_partial = finding.until or (finding.since and finding.since > evidence.first_day)
-    if not (is_partial and finding.cause in ISP_CAUSES and evidence.measure == "connections"):
-        return finding
-    return replace(finding, cause=_locate(finding, evidence.dns), evidence=replace(evidence, first_hop=None))
+def _named(finding: Finding, cause: str, alternative: str | None = None) -> Finding:
+    if "destination" in finding.evidence.unmatched:
+        alternative = "destinations"
+    other = Alternative(*wording.ALTERNATIVES[alternative]) if alternative else None
+    return replace(finding, cause=cause, alternative=other)
 
 
-def _locate(finding: Finding, first_hop: Excess | None) -> str:
-    """Places an ISP's delay: in the first hop if that has half of the excess, in ms or in proportion, or beyond it."""
-    if not first_hop or first_hop.low_ms is None or first_hop.high_ms is None:
-        return "isp"
-    half = (finding.excess_ms or 0) / 2
-    in_proportion = half * first_hop.expected_ms / max(finding.evidence.expected_ms or 0, 1)
-    alike = min(half, max(in_proportion, _FIRST_HOP_SPREAD_MS))
-    if first_hop.excess_ms >= alike:
-        return "access" if first_hop.low_ms > 0 else "isp"
-    return "isp_core" if first_hop.high_ms < half else "isp"
+def _located(whole: _Figures, first_hop: _Figures, is_time: bool) -> str:
+    """Places an ISP's trouble: in the first hop if that has half the excess, in ms or in proportion, or beyond."""
+    alike = half = whole.excess / 2
+    if is_time:
+        alike = min(half, max(half * first_hop.expected / max(whole.expected, 1), _FIRST_HOP_SPREAD_MS))
+    if first_hop.excess >= alike:
+        return "access" if first_hop.low > 0 else "isp"
+    return "isp_core" if first_hop.high < half else "isp"
 
 
-def _test_destinations(cells: Cells, destinations: Destinations, criteria: Criteria) -> tuple[Verdicts, Verdicts]:
-    def from_several(by_isp: Parts) -> Mask:
-        """Seen from one ISP among many, a slow destination cannot be told from a slow route to it."""
-        parts = by_isp.estimates
-        has_unknown = by_isp.wholes.total((parts.devices > 0) & ~parts.known("isp")) > 0
-        return np.asarray((by_isp.count > 1) | has_unknown | (cells.by("isp").size == 1))
-
-    hostings, by_isp = destinations.hostings, destinations.hostings_by_isp
-    slow_hostings = Verdicts(
-        hostings, criteria, hostings.known("hosting"), destinations.hosting_is_broad, from_several(by_isp)
-    )
-
-    domains, by_isp = destinations.domains, destinations.domains_by_isp
-    in_slow_hosting = destinations.slow_site[domains.subjects.row] & domains.known("hosting")
-    plausible = by_isp.mostly_slow(criteria.threshold) & destinations.domains_outright.looks_slow(criteria.threshold)
-    candidates = domains.known("domain") & ~in_slow_hosting
-    return slow_hostings, Verdicts(domains, criteria, candidates, plausible, from_several(by_isp))
+def _time(hour: int) -> datetime:
+    return _EPOCH + timedelta(hours=hour)
 
 
-def _test_routes(peers: Peers, slow_sites: Ints, criteria: Criteria) -> Verdicts:
-    routes = peers.estimates(peers.routes(peers.against_healthy), "isp", "site")
-    subjects = routes.subjects
-    otherwise_normal = (subjects.total(~peers.suspect) > 0) & ~np.isin(peers.sites["site"][subjects.row], slow_sites)
-    candidates = routes.known("isp") & routes.known("hosting") & otherwise_normal
-    return Verdicts(routes, criteria, candidates, subjects.total(peers.suspect_route) > 0)
+def _extent(trial: Trial) -> dict[str, Any]:
+    window, daily = trial.scope.window, trial.scope.daily
+    began, ended = (None if hour is None else _time(hour) for hour in window or (None, None))
+    hours = (daily.first % 24, (daily.first + daily.length - 1) % 24) if daily else None
+    return {"began": began, "ended": ended, "local_hours": hours}
+
+
+def _size(verdict: Verdict) -> dict[str, Any]:
+    excess, low, high, expected = _Figures.of(verdict.estimates)
+    size = {"devices": int(verdict.estimates.devices[0]), "share": verdict.share and rounded(verdict.share)}
+    times = {"excess_ms": excess, "low_ms": low, "high_ms": high}
+    if verdict.trial.symptom.is_time:
+        return size | {name: rounded(ms) for name, ms in times.items()}
+    rates = {"rate": excess, "rate_low": low, "rate_high": high, "expected_rate": 0}
+    return size | dict.fromkeys(times) | {name: round(abs(expected + each), 4) for name, each in rates.items()}
+
+
+def _shown(trial: Trial, key: str) -> dict[str, Excess]:
+    parts = trial.estimates(key)
+    places = np.flatnonzero((parts.devices >= _LEAST_SHOWN) & (parts.code(key) >= 0))
+    names = [parts.cells.names[key][code] for code in parts.code(key)[places]]
+    return dict(sorted(zip(names, parts.figures(places), strict=True), key=lambda part: (-part[1].excess_ms, part[0])))
+
+
+def _unmatched(verdict: Verdict) -> tuple[str, ...]:
+    cells, trial = verdict.estimates.cells, verdict.trial
+    unknown = {"time zone": ~trial.symptom.attempts.zoned[trial.rows]} if trial.scope.daily else {}
+    if verdict.peers is not None:
+        may_have_radio = cells.named("network", "cellular") | cells.named("network", None)
+        unknown = {"radio": cells.named("radio", None) & may_have_radio, "country": cells.named("country", None)}
+        unknown["destination"] = ~cells.has_destination
+    return tuple(name for name, rows in unknown.items() if rows.mean() > 0.5)

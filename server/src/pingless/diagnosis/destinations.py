@@ -1,64 +1,66 @@
-"""Compares each hosting network and domain with the same devices' other destinations."""
+"""The yardstick of a hosting network or a domain: the same device's other destinations, on the same link."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pingless.statistics.cells import DESTINATION, UNIT, Cells
-from pingless.statistics.estimates import Contrast, Estimates, Parts, Threshold
-from pingless.statistics.groups import Floats, Groups, Mask, grouped, only, others_medians
+from pingless.diagnosis.symptoms import Symptom
+from pingless.statistics.cells import DESTINATION, UNIT
+from pingless.statistics.estimates import Estimates, Threshold
+from pingless.statistics.groups import Floats, Groups, Mask, grouped, only, others_centres, others_medians
+
+
+class Elsewhere(NamedTuple):
+    """What is expected of each cell. A finding must stand against the `outright` figure too."""
+
+    expected: Floats
+    outright: Floats
 
 
 class Destinations:
-    """Estimates each destination's excess within each device and link, so a slow device, ISP or country cancels out."""
+    """A slow device, ISP or country cancels out. Protocols fail at different rates, so rates keep to one kind."""
 
-    def __init__(self, cells: Cells, slow_route: Mask, threshold: Threshold) -> None:
-        self._cells = cells
-        self._units_sites = cells.by(*UNIT, "site")
-        self._sites = cells.take(self._units_sites.row)
-        # Only glaring outliers leave the baseline, or each removal would make the next farthest look slow.
-        glaring = Threshold(2 * threshold.ms, 2 * threshold.fraction)
-
-        excluded = slow_route
+    def __init__(self, symptom: Symptom, usable: Mask, suspect_route: Mask) -> None:
+        self._symptom, self._cells, self._usable = symptom, symptom.attempts.cells, usable
+        self._unit = UNIT if symptom.is_time else (*UNIT, "kind")
+        # Only glaring outliers leave the yardstick, or each removal would make the next farthest look slow.
+        glaring = Threshold(2 * symptom.threshold.amount, 2 * symptom.threshold.fraction)
+        kept = usable & ~suspect_route
+        elsewhere = self._between_destinations(kept)
         for _ in range(2):
-            domains = Estimates(self._between_destinations(excluded), *DESTINATION)
-            excluded = excluded | domains.looks_slow(glaring)[domains.subjects.of]
-        by_site = self._between_sites(excluded)
-        self.hostings = hostings = Estimates(by_site, "site")
-        self.hostings_by_domain = Parts(hostings, by_site, "domain")
-        self.hostings_by_isp = Parts(hostings, by_site, "isp")
-        self.hosting_is_broad = self.hostings_by_domain.mostly_slow(threshold)
-        self.hosting_is_broad &= self.hostings_by_isp.mostly_slow(threshold)
-        self.slow_site = (hostings.looks_slow(threshold) & self.hosting_is_broad)[hostings.subjects.of]
+            domains = Estimates(symptom.against(elsewhere), *DESTINATION)
+            bad = domains.looks_bad(glaring) & (symptom.is_time | (domains.devices >= 6))
+            if not (kept & bad[domains.subjects.of]).any():
+                break
+            kept &= ~bad[domains.subjects.of]
+            elsewhere = self._between_destinations(kept)
 
-        outright = self._between_destinations(excluded).where(~slow_route)
-        self.domains_outright = Estimates(outright, *DESTINATION)
-        offsets, widening = self._rest_of_hosting(self.domains_outright)
-        offset = offsets[self.domains_outright.subjects.of]
-        beyond = Contrast(cells, outright.excess - offset, outright.expected + offset)
-        self.domains = Estimates(beyond, *DESTINATION)
-        self.domains.widening = widening
-        self.domains_by_isp = Parts(self.domains, beyond, "isp")
+        other_sites = self._between_sites(kept)
+        self.of_hostings = Elsewhere(other_sites, other_sites)
+        offsets = self._rest_of_hosting(only(elsewhere, ~suspect_route)) if symptom.is_time else 0
+        self.of_domains = Elsewhere(elsewhere + offsets, elsewhere)
 
-    def _between_sites(self, excluded: Mask) -> Contrast:
-        rows = np.arange(self._units_sites.size)
-        medians = self._units_sites.medians(only(self._cells.ms, ~excluded))
-        elsewhere, _ = others_medians(self._sites.by(*UNIT), Groups(rows, rows), medians)
-        return self._against(elsewhere[self._units_sites.of])
+    def _between_destinations(self, kept: Mask) -> Floats:
+        destinations, values = self._cells.by(*self._unit, *DESTINATION), only(self._symptom.of_cells, kept)
+        elsewhere, _ = others_centres(self._cells.by(*self._unit), destinations, values, self._symptom.weights)
+        return only(elsewhere[destinations.of], self._usable)
 
-    def _between_destinations(self, excluded: Mask) -> Contrast:
-        destinations = self._cells.by(*UNIT, *DESTINATION)
-        elsewhere, _ = others_medians(self._cells.by(*UNIT), destinations, only(self._cells.ms, ~excluded))
-        return self._against(elsewhere[destinations.of])
+    def _between_sites(self, kept: Mask) -> Floats:
+        """Each other site's time counts once, however many domains it has."""
+        sites, weights = self._cells.by(*self._unit, "site"), self._symptom.weights
+        centres, each = sites.centres(only(self._symptom.of_cells, kept), weights), np.arange(sites.size)
+        units, totals = (
+            sites.within(self._cells.by(*self._unit)),
+            None if weights is None else sites.total(weights * kept),
+        )
+        elsewhere, _ = others_centres(units, Groups(each, each), centres, totals)
+        return only(elsewhere[sites.of], self._usable)
 
-    def _against(self, expected: Floats) -> Contrast:
-        return Contrast(self._cells, self._cells.ms - expected, expected)
-
-    def _rest_of_hosting(self, domains: Estimates) -> tuple[Floats, Floats]:
-        """For each domain, the median excess of the others at its site, or 0, and how much that widens its bounds."""
+    def _rest_of_hosting(self, elsewhere: Floats) -> Floats:
+        """For each cell, the median excess of the other domains at its site, or 0. None has over five votes."""
+        domains = Estimates(self._symptom.against(elsewhere), *DESTINATION)
         ballots = np.clip(domains.devices, 1, 5)
         voter, first = np.repeat(np.arange(len(ballots)), ballots), np.cumsum(ballots) - ballots
-        sites = grouped(self._cells["site"][domains.subjects.row])
-        usual, votes = others_medians(Groups(sites.of[voter], sites.row), Groups(voter, first), domains.excess[voter])
-        # The variance of a weighted mean of the others, in units of one device's. A median's is half as much again.
-        own = (domains.devices > 0) * ballots**2 / np.maximum(domains.devices, 1)
-        variance = 1.5 * (sites.total(own)[sites.of] - own) / np.maximum(votes, 1) ** 2
-        return np.nan_to_num(usual), np.sqrt(1 + domains.devices * variance)
+        sites = grouped(domains.code("site"))
+        usual, _ = others_medians(Groups(sites.of[voter], sites.row), Groups(voter, first), domains.excess[voter])
+        return np.nan_to_num(usual)[domains.subjects.of]

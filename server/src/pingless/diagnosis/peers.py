@@ -1,125 +1,123 @@
-"""Compares each ISP with the others, on the same link and to the same destination."""
+"""The yardstick of an ISP: other ISPs' devices, on the same link and to the same destination."""
+
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from pingless.statistics.cells import STRATUM, UNIT, Cells
-from pingless.statistics.estimates import Contrast, Estimates, Parts, Threshold
-from pingless.statistics.groups import Floats, Groups, Mask, only, others_medians
+from pingless.diagnosis.symptoms import Symptom
+from pingless.statistics.cells import STRATUM, Cells
+from pingless.statistics.estimates import Contrast, Estimates
+from pingless.statistics.groups import Floats, Groups, Ints, Mask, grouped, only, others_centres
+from pingless.statistics.surprise import Basis
 
-# An ISP is tested whole, and then in each country and on each sort of network.
-SCOPES = (("isp",), ("isp", "country", "network"))
+LEAST_PEERS = 6
 
 # With three devices, no single one is the median.
 _LEAST_IN_STRATUM = 3
-_LEAST_FOR_INTERVAL = 6
 _SCREENINGS = 2
+# A peer's rate counts for as many attempts as it has, up to this, so that no heavy user sets the yardstick.
+_MOST_WEIGHT = 20
 
 
 class Peers:
-    """Builds each ISP's baseline from the other ISPs, leaving out slow ones so that one cannot hide another.
+    """Builds each cell's yardstick from the other ISPs, leaving out troubled ones so that one cannot hide another.
 
-    The ISPs first vote on the usual time, with at most three votes each, and those that look slow by that are
-    `suspect`. The baseline is then the remaining devices of other ISPs. Contrasts have a cell for each unit and site,
-    so that a site with many domains counts once.
+    The ISPs first vote on the usual value, with at most three votes each, and those that look bad by that are
+    suspect. The remaining devices of other ISPs then give what is `expected`. A finding must also stand against the
+    vote, the `outright` yardstick, or one large and unusually good ISP would make all others look bad.
     """
 
-    def __init__(self, cells: Cells, threshold: Threshold) -> None:
-        self._cells, self._threshold = cells, threshold
+    def __init__(self, symptom: Symptom, cells: Cells, values: Floats, counts: Floats | None) -> None:
+        """`values` is NaN for a cell that must be neither compared nor a peer."""
+        self._symptom, self._cells, self._values, self._counts = symptom, cells, values, counts
+        self._weights = None if counts is None else np.minimum(counts, _MOST_WEIGHT)
         self._strata, self._members = cells.by(*STRATUM), cells.by(*STRATUM, "isp")
-        self._units_sites = cells.by(*UNIT, "site")
-        self.sites = cells.take(self._units_sites.row)
-        self._named = cells.comparable
+        usable = ~np.isnan(values)
 
-        self.suspect = np.zeros(len(self.sites.ms), bool)
-        voted = self._voted()
+        suspect = np.zeros(len(cells), bool)
+        self.outright = self._voted(usable)
         for _ in range(_SCREENINGS):
-            if not (more := self._slow_isps(voted) & ~self.suspect).any():
+            more = self._looking_bad("channel") | self._looking_bad("channel", "country", "network")
+            if not (more & usable & ~suspect).any():
                 break
-            self.suspect |= more
-            voted = self._voted()
-        self.suspect_route = self._slow_routes(voted) & ~self.suspect
+            suspect |= more
+            self.outright = self._voted(usable & ~suspect)
+        self.suspect_route = self._looking_bad("site") & ~suspect
 
-        self._is_peer = self._named & ~self.of_cells(self.suspect | self.suspect_route)
+        self._is_peer = usable & ~suspect & ~self.suspect_route
         expected = self._pooled(self._is_peer)
-        self.against_healthy = self._contrast(expected)
         # An ISP that is not suspect is still tested if all the others are: it is compared with them.
-        alone = np.isnan(expected) & self._is_peer
-        self.contrast = self._contrast(np.where(alone, self._pooled(self._named), expected))
+        self._alone = np.isnan(expected) & self._is_peer
+        if self._alone.any() and (usable & ~self._is_peer).any():
+            expected = np.where(self._alone, self._pooled(usable), expected)
+        self.expected = only(expected, usable)
+        self.outright = np.where(np.isnan(self.outright), self.expected, self.outright)
 
-    def of_cells(self, of_sites: Mask) -> Mask:
-        return of_sites[self._units_sites.of]
-
-    def estimates(self, contrast: Contrast, *keys: str) -> Estimates:
-        """Estimates with bounds widened for the baseline's uncertainty, as if its devices scatter as the subject's."""
-        estimates = Estimates(contrast, *keys)
-        cells, strata, subjects = self._cells, self._strata, estimates.subjects
-        subject = subjects.of[self._units_sites.of]
-        used = self.of_cells(~np.isnan(contrast.excess)) & (estimates.devices >= _LEAST_FOR_INTERVAL)[subject]
-        # A suspect is compared only with ISPs that are not suspect.
-        has_suspect = subjects.total(self.suspect | self.suspect_route) > 0
-        estimates.peers = np.zeros(subjects.size, int)
-        concentration = np.zeros(subjects.size)
-        for wanted, is_peer in ((has_suspect, self._is_peer), (~has_suspect, self._named)):
-            own = used & wanted[subject]
-            owner = contrast.cells["isp"][subjects.row]
-            peers = cells.take(is_peer).by("device", "isp")
-            others = np.bincount(strata.of[is_peer], minlength=strata.size)[strata.of[own]]
-            others -= np.bincount(self._members.of[is_peer], minlength=self._members.size)[self._members.of[own]]
-            # `shares @ presence` is the weight of each peer device in each subject's baseline.
-            shares = sparse.csr_array(
-                ((others >= _LEAST_IN_STRATUM) / np.maximum(others, 1), (subject[own], strata.of[own])),
-                (subjects.size, strata.size),
-            )
-            presence = sparse.csr_array(
-                (np.ones(len(peers.of)), (strata.of[is_peer], peers.of)), (strata.size, peers.size)
-            )
+    def support(self, cells: Ints, subjects: Groups) -> tuple[Ints, Floats]:
+        """For each group of these cells, its number of peers, and the sum of their squared weights in its yardstick."""
+        owner = np.zeros(subjects.size, int)
+        owner[subjects.of] = self._cells["isp"][cells]
+        compared = ~np.isnan(self.expected[cells])
+        cells, subject = cells[compared], subjects.of[compared]
+        has_healthy_peers = np.bincount(subject, ~self._alone[cells], subjects.size) > 0
+        peers, concentration = np.zeros(subjects.size, int), np.zeros(subjects.size)
+        for healthy in np.unique(has_healthy_peers[subject]).tolist():
+            presence, isps, others = self._healthy_presence if healthy else self._presence(~np.isnan(self._values))
+            wanted = has_healthy_peers[subject] == healthy
+            own, size = cells[wanted], others[self._members.of[cells[wanted]]]
+            # `shares @ presence` is the weight of each peer device in each subject's yardstick.
+            places = subject[wanted], self._strata.of[own]
+            shape = subjects.size, self._strata.size
+            shares = sparse.csr_array(((size >= _LEAST_IN_STRATUM) / np.maximum(size, 1), places), shape)
             weights = (shares @ presence).tocoo()
-            foreign = (cells["isp"][is_peer][peers.row][weights.col] != owner[weights.row]) & (weights.data > 0)
+            foreign = (isps[weights.col] != owner[weights.row]) & (weights.data > 0)
             whose, weight = weights.row[foreign], weights.data[foreign]
-            estimates.peers += np.bincount(whose, minlength=subjects.size)
+            peers += np.bincount(whose, minlength=subjects.size)
             total = np.bincount(whose, weight, subjects.size)
             concentration += np.bincount(whose, (weight / total[whose]) ** 2, subjects.size)
-        estimates.widening = np.sqrt(1 + estimates.devices * concentration)
-        return estimates
+        return peers, concentration
 
-    def routes(self, contrast: Contrast) -> Contrast:
-        """Each route's own excess: that of a site, less the same unit's median excess to its other sites."""
-        excess = only(contrast.excess, ~self.suspect)
-        units, rows = self.sites.by(*UNIT), np.arange(len(excess))
-        elsewhere, _ = others_medians(units, Groups(rows, rows), excess)
-        return Contrast(self.sites, excess - elsewhere, contrast.expected)
+    def basis(self, cells: Ints) -> Basis:
+        """What the rate that is expected of these cells of one ISP rests on."""
+        wanted = np.zeros(self._strata.size, bool)
+        wanted[self._strata.of[cells]] = True
+        peers = wanted[self._strata.of] & ~np.isnan(self._values) & (self._cells["isp"] != self._cells["isp"][cells[0]])
+        peers &= self._is_peer | self._alone[cells].all()
+        assert self._weights is not None
+        devices, weights = grouped(self._cells["device"][peers]), self._weights[peers]
+        return Basis.of(devices.total(self._values[peers] * weights), devices.total(weights))
 
-    def _slow_isps(self, contrast: Contrast) -> Mask:
-        slow = np.zeros(len(self.sites.ms), bool)
-        for keys in SCOPES:
-            isps = Estimates(contrast, *keys)
-            broad = Parts(isps, contrast, "site").mostly_slow(self._threshold)
-            slow |= (isps.looks_slow(self._threshold) & broad)[isps.subjects.of]
-        return slow
+    @cached_property
+    def _healthy_presence(self) -> tuple[sparse.csr_array, Ints, Floats]:
+        return self._presence(self._is_peer)
 
-    def _slow_routes(self, contrast: Contrast) -> Mask:
-        """Marks the routes that look slow both against other ISPs' and against their own ISP's other routes."""
-        outright, relative = (Estimates(each, "isp", "site") for each in (contrast, self.routes(contrast)))
-        slow = outright.looks_slow(self._threshold) & relative.looks_slow(self._threshold) & (relative.devices >= 3)
-        return np.asarray(slow[outright.subjects.of])
+    def _presence(self, is_peer: Mask) -> tuple[sparse.csr_array, Ints, Floats]:
+        """Which peer is in which stratum, each peer's ISP, and how many peers each ISP has in each stratum."""
+        strata, members, devices = self._strata, self._members, self._cells.by("isp", "device")
+        places = strata.of[is_peer], devices.of[is_peer]
+        presence = sparse.csr_array((np.ones(is_peer.sum()), places), (strata.size, devices.size))
+        others = strata.total(is_peer)[strata.of[members.row]] - members.total(is_peer)
+        return presence, self._cells["isp"][devices.row], others
 
-    def _voted(self) -> Contrast:
+    def _looking_bad(self, *keys: str) -> Mask:
+        contrast = Contrast(self._cells, self._values - self.outright, self.outright, self._counts)
+        parts = Estimates(contrast, "isp", *keys)
+        # Leaving out every small group that is high by chance would lower the yardstick.
+        least = _LEAST_IN_STRATUM if self._symptom.is_time else LEAST_PEERS
+        return np.asarray((parts.looks_bad(self._symptom.threshold) & (parts.devices >= least))[parts.subjects.of])
+
+    def _voted(self, voters: Mask) -> Floats:
         members = self._members
-        voters = only(self._cells.ms, self._named & ~self.of_cells(self.suspect))
-        isp_ms = members.ordered(voters)
-        # Every ISP needs at least one row to get its result, even one that has no time to vote with.
-        ballots = np.clip(isp_ms.counts, 1, _LEAST_IN_STRATUM)
+        centres = members.centres(only(self._values, voters), self._weights)
+        # Every ISP needs at least one row to get its result, even one that has nothing to vote with.
+        ballots = np.clip(members.total(voters).astype(int), 1, _LEAST_IN_STRATUM)
         voter, first = np.repeat(np.arange(members.size), ballots), np.cumsum(ballots) - ballots
         strata = Groups(self._strata.of[members.row][voter], self._strata.row)
-        usual, votes = others_medians(strata, Groups(voter, first), isp_ms.medians()[voter])
-        return self._contrast(only(usual, votes >= _LEAST_IN_STRATUM)[members.of])
+        weights = None if self._weights is None else np.ones(len(voter))
+        usual, votes = others_centres(strata, Groups(voter, first), centres[voter], weights)
+        return only(usual, votes >= _LEAST_IN_STRATUM)[members.of]
 
     def _pooled(self, is_peer: Mask) -> Floats:
-        usual, devices = others_medians(self._strata, self._members, only(self._cells.ms, is_peer))
+        usual, devices = others_centres(self._strata, self._members, only(self._values, is_peer), self._weights)
         return only(usual, devices >= _LEAST_IN_STRATUM)[self._members.of]
-
-    def _contrast(self, expected: Floats) -> Contrast:
-        expected = only(expected, self._named)
-        medians = self._units_sites.medians
-        return Contrast(self.sites, medians(self._cells.ms - expected), medians(expected))

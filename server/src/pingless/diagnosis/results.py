@@ -1,14 +1,19 @@
 """What a diagnosis says."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
-from pingless.diagnosis.findings import Finding
+from pingless.diagnosis.findings import FIELDS, Finding
 from pingless.query.provenance import named, needs_naming
 from pingless.statistics.proxy_search import Proxy
+
+TESTS = ("isp", "resolver", "hosting", "domain", "peering")
+REASONS = ("inconclusive", "nothing_to_compare", "few_days", "few_devices")
 
 
 class Untested(NamedTuple):
@@ -20,7 +25,7 @@ class Untested(NamedTuple):
     hosting: str | None
     domain: str | None
     devices: int
-    # "few_devices", "nothing_to_compare", or "inconclusive": it looks slow, but that could be chance.
+    # One of `REASONS`. "inconclusive" means that it looks bad, but that could be chance.
     reason: str
 
 
@@ -34,7 +39,8 @@ class Examined(NamedTuple):
     # "period": all of it. "incident": any run of hours. "local_hours": any hours of each day. For an ISP also "quic",
     # "ipv6" and "share": a part of its devices.
     extent: str
-    # "found", "clear", "explained" by a finding about another subject or extent, or one of `Untested`'s reasons.
+    # "found", "clear", "explained" by a finding about another subject or extent, one of `REASONS`, "proxy" if
+    # one answers the SYN, or "not_recorded" if the study has no such failure or loss at all.
     verdict: str
     devices: int
     isp: str | None = None
@@ -65,23 +71,47 @@ class Cleared(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    # Those that cost the most devices the most time come first.
+    # By symptom, and within one those that cost the most devices the most come first.
     findings: list[Finding]
     proxies: list[Proxy]
-    untested: list[Untested]
-    # How many subjects each test covered.
-    tested: Mapping[str, int]
     # The sources of the devices that were compared, and of those that were left out.
     sources: list[str]
     sources_left_out: list[str]
     # The attributions to show beside the names.
     credits: list[str]
-    # A subject with no usable sample is not here, and not among the untested either.
-    cleared: frozenset[Cleared] = frozenset()
+    # Every question that was asked, and every one that could not be. A subject without a sample has none.
+    examined: Sequence[Examined] = ()
     # The ISPs none of whose connections has a domain, hosting network, app or address to be compared on.
     without_destinations: frozenset[str] = frozenset()
-    # Every question that was asked, and every one that could not be.
-    examined: Sequence[Examined] = ()
+    # If the study was too large to be read whole, about how many attempts were kept of each device.
+    thinned_to: int | None = None
+
+    @cached_property
+    def _lasting_delays(self) -> list[Examined]:
+        return [each for each in self.examined if each[1:3] == ("delay", "period") and each.test in TESTS]
+
+    @cached_property
+    def tested(self) -> Mapping[str, int]:
+        """How many subjects each test covered, for a delay over the whole period."""
+        answered = ("found", "clear", "explained", "inconclusive")
+        counts = Counter(each.test for each in self._lasting_delays if each.verdict in answered)
+        return {test: counts[test] for test in TESTS}
+
+    @cached_property
+    def untested(self) -> list[Untested]:
+        """The subjects that could not be tested for a delay over the whole period, or not conclusively."""
+        gaps = [
+            Untested(each.test, each.isp, each.hosting, each.domain, each.devices, each.verdict)
+            for each in self._lasting_delays
+            if each.verdict in REASONS
+        ]
+        return sorted(
+            gaps, key=lambda each: (TESTS.index(each.test), -each.devices, *(name or "" for name in each[1:4]))
+        )
+
+    @cached_property
+    def cleared(self) -> frozenset[Cleared]:
+        return frozenset(Cleared(each.test, *each[5:8]) for each in self._lasting_delays if each.verdict == "clear")
 
     def about(self, **names: str | None) -> list[Examined]:
         """What was examined under these names, as in `about(isp="Avelorn Mobile", hosting=None)`."""
@@ -94,8 +124,7 @@ class Diagnosis:
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each finding. As in other frames, a column `sources` marks probes and simulations."""
-        columns = ["cause", "isp", "hosting", "domain", "excess_ms", "low_ms", "high_ms", "devices"]
-        columns += ["since", "until", "sentence"]
+        columns = [name for name in FIELDS if name != "check"]
         frame = pd.DataFrame([[getattr(each, name) for name in columns] for each in self.findings], columns=columns)
         if needs_naming(self.sources):
             frame["sources"] = named(self.sources)

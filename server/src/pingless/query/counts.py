@@ -8,6 +8,10 @@ FAILURES = ("refused", "timeout", "unreachable", "nxdomain", "servfail")
 _EXCUSING = FLAGS["network_changed"] | FLAGS["slept"] | FLAGS["no_route"]
 _INTERRUPTED = f"outcome IN ('timeout', 'unreachable') AND flags & {_EXCUSING} <> 0"
 
+# An attempt that got an answer, and one whose first packet was sent again first. Imports may have only the long wait.
+ANSWERED = "coalesce(outcome, 'ok') NOT IN ('timeout', 'unreachable', 'aborted')"
+SENT_AGAIN = f"(flags & {FLAGS['retransmitted'] | FLAGS['ambiguous']} <> 0 OR wait_ms > rtt_ms + 900)"
+
 EXCLUDING = {name: FLAGS[name] for name in ("ambiguous", "network_changed", "slept")}
 
 # No record has this bit. It joins the others in `excluded_by` where a proxy answered the SYN.

@@ -1,17 +1,15 @@
-"""Estimates how much slower than expected each subject of a test is: a median over devices, with its interval."""
+"""Estimates how far above its yardstick each subject lies, from one number for each device, with its interval."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pingless.statistics.cells import Cells
-from pingless.statistics.groups import Floats, Groups, Ints, Mask, only
+from pingless.statistics.groups import Floats, Ints, Mask, Ordered, only, ratio
+from pingless.statistics.inference import rate_intervals
 from pingless.statistics.intervals import TAIL_OF_95, interval_rank
-
-# In deciding whether most parts are slow, a part weighs as many as its devices, up to this, so none decides alone.
-_MOST_WEIGHT = 5
-_LEAST_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,13 @@ class Excess:
 
 
 class Threshold(NamedTuple):
-    ms: float
+    """What an excess must top: both an amount, in ms or as a rate, and a fraction of what was expected."""
+
+    amount: float
     fraction: float
 
     def above(self, expected: Floats) -> Floats:
-        return np.maximum(self.ms, self.fraction * expected)
+        return np.asarray(np.maximum(self.amount, self.fraction * expected))
 
 
 class Contrast(NamedTuple):
@@ -39,44 +39,71 @@ class Contrast(NamedTuple):
     cells: Cells
     excess: Floats
     expected: Floats
-
-    def where(self, wanted: Mask) -> "Contrast":
-        return Contrast(self.cells, only(self.excess, wanted), self.expected)
+    # For rates, each cell's number of attempts. Times have none.
+    weights: Floats | None = None
 
 
 class Estimates:
-    """The excess of each subject: one combination of values of `keys`, such as an ISP. Arrays are by subject."""
+    """The excess of each subject: one combination of values of `keys`, such as an ISP.
+
+    For times that is the median of its devices' medians, and for rates the mean of their rates. Arrays are by subject,
+    or, if their name says so, by each device of each subject.
+    """
 
     def __init__(self, contrast: Contrast, *keys: str) -> None:
-        self.cells, self.keys = contrast.cells, keys
-        self.subjects = self.cells.by(*keys)
-        devices = self.cells.by(*keys, "device")
-        of_devices = Groups(self.subjects.of[devices.row], self.subjects.row)
-        self._ordered = of_devices.ordered(devices.medians(contrast.excess))
-        self.excess = self._ordered.medians()
-        self.expected = of_devices.medians(devices.medians(only(contrast.expected, ~np.isnan(contrast.excess))))
-        # The number of devices that could be compared, and of all that have a time.
-        self.devices = self._ordered.counts
-        self.present = np.bincount(of_devices.of, minlength=self.subjects.size)
-        # If the expected time comes from other devices: their number, and the factor by which that widens the bounds.
-        self.peers: Ints | None = None
-        self.widening = np.ones(self.subjects.size)
+        self.contrast, self.cells, self.keys = contrast, contrast.cells, keys
+        self.subjects, self.members = self.cells.by(*keys), self.cells.by(*keys, "device")
+        self.of_devices = self.members.within(self.subjects)
+        self.device_excess = self.members.centres(contrast.excess, contrast.weights)
+        # The number of devices that could be compared.
+        self.devices = self.of_devices.total(~np.isnan(self.device_excess)).astype(int)
+        self.excess = self._ordered.medians() if contrast.weights is None else self._over_devices(self.device_excess)
+        # If the expected time comes from other devices, the factor by which that widens the bounds.
+        self.widening: Floats = np.ones(self.subjects.size)
 
-    def known(self, key: str) -> Mask:
-        return np.asarray(self.cells[key][self.subjects.row] >= 0)
+    @cached_property
+    def _ordered(self) -> Ordered:
+        return self.of_devices.ordered(self.device_excess)
 
-    def name(self, key: str, subject: int) -> str | None:
-        return self.cells.name(key, self.subjects.row[subject]) if key in self.keys else None
+    def _over_devices(self, values: Floats) -> Floats:
+        return self.of_devices.centres(values, None if self.contrast.weights is None else np.ones(len(values)))
 
-    def find(self, **names: str | None) -> int | None:
-        rows = np.logical_and.reduce([self.cells.named(key, names.get(key)) for key in self.keys])
-        return int(self.subjects.of[rows.argmax()]) if rows.any() else None
+    @cached_property
+    def device_expected(self) -> Floats:
+        contrast = self.contrast
+        return self.members.centres(only(contrast.expected, ~np.isnan(contrast.excess)), contrast.weights)
 
-    def looks_slow(self, threshold: Threshold) -> Mask:
+    @cached_property
+    def device_attempts(self) -> Floats:
+        assert self.contrast.weights is not None
+        return self.members.total(self.contrast.weights * ~np.isnan(self.contrast.excess))
+
+    @cached_property
+    def expected(self) -> Floats:
+        return self._over_devices(self.device_expected)
+
+    @cached_property
+    def standard_error(self) -> Floats:
+        """That of a mean of rates."""
+        deviations = np.nan_to_num(self.device_excess - self.excess[self.of_devices.of])
+        return np.sqrt(ratio(self.of_devices.total(deviations**2), self.devices * (self.devices - 1)))
+
+    def code(self, key: str) -> Ints:
+        return self.cells[key][self.subjects.row]
+
+    def looks_bad(self, threshold: Threshold) -> Mask:
         return self.excess > threshold.above(self.expected)
 
     def bounds(self, tail: float = TAIL_OF_95) -> tuple[Floats, Floats]:
-        """The lower and upper confidence bounds of each excess. Each is wrong with a probability of at most `tail`."""
+        """The lower and upper confidence bounds of each excess. Each is wrong with a probability of at most `tail`.
+
+        Rates have only the 95% interval.
+        """
+        if self.contrast.weights is not None:
+            known = ~np.isnan(self.device_excess)
+            rates = (self.device_excess + self.device_expected)[known]
+            low, high = rate_intervals(self.of_devices.of[known], rates, self.device_attempts[known], len(self.excess))
+            return low - self.expected, high - self.expected
         sizes, size_of = np.unique(self.devices, return_inverse=True)
         ranks = np.array([interval_rank(n, tail) for n in sizes.tolist()], int)[size_of]
         low, high = self._ordered.at(ranks - 1), self._ordered.at(self.devices - ranks)
@@ -94,31 +121,6 @@ class Estimates:
             )
             for each in subjects
         ]
-
-
-class Parts:
-    """Each subject's excess in each of its parts, such as a hosting network's from each ISP."""
-
-    def __init__(self, whole: Estimates, contrast: Contrast, key: str) -> None:
-        self._whole, self._key = whole, key
-        self.estimates = Estimates(contrast, *whole.keys, key)
-        self.wholes = Groups(whole.subjects.of[self.estimates.subjects.row], whole.subjects.row)
-        self.count = self.wholes.total(self.estimates.devices > 0)
-
-    def mostly_slow(self, threshold: Threshold) -> Mask:
-        """Whether most of each subject's parts are slow too: at least two of them, unless it has only one."""
-        parts = self.estimates
-        slow = parts.excess > np.minimum(threshold.above(parts.expected), self._whole.excess[self.wholes.of] / 2)
-        weight = np.minimum(parts.devices, _MOST_WEIGHT)
-        most = 2 * self.wholes.total(weight * slow) > self.wholes.total(weight)
-        return most & (self.wholes.total(slow) >= np.minimum(self.count, 2))
-
-    def shown(self, subject: int, key: str | None = None) -> dict[str, Excess]:
-        parts = self.estimates
-        places = np.flatnonzero((self.wholes.of == subject) & (parts.devices >= _LEAST_SHOWN))
-        names = [parts.cells.name(key or self._key, row) for row in parts.subjects.row[places]]
-        named = [(name, each) for name, each in zip(names, parts.figures(places), strict=True) if name is not None]
-        return dict(sorted(named, key=lambda part: (-part[1].excess_ms, part[0])))
 
 
 def rounded(ms: float) -> float:

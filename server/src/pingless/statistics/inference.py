@@ -26,25 +26,31 @@ class Contrast(NamedTuple):
 
 
 def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
-    """The 95% interval of the mean of devices' rates: Clopper-Pearson, at an effective sample size."""
-    devices = len(judged)
-    if devices < _FEWEST_DEVICES:
-        return None
-    rates = failed / judged
-    mean, variance = rates.mean(), rates.var(ddof=1) / devices
-    # The effective sample size: that of independent attempts, or less if the devices' spread says so.
-    effective_n = devices**2 / (1 / judged).sum()
-    if variance > 0:
-        effective_n = min(effective_n, mean * (1 - mean) / variance)
-    effective_n *= (special.ndtri(TAIL_OF_95) / special.stdtrit(devices - 1, TAIL_OF_95)) ** 2
-    low = special.betaincinv(mean * effective_n, (1 - mean) * effective_n + 1, TAIL_OF_95) if mean > 0 else 0
-    # A further device might fail every time, so the upper bound adds one such device and not one attempt.
-    high = (
-        special.betaincinv(mean * effective_n + effective_n / devices, (1 - mean) * effective_n, 1 - TAIL_OF_95)
-        if mean < 1
-        else 1
+    """The 95% interval of the mean of devices' rates. It needs six devices."""
+    (low,), (high,) = rate_intervals(np.zeros(len(judged), int), failed / judged, judged, 1)
+    return None if np.isnan(low) else (float(low), float(high))
+
+
+def rate_intervals(group: Array, rates: Array, judged: Array, groups: int) -> tuple[Array, Array]:
+    """`rate_interval` for each group of devices, or NaN: Clopper-Pearson, at an effective sample size."""
+    counts = np.bincount(group, minlength=groups)
+    enough = counts >= _FEWEST_DEVICES
+    devices = counts[enough]
+    mean, square, inverse = (
+        np.bincount(group, each, groups)[enough] / devices for each in (rates, rates**2, 1 / judged)
     )
-    return float(low), float(high)
+    mean = np.clip(mean, 0, 1)
+    variance = (square - mean**2) / (devices - 1)
+    # The effective sample size: that of independent attempts, or less if the devices' spread says so.
+    by_spread = np.divide(mean * (1 - mean), variance, out=np.full(len(mean), np.inf), where=variance > 1e-15)
+    effective_n = np.minimum(devices / inverse, by_spread)
+    effective_n *= (special.ndtri(TAIL_OF_95) / special.stdtrit(devices - 1, TAIL_OF_95)) ** 2
+    hits, misses = mean * effective_n, (1 - mean) * effective_n
+    low, high = np.full((2, groups), np.nan)
+    low[enough] = np.where(mean > 0, special.betaincinv(hits, misses + 1, TAIL_OF_95), 0)
+    # A further device might fail every time, so the upper bound adds one such device and not one attempt.
+    high[enough] = np.where(mean < 1, special.betaincinv(hits + effective_n / devices, misses, 1 - TAIL_OF_95), 1)
+    return low, high
 
 
 def within_devices(device: Array, a_ms: Array, b_ms: Array) -> Contrast:

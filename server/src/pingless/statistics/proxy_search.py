@@ -7,7 +7,8 @@ import pandas as pd
 
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
-from pingless.statistics.cells import STRATUM, UNIT, Cells, Reduced, comparable_sources, reduce
+from pingless.statistics.attempts import Attempts
+from pingless.statistics.cells import CONNECTIONS, DNS, STRATUM, UNIT, Cells, comparable_sources
 from pingless.statistics.estimates import Contrast, Estimates
 from pingless.statistics.groups import Floats, Groups, Mask, grouped, only, others_medians
 from pingless.statistics.proxy_rule import Tally, nearly_all, needs_comparing, shown_by_tls
@@ -32,19 +33,23 @@ class Proxy(NamedTuple):
 def syn_proxies(study: Study, where: Filter = EVERYTHING) -> pd.DataFrame:
     """The networks to leave out of a ranking of connect times, with the fields of `Proxy` as columns."""
     with study.instant():
-        proxies = find_proxies(reduce(study, comparable_sources(study, where)[0]))
+        proxies = find_proxies(Attempts(study, comparable_sources(study, where)[0]))
     return pd.DataFrame(proxies, columns=list(Proxy._fields))
 
 
-def find_proxies(reduced: Reduced) -> list[Proxy]:
-    cells = reduced.connections
+def find_proxies(attempts: Attempts) -> list[Proxy]:
+    timed = ~np.isnan(attempts.cells.ms) & (attempts.cells["foreign"] == 0)
+    is_connection = timed & (attempts.cells["channel"] == CONNECTIONS)
+    cells, dns = attempts.cells.take(is_connection), attempts.cells.take(timed & (attempts.cells["channel"] == DNS))
     networks, devices = cells.by(*_NETWORK), cells.by(*_NETWORK, "device")
     of_devices = Groups(networks.of[devices.row], networks.row)
 
     def count(wanted: Mask) -> list[int]:
         return [int(each) for each in of_devices.total(wanted)]
 
-    tls, early = devices.total(reduced.tls), devices.total(reduced.early)
+    tls, early = (
+        devices.total(attempts.count(each)[is_connection]) for each in (attempts.has_first_byte, attempts.early)
+    )
     isps = [cells.name("isp", row) for row in networks.row]
     tallies = list(map(Tally, isps, count(tls >= 0), count(tls > 0), count(2 * early > tls)))
     by_tls = np.array(shown_by_tls(tallies), bool)
@@ -54,7 +59,7 @@ def find_proxies(reduced: Reduced) -> list[Proxy]:
         flatness = _flatness(cells)
         far, flat = devices.total(~np.isnan(flatness)), devices.total(flatness == 1)
         by_flatness = np.array(list(map(nearly_all, count(2 * flat > far), count(far > 0))))
-        by_flatness |= _never_past_resolver(cells, reduced.dns)
+        by_flatness |= _never_past_resolver(cells, dns)
         by_flatness &= [each.lacks_tls for each in tallies]
 
     proxies = [
@@ -119,8 +124,8 @@ def _least_of_others(cells: Cells, values: Floats) -> Floats:
     return only(others, isps.counts[stratum] - ~np.isnan(isp_ms) >= 2)[members.of]
 
 
-def without(cells: Cells, proxies: list[Proxy]) -> Cells:
-    proxied = np.zeros(len(cells.ms), bool)
+def behind(cells: Cells, proxies: list[Proxy]) -> Mask:
+    proxied = np.zeros(len(cells), bool)
     for proxy in proxies:
         proxied |= cells.named("isp", proxy.isp) & cells.named("network", proxy.network)
-    return cells.take(~proxied)
+    return proxied

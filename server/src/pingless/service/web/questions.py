@@ -79,13 +79,13 @@ class Summary(Answer):
 
 
 class Finding(BaseModel):
-    cause: Literal["hosting", "domain", "isp_core", "access", "isp", "resolver", "peering"]
+    cause: Literal["hosting", "domain", "isp_core", "access", "isp", "resolver", "peering", "mapping", "release"]
     isp: str | None
     hosting: str | None
     domain: str | None
-    excess_ms: float = Field(description="The median device's time above what was expected.")
-    low_ms: float = Field(description="Its 95% interval.")
-    high_ms: float
+    excess_ms: float | None = Field(description="The median device's time above what was expected.")
+    low_ms: float | None = Field(description="Its 95% interval.")
+    high_ms: float | None
     devices: int
     since: date | None = Field(description="The fault's first day, if the data shows one.")
     until: date | None = Field(description="Its last day, if it has ended.")
@@ -99,7 +99,7 @@ class Untested(BaseModel):
     hosting: str | None
     domain: str | None
     devices: int
-    reason: Literal["few_devices", "nothing_to_compare", "inconclusive"]
+    reason: Literal["few_devices", "few_days", "nothing_to_compare", "inconclusive"]
 
 
 class Findings(Answer):

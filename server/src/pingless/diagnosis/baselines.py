@@ -1,0 +1,54 @@
+"""The yardstick of an extent: what the same devices showed outside it."""
+
+import numpy as np
+
+from pingless.diagnosis.symptoms import ENOUGH_SAMPLES, Symptom, Usual
+from pingless.statistics.attempts import Attempts
+from pingless.statistics.cells import STRATUM
+from pingless.statistics.groups import Floats, Ints, Mask, grouped, only
+from pingless.statistics.surprise import Basis
+
+_LEAST_SAMPLES = 3
+# A device's own rate is pulled towards that of all, as if by this many attempts.
+_PRIOR_ATTEMPTS = 50
+
+
+def usual_times(symptom: Symptom, usual: Usual, rows: Ints, outside: Mask, *, cyclic: bool) -> Floats:
+    """The time to expect of each attempt, from those outside. NaN if the device has too few of them on its link.
+
+    Few devices have many samples of each destination. So the estimate starts from what all devices take, and is then
+    corrected for the subject's destination, for the device's link, and for the cell, each if it has the samples.
+    """
+    attempts = symptom.attempts
+    cells = grouped(attempts.cell[rows])
+    cell = attempts.cell[rows][cells.row]
+    cycle = usual.cycle[rows] if cyclic else np.ones(len(rows))
+    samples = cells.ordered(only(symptom.values[rows] / cycle, outside))
+    medians, counts = samples.medians(), samples.counts
+
+    expected = usual.typical[cell]
+    levels = attempts.cells.by(*STRATUM).of[cell], usual.first_hops.of[cell]
+    for level, least, otherwise in zip(levels, (ENOUGH_SAMPLES, _LEAST_SAMPLES), (0, np.nan), strict=True):
+        groups, residuals = grouped(level), medians - expected
+        enough = groups.total(counts * ~np.isnan(residuals)) >= least
+        expected = expected + np.where(enough, groups.medians(residuals), otherwise)[groups.of]
+    is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= _LEAST_SAMPLES)
+    return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle
+
+
+def usual_rates(attempts: Attempts, rows: Ints, hits: Floats, outside: Mask, *, cyclic: bool) -> tuple[Floats, Basis]:
+    """The rate of hits to expect of each attempt, from those outside, and what that rests on.
+
+    NaN if the device has too few attempts outside. A `cyclic` rate follows what is usual at the local hours inside.
+    """
+    devices = grouped(attempts.column("device", rows))
+    own_hits, tried = devices.total(hits * outside), devices.total(outside)
+    weights = np.minimum(tried, _PRIOR_ATTEMPTS)
+    rates = own_hits / np.maximum(tried, 1)
+    common = rates @ weights / max(weights.sum(), 1)
+    expected = (own_hits + _PRIOR_ATTEMPTS * common) / (tried + _PRIOR_ATTEMPTS)
+    if cyclic:
+        local_hour, weight = attempts.local_hour[rows], (weights / np.maximum(tried, 1))[devices.of] * outside
+        same_hours = weight * (np.bincount(local_hour[~outside], minlength=24) > 0)[local_hour]
+        expected += max(0, same_hours @ hits / max(same_hours.sum(), 1) - common)
+    return only(expected, tried >= _LEAST_SAMPLES)[devices.of], Basis.of(own_hits, tried)

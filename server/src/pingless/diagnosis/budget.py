@@ -1,0 +1,89 @@
+"""Shares one chance of a false finding among every question that a diagnosis asks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pingless.diagnosis.extents import LONGEST_DAILY
+from pingless.diagnosis.scopes import Scope, Window
+from pingless.statistics.attempts import Attempts
+from pingless.statistics.cells import CONNECTIONS, DNS
+from pingless.statistics.groups import Ints
+
+RISK = 0.05
+
+# Each extent's share, for a delay and for each rate. Tests of medians need the most: one device more or less halves
+# their risk, whereas it changes that of the other tests tenfold or more. The shares leave a tenth for `NARROWING`.
+_SHARES = {
+    "period": (0.66, 0.015),
+    "share": (0.07, 0.003),
+    "incident": (0.015, 0.015),
+    "local_hours": (0.008, 0.004),
+    "release": (0.02, 0.003),
+}
+# The parts of a subject by one key share this fraction of the subject's risk.
+NARROWING = 0.01
+
+
+class Family(NamedTuple):
+    """The subjects that are named by these keys, and their share of an extent's risk."""
+
+    keys: tuple[str, ...]
+    channel: int | None
+    # Lower ranks are tried first, so a whole explains its parts.
+    rank: int
+    share: float
+    # Its share among the families that are searched in time. The others' incidents are found by narrowing these.
+    share_in_time: float = 0
+    # The name of the test, if every subject is accounted for in `Diagnosis.examined`.
+    test: str | None = None
+
+
+_PARTS = [("country",), ("network",), ("country", "network")]
+FAMILIES = (
+    Family(("isp",), CONNECTIONS, 1, 0.2, 0.3, "isp"),
+    Family(("isp",), DNS, 2, 0.16, 0.1, "resolver"),
+    Family(("site",), CONNECTIONS, 1, 0.1, 0.15, "hosting"),
+    Family(("domain",), CONNECTIONS, 3, 0.2, 0.15, "domain"),
+    Family(("isp", "kind"), CONNECTIONS, 3, 0.02),
+    Family(("isp", "ip_version"), CONNECTIONS, 3, 0.02),
+    Family(("isp", "site"), CONNECTIONS, 3, 0.18, test="peering"),
+    Family(("isp", "domain"), CONNECTIONS, 3, 0.03),
+    *(Family(("isp", *keys), CONNECTIONS, 3, 0.01) for keys in _PARTS),
+    *(Family(("isp", *keys), DNS, 4, 0.005) for keys in _PARTS),
+    Family(("site", "country"), CONNECTIONS, 3, 0.03),
+    *(Family(("site", key), CONNECTIONS, 3, 0.005) for key in ("kind", "ip_version")),
+    Family(("domain", "country"), CONNECTIONS, 3, 0.005),
+)
+# An outage stops DNS and connections alike, and is clearest in both together. Their times are not comparable.
+OUTAGES = Family(("isp",), None, 0, 0, 0.3)
+
+
+def risk_of(extent: str, is_time: bool) -> float:
+    return RISK * _SHARES[extent][not is_time]
+
+
+def comparisons(devices: Ints, risk: float) -> int:
+    """How many of these subjects share a risk in tests of medians. One too small to be found takes none (Tarone)."""
+    least_risks = np.sort(0.5 ** devices.astype(float))
+    shares = risk / np.arange(1, len(least_risks) + 2)
+    able = np.searchsorted(least_risks, shares, "right")
+    return int(np.argmax(able <= np.arange(1, len(shares) + 1))) + 1
+
+
+def on_grid(scope: Scope, attempts: Attempts) -> tuple[Window | None, float]:
+    """The window that is tested for a scope's own, and the number of such extents that a subject is searched for.
+
+    A window is tested with its edges rounded to about a quarter of its length. Windows that differ by less are nearly
+    the same question, and need not each be paid for.
+    """
+    extents = 24.0 * LONGEST_DAILY if scope.daily else 1.0
+    if not scope.window:
+        return None, extents
+    start, end = scope.window.bounds(attempts)
+    step = 1 << max(0, (end - start).bit_length() - 3)
+    start, end = ((edge + step // 2) // step * step for edge in (start, end))
+    places, lengths = len(np.unique(attempts.hours // step)), 7 if step == 1 else 5
+    scales = max(1, math.log2(len(attempts.hours)) - 1)
+    return Window(scope.window.start and start, scope.window.end and end), extents * places * lengths * scales

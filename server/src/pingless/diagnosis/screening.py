@@ -1,0 +1,208 @@
+"""Looks cheaply through all subjects at once for those that deserve a trial. It decides nothing."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pingless.diagnosis import budget, extents
+from pingless.diagnosis.budget import FAMILIES, OUTAGES, Family
+from pingless.diagnosis.scopes import Scope
+from pingless.diagnosis.verdicts import Risk
+from pingless.diagnosis.yardsticks import LEAST_DEVICES, Yardsticks
+from pingless.statistics import surprise
+from pingless.statistics.attempts import Attempts
+from pingless.statistics.estimates import Estimates
+from pingless.statistics.groups import Floats, Groups, Ints, Mask
+
+# A device has a delay of its own if it is this many times the least excess above its peers.
+_SHARE_CUTS = (1.5, 2.5, 5)
+# Where subjects are many, hours are merged to keep their table to this size. A trial finds the hour again.
+_MOST_BINS = 250_000
+_LEAST_GAIN = 7
+
+
+class Lead(NamedTuple):
+    """A scope that may have a trouble. Leads are followed by rank, and then from the one that explains the most."""
+
+    rank: int
+    score: float
+    scope: Scope
+    risk: Risk
+
+
+def in_order(leads: Iterator[Lead]) -> list[Lead]:
+    return sorted(leads, key=lambda lead: (lead.rank, -float(f"{lead.score:.6g}")))
+
+
+def named(attempts: Attempts, family: Family, subjects: Groups) -> Mask:
+    """Marks the groups of cells that are subjects of this family."""
+    cells = attempts.cells
+    wanted = [cells["hosting" if key == "site" else key][subjects.row] >= 0 for key in family.keys]
+    return np.asarray(np.logical_and.reduce(wanted) & (cells["channel"][subjects.row] == (family.channel or 0)))
+
+
+def _scope(attempts: Attempts, family: Family, cell: int) -> Scope:
+    codes = {key: int(attempts.cells[key][cell]) for key in family.keys}
+    return Scope(codes if family.channel is None else codes | {"channel": family.channel})
+
+
+class Period:
+    """Every subject's estimate over the whole period."""
+
+    def __init__(self, yardsticks: Yardsticks) -> None:
+        self._yardsticks, self._symptom = yardsticks, yardsticks.symptom
+        self._estimates: dict[tuple[str, ...], Estimates] = {}
+
+    def estimates(self, *keys: str) -> Estimates:
+        if keys not in self._estimates:
+            contrast = self._symptom.against(self._yardsticks.lasting(*keys).expected)
+            self._estimates[keys] = Estimates(contrast, *keys, "channel")
+        return self._estimates[keys]
+
+    def risk(self, family: Family) -> Risk:
+        estimates, is_time = self.estimates(*family.keys), self._symptom.is_time
+        devices = estimates.devices[named(self._symptom.attempts, family, estimates.subjects)]
+        risk = budget.risk_of("period", is_time) * family.share
+        count = budget.comparisons(devices, risk) if is_time else max(1, int((devices >= LEAST_DEVICES).sum()))
+        return Risk(risk / count, count)
+
+    def leads(self) -> Iterator[Lead]:
+        symptom, attempts = self._symptom, self._symptom.attempts
+        for family in FAMILIES:
+            estimates = self.estimates(*family.keys)
+            able = named(attempts, family, estimates.subjects) & (estimates.devices >= LEAST_DEVICES)
+            if symptom.is_time:
+                least = symptom.threshold.amount
+                promising = (estimates.excess > least) & (estimates.bounds()[0] > least / 2)
+            else:
+                # A trouble that lasts only some days is diluted here, so half of the least excess will do.
+                promising = estimates.excess > np.maximum(symptom.threshold.amount / 2, 2.5 * estimates.standard_error)
+            in_share = self._in_share(estimates, able) if family.keys == ("isp",) else set()
+            if not (subjects := sorted({*np.flatnonzero(able & promising).tolist(), *in_share})):
+                continue
+            risk, sizes = self.risk(family), estimates.subjects.total(symptom.counts)
+            for subject in subjects:
+                scope = _scope(attempts, family, estimates.subjects.row[subject])
+                score = sizes[subject] * estimates.excess[subject] ** 2
+                yield Lead(family.rank, score, scope, risk._replace(is_settled=subject in in_share))
+
+    def _in_share(self, isps: Estimates, able: Mask) -> set[int]:
+        """The ISPs that have more devices far above the yardstick than other ISPs have, beyond chance."""
+        symptom, subject = self._symptom, isps.of_devices.of
+        compared = ~np.isnan(isps.device_excess) & able[subject]
+        multiples = isps.device_excess / np.maximum(symptom.least_excess(isps.device_expected), 1e-9)
+        if not symptom.is_time:
+            # One or two hits among few attempts say nothing of a device.
+            multiples[isps.device_excess * isps.device_attempts < 3] = 0
+        cuts = _SHARE_CUTS if symptom.is_time else _SHARE_CUTS[:1]
+        needed = -math.log(budget.risk_of("share", symptom.is_time) / 2 / max(1, able.sum()) / len(cuts))
+        found, devices = set(), isps.of_devices.total(compared).astype(int)
+        for cut in cuts:
+            hits = isps.of_devices.total(compared & (multiples > cut)).astype(int)
+            for each in np.flatnonzero(hits >= LEAST_DEVICES).tolist():
+                # Leaving out ISPs that are troubled as a whole keeps them from hiding this one.
+                others = (np.arange(len(hits)) != each) & (2 * hits < devices)
+                counts = int(hits[each]), int(devices[each]), int(hits[others].sum()), int(devices[others].sum())
+                if counts[0] * counts[3] > 3 * counts[1] * counts[2] and surprise.of_group(*counts) > needed:
+                    found.add(each)
+        return found
+
+
+class _Bins:
+    """Counts attempts by subject and by some bin of time."""
+
+    def __init__(self, attempts: Attempts, subject: Ints, subjects: int, time_bin: Ints, bins: int) -> None:
+        self._shape = subjects + 1, bins
+        # The last row takes the cells that are no subject's.
+        self._place = (np.where(subject < 0, subjects, subject) * bins).astype(np.int32)[attempts.cell]
+        self._place += time_bin
+        self.all = self.count(slice(None))
+
+    def count(self, rows: Ints | slice) -> Floats:
+        return np.bincount(self._place[rows], minlength=math.prod(self._shape)).reshape(self._shape)[:-1].astype(float)
+
+
+class Calendar:
+    """Every subject's hits by hour and by local hour."""
+
+    def __init__(self, attempts: Attempts) -> None:
+        self._attempts = attempts
+        self._bins: dict[tuple[tuple[str, ...], bool], _Bins] = {}
+        self._subjects: dict[tuple[str, ...], tuple[Groups, Ints]] = {}
+
+    @cached_property
+    def _hour_number(self) -> Ints:
+        hours = self._attempts.hours
+        numbers = np.zeros(hours[-1] - hours[0] + 1, np.int32)
+        numbers[hours - hours[0]] = np.arange(len(hours))
+        return np.asarray(numbers[self._attempts.hour - hours[0]])
+
+    def leads(self, yardsticks: Yardsticks, hits: Mask, *, daily: bool) -> Iterator[Lead]:
+        symptom, attempts = yardsticks.symptom, self._attempts
+        hit_rows, closed = np.flatnonzero(hits & symptom.open), np.flatnonzero(~symptom.open)
+        tables: dict[tuple[str, ...], tuple[Floats, Floats]] = {}
+        for family in FAMILIES if symptom.is_time else (OUTAGES, *FAMILIES):
+            if not family.share_in_time:
+                continue
+            groups, able = self._able(family.keys)
+            if family.keys not in tables:
+                bins = self._binned(family.keys, daily)
+                tables[family.keys] = bins.count(hit_rows), bins.all - bins.count(closed)
+            wanted = named(attempts, family, groups)[able]
+            cells, table = groups.row[able][wanted], [each[wanted] for each in tables[family.keys]]
+            if family.channel is None:
+                isp = attempts.cells["isp"][groups.row[able]]
+                table = [(isp[wanted][:, None] == isp) @ each for each in tables[family.keys]]
+            if not len(cells):
+                continue
+            scores = _scores(table[0], table[1], daily, 0.05 if symptom.is_time else 0.025)
+            chance = budget.risk_of("local_hours" if daily else "incident", symptom.is_time) * family.share_in_time
+            for each in np.flatnonzero(scores).tolist():
+                scope = _scope(attempts, family, cells[each])
+                yield Lead(family.rank, scores[each], scope, Risk(chance / len(cells), len(cells)))
+
+    def _able(self, keys: tuple[str, ...]) -> tuple[Groups, Ints]:
+        """The groups of cells by these keys and the channel, and which of them are named and have enough devices."""
+        if keys not in self._subjects:
+            cells = self._attempts.cells
+            groups, members = cells.by(*keys, "channel"), cells.by(*keys, "channel", "device")
+            devices = members.within(groups).total(members.total(cells["foreign"] == 0) > 0)
+            is_named = np.logical_and.reduce([cells[key][groups.row] >= 0 for key in keys])
+            self._subjects[keys] = groups, np.flatnonzero(is_named & (devices >= LEAST_DEVICES))
+        return self._subjects[keys]
+
+    def _binned(self, keys: tuple[str, ...], daily: bool) -> _Bins:
+        if (keys, daily) not in self._bins:
+            attempts, (groups, able) = self._attempts, self._able(keys)
+            number = np.full(groups.size, -1)
+            number[able] = np.arange(len(able))
+            subject = np.where(attempts.cells["foreign"] == 0, number[groups.of], -1)
+            width = len(able) * len(attempts.hours) // _MOST_BINS + 1
+            time_bin = (
+                (attempts.local_hour, 24) if daily else (self._hour_number // width, len(attempts.hours) // width + 1)
+            )
+            self._bins[keys, daily] = _Bins(attempts, subject, len(able), *time_bin)
+        return self._bins[keys, daily]
+
+
+def _scores(hits: Floats, attempts: Floats, daily: bool, least_rise: float) -> Floats:
+    """For each subject, the gain of its best extent in which it rises more than all others do, or 0."""
+    totals = hits.sum(axis=1), attempts.sum(axis=1)
+    # Doubled, since local hours may pass midnight.
+    running = [np.append(0, np.cumsum(np.tile(table.sum(axis=0), 2))) for table in (hits, attempts)]
+
+    def rise(inside: tuple[Floats, ...], whole: tuple[Floats, ...]) -> Floats:
+        return inside[0] / np.maximum(inside[1], 1) - (whole[0] - inside[0]) / np.maximum(whole[1] - inside[1], 1)
+
+    best = np.zeros(len(hits))
+    for run in [extents.best_arcs(hits, attempts)] if daily else extents.candidate_runs(hits, attempts):
+        own = run.hits, run.attempts
+        others = tuple(sums[run.end] - sums[run.start] - each for sums, each in zip(running, own, strict=True))
+        shared = rise(others, tuple(each.sum() - each for each in totals))
+        gain = surprise.gain(*own, *totals)
+        is_lead = (gain > _LEAST_GAIN) & (run.hits >= LEAST_DEVICES) & (rise(own, totals) > least_rise + shared.clip(0))
+        best = np.maximum(best, gain * is_lead)
+    return best

@@ -1,0 +1,148 @@
+"""Sets a scope's attempts beside the yardstick that suits it."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pingless.diagnosis import baselines
+from pingless.diagnosis.destinations import Destinations, Elsewhere
+from pingless.diagnosis.peers import Peers
+from pingless.diagnosis.scopes import Scope, thinned
+from pingless.diagnosis.symptoms import Symptom, Usual
+from pingless.statistics.cells import UNIT
+from pingless.statistics.estimates import Estimates
+from pingless.statistics.groups import Floats, Ints, Mask, only
+from pingless.statistics.surprise import Basis
+
+# The keys by which one device's attempts differ.
+WITHIN_DEVICE = frozenset({"site", "domain", "kind", "ip_version"})
+LEAST_DEVICES = 6
+_SAMPLE = 300_000
+_ENOUGH_OF_SAMPLE = 3000
+
+
+class Trial(NamedTuple):
+    """A subject's attempts, with what was expected of each. Without an extent, all are inside."""
+
+    symptom: Symptom
+    scope: Scope
+    rows: Ints
+    inside: Mask
+    expected: Floats
+    # For a rate against the devices' own baseline, what that rests on.
+    basis: Basis | None = None
+
+    @property
+    def values(self) -> Floats:
+        return self.symptom.values[self.rows].astype(float)
+
+    def column(self, key: str) -> Ints:
+        return self.symptom.attempts.column(key, self.rows)
+
+    def where(self, wanted: Mask | Ints) -> "Trial":
+        return self._replace(rows=self.rows[wanted], inside=self.inside[wanted], expected=self.expected[wanted])
+
+    def least_excess(self, expected: Floats) -> Floats:
+        return self.symptom.least_excess(expected, sudden=bool(self.scope.window))
+
+    def estimates(self, *keys: str) -> Estimates:
+        return Estimates(self.symptom.contrast(self.rows[self.inside], self.expected[self.inside]), *keys)
+
+    def hits(self) -> tuple[Floats, Floats]:
+        """Whether each attempt has the trouble, and the chance of that without one.
+
+        A time is a hit if it has half of the trouble's delay. Noise makes a time as often too short as too long.
+        """
+        values, expected = self.values, self.expected
+        if not self.symptom.is_time:
+            return values, expected
+        least = np.maximum(self.least_excess(expected), 1)
+        multiples = (values - expected) / least
+        slow = multiples[self.inside & (multiples > 1)]
+        cut = expected + least * (max(1, float(np.median(slow)) / 2) if len(slow) else 1)
+        return (values > cut).astype(float), (values * cut < expected**2).astype(float)
+
+
+class Yardsticks:
+    """All that one symptom can be compared with. Behind a proxy, times are compared only with their own baseline."""
+
+    def __init__(self, symptom: Symptom, usual: Usual, proxied: Mask) -> None:
+        self.symptom, self.usual, self.attempts, self._proxied = symptom, usual, symptom.attempts, proxied
+
+    @cached_property
+    def peers(self) -> Peers:
+        cells, symptom = self.attempts.cells, self.symptom
+        # Destinations differ so much in time that unknown ones cannot be compared. In rates they differ little.
+        usable = cells.comparable & ~self._proxied if symptom.is_time else (cells["isp"] >= 0) & (cells["foreign"] == 0)
+        return Peers(symptom, cells, only(symptom.of_cells, usable), symptom.weights)
+
+    @cached_property
+    def destinations(self) -> Destinations:
+        usable = (self.attempts.cells["site"] >= 0) & ~(self._proxied & self.symptom.is_time)
+        return Destinations(self.symptom, usable, self.peers.suspect_route)
+
+    @cached_property
+    def tls(self) -> "Yardsticks":
+        symptom = Symptom("delay", self.attempts, self.attempts.tls_ms, self.symptom.threshold, is_time=True)
+        return Yardsticks(symptom, self.usual, self._proxied)
+
+    def lasting(self, *keys: str) -> Peers | Elsewhere:
+        """The yardstick of a subject with these keys, for a trouble that has no extent."""
+        if "isp" in keys:
+            return self.peers
+        return self.destinations.of_domains if "domain" in keys else self.destinations.of_hostings
+
+    def open_rows(self, scope: Scope) -> Ints:
+        rows = scope.rows(self.attempts)
+        return rows[(self.symptom.known if scope.release else self.symptom.open)[rows]]
+
+    def trial(self, scope: Scope, rows: Ints | None = None) -> Trial | None:
+        """None if too few devices can be compared. `rows` are the subject's open attempts, if they are at hand."""
+        rows = self.open_rows(scope) if rows is None else rows
+        if len(rows) < LEAST_DEVICES:
+            return None
+        trial = self._against_baseline(scope, rows) if scope.has_extent else self._against_others(scope, rows)
+        trial = trial.where(~np.isnan(trial.expected))
+        return trial if len(np.unique(trial.column("device")[trial.inside])) >= LEAST_DEVICES else None
+
+    def sample(self, scope: Scope) -> tuple[Ints, Ints]:
+        """Enough open attempts inside a scope and outside it, for a subject that may be most of the study."""
+        attempts, sides = self.attempts, []
+        for among in (self._sample, None):
+            rows = scope.rows(attempts, among)
+            rows = rows[self.symptom.open[rows]]
+            sides = [rows[scope.inside(attempts, rows)], rows[scope.outside(attempts, rows)]]
+            if len(self._sample) == len(attempts) or len(sides[0]) >= _ENOUGH_OF_SAMPLE:
+                break
+        return thinned(attempts, sides[0]), thinned(attempts, sides[1])
+
+    @cached_property
+    def _sample(self) -> Ints:
+        return np.flatnonzero(self.attempts.some(_SAMPLE))
+
+    def _against_baseline(self, scope: Scope, rows: Ints) -> Trial:
+        attempts, symptom = self.attempts, self.symptom
+        sides = [thinned(attempts, rows[side(attempts, rows)]) for side in (scope.inside, scope.outside)]
+        rows, inside = np.concatenate(sides), np.repeat([True, False], list(map(len, sides)))
+        cyclic = not scope.daily
+        if symptom.is_time:
+            expected = baselines.usual_times(symptom, self.usual, rows, ~inside, cyclic=cyclic)
+            return Trial(symptom, scope, rows, inside, expected)
+        rates = baselines.usual_rates(attempts, rows, symptom.values[rows], ~inside, cyclic=cyclic)
+        return Trial(symptom, scope, rows, inside, *rates)
+
+    def _against_others(self, scope: Scope, rows: Ints) -> Trial:
+        rows = thinned(self.attempts, rows)
+        cell = self.attempts.cell[rows]
+        expected = self.lasting(*scope.codes).expected[cell]
+        if self.symptom.is_time and "isp" in scope.codes and WITHIN_DEVICE & scope.codes.keys():
+            expected = np.maximum(expected + self._own_offsets(scope)[cell], 0.1)
+        return Trial(self.symptom, scope, rows, np.ones(len(rows), bool), expected)
+
+    def _own_offsets(self, scope: Scope) -> Floats:
+        """How much slower than its peers each cell's device is outside the scope, which is no fault of the scope."""
+        cells, units = self.attempts.cells, self.attempts.cells.by(*UNIT)
+        whole = scope.without(*WITHIN_DEVICE)
+        rest = whole.cells(self.attempts) & ~scope.cells(self.attempts) & ~self.peers.suspect_route
+        return np.nan_to_num(units.medians(only(cells.ms - self.peers.expected, rest)))[units.of]
