@@ -137,6 +137,14 @@ def test_periods_are_compared_on_the_devices_that_saw_both(study_of):
     assert list(analysis.trend(study, every="week")["device_median_ms"]) == [40, 900]
 
 
+def test_versions_are_compared_on_the_devices_that_ran_both(study_of):
+    old = [{"device": n, "app": "chat", "app_version": "1", "domain": "a.example", "rtt_ms": 10 * n} for n in range(7)]
+    new = [row | {"app_version": "2", "rtt_ms": row["rtt_ms"] + 5} for row in old]
+    others = [row | change | {"rtt_ms": 900} for row in new for change in ({"app": "mail"}, {"device": "newcomer"})]
+    row = only_row(analysis.compare_versions(study_of(old + new + others), "chat", "1", "2"))
+    assert [row[name] for name in ("old_ms", "new_ms", "difference_ms", "new_devices")] == [30, 35, 5, 7]
+
+
 def test_protocols_are_compared_on_the_same_destinations(study_of):
     def connection(device, **fields):
         defaults = {"domain": "a.example", "ip_version": 4, "tls_version": "1.3", "tls_resumed": False}

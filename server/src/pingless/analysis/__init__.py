@@ -7,7 +7,7 @@ from pingless.query.opening import open_study
 from pingless.query.snapshot import write_snapshot
 from pingless.query.study import Study
 from pingless.statistics.census import activity, census, time_spent
-from pingless.statistics.comparison import compare, compare_isps, compare_periods, compare_protocols
+from pingless.statistics.comparison import compare, compare_isps, compare_periods, compare_protocols, compare_versions
 from pingless.statistics.distribution import distribution
 from pingless.statistics.failures import failure_rates
 from pingless.statistics.latency import latency, trend
@@ -27,6 +27,7 @@ __all__ = [
     "compare_isps",
     "compare_periods",
     "compare_protocols",
+    "compare_versions",
     "diagnose",
     "distribution",
     "failure_rates",

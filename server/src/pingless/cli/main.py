@@ -37,6 +37,7 @@ _SECTIONS = {
     "Read the results": {
         "summary": ("summary:summary", "Print latency by app, ISP or any other group."),
         "diagnose": ("diagnose:diagnose", "Print what is slow, and whose fault it is."),
+        "compare": ("compare:compare", "Compare two periods, ISPs or app versions."),
         "dashboards": ("dashboards:dashboards", "Run Superset with Pingless's dashboards."),
         "rollup": ("rollup:rollup", "Bring the dashboards up to date now."),
         "notebooks": ("notebooks:notebooks", "Open the analysis notebooks."),

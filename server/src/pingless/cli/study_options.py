@@ -15,9 +15,11 @@ from pingless.cli.options import Command, Location, common_options, option
 from pingless.cli.output import visible
 from pingless.errors import PinglessError
 from pingless.query import provenance
+from pingless.query.dimensions import METRICS
 from pingless.query.filter import Filter, parse_conditions
 from pingless.query.opening import open_study
 from pingless.query.study import Study
+from pingless.record.columns import KINDS
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _NAMED = ("source", "app", "domain", "hosting", "isp", "country", "network", "radio")
@@ -115,6 +117,26 @@ def filter_options(command: Command) -> Command:
     for flag in reversed(flags):
         decorated = flag(decorated)
     return decorated
+
+
+def sample_options(command: Command) -> Command:
+    """Adds --kind and --metric, which choose the times that a figure is of."""
+
+    @click.option("--kind", type=click.Choice(KINDS), default="tcp", help="Which attempts to cover.")
+    @click.option(
+        "--metric",
+        type=click.Choice(list(METRICS)),
+        default="rtt",
+        help="Which time: the round trip; from the ClientHello until the client has its keys, or a first byte; the "
+        "connect and the handshake together; the app's wait for the outcome; or the first byte less the connect.",
+    )
+    @functools.wraps(command)
+    def sampled(kind: str, metric: str, **arguments: Any) -> None:
+        if kind not in METRICS[metric]:
+            raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
+        command(kind=kind, metric=metric, **arguments)
+
+    return sampled
 
 
 def write_provenance(study: Study, where: Filter | None = None, *, names: bool = True) -> None:

@@ -11,12 +11,11 @@ import click
 from pingless.cli.options import format_option, option
 from pingless.cli.output import write
 from pingless.cli.progress import working
-from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.cli.study_options import Origin, filter_options, sample_options, study_options, write_provenance
 from pingless.query import provenance
 from pingless.query.counts import COUNTS, EXCLUSIONS, FAILURES, MARKING
-from pingless.query.dimensions import DIMENSIONS, METRICS, parse_dimensions
+from pingless.query.dimensions import DIMENSIONS, parse_dimensions
 from pingless.query.filter import Filter
-from pingless.record.columns import KINDS
 from pingless.statistics.summary import FIGURES, Group, Summary, summarised
 
 _PROXY_NOTE = (
@@ -33,14 +32,7 @@ _PROXY_NOTE = (
     metavar="DIMENSION[,...]",
     help=f"What to group by: {', '.join(DIMENSIONS)}.",
 )
-@click.option("--kind", type=click.Choice(KINDS), default="tcp", help="Which attempts to cover.")
-@click.option(
-    "--metric",
-    type=click.Choice(list(METRICS)),
-    default="rtt",
-    help="Which time: the round trip; from the ClientHello until the client has its keys, or a first byte; the connect "
-    "and the handshake together; the app's wait for the outcome; or the first byte less the connect.",
-)
+@sample_options
 @click.option("--include-all", is_flag=True, help="Use every time there is, even one that a flag or a proxy spoils.")
 @filter_options
 @format_option
@@ -62,8 +54,6 @@ def summary(
     JSON and CSV count each group's outcomes, and what each flag excluded or marked. The table has a column for
     each failure that occurred, and the flags' totals follow it on standard error.
     """
-    if kind not in METRICS[metric]:
-        raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
     with origin.open() as study, ExitStack() as instant:
         where = replace(where, kind=kind)
         with working("Summarising"):

@@ -18,9 +18,13 @@ def typed(by: Iterable[str]) -> dict[str, str]:
 
 
 def queried(engine: Engine, query: str, columns: Columns) -> pd.DataFrame:
-    """Runs a query into a frame. Text becomes categorical as it arrives, so a repeated name is held once."""
-    batches = [_encoded(pa.Table.from_batches([batch])) for batch in engine.stream(query, columns)]
-    return _frame(pa.concat_tables(batches or [_encoded(arrow_schema(columns).empty_table())]))
+    return from_batches(engine.stream(query, columns), columns)
+
+
+def from_batches(batches: Iterable[pa.RecordBatch], columns: Columns) -> pd.DataFrame:
+    """Text becomes categorical as it arrives, so a repeated name is held once."""
+    tables = [_encoded(pa.Table.from_batches([batch])) for batch in batches]
+    return _frame(pa.concat_tables(tables or [_encoded(arrow_schema(columns).empty_table())]))
 
 
 def from_rows(rows: Sequence[Sequence[Any]], columns: Columns) -> pd.DataFrame:

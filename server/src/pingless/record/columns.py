@@ -56,7 +56,5 @@ Columns = Mapping[str, str]
 def arrow_schema(columns: Columns) -> "pa.Schema":
     import pyarrow as pa
 
-    return pa.schema(
-        (name, pa.timestamp("us", "UTC") if alias == "timestamp" else pa.type_for_alias(alias))
-        for name, alias in columns.items()
-    )
+    nameless = {"timestamp": pa.timestamp("us", "UTC"), "doubles": pa.list_(pa.float64())}
+    return pa.schema((name, nameless.get(alias) or pa.type_for_alias(alias)) for name, alias in columns.items())

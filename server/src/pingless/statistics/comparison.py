@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from pingless.query.filter import TCP, Filter, fair_to_isps
 from pingless.query.networks.claims import naming
 from pingless.query.study import Study
 from pingless.query.values import checked
-from pingless.statistics.inference import Contrast, between_devices, within_devices
+from pingless.statistics.inference import Array, Contrast, between_devices, within_devices
 from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.proxies import proxied_isps
 from pingless.statistics.ranking import with_proxy_note
@@ -22,6 +23,52 @@ from pingless.statistics.reduction import per_device
 _ACCESS = ("network", "radio", "country")
 _DESTINATION = ("domain", "hosting", "ip")
 _COLUMNS = dict.fromkeys(Contrast._fields, "double") | dict.fromkeys(("a_devices", "b_devices", "strata"), "int64")
+
+
+class Design(NamedTuple):
+    """What is compared with what: `b` with `a`, within the strata of `match` and, if `paired`, within each device."""
+
+    a: Filter
+    b: Filter
+    match: Sequence[str]
+    paired: bool
+
+
+def of_isps(study: Study, a: str, b: str | None, where: Filter, metric: str) -> Design:
+    """The ISP `a` against `b`, or against all others whose times of this metric do not end at a proxy."""
+    known = naming(study.engine, "isp")
+    a, b = known.resolve(a), b and known.resolve(b)
+    proxied = proxied_isps(study.engine, where, metric)
+    if named := [isp for isp in (a, b) if isp in proxied]:
+        raise PinglessError(f"a proxy answers the SYN on {named[0]}, so compare it by the metric first-byte")
+    return _of_named_isps(a, b, where, proxied)
+
+
+def _of_named_isps(a: str, b: str | None, where: Filter, unfit: Sequence[str]) -> Design:
+    fair = fair_to_isps(where)
+    if where.kind == "dns":
+        fair = fair.narrow(resolver="isp")
+    other = fair.excluding(isp=[a, None, *unfit]) if b is None else fair.narrow(isp=b)
+    return Design(other, fair.narrow(isp=a), _strata(where), paired=False)
+
+
+def of_periods(before: tuple[date, date], after: tuple[date, date], where: Filter) -> Design:
+    a, b = (replace(where, since=since, until=until) for since, until in (before, after))
+    return _of_the_same_devices(a, b)
+
+
+def of_versions(app: str, old: str, new: str, where: Filter) -> Design:
+    a, b = (where.narrow(app=app, app_version=version) for version in (old, new))
+    return _of_the_same_devices(a, b)
+
+
+def _of_the_same_devices(a: Filter, b: Filter) -> Design:
+    return Design(a, b, [*_strata(a), "isp", *(["resolver"] if a.kind == "dns" else [])], paired=True)
+
+
+def _strata(where: Filter) -> tuple[str, ...]:
+    destination = {"dns": (), "ping": ("ip",)}.get(where.kind or "", ("domain", "hosting"))
+    return (*destination, *_ACCESS)
 
 
 def compare(
@@ -40,40 +87,51 @@ def compare(
     destination (but not for DNS), network, radio and country. With `paired`, each device is compared with itself.
     There is a row for each group of `by` that has a match. The interval needs six devices on each side.
     """
+    return _compared(study, Design(a, b, _strata(a) if match is None else checked(match), paired), by, metric)
+
+
+def _compared(study: Study, design: Design, by: str | Sequence[str], metric: str) -> pd.DataFrame:
     by = checked(by)
-    match = checked([*(_strata(a) if match is None else checked(match)), *by])
+    match = checked([*design.match, *by])
     with study.instant():
-        sides = [per_device(study, match, where, metric=metric) for where in (a, b)]
+        sides = [per_device(study, match, where, metric=metric) for where in (design.a, design.b)]
         source_of = study.device_sources()
-    cells = _matched(frames.stacked(sides), np.repeat([False, True], [len(side) for side in sides]), match, paired)
+    cells = matched(in_strata(sides, match), design.paired)
     device, stratum, is_b, times = (cells[name].to_numpy() for name in ("device_id", "stratum", "is_b", "median_ms"))
     keys, members = frames.split(cells, by)
     rows = []
     for group in members:
+        contrast = contrast_of_medians(device[group], stratum[group], is_b[group], times[group], design.paired)
         on_a, on_b = group[~is_b[group]], group[is_b[group]]
-        if paired:
-            contrast = within_devices(device[on_a], times[on_a], times[on_b])
-        else:
-            contrast = between_devices(device[group], stratum[group], is_b[group], times[group])
         rows.append((*contrast, *(len(np.unique(values)) for values in (device[on_a], device[on_b], stratum[group]))))
     frame = keys.join(frames.from_rows(rows, _COLUMNS))
-    return with_sources(frame, study, [sources_of(device[group], source_of) for group in members])
+    return with_sources(frame, study, [sources_of(np.unique(device[group]), source_of) for group in members])
 
 
-def _strata(where: Filter) -> tuple[str, ...]:
-    destination = {"dns": (), "ping": ("ip",)}.get(where.kind or "", ("domain", "hosting"))
-    return (*destination, *_ACCESS)
-
-
-def _matched(cells: pd.DataFrame, is_b: np.ndarray, match: Sequence[str], paired: bool) -> pd.DataFrame:
-    """The cells whose stratum has both sides, in order of stratum and device."""
-    cells = cells.assign(is_b=is_b)
+def in_strata(sides: Sequence[pd.DataFrame], match: Sequence[str]) -> pd.DataFrame:
+    """Both sides' cells, with `is_b` and the number of their `stratum`. The index is a cell's place in the two."""
+    cells = frames.stacked(sides).assign(is_b=np.repeat([False, True], [len(side) for side in sides]))
     # Two unknown destinations are not the same destination.
     if destination := [name for name in match if name in _DESTINATION]:
         cells = cells[cells[destination].notna().any(axis="columns")]
-    cells = cells.assign(stratum=frames.numbered(cells, match))
-    has_both = cells.groupby(["stratum", "device_id"] if paired else "stratum")["is_b"].transform("nunique") == 2
-    return cells[has_both].sort_values(["stratum", "device_id"], ignore_index=True)
+    return cells.assign(stratum=frames.numbered(cells, match))
+
+
+def matched(cells: pd.DataFrame, paired: bool) -> pd.DataFrame:
+    """The cells whose stratum has both sides, within one device if `paired`, in order of stratum and device."""
+    stratum, device, is_b = (cells[name].to_numpy() for name in ("stratum", "device_id", "is_b"))
+    place = stratum << 32 | device
+    unit = pd.factorize(place)[0] if paired else stratum
+    on_b, on_both = np.bincount(unit, is_b), np.bincount(unit)
+    kept = np.flatnonzero(((on_b > 0) & (on_b < on_both))[unit])
+    return cells.take(kept[np.argsort(place[kept], kind="stable")])
+
+
+def contrast_of_medians(device: Array, stratum: Array, is_b: Array, times: Array, paired: bool) -> Contrast:
+    """Takes the columns of cells that `matched` has put in order."""
+    if paired:
+        return within_devices(device[is_b], times[~is_b], times[is_b])
+    return between_devices(device, stratum, is_b, times)
 
 
 def compare_isps(
@@ -91,25 +149,15 @@ def compare_isps(
     ISPs where a proxy answers the SYN. The columns are those of `compare`, with `isp_` and `other_` for its two sides.
     """
     with study.instant():
-        known = naming(study.engine, "isp")
-        a, b = known.resolve(a), b and known.resolve(b)
-        proxied = proxied_isps(study.engine, where, metric)
-        if named := [isp for isp in (a, b) if isp in proxied]:
-            raise PinglessError(f"a proxy answers the SYN on {named[0]}, so compare it with metric='first-byte'")
-        return with_proxy_note(
-            against_other_isps(study, a, b, where, by, metric, proxied), proxied if b is None else []
-        )
+        frame = _renamed(_compared(study, of_isps(study, a, b, where, metric), by, metric), "other", "isp")
+        return with_proxy_note(frame, proxied_isps(study.engine, where, metric) if b is None else [])
 
 
 def against_other_isps(
     study: Study, a: str, b: str | None, where: Filter, by: str | Sequence[str], metric: str, unfit: Sequence[str]
 ) -> pd.DataFrame:
     """Like `compare_isps`, but the caller names the ISPs to leave out of the others, as `unfit`."""
-    fair = fair_to_isps(where)
-    if where.kind == "dns":
-        fair = fair.narrow(resolver="isp")
-    other = fair.excluding(isp=[a, None, *unfit]) if b is None else fair.narrow(isp=b)
-    return _renamed(compare(study, other, fair.narrow(isp=a), by=by, metric=metric), "other", "isp")
+    return _renamed(_compared(study, _of_named_isps(a, b, where, unfit), by, metric), "other", "isp")
 
 
 def compare_periods(
@@ -125,9 +173,24 @@ def compare_periods(
 
     The columns are those of `compare`, with `before_` and `after_` for its two sides.
     """
-    a, b = (replace(where, since=since, until=until) for since, until in (before, after))
-    match = [*_strata(where), "isp", *(["resolver"] if where.kind == "dns" else [])]
-    return _renamed(compare(study, a, b, match=match, by=by, metric=metric, paired=True), "before", "after")
+    return _renamed(_compared(study, of_periods(before, after, where), by, metric), "before", "after")
+
+
+def compare_versions(
+    study: Study,
+    app: str,
+    old: str,
+    new: str,
+    where: Filter = TCP,
+    *,
+    by: str | Sequence[str] = (),
+    metric: str = "rtt",
+) -> pd.DataFrame:
+    """How much slower an app's `new` version is than its `old`, on the same devices, destinations and networks.
+
+    The columns are those of `compare`, with `old_` and `new_` for its two sides.
+    """
+    return _renamed(_compared(study, of_versions(app, old, new, where), by, metric), "old", "new")
 
 
 def _renamed(frame: pd.DataFrame, a: str, b: str) -> pd.DataFrame:
