@@ -140,7 +140,7 @@ services:
     <<: *pingless
     build: {<<: *build, target: dashboards}
     command: [pingless, dashboards]
-    environment: *database
+    environment: {<<: *database, PINGLESS_NOTIFY: ""}
     # They show raw records, so only this machine may call them.
     ports: ["127.0.0.1:8088:8088"]
     volumes: ["dashboards:/srv/dashboards", "files:/srv/files:ro", "secrets:/srv/secrets:ro"]
@@ -176,7 +176,7 @@ networks:
     internal: true
     ipam:
       config: [{subnet: *subnet}]
-  # For look-up files, an archive in an object store, and the dashboards' port.
+  # For look-up files, notifications, an archive in an object store, and the dashboards' port.
   outbound: {}
 
 volumes:

@@ -1,4 +1,5 @@
-# The ledger of withdrawals, backups, retention, rollups and the archive, once for all servers.
+# The ledger of withdrawals, backups, retention, rollups, incidents and the archive, once for all servers.
+# To notify the team of incidents, put PINGLESS_NOTIFY in the secret `secrets`.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

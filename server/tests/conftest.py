@@ -12,6 +12,7 @@ from services import object_store
 
 from pingless.exchange import import_file
 from pingless.simulation import Scenario, simulate
+from pingless.storage import advisory
 from pingless.storage.database import Database, open_database
 
 _numbers = itertools.count()
@@ -43,7 +44,7 @@ def db(url):
         connection.execute("TRUNCATE archive_files, archive_place, archive_leftovers, import_files CASCADE")
         connection.execute("TRUNCATE copied_weeks, changed_days CASCADE")
         connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices, rollup_medians")
-        connection.execute("DELETE FROM lookup_sources")
+        connection.execute("TRUNCATE incidents, incident_weeks, incident_state; DELETE FROM lookup_sources")
         yield connection
         # A server would refuse to start on what is left of a simulation.
         connection.execute("DELETE FROM devices WHERE source = 'synthetic'")
@@ -121,8 +122,11 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def running_server(url):
-    with serving("--database-url", url) as server:
-        yield server
+    with psycopg.connect(url, autocommit=True) as connection:
+        # Or the server would look for incidents in each test's rows, while the next test empties the tables.
+        advisory.lock(connection, advisory.INCIDENTS, wait=True)
+        with serving("--database-url", url) as server:
+            yield server
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from commands import PINGLESS, fail, serving, succeed, summary
 from psycopg_pool import AsyncConnectionPool
 from traces import tables_with
 
+from pingless.diagnosis import FIELDS
 from pingless.disclosure.cache import for_agents
 from pingless.storage.pool import SingleConnection
 from pingless.v1.study_pb2 import GetPublishedRequest
@@ -57,7 +58,10 @@ def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, 
     found = get(server, "findings", token).json()
     printed = json.loads(pingless("diagnose", "--format", "json"))
     assert len(printed) >= 6 and found["untested"] and found["proxied_isps"]
-    assert found["findings"] == [{name: row[name] for name in found["findings"][0]} for row in printed]
+    assert set(found["findings"][0]) == set(FIELDS)
+    for answered, row in zip(found["findings"], printed, strict=True):
+        del row["sources"], row["evidence"]
+        assert answered | row == answered
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_only_a_token_that_has_not_been_revoked_opens_the_figures(server, pingle
     assert get(server, "summary", token).json()["groups"][0]["devices"] == 500
     pingless("token", "revoke", "leaver")
     assert "no token named" in fail("token", "revoke", "leaver", "--database-url", simulated)
-    for path in ("summary", "findings"):
+    for path in ("summary", "findings", "incidents"):
         assert [get(server, path, each).status_code for each in (token, None, "guess")] == [401] * 3
 
 
@@ -176,7 +180,7 @@ def test_the_api_keeps_to_its_own_schema(january, tmp_path):
         command = [PINGLESS.with_name("schemathesis"), "run", f"{server.web_url}/openapi.json", *options]
         result = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
-    assert "Tested: 4" in result.stdout
+    assert "Tested: 5" in result.stdout
 
 
 def test_agents_find_an_isp_under_each_of_its_names():

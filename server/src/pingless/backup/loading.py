@@ -16,6 +16,7 @@ from pingless.backup.manifest import (
     BLOCK_BYTES,
     FILES,
     FORMAT,
+    INCIDENT_WORK,
     LOCK_ORDER,
     ROLLUPS,
     TABLES,
@@ -97,7 +98,7 @@ def _load(
         connection.execute(erasure.NOTE, [erasure.NOW, None, None])
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
-    connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS])))
+    connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS, *INCIDENT_WORK])))
     use_exact_formats(connection)
     for name in TABLES:
         if name in manifest.tables:
@@ -151,7 +152,7 @@ def _lock_everything(connection: Connection) -> None:
     """Locks every table. Calls in progress lock them in other orders, so this tries again after a deadlock."""
     while True:
         with suppress(psycopg.errors.DeadlockDetected), connection.transaction():
-            connection.execute(sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS])))
+            connection.execute(sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS, *INCIDENT_WORK])))
             return
 
 

@@ -37,6 +37,7 @@ TABLES = (
     "party_corrections",
     "tracker_domains",
     "publications",
+    "incidents",
     "archive_files",
     "archive_holdings",
     "archive_deletions",
@@ -45,11 +46,13 @@ ROLLUPS = (
     *("rollup_changes", "rollup_devices", "rollup_names"),
     *("rollup_periods", "rollup_parts", "rollup_choices", "rollup_medians"),
 )
+INCIDENT_WORK = ("incident_weeks", "incident_state")
 # These are made again from the installed release or from the measurements.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
     *("copied_weeks", "column_copies", "changed_days"),
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
+    *INCIDENT_WORK,
 )
 # A restore leaves these alone, so that it cannot bring back a revoked token or point to another study's archive.
 LOCAL_TABLES = (

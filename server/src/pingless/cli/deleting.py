@@ -8,6 +8,7 @@ from pingless.cli.options import option
 from pingless.cli.output import visible
 from pingless.cli.progress import working
 from pingless.deletion import finishing
+from pingless.incidents import store as incidents
 from pingless.storage.database import Database
 
 ledger_option = option(
@@ -19,7 +20,7 @@ ledger_option = option(
 
 
 def finish(database: Database, ledger: Path | None) -> None:
-    """Takes what has been deleted out of every file, and says what has to wait."""
+    """Takes what has been deleted out of every file and every incident, and says what has to wait."""
     with working("Erasing from the study's files"):
         obstacle = finishing.finish(database, ledger)
     if obstacle:
@@ -28,6 +29,12 @@ def finish(database: Database, ledger: Path | None) -> None:
             "A running server or a later command will do it.",
             err=True,
         )
+    if database.run(incidents.has_findings):
+        # It brings pandas and SciPy, which most deletions can do without.
+        from pingless.incidents.refresh import refresh
+
+        with working("Revising the incidents"):
+            refresh(database, only_known=True)
 
 
 def purge(database: Database) -> int:

@@ -38,6 +38,7 @@ _SECTIONS = {
         "summary": ("summary:summary", "Print latency by app, ISP or any other group."),
         "diagnose": ("diagnose:diagnose", "Print what is slow, and whose fault it is."),
         "compare": ("compare:compare", "Compare two periods, ISPs or app versions."),
+        "incidents": ("incidents:incidents", "List the troubles that began at some hour, and tell the team."),
         "dashboards": ("dashboards:dashboards", "Run Superset with Pingless's dashboards."),
         "rollup": ("rollup:rollup", "Bring the dashboards up to date now."),
         "notebooks": ("notebooks:notebooks", "Open the analysis notebooks."),

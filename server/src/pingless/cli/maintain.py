@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from pingless.archive import ARCHIVE_AFTER_DAYS
 from pingless.cli.deleting import ledger_option
+from pingless.cli.notify_options import notify_option
 from pingless.cli.options import DAYS, Command, Location, common_options, log_format_option, option
 from pingless.deletion.ledger import locate
 from pingless.service import upkeep
@@ -31,15 +32,20 @@ def maintenance_options(command: Command) -> Command:
     @option(
         "--archive-older-than", type=DAYS, default=ARCHIVE_AFTER_DAYS, metavar="DAYS", help="With this --older-than."
     )
+    @notify_option
     @functools.wraps(command)
-    def maintained(backups: Path | None, archive: str | None, archive_older_than: int, **arguments: Any) -> None:
+    def maintained(
+        backups: Path | None, archive: str | None, archive_older_than: int, notify: tuple[str, ...], **arguments: Any
+    ) -> None:
         # A variable may be there for `maintain`, in an environment that it shares with the servers.
         source_of = click.get_current_context().get_parameter_source
-        for flag in ("archive", "backups"):
-            if arguments.get("no_maintenance") and source_of(flag) == ParameterSource.COMMANDLINE:
+        for flag in ("archive", "backups", "notify-file"):
+            if arguments.get("no_maintenance") and source_of(flag.replace("-", "_")) == ParameterSource.COMMANDLINE:
                 raise click.UsageError(f"with --no-maintenance, give --{flag} to `pingless maintain`")
 
-        command(maintenance=Maintenance(archive, archive_older_than, backups and backups.expanduser()), **arguments)
+        command(
+            maintenance=Maintenance(archive, archive_older_than, backups and backups.expanduser(), notify), **arguments
+        )
 
     return maintained
 
@@ -52,7 +58,7 @@ def maintenance_options(command: Command) -> Command:
 def maintain(location: Location, ledger: Path | None, maintenance: Maintenance, log_format: str) -> None:
     """Do the upkeep for servers that run with --no-maintenance.
 
-    That is the ledger, retention, rollups, backups and the archive. Ctrl-C or SIGTERM stops it.
+    That is the ledger, retention, rollups, incidents, backups and the archive. Ctrl-C or SIGTERM stops it.
     """
     logs.configure(log_format)
     with location.open(finishing=False) as database, suppress(KeyboardInterrupt):

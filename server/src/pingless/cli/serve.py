@@ -106,7 +106,9 @@ def _rates(text: str) -> dict[str, Rate | None]:
 @option("--metrics", type=Address.parse, metavar="HOST:PORT", help="Serve Prometheus metrics here, at /metrics.")
 @maintenance_options
 @option(
-    "--no-maintenance", is_flag=True, help="Leave retention, rollups, backups and the archive to `pingless maintain`."
+    "--no-maintenance",
+    is_flag=True,
+    help="Leave retention, rollups, incidents and all other upkeep to `pingless maintain`.",
 )
 @log_format_option
 @common_options

@@ -42,6 +42,7 @@ _TABLES = """
     WHERE confrelid = ANY('{devices,rollup_devices}'::regclass[]) AND confdeltype = 'c'
     UNION SELECT unnest('{devices,import_files,column_copies,changed_days}'::text[])
     UNION SELECT unnest('{rollup_periods,rollup_choices,rollup_medians}'::text[])
+    UNION SELECT unnest('{incidents,incident_weeks}'::text[])
 """
 # Those of the tables that another role owns. VACUUM would skip them with only a warning.
 _OTHERS_TABLES = f"""

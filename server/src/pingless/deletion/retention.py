@@ -73,6 +73,7 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
         # This reads every measurement, so most rounds go without it.
         if dropped or any(map(any, deleted)):
             await connection.execute(_DELETE_UNUSED_SESSIONS)
+            await connection.execute("UPDATE incident_state SET history = ''")
             await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
     for limit, whose, values in limits:
         # The next round finds whatever this skips, or a refresh that had read the rows already stores.

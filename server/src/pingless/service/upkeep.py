@@ -1,4 +1,4 @@
-"""A server's background jobs: it keeps the ledger, rollups, archive and backups, and finishes what is deleted."""
+"""A server's background jobs: it keeps the ledger, rollups, incidents, archive and backups, and finishes deletions."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -15,7 +15,7 @@ from pingless.columnar import keeping
 from pingless.deletion import erasure, finishing, ledger, retention, withdrawal
 from pingless.errors import PinglessError, database_failure, first_line
 from pingless.files import scratch
-from pingless.service import rollup_keeper
+from pingless.service import incident_keeper, rollup_keeper
 from pingless.service.processes import run_module
 from pingless.storage import ballast, terms
 from pingless.storage.database import Database
@@ -25,6 +25,8 @@ _LEDGER_EVERY_S = 2
 _RETENTION_EVERY_S = 3600
 _COPIES_EVERY_S = 60
 _ROLLUPS_EVERY_S = 5
+_INCIDENTS_EVERY_S = 5
+_NOTIFY_EVERY_S = 2
 _PURGE_EVERY_S = 5
 _ARCHIVE_EVERY_S = 3600
 _BACKUPS_EVERY_S = 3600
@@ -46,6 +48,8 @@ class Maintenance(NamedTuple):
     archive_older_than_days: int = ARCHIVE_AFTER_DAYS
     # Without a folder, no backup is taken.
     backups: Path | None = None
+    # The Apprise URLs that hear of incidents. They hold secrets.
+    notify: tuple[str, ...] = ()
 
 
 async def maintain(database: Database, ledger_path: Path | None, maintenance: Maintenance) -> None:
@@ -92,6 +96,7 @@ async def keeping_up(
             _repeat(lambda: _copy_by_column(database), _COPIES_EVERY_S, "copy new rows by column"),
             keep_rollups(database, pool),
             _repeat(lambda: _purge(database, pool), _PURGE_EVERY_S, "take deleted rows out of Parquet files"),
+            keep_incidents(database, pool),
             _repeat(lambda: _erase(database, pool), _ERASE_EVERY_S, "erase deleted rows from PostgreSQL's files"),
             _repeat(lambda: _refill_ballast(database), _BALLAST_EVERY_S, "hold disk back for deletions"),
             _repeat(lambda: asyncio.to_thread(scratch.sweep), _SWEEP_EVERY_S, "remove what dead processes left"),
@@ -99,6 +104,9 @@ async def keeping_up(
         ]
         if backups:
             jobs.append(_repeat(lambda: _back_up(database, backups), _BACKUPS_EVERY_S, "back up"))
+        if maintenance.notify:
+            notifier = incident_keeper.Notifier(database, pool, maintenance.notify)
+            jobs.append(_repeat(notifier.send, _NOTIFY_EVERY_S, "send notifications"))
         if maintenance.archive:
             jobs.append(_repeat(lambda: _archive(database, maintenance), _ARCHIVE_EVERY_S, "archive"))
         tasks += map(asyncio.create_task, jobs)
@@ -118,6 +126,10 @@ async def keep_rollups(database: Database, pool: Pool) -> None:
             await rollup_keeper.catch_up(database)
 
     await _repeat(catch_up, _ROLLUPS_EVERY_S, "refresh the dashboards' rollups")
+
+
+async def keep_incidents(database: Database, pool: Pool) -> None:
+    await _repeat(lambda: incident_keeper.catch_up(database, pool), _INCIDENTS_EVERY_S, "refresh the incidents")
 
 
 async def _apply_retention(database: Database) -> None:

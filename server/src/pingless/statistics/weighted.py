@@ -99,13 +99,13 @@ def difference(a: Side, b: Side) -> Difference:
 def _share(device: Array, weights: Array, counted: Array, attempts: Array, devices: int) -> _Share:
     weights = weights / weights.sum()
     value = min(1.0, float((weights * counted / attempts).sum()))
-    pull = np.bincount(device, weights * (counted / attempts - value), devices)
-    present = np.count_nonzero(np.bincount(device))
+    pull: Array = np.bincount(device, weights * (counted / attempts - value), devices)
+    present = int(np.count_nonzero(np.bincount(device)))
     pull *= math.sqrt(present / max(1, present - 1))
     # Devices that happen to agree are still no more precise than independent attempts.
     effective_n, spread = float(1 / (weights**2 / attempts).sum()), value * (1 - value)
     if spread > 0:
         variance = max(float(pull @ pull), spread / effective_n)
         effective_n, pull = spread / variance, pull / math.sqrt(variance)
-    t = float(special.stdtrit(present - 1, 1 - TAIL_OF_95)) if interval_rank(int(present)) else None
+    t = float(special.stdtrit(present - 1, 1 - TAIL_OF_95)) if interval_rank(present) else None
     return _Share(value, effective_n, t, pull)

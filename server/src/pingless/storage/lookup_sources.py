@@ -10,6 +10,8 @@ from psycopg.rows import tuple_row
 from pingless.geoip import Source
 from pingless.storage.pool import Connection
 
+# The credit for every edition that was ever used, since its names stay in the rows.
+ATTRIBUTIONS = "SELECT DISTINCT attribution FROM lookup_sources WHERE attribution <> '' ORDER BY 1"
 _RECORD = """
 INSERT INTO lookup_sources (edition, kind, built_at, attribution) VALUES (%s, %s, %s, %s)
 ON CONFLICT (edition) DO UPDATE SET built_at = excluded.built_at, attribution = excluded.attribution, loaded_at = now()
@@ -27,9 +29,7 @@ async def record_async(connection: Connection, sources: Iterable[Source]) -> Non
 
 
 def attributions(connection: psycopg.Connection[Any]) -> list[str]:
-    """The credit for every edition that was ever used, since its names stay in the rows."""
-    query = "SELECT DISTINCT attribution FROM lookup_sources WHERE attribution <> '' ORDER BY 1"
-    return [text for (text,) in connection.cursor(row_factory=tuple_row).execute(query)]
+    return [text for (text,) in connection.cursor(row_factory=tuple_row).execute(ATTRIBUTIONS)]
 
 
 def newest(connection: psycopg.Connection[Any]) -> dict[str, tuple[str, datetime]]:

@@ -48,7 +48,7 @@ def findings(study: Study, question: Question) -> Findings:
     return Findings(
         sources=result.sources,
         notes=provenance.notes(result.sources, [*_left_out(study, question.where()), *result.credits]),
-        findings=[questions.Finding.model_validate(each, from_attributes=True) for each in result.findings],
+        findings=[questions.Finding.model_validate(each.to_dict()) for each in result.findings],
         untested=[questions.Untested(**each._asdict()) for each in result.untested],
         proxied_isps=result.proxied_isps,
     )

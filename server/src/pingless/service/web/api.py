@@ -14,12 +14,23 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pingless.disclosure.cache import PublicationCache
 from pingless.disclosure.publications import Edition, Publication
 from pingless.errors import PinglessError
+from pingless.incidents import store
 from pingless.query import provenance
 from pingless.service.processes import run_module
 from pingless.service.transport.budget import Share
-from pingless.service.web.questions import Findings, Month, Problem, PublicTables, Question, Summary, SummaryQuestion
+from pingless.service.web.questions import (
+    Findings,
+    IncidentQuestion,
+    Incidents,
+    Month,
+    Problem,
+    PublicTables,
+    Question,
+    Summary,
+    SummaryQuestion,
+)
 from pingless.service.web.site import Site
-from pingless.storage import tokens
+from pingless.storage import lookup_sources, tokens
 
 _MOST_WAITING = 8
 _TIMEOUT_S = 900
@@ -109,6 +120,20 @@ def _for_researchers(site: Site) -> APIRouter:
     async def findings(question: Annotated[Question, Query()], request: Request) -> Response:
         """What `pingless diagnose` finds, and what it could not test. A filter narrows the comparisons too."""
         return await runner.ask("findings", question, request.state.share)
+
+    @router.get("/incidents")
+    async def incidents(question: Annotated[IncidentQuestion, Query()], response: Response) -> Incidents:
+        """The troubles that began at some hour and touch the period, newest first. Late uploads revise them."""
+        async with site.shared_connection.connection() as connection:
+            rows = await store.listed(connection, question.status, question.since, question.until)
+            refreshed_at = await store.refreshed_at(connection)
+            attributions = await (await connection.execute(lookup_sources.ATTRIBUTIONS)).fetchall()
+        sources = sorted({source for row in rows for source in row["sources"]})
+        notes = provenance.notes(sources, [line for (line,) in attributions])
+        response.headers["Cache-Control"] = "no-store"
+        return Incidents.model_validate(
+            {"sources": sources, "notes": notes, "incidents": rows, "refreshed_at": refreshed_at}
+        )
 
     return router
 

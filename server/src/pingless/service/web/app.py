@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from pingless.errors import first_line
+from pingless.incidents.revising import STATUSES
 from pingless.query.dimensions import DIMENSIONS, METRICS
 from pingless.record.columns import KINDS
 from pingless.service.monitoring.health import DOWN, HealthMonitor
@@ -47,7 +48,8 @@ def _add_site(app: FastAPI, site: Site) -> None:
 
     @app.get("/api", include_in_schema=False)
     async def documentation() -> HTMLResponse:
-        return page(site, "api", schema=app.openapi(), choices={"by": DIMENSIONS, "kind": KINDS, "metric": METRICS})
+        choices = {"by": DIMENSIONS, "kind": KINDS, "metric": METRICS, "status": STATUSES}
+        return page(site, "api", schema=app.openapi(), choices=choices)
 
     def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
         is_for_people = not request.url.path.startswith("/api/")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pingless.errors import PinglessError
+from pingless.incidents.revising import STANDING, Status
 from pingless.query.dimensions import DIMENSIONS, METRICS, check_metric
 from pingless.query.filter import Filter, parse_conditions
 
@@ -19,12 +20,25 @@ Day = Annotated[date, BeforeValidator(lambda text: date.fromisoformat(text) if i
 Conditions = Annotated[list[Annotated[str, Field(pattern=f"^({'|'.join(DIMENSIONS)})=")]], Field(max_length=100)]
 
 
-class Question(BaseModel):
+class PeriodQuestion(BaseModel):
     # A misspelt filter must not be ignored in silence.
     model_config = ConfigDict(extra="forbid")
 
     since: Day = Field(date.min, description="The first UTC day to cover.")
     until: Day = Field(date.max, description="The last UTC day to cover.")
+
+    @model_validator(mode="after")
+    def _is_a_period(self) -> Self:
+        if self.since > self.until:
+            raise ValueError(f"the period begins on {self.since}, after its end on {self.until}")
+        return self
+
+
+class IncidentQuestion(PeriodQuestion):
+    status: list[Status] = Field(list(STANDING), description="Which incidents. Repeatable.")
+
+
+class Question(PeriodQuestion):
     only: Conditions = Field([], description="DIMENSION=VALUE, such as country=IN. Repeatable. No value means unknown.")
     without: Conditions = Field([], description="The same, for attempts to leave out.")
 
@@ -79,16 +93,33 @@ class Summary(Answer):
 
 
 class Finding(BaseModel):
+    """A field that does not apply is null."""
+
     cause: Literal["hosting", "domain", "isp_core", "access", "isp", "resolver", "peering", "mapping", "release"]
+    symptom: Literal["failures", "loss", "delay", "tail"]
     isp: str | None
     hosting: str | None
     domain: str | None
-    excess_ms: float | None = Field(description="The median device's time above what was expected.")
+    app: str | None = Field(description="For the cause `release`.")
+    app_version: str | None
+    country: str | None = Field(description="Set where the trouble is confined to it, as are the next four.")
+    network: str | None
+    kind: str | None
+    ip_version: int | None
+    local_hours: tuple[int, int] | None = Field(description="The first and last local hour of each day.")
+    share: float | None = Field(description="Where only a part of an ISP's devices has it, that part, from 0 to 1.")
+    excess_ms: float | None = Field(description="For a delay, the median device's time above what was expected.")
     low_ms: float | None = Field(description="Its 95% interval.")
     high_ms: float | None
+    rate: float | None = Field(description="For the other symptoms, the share of attempts that have it, from 0 to 1.")
+    rate_low: float | None = Field(description="Its 95% interval.")
+    rate_high: float | None
+    expected_rate: float | None
     devices: int
     since: date | None = Field(description="The fault's first day, if the data shows one.")
     until: date | None = Field(description="Its last day, if it has ended.")
+    began: datetime | None = Field(description="The start of its first hour.")
+    ended: datetime | None = Field(description="The end of its last hour.")
     sentence: str
     check: str = Field(description="What its owner should look at first.")
 
@@ -106,6 +137,24 @@ class Findings(Answer):
     findings: list[Finding]
     untested: list[Untested] = Field(description="Subjects about which the absence of a finding says nothing.")
     proxied_isps: list[str] = Field(description="Where a proxy answers the SYN, so connect times were not tested.")
+
+
+class Incident(BaseModel):
+    id: str = Field(description="It stays the same while the rest is revised.")
+    status: Status
+    began: datetime
+    ended: datetime | None = Field(description="Null until later data shows an end. Silence is none.")
+    data_until: date | None = Field(description="If no end was seen: the last day of the data that it was found in.")
+    merged_into: str | None = Field(description="The id of the incident that it is part of.")
+    found_at: datetime
+    revised_at: datetime
+    sources: list[str]
+    finding: Finding | None = Field(description="Null if it is no longer found, and records have been deleted since.")
+
+
+class Incidents(Answer):
+    incidents: list[Incident]
+    refreshed_at: datetime | None = Field(description="They cover what was stored by then. Null if they never have.")
 
 
 class Month(BaseModel):
