@@ -36,7 +36,7 @@ def test_each_way_out_empties_every_table_of_the_device_and_of_its_imported_copy
     else:
         succeed(way, *([phone.code] if way == "withdraw" else ["--yes", phone.id.hex()]), "--database-url", url)
     assert status_of(phone.upload, make_batch(number=2)) == grpc.StatusCode.PERMISSION_DENIED
-    assert contents(url) == before | {"withdrawals": [f'("\\\\x{phone.id.hex()}")']}
+    assert contents(url) == before | {"withdrawals": [json.dumps({"key_hash": f"\\x{phone.id.hex()}"})]}
 
 
 def test_a_device_can_leave_a_study_that_has_only_an_imported_copy_of_it(server, db, url):

@@ -25,7 +25,7 @@ def phone(server):
 
 
 def rows(db, table):
-    return db.execute(f"SELECT * FROM {table}").fetchall()
+    return [{name: row[name] for name in row if name != "serial"} for row in db.execute(f"SELECT * FROM {table}")]
 
 
 def counts(db):

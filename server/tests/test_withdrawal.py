@@ -27,6 +27,7 @@ from traces import files_with, marked_batch, tables_with
 
 from pingless import analysis, backup
 from pingless.archive import checking, moving
+from pingless.columnar import copying
 from pingless.deletion import erasure, finishing, ledger, tombstones, withdrawal
 from pingless.errors import PinglessError
 from pingless.exchange import export_file
@@ -56,7 +57,7 @@ _numbers = itertools.count()
 
 
 def join(database, mark=None, rows=3):
-    """A volunteer with old and new records, whose mark is in every table and in the planner's samples."""
+    """A volunteer with old and new records, whose mark is in every table, the copies and the planner's samples."""
     mark, code, key_hash = mark or f"leaver{next(_numbers)}x", secrets.token_hex(10).upper(), secrets.token_bytes(16)
     enrolment = EnrolmentRow("1", "linux", None, mark, None, None, withdrawal.hash_code(code))
     database.run(lambda connection: devices.enrol(connection, key_hash, enrolment))
@@ -70,6 +71,7 @@ def join(database, mark=None, rows=3):
         )
         connection.execute("INSERT INTO sessions (device_id, session_id, isp) VALUES (%s, 1, %s)", [device, mark])
         connection.execute("ANALYZE measurements, sessions, enrolments")
+    copying.refresh(database)
     return SimpleNamespace(mark=mark, code=code, key_hash=key_hash, name=key_hash.hex())
 
 

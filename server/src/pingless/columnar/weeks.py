@@ -21,6 +21,13 @@ DROP_OUTDATED = f"""
     )
     DELETE FROM changed_days
 """
+# Clears this transaction's changes to weeks that have no copies. It fails at once if some may be about to get them.
+CLEAR_NEEDLESS_CHANGES = """
+    LOCK copied_weeks IN SHARE MODE NOWAIT;
+    DELETE FROM changed_days
+    WHERE change = pg_current_xact_id()
+      AND NOT EXISTS (SELECT FROM copied_weeks WHERE day BETWEEN first_day AND last_day)
+"""
 _WEEKS = f"SELECT chunks.*, through FROM ({CHUNKS}) AS chunks LEFT JOIN copied_weeks ON chunk = chunk_name ORDER BY 3"
 NONE_COPIED = -1
 

@@ -1,11 +1,13 @@
 """Replaces a device's rows with its tombstone in the caller's transaction. To delete a device, use `withdrawal`."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 import psycopg
 
 from pingless import archive
+from pingless.columnar.weeks import CLEAR_NEEDLESS_CHANGES
 from pingless.deletion import erasure
 from pingless.storage.chunks import ISO_TIMES
 from pingless.storage.devices import lock_statement
@@ -59,6 +61,9 @@ async def replace_with_tombstone(
     ((archived,),) = await (await connection.execute(_COUNT_ARCHIVED, [ids])).fetchall()
     await connection.execute(_DELETE_DEVICES, [ids])
     await connection.execute(erasure.NOTE, [erase_in, *times])
+    with suppress(psycopg.errors.LockNotAvailable):
+        async with connection.transaction():
+            await connection.execute(CLEAR_NEEDLESS_CHANGES, prepare=False)
     return Deleted(len(ids), early + stored + int(archived))
 
 
