@@ -69,7 +69,7 @@ def _holds(content, marks):
                 return any(_holds(zipped.read(name), marks) for name in zipped.namelist())
         if content.startswith(b"PAR1"):
             content = str(parquet.ParquetFile(io.BytesIO(content)).read().to_pydict()).encode()
-    except (zipfile.BadZipFile, ArrowException):
+    except (zipfile.BadZipFile, ArrowException, OSError):
         return True
     return any(mark in content for mark in marks)
 
