@@ -97,7 +97,7 @@ class Attempts:
         cells = np.flatnonzero(wanted)
         sizes = self.sizes[cells]
         order, starts = self._index
-        return order.take(np.repeat(starts[cells] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
+        return np.asarray(order[np.repeat(starts[cells] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())])
 
     def of_app(self, app: int) -> Ints:
         return np.flatnonzero(self.app == app)
