@@ -69,6 +69,7 @@ def well_formed_batches(draw):
 def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db, url):
     phone = Phone(server).enrol().joined_days_ago((NOW_S - SOME_TIME_S) // 86_400 + 1, url)
     receipts = []
+    joined_s = db.execute("SELECT extract(epoch FROM enrolled_at)::bigint AS s FROM enrolments").fetchone()["s"]
 
     @settings(seeded, max_examples=200)
     @given(well_formed_batches(), uint64, uint64)
@@ -77,6 +78,12 @@ def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db, ur
         highest, stored, rejected = phone.upload(batch, boot=boot, since_boot_s=since_boot_s)
         receipts.append((stored, rejected))
         assert (highest, stored + rejected) == (batch.number, batch.record_count)
+        sending = Upload(batch=batch.SerializeToString(), boot=boot, since_boot_s=since_boot_s)
+        expected = rows_of_upload(sending, NOW_S, joined_s=joined_s).measurements
+        # A corrected time depends on the moment of the call.
+        del expected["time"]
+        newest = db.execute("SELECT * FROM measurements ORDER BY serial DESC LIMIT %s", [stored]).fetchall()
+        assert {name: [row[name] for row in reversed(newest)] for name in expected} == expected
 
     upload()
     stored, rejected = map(sum, zip(*receipts, strict=True))

@@ -348,3 +348,12 @@ def test_withdraw_reads_a_code_as_people_copy_it(server, db, url):
 def test_withdraw_does_not_call_a_device_gone_when_the_database_may_be_the_wrong_one(server, new_study):
     phone = Phone(server).enrol()
     assert "not its study's database" in fail("withdraw", phone.code, "--database-url", new_study)
+
+
+def test_uploads_go_on_after_refusals_have_rolled_back_on_their_connections(server, phone):
+    gone = Phone(server).enrol()
+    gone.leave()
+    for number in range(1, 20):
+        assert phone.upload(make_batch(number=number)) == (number, 3, 0)
+        assert status_of(gone.enrol) == status_of(gone.upload, make_batch()) == StatusCode.PERMISSION_DENIED
+        phone.enrol()
