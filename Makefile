@@ -85,7 +85,7 @@ debian:
 	fi
 
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
-bench: build build/tools/lab build/tools/bench
+bench: build build/tools/lab build/tools/bench build/tools/services
 	tools/venv.sh dev
 	pingless setup
 # Debian's pasta is the stronger peer: unlike conda-forge's, it has AVX2 checksums and seldom stalls.

@@ -5,9 +5,11 @@ plugins {
 
 dependencies {
     implementation(project(":relay"))
+    implementation(project(":study"))
     implementation(libs.dnsjava)
     implementation(libs.gson)
     implementation(libs.jna)
+    implementation(libs.sqldelight.sqlite)
     runtimeOnly(libs.slf4j.nop)
 }
 

@@ -34,11 +34,14 @@ def write_chain(folder: Path, address: str) -> Chain:
     }
 
     def certificate(subject: str, issuer: str, purpose: x509.ExtensionType, filler_bytes: int) -> x509.Certificate:
-        names = (x509.Name.from_rfc4514_string(f"CN=Synthetic {name}") for name in (issuer, subject))
-        now = datetime.now(UTC)
-        period = now - timedelta(2), now + timedelta(88)
         return (
-            x509.CertificateBuilder(*names, keys[subject].public_key(), x509.random_serial_number(), *period)
+            x509.CertificateBuilder()
+            .subject_name(x509.Name.from_rfc4514_string(f"CN=Synthetic {subject}"))
+            .issuer_name(x509.Name.from_rfc4514_string(f"CN=Synthetic {issuer}"))
+            .public_key(keys[subject].public_key())
+            .serial_number(x509.random_serial_number())
+            .not_valid_before(datetime.now(UTC) - timedelta(2))
+            .not_valid_after(datetime.now(UTC) + timedelta(88))
             .add_extension(purpose, critical=True)
             .add_extension(x509.UnrecognizedExtension(_FILLER, os.urandom(filler_bytes)), critical=False)
             .sign(keys[issuer], hashes.SHA256())

@@ -32,7 +32,7 @@ FULL = Settings(
     idle_seconds=10,
     handshakes=2000,
     runs_per_program=150,
-    visits=2500,
+    visits=950,
 )
 QUICK = Settings(
     contenders=[name for name in CONTENDERS if name != SLIRP],
@@ -42,7 +42,7 @@ QUICK = Settings(
     idle_seconds=2,
     handshakes=300,
     runs_per_program=20,
-    visits=500,
+    visits=950,
 )
 
 

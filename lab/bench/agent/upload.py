@@ -1,13 +1,10 @@
-"""How many bytes a record costs on the wire, in a real upload of varied traffic."""
+"""How many bytes a record costs on the wire, over a phone's day of varied traffic."""
 
-import gzip
 import itertools
-import json
 import random
 import shutil
 import socket
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,27 +12,27 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
 
 import dns.message
 import dns.rdatatype
 import dns.rrset
-import dpkt
 
-from bench.agent.capture import capture_frames
 from bench.agent.contenders import PINGLESS
+from bench.agent.upload_day import Connection, live_a_day
 from bench.agent.upload_world import World, make_world
 from bench.report import Figure, Settings, Target
+from labnet.certificates import Chain, write_chain
 from labnet.namespaces import INTERNET
 from labnet.nginx import nginx
 from labnet.programs import Agent, Record
 from labnet.quic_server import quic_servers
-from labnet.study import study_server
-from labnet.topology import LabError, load_topology
+from labnet.topology import load_topology
 
-_STUDY_PORT = 7000
+_DAY_S = 86_400
+# The app makes the first by itself. The others are made on joining, or when the volunteer asks.
+_DAILY, _ON_REQUEST = ("Upload", "IdentifyNetwork"), ("GetStudy", "GetPublished")
 _APPS_AT_ONCE, _VISITS_PER_START = 12, 80
 
 
@@ -105,55 +102,52 @@ def _use_apps(agent: Agent, world: World, folder: Path) -> list[Record]:
     return agent.run(*command, options=["--dns", world.resolver], stdin="".join(lines), timeout=900).checked().records
 
 
-def _spread_over_hours(agent: Agent, records: list[Record]) -> float:
-    """Gives the stored records and `records` the times of a phone's day, in bursts. Returns the hours spanned."""
+def _spread_over_a_day(store_file: Path) -> None:
+    """Gives the stored records the times of a phone's last day, in bursts."""
     chance = random.Random(1)
-    means_s = chance.choices((0.2, 10, 200), (70, 24, 6), k=len(records))
-    ages_s = list(itertools.accumulate(chance.expovariate(1 / mean) for mean in means_s))
-    now = time.time()
-    times_s = [int(now - age) for age in reversed(ages_s)]
-    with closing(sqlite3.connect(agent.state / "store.sqlite")) as store, store:
+    with closing(sqlite3.connect(store_file)) as store, store:
         ids = [row[0] for row in store.execute("SELECT id FROM record ORDER BY time_ms, id")]
-        store.executemany("UPDATE record SET time_ms = 1000 * ? WHERE id = ?", zip(times_s, ids, strict=True))
-    records.sort(key=lambda record: record["time"])
-    for record, time_s in zip(records, times_s, strict=True):
-        record["time"] = datetime.fromtimestamp(time_s, UTC).strftime("%FT%TZ")
-    return ages_s[-1] / 3600
-
-
-def _call(agent: Agent, *arguments: str) -> str:
-    return subprocess.run(agent.command(*arguments), check=True, stdout=subprocess.PIPE, text=True).stdout
+        means = chance.choices((0.2, 10, 200), (70, 24, 6), k=len(ids))
+        moments = list(itertools.accumulate(chance.expovariate(1 / mean) for mean in means))
+        start_s = time.time() - _DAY_S
+        times_ms = (int(1000 * (start_s + (_DAY_S - 1) * moment / moments[-1])) for moment in moments)
+        store.executemany("UPDATE record SET time_ms = ? WHERE id = ?", zip(times_ms, ids, strict=True))
 
 
 def upload(settings: Settings) -> Iterator[Figure]:
     topology = load_topology()
     world = make_world(topology.scattered, settings.visits)
-    options = ("--grpc", f"{topology['near'].spare.ipv4}:{_STUDY_PORT}", "--http", "127.0.0.1:0")
-    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         agent = Agent(folder / "device")
-        link = stack.enter_context(study_server(folder / "study", *options, namespace=INTERNET))
-        _call(agent, "join", link, "--yes")
         with _servers(world):
             records = _use_apps(agent, world, folder)
-        hours = _spread_over_hours(agent, records)
-        with capture_frames() as frames:
-            said = _call(agent, "upload")
-    if said.replace(",", "") != f"Uploaded {len(records)} records.\n":
-        raise LabError(f"there were {len(records)} records, but the agent said: {said.strip()}")
+        store, chain = agent.state / "store.sqlite", write_chain(folder, topology["near"].spare.ipv4)
+        _spread_over_a_day(store)
+        days = {PINGLESS: live_a_day(topology, store, chain, has_proxy=True)}
+        days["without Caddy"] = live_a_day(topology, store, chain, has_proxy=False)
+    yield from _figures(days, records, chain)
 
-    packets = [dpkt.ethernet.Ethernet(frame).data for _, frame in frames]
-    packets = [each for each in packets if isinstance(each.data, dpkt.tcp.TCP)]
-    packets = [each for each in packets if _STUDY_PORT in (each.data.sport, each.data.dport)]
-    payload_bytes = sum(len(packet.data.data) for packet in packets)
-    lines = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+
+def _figures(days: dict[str, list[Connection]], records: list[Record], chain: Chain) -> Iterator[Figure]:
+    def captured(*calls: str, per: float = 1) -> dict[str, float]:
+        return {key: sum(each.captured_bytes for each in day if each.call in calls) / per for key, day in days.items()}
+
+    counts = Counter(each.call for each in days[PINGLESS])
     kinds = Counter("TLS" if "tls_first_byte_ms" in record else record["kind"].upper() for record in records)
     apps, domains, addresses = (len({each[key] for each in records if key in each}) for key in ("app", "domain", "ip"))
     note = (
         f"{len(records):,} records ({', '.join(f'{count:,} {kind}' for kind, count in kinds.most_common())}) of {apps}"
-        f" apps, {domains} domains and {addresses} addresses.\nThe handshakes and the upload are real; the names,"
-        f" distances and times of day ({hours:.0f} hours) are synthetic."
+        f" apps, {domains} domains and {addresses} addresses, in {counts['Upload']} uploads, from"
+        f" {counts['IdentifyNetwork']} networks.\nThe handshakes and the calls are real; the names, distances and times"
+        f" of day are synthetic. The certificates take {chain.sent_bytes:,} bytes.\nEach figure has both directions,"
+        " with TLS, TCP and IPv4. The study has published nothing."
     )
-    sizes = {PINGLESS: payload_bytes, "gzipped JSON lines": len(gzip.compress(lines)), "JSON lines": len(lines)}
-    yield Figure("Bytes a record", {key: size / len(records) for key, size in sizes.items()}, 1, Target(16), note)
-    yield Figure("With TCP and IP headers", {PINGLESS: sum(map(len, packets)) / len(records)}, 1)
+    yield Figure("Bytes a record, all of a day's calls", captured(*_DAILY, per=len(records)), 1, Target(25), note)
+    yield Figure("The uploads alone", captured("Upload", per=len(records)), 1)
+    yield Figure("With the terms and published figures too", captured(*_DAILY, *_ON_REQUEST, per=len(records)), 1)
+    for call in (*_DAILY, *_ON_REQUEST):
+        yield Figure(f"Bytes for each {call}", captured(call, per=counts[call]), 0)
+    shares = {key: [100 * each.charged_bytes / each.captured_bytes for each in day] for key, day in days.items()}
+    for word, pick in (("least", min), ("most", max)):
+        yield Figure(f"The agent's count of a call, % of that, at {word}", {key: pick(shares[key]) for key in days}, 0)
