@@ -13,6 +13,7 @@ sqldelight.databases.create("Database") {
 dependencies {
     api(project(":store"))
     testImplementation(testFixtures(project(":store")))
+    testImplementation(libs.okhttp.tls)
     testFixturesApi(libs.junit)
     testFixturesApi(libs.mockwebserver)
     // The driver brings this at run time. A test needs its hook for counting SQLite's steps.

@@ -187,7 +187,7 @@
     <string name="terms_replaced">They changed while you were reading, so you have not agreed to anything new. Fetch them again.</string>
     <string name="consent_title">Your consent</string>
     <string name="cellular_question">May uploads use cellular data?</string>
-    <string name="cellular_text">They are likely to take 5 to 10 MB a month. If you are seldom on Wi-Fi, allow cellular, or the study may never get your records. You can change this in Settings.</string>
+    <string name="cellular_text">They are likely to take 2 to 5 MB a month. If you are seldom on Wi-Fi, allow cellular, or the study may never get your records. You can change this in Settings.</string>
     <string name="cellular_unanswered">First choose, above, whether uploads may use cellular data.</string>
     <string name="consent_tick">I have read this and agree to take part.</string>
     <string name="consent_action">Agree and join</string>

@@ -5,7 +5,7 @@ import java.security.KeyStore
 import java.security.cert.CertificateException
 import java.security.cert.CertificateFactory
 import javax.net.ssl.TrustManagerFactory
-import javax.net.ssl.X509TrustManager
+import javax.net.ssl.X509ExtendedTrustManager
 
 private val CERTIFICATE = Regex("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
@@ -13,8 +13,12 @@ private val CERTIFICATE = Regex("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIF
 internal fun certificatesIn(pem: String): String = CERTIFICATE.findAll(pem).joinToString("") { it.value + "\n" }
     .ifEmpty { throw AgentException(StudyReason.BAD_CERTIFICATE_FILE, "it has no BEGIN CERTIFICATE block") }
 
-/** The platform's own verifier, with the certificates in [pem] as its only roots. */
-internal fun trustManager(pem: String): X509TrustManager {
+/** The platform's own verifier. Given [pem], it has the certificates there as its only roots. */
+internal fun trustManager(pem: String?): X509ExtendedTrustManager =
+    TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm())
+        .apply { init(pem?.let(::keyStoreOf)) }.trustManagers.filterIsInstance<X509ExtendedTrustManager>().first()
+
+private fun keyStoreOf(pem: String): KeyStore {
     val certificates = try {
         CertificateFactory.getInstance("X.509").generateCertificates(pem.byteInputStream())
     } catch (failure: CertificateException) {
@@ -22,6 +26,5 @@ internal fun trustManager(pem: String): X509TrustManager {
     }
     val roots = KeyStore.getInstance(KeyStore.getDefaultType()).apply { load(null, null) }
     certificates.forEachIndexed { index, certificate -> roots.setCertificateEntry("root$index", certificate) }
-    return TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm())
-        .apply { init(roots) }.trustManagers.filterIsInstance<X509TrustManager>().first()
+    return roots
 }

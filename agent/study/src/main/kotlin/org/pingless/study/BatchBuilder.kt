@@ -6,10 +6,17 @@ import org.pingless.schema.Batch
 import org.pingless.schema.Clock
 import org.pingless.schema.Coverage
 import org.pingless.schema.Session
+import java.net.Inet4Address
 
 /** `Clock.boot`. Hashing it with the key keeps two studies from recognising one device by it. */
 internal fun bootNumber(publicKey: ByteArray, bootId: String): Long =
     Buffer().write(publicKey).writeUtf8(bootId).sha256().asByteBuffer().long
+
+private val LIKE_TOGETHER =
+    compareBy<Measurement>({ it.kind }, { it.dnsType }, { it.tlsVersion }, { it.address is Inet4Address })
+
+/** Encodes a batch for sending. With like records together, many columns become runs, which compress well. */
+internal fun Batch.packed(): ByteArray = BatchBuilder().rebuild(this, LIKE_TOGETHER).encode()
 
 /** Turns rows into columns. The privacy filter is applied here, so no batch can be built without it. */
 internal class BatchBuilder(private val domains: DomainList = DomainList(emptyList())) {
@@ -27,11 +34,12 @@ internal class BatchBuilder(private val domains: DomainList = DomainList(emptyLi
     }
 
     /** The same records under the same number, with no more names than this builder's list allows. */
-    fun rebuild(batch: Batch): Batch {
+    fun rebuild(batch: Batch, order: Comparator<Measurement>? = null): Batch {
         val columns = checkNotNull(batch.columns)
         batch.records().forEachIndexed { row, record ->
             addDisclosed(record, batch.sessions[columns.session[row] - 1], batch.clocks[columns.clock[row] - 1])
         }
+        if (order != null) rows.sortWith(compareBy(order) { it.record })
         batch.coverage.forEach {
             addCoverage(it.start_s, it.duration_s.toLong(), batch.sessions[it.session - 1], batch.clocks[it.clock - 1])
         }

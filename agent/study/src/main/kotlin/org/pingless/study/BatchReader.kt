@@ -13,7 +13,7 @@ class NextUpload internal constructor(private val batch: Batch, val waitingRecor
     val sessions: List<Session> = batch.sessions
     val coveredSeconds: Long = batch.coverage.sumOf { it.duration_s.toLong() }
     val droppedRecords: Long = batch.dropped_records
-    val bytes: Long = networkSize(batch.encode())
+    val bytes: Long = networkSize(batch.packed())
 
     fun sessionOf(row: Int): Session = sessions[checkNotNull(batch.columns).session[row] - 1]
 }

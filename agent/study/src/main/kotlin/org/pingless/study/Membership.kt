@@ -36,7 +36,7 @@ class Membership internal constructor(row: Member, clock: DeviceClock) {
     /** Why the last upload failed; null if it did not. */
     val lastFailure: Reason? = (StudyReason.entries + StoreReason.entries).find { it.name == row.failure }
 
-    /** How long until [Participant.uploadIfDue] tries again. */
+    /** How long until [Participant.uploadIfDue] tries again after a failure. */
     val retryInMs: Long = row.retryInMs(clock)
     val uploadedRecords: Long = row.uploaded_records
     val lastUploadMs: Long? = row.uploaded_at_ms

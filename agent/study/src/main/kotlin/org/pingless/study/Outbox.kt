@@ -34,7 +34,7 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
     fun beginSending(maxBytes: Long = Long.MAX_VALUE): PendingBatch? = step { member ->
         val pending = pendingBatch()
         val draft = if (pending == null) nextBatch(member) ?: return@step null else null
-        val bytes = pending?.encoded ?: checkNotNull(draft).batch.encode()
+        val bytes = pending?.encoded ?: checkNotNull(draft).batch.packed()
         if (networkSize(bytes) > maxBytes) return@step null
         draft?.take?.invoke()
         checkNotNull(pendingBatch()).also { pendingBatchQueries.addSendings(1, it.number) }
@@ -107,7 +107,7 @@ internal class Outbox(private val tables: StudyTables, private val keyAlias: Str
             )
         return Draft(batch) {
             draft?.take?.invoke()
-            pendingBatchQueries.add(batch.number, batch.record_count.toLong(), batch.encode(), draft?.setAsideMs)
+            pendingBatchQueries.add(batch.number, batch.record_count.toLong(), batch.packed(), draft?.setAsideMs)
             memberQueries.setLastBatch(batch.number, 0)
         }
     }

@@ -81,16 +81,16 @@ class Participant(
     }
 
     /**
-     * An [upload] for a scheduler. It makes no request, and returns null, while the device is backing off or its
-     * standing is not [Standing.ACTIVE]. It stops before a batch that would take it past [byteBudget], or when
-     * [onProgress] throws.
+     * An [upload] for a scheduler. It makes no request, and returns null, while a few recent records can wait for more,
+     * the device is backing off, or its standing is not [Standing.ACTIVE]. It stops before a batch that would take it
+     * past [byteBudget], or when [onProgress] throws.
      */
     fun uploadIfDue(
         route: Route = defaultRoute(),
         byteBudget: Long = Long.MAX_VALUE,
         onProgress: (UploadProgress) -> Unit = {},
     ): UploadProgress? {
-        val member = member()?.takeIf { it.standing == Standing.ACTIVE && it.retryInMs(clock) == 0L } ?: return null
+        val member = member()?.takeIf { it.isUploadDue(clock) } ?: return null
         return upload(member, route, renumber = false, byteBudget, onProgress)
     }
 
@@ -108,7 +108,7 @@ class Participant(
         val member = member()?.takeIf { it.standing.isTakingPart && !it.seemsEnded(clock) } ?: return null
         val tag = networkTag(clock.bootId, networkKey)
         tables.read { networkName(tag) }?.let { return it }
-        val answer = connect(member.link, route, isDirect = true).use { it.identifyNetwork() }
+        val answer = connect(member.link, route, isDirect = true, resumeAs = member).use { it.identifyNetwork() }
         return tables.write {
             member(member.key_alias)
             nameNetwork(tag, answer)
@@ -150,9 +150,23 @@ class Participant(
 
     private fun outbox(member: Member) = Outbox(tables, member.key_alias, device.agentVersion)
 
-    private fun connect(link: JoinLink, route: Route = defaultRoute(), isDirect: Boolean = false): StudyCalls {
-        val roots = if (link.grpc.isHttps) link.authorities ?: systemRoots()?.let(::certificatesIn) else null
-        val server = StudyServer(link.grpc, roots, route, isDirect) { bytes ->
+    /**
+     * @param resumeAs lets the server link this connection to that member's others. It is for calls of which the
+     *   member's batches tell anyway: uploads, and the naming of a network.
+     */
+    private fun connect(
+        link: JoinLink,
+        route: Route = defaultRoute(),
+        isDirect: Boolean = false,
+        resumeAs: Member? = null,
+    ): StudyCalls {
+        val tls = if (link.grpc.isHttps) {
+            val roots = link.authorities ?: systemRoots()?.let(::certificatesIn)
+            if (resumeAs == null) TlsClient(roots) else TlsClient.keptFor(resumeAs.key_alias, roots)
+        } else {
+            null
+        }
+        val server = StudyServer(link.grpc, tls, route, isDirect) { bytes ->
             // A full disk must not hide the server's answer.
             runCatching { tables.countTraffic(clock.wallMs(), bytes, route.isMetered) }
         }
@@ -165,7 +179,7 @@ class Participant(
         renumber: Boolean,
         byteBudget: Long,
         onProgress: (UploadProgress) -> Unit,
-    ) = connect(member.link, route).use {
+    ) = connect(member.link, route, resumeAs = member).use {
         Uploader(tables, clock, it, outbox(member), member).run(renumber, byteBudget, onProgress)
     }
 

@@ -6,12 +6,14 @@ import com.squareup.wire.GrpcException
 import com.squareup.wire.GrpcStatus
 import okhttp3.Call
 import okhttp3.EventListener
+import okhttp3.Handshake
 import okhttp3.Headers
 import okhttp3.HttpUrl
 import okhttp3.Interceptor
 import okhttp3.OkHttpClient
 import okhttp3.Protocol
 import okhttp3.Response
+import okhttp3.TlsVersion
 import okio.Buffer
 import okio.GzipSink
 import okio.buffer
@@ -20,26 +22,29 @@ import org.pingless.schema.StudyServiceClient
 import org.pingless.store.AgentException
 import java.io.Closeable
 import java.io.IOException
+import java.net.InetSocketAddress
 import java.net.Proxy
 import java.util.concurrent.TimeUnit
 import java.util.concurrent.atomic.AtomicLong
-import javax.net.ssl.SSLContext
+import javax.net.SocketFactory
 import javax.net.ssl.SSLException
 
 /**
  * A new connection to a study's server, for one call at a time. It turns every failure into a [StudyReason].
  *
- * @param roots are the only authorities to trust, in PEM. Null leaves it to the platform.
+ * @param tls is null for an `http` address.
  * @param isDirect passes by any proxy, whose network the server would otherwise see.
  * @param onTraffic is given the bytes of each call, failed ones too.
  */
 internal class StudyServer(
     url: HttpUrl,
-    roots: String?,
+    private val tls: TlsClient?,
     route: Route,
     isDirect: Boolean = false,
     private val onTraffic: (Long) -> Unit,
 ) : Closeable {
+    @Volatile private var isConnecting = false
+
     @Volatile private var requestBegan = false
 
     @Volatile private var isBodyUnfinished = false
@@ -51,19 +56,18 @@ internal class StudyServer(
         private set
 
     /** The most that a call can cost beyond its message. */
-    val overheadBytes: Long = CALL_BYTES + ENVELOPE_BYTES + if (url.isHttps) TLS_BYTES else 0
+    val overheadBytes: Long =
+        CONNECTION_BYTES + CALL_BYTES + ENVELOPE_BYTES + if (tls == null) 0 else TLS_BYTES + LONGEST_CHAIN_BYTES
 
+    private val sockets = ResettableSockets(route.sockets ?: SocketFactory.getDefault())
     private val http = OkHttpClient.Builder()
         .apply {
-            if (!url.isHttps) protocols(listOf(Protocol.H2_PRIOR_KNOWLEDGE))
+            if (tls == null) protocols(listOf(Protocol.H2_PRIOR_KNOWLEDGE))
             if (isDirect) proxy(Proxy.NO_PROXY)
-            route.sockets?.let(::socketFactory)
             route.resolve?.let { resolve -> dns { resolve(it) } }
-            roots?.let(::trustManager)?.let { trust ->
-                val tls = SSLContext.getInstance("TLS").apply { init(null, arrayOf(trust), null) }
-                sslSocketFactory(tls.socketFactory, trust)
-            }
+            if (tls != null) sslSocketFactory(tls.sockets, tls.trust)
         }
+        .socketFactory(sockets)
         // A redirect could lead from https to http, and a hidden retry would spoil the count of sendings.
         .followRedirects(false)
         .retryOnConnectionFailure(false)
@@ -72,15 +76,26 @@ internal class StudyServer(
         .writeTimeout(30, TimeUnit.SECONDS)
         .callTimeout(2, TimeUnit.MINUTES)
         .addInterceptor(::limitAnswer)
+        .addNetworkInterceptor(::withoutIdleHeaders)
         .eventListener(
             object : EventListener() {
+                override fun connectStart(call: Call, inetSocketAddress: InetSocketAddress, proxy: Proxy) {
+                    isConnecting = true
+                }
+
                 override fun requestHeadersStart(call: Call) {
                     requestBegan = true
-                    bytes.addAndGet(CALL_BYTES)
+                    bytes.addAndGet(CALL_BYTES + if (isConnecting) CONNECTION_BYTES else 0)
+                    isConnecting = false
                 }
 
                 override fun secureConnectStart(call: Call) {
                     bytes.addAndGet(TLS_BYTES)
+                }
+
+                override fun secureConnectEnd(call: Call, handshake: Handshake?) {
+                    // Before TLS 1.3 a ticket travels in the clear, so anyone on the path could follow the device.
+                    if (handshake?.tlsVersion != TlsVersion.TLS_1_3) tls?.forgetSessions()
                 }
 
                 override fun requestBodyStart(call: Call) {
@@ -95,7 +110,9 @@ internal class StudyServer(
         )
         .build()
 
-    private val service = GrpcStudyServiceClient(GrpcClient.Builder().client(http).baseUrl(url).build())
+    // An empty message would only grow by being compressed.
+    private val service =
+        GrpcStudyServiceClient(GrpcClient.Builder().client(http).baseUrl(url).minMessageToCompress(1).build())
 
     fun <S : Any, R : Any> call(method: StudyServiceClient.() -> GrpcCall<S, R>, request: S): R {
         requestBegan = false
@@ -116,13 +133,16 @@ internal class StudyServer(
         } finally {
             // OkHttp does not say how much of it went, and an allowance must not be passed.
             if (isBodyUnfinished) bytes.addAndGet(networkSize(call.method.requestAdapter.encode(request)))
-            val spent = bytes.getAndSet(0)
+            val spent = bytes.getAndSet(0) + withHeaders(tls?.takeCertificateBytes() ?: 0)
             spentBytes += spent
             if (spent > 0) onTraffic(spent)
         }
     }
 
-    override fun close() = http.connectionPool.evictAll()
+    override fun close() {
+        sockets.resetAll()
+        http.connectionPool.evictAll()
+    }
 
     private fun translated(refusal: GrpcException): AgentException {
         val reason = when (trailers["pingless-refusal"]) {
@@ -149,13 +169,22 @@ internal class StudyServer(
         return response
     }
 
+    /** Leaves out two headers that the libraries add, and that say nothing to a gRPC server. */
+    private fun withoutIdleHeaders(chain: Interceptor.Chain): Response = chain.proceed(
+        chain.request().newBuilder().removeHeader("accept-encoding").removeHeader("grpc-trace-bin").build(),
+    )
+
     private companion object {
         const val MAX_ANSWER_BYTES = 1L shl 20
         const val MAX_PUSHBACK_MS = 24 * 3_600_000L
 
-        /** Allowances for what OkHttp does not count: connecting, headers and a short answer, and certificates. */
-        const val CALL_BYTES = 1_500L
-        const val TLS_BYTES = 7_000L
+        // What OkHttp does not count, with its packets' headers. The benchmark compares the sum with a capture.
+        const val CONNECTION_BYTES = 800L
+        const val CALL_BYTES = 500L
+        const val TLS_BYTES = 1_500L
+
+        /** Certificates are counted as they arrive. This much is kept in hand for them. */
+        const val LONGEST_CHAIN_BYTES = 6_000L
 
         /** The key, the signature and the acknowledgement, with room to spare. */
         const val ENVELOPE_BYTES = 500L

@@ -4,7 +4,6 @@ import org.pingless.schema.UploadResponse
 import org.pingless.store.AgentException
 import org.pingless.store.DeviceClock
 import org.pingless.study.sql.Member
-import kotlin.random.Random
 
 /** How far an upload has come. The server set aside [rejectedRecords] of the [sentRecords] as impossible. */
 data class UploadProgress(val sentRecords: Long = 0, val rejectedRecords: Long = 0, val waitingRecords: Long = 0)
@@ -117,15 +116,3 @@ internal class Uploader(
         const val SHORTEST_WAIT_MS = 100L
     }
 }
-
-private const val FIRST_BACK_OFF_MS = 30_000L
-private const val LONGEST_BACK_OFF_MS = 4 * 3_600_000L
-
-/** How long to stay away after [earlierFailures] and one more. */
-internal fun backOffMs(earlierFailures: Long, pushBackMs: Long?): Long {
-    val doubled = FIRST_BACK_OFF_MS shl minOf(earlierFailures, 20).toInt()
-    return jittered(maxOf(minOf(doubled, LONGEST_BACK_OFF_MS), pushBackMs ?: 0))
-}
-
-/** Lengthens a delay by up to half, at random, so that devices which failed together do not retry together. */
-private fun jittered(delayMs: Long) = delayMs + Random.nextLong(delayMs / 2 + 1)

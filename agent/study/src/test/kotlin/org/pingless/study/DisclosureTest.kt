@@ -15,6 +15,7 @@ import org.pingless.store.CONNECT
 import org.pingless.store.OpenSession
 import org.pingless.store.assertRefused
 import org.pingless.store.ip
+import org.pingless.store.simulateUse
 import java.net.InetAddress
 import java.net.Socket
 import javax.net.SocketFactory
@@ -50,11 +51,24 @@ class DisclosureTest : StudyScene() {
         assertContentEquals(before, device.file.readBytes())
         assertEquals(records.map { it.disclosed() }, next.records)
         participant.upload()
-        assertEquals(next.records to next.sessions, server.stored.single().run { records() to sessions })
+        val sent = server.stored.single()
+        assertEquals(next.records.toSet() to next.sessions, sent.records().toSet() to sent.sessions)
         assertEquals(listOf(SentBatch(1, device.clock.wallMs(), 3, 0, next.bytes)), participant.history())
         assertEquals(3, membership.uploadedRecords)
         participant.leave()
         assertEquals(emptyList(), participant.history())
+    }
+
+    @Test fun `a batch travels with like records together, and each keeps its time and session`() {
+        join()
+        device.simulateUse(device.openStore(), count = 400, spanMs = 5 * 3_600_000, apps = 10, domains = 3)
+        val next = checkNotNull(participant.nextUpload())
+        participant.upload()
+        val sent = NextUpload(server.stored.single(), 0)
+        fun NextUpload.rows() =
+            records.mapIndexed { row, record -> record to sessionOf(row) }.sortedBy { it.first.timeMs }
+        assertEquals(next.rows(), sent.rows())
+        assertEquals(next.records.map { it.kind }.sorted(), sent.records.map { it.kind })
     }
 
     @Test fun `a lost acknowledgement does not hide rejected records`() {

@@ -21,6 +21,20 @@ class PacingTest : StudyScene() {
         assertTrue(List(200) { backOffMs(0, 9 * HOUR_MS) }.all { it >= 9 * HOUR_MS })
     }
 
+    @Test fun `an hourly scheduler uploads at once, then every five hours, and sooner when many records wait`() {
+        join()
+        fun hoursWithUploads(recordsAnHour: Int) = (1..11).filter {
+            device.measure(1..recordsAnHour)
+            device.clock.uptimeMs += HOUR_MS
+            participant.uploadIfDue() != null
+        }
+        assertEquals(listOf(1, 6, 11), hoursWithUploads(80))
+        assertEquals(listOf(2, 4, 6, 8, 10), hoursWithUploads(250))
+        assertNull(participant.uploadIfDue())
+        device.clock.bootTimeMs -= 100 * HOUR_MS
+        assertEquals(250, participant.uploadIfDue()?.sentRecords)
+    }
+
     @Test fun `a month offline makes few calls, and then drains in order`() {
         join()
         server.refuseWith = GrpcStatus.UNAVAILABLE
@@ -77,6 +91,7 @@ class PacingTest : StudyScene() {
         assertFailsWith<InterruptedException> {
             participant.uploadIfDue { if (it.sentRecords > 0) throw InterruptedException() }
         }
+        device.clock.uptimeMs += 5 * HOUR_MS
         assertEquals(1, participant.uploadIfDue()?.sentRecords)
     }
 }

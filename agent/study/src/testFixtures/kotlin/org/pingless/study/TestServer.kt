@@ -31,22 +31,25 @@ import java.security.KeyFactory
 import java.security.Signature
 import java.security.spec.X509EncodedKeySpec
 import java.util.concurrent.CopyOnWriteArrayList
+import javax.net.ssl.SSLSocketFactory
 
 /** study.proto over real HTTP/2 on loopback, with faults that the real server cannot be made to have on cue. */
 class TestServer(
     @Volatile var terms: Terms = Terms(name = "Test study", consent_text = "Text", consent_version = "v1"),
+    tls: SSLSocketFactory? = null,
 ) : ExternalResource() {
     private class Refusal(val status: GrpcStatus, val trailer: Pair<String, Any>? = null) : Exception()
 
     private val http = MockWebServer().apply {
-        protocols = listOf(Protocol.H2_PRIOR_KNOWLEDGE)
+        if (tls == null) protocols = listOf(Protocol.H2_PRIOR_KNOWLEDGE) else useHttps(tls)
         dispatcher = object : Dispatcher() {
             override fun dispatch(request: RecordedRequest) = respond(request)
         }
         start(InetAddress.getByName("127.0.0.1"), 0)
     }
     val port = http.port
-    val linkWithoutInvitation = "pingless://join?grpc=http://127.0.0.1:$port&web=http://127.0.0.1:1"
+    private val scheme = if (tls == null) "http" else "https"
+    val linkWithoutInvitation = "pingless://join?grpc=$scheme://127.0.0.1:$port&web=http://127.0.0.1:1"
     val link = JoinLink.parse("$linkWithoutInvitation&invite=A+B")
 
     val enrolments = LinkedHashMap<ByteString, Enrolment>()

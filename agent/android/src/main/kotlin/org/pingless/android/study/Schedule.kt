@@ -41,7 +41,8 @@ internal class Schedule(private val context: Context) {
 }
 
 /**
- * Runs the scheduled upload. It never asks for a retry: the store keeps the back-off, and the next period comes anyway.
+ * Uploads if that is due, which in most hours it is not. It never asks for a retry: the store keeps the back-off, and
+ * the next period comes anyway.
  */
 internal class UploadWorker(context: Context, parameters: WorkerParameters) : CoroutineWorker(context, parameters) {
     override suspend fun doWork(): Result {

@@ -2,7 +2,7 @@ package org.pingless.android.study
 
 import org.pingless.android.network.CurrentNetwork
 
-/** The monthly cellular allowance that the joining screen offers: twice what it says a phone is likely to need. */
+/** The monthly cellular allowance that the joining screen offers: well over what a phone is likely to need. */
 internal const val SUGGESTED_ALLOWANCE_BYTES = 20_000_000L
 
 /** How many bytes a scheduled upload may send on [network], when [spentBytes] of the month's allowance are gone. */

@@ -75,6 +75,7 @@ internal class StudyTest : PhoneTest() {
         assertTrue(spent > 0)
 
         phone.record()
+        phone.context.clock.skippedMs += 5 * 3_600_000
         app.settings.update { it.copy(cellularBytesPerMonth = spent + 10) }
         app.participation.uploadIfDue()
         assertEquals(1, server.sendings.size)

@@ -43,7 +43,7 @@ internal class CellularMemberTest : ScreenTest() {
     @Test fun `joining asks about cellular, and a yes gets the records uploaded`() {
         openApp(linkIntent(study.linkWithoutInvitation))
         tap("Fetch the terms")
-        see("5 to 10 MB a month")
+        see("2 to 5 MB a month")
         tap("I have read this and agree to take part.")
         see("First choose")
         see("Agree and join").assertIsNotEnabled()

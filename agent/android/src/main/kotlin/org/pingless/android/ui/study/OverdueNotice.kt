@@ -70,6 +70,6 @@ private val Obstacle.explanation
         Obstacle.FAILURE, Obstacle.NOT_SCHEDULED -> R.string.overdue_not_scheduled
     }
 
-// Rounded up, since a real phone has more names to send than the benchmark's 13 bytes a record allow for.
+// Rounded up, since a real phone has more names to send than the benchmark's made-up one.
 private const val RECORD_BYTES = 20
 private const val CALL_BYTES = 10_000
