@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.server.calibration import kinds, simulations
+from bench.server.calibration import kinds, simulations, watching
 from bench.server.calibration.shares import seeds
 from bench.server.frame import Figure, Run
 
@@ -18,3 +18,6 @@ def calibration(run: Run) -> Iterator[Figure]:
     yield from simulations.every_trouble(some(5))
     for excess_ms in (50, 100):
         yield from simulations.power(some(15), excess_ms)
+    yield from watching.doubling(some(20))
+    yield watching.late_uploads(some(10))
+    yield watching.false_incidents(some(3), every_hours=24 if run.quick else 3)
