@@ -8,6 +8,7 @@ round.
 import shutil
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
@@ -59,7 +60,9 @@ class _File(NamedTuple):
         return {device: holding for device, holding in self.holdings.items() if device not in deleted}
 
 
-def move(database: Database, older_than_days: int, to: str | None = None) -> Moved:
+def move(
+    database: Database, older_than_days: int, to: str | None = None, progress: Callable[[str], None] = lambda _: None
+) -> Moved:
     """Archives each chunk that ended at least `older_than_days` ago.
 
     `to` is needed the first time, except for a private database, which keeps the archive in its own folder.
@@ -74,7 +77,8 @@ def move(database: Database, older_than_days: int, to: str | None = None) -> Mov
         )
         chunks = [Chunk(*row) for row in closed]
     moved = []
-    for chunk in chunks:
+    for number, chunk in enumerate(chunks, 1):
+        progress(f"week {number} of {len(chunks)}")
         with only_writer(database) as connection:
             moved.append(_move(connection, database, catalogue.place(connection), chunk))
     purge(database)

@@ -48,8 +48,8 @@ def archive(location: Location, to: str | None, older_than: int, check: bool, on
 
 
 def _move(database: Database, to: str | None, days: int) -> None:
-    with working("Archiving"):
-        moved = move(database, days, to)
+    with working("Archiving") as progress:
+        moved = move(database, days, to, progress)
     if moved.old_copy:
         click.echo(visible(f"The archive is now in {moved.place}. Delete {moved.old_copy}: no withdrawal reaches it."))
     if moved.chunks:

@@ -7,7 +7,7 @@ import click
 
 from pingless.cli.options import option
 from pingless.cli.output import counted, visible
-from pingless.cli.progress import working
+from pingless.cli.progress import counting_rows
 from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
 from pingless.disclosure import rules
 from pingless.exchange import export_file, export_public
@@ -33,11 +33,11 @@ def export(origin: Origin, where: Filter, output: Path, kind: str | None, public
         )
     tables.check_name(output)
     with origin.open() as study:
-        with working("Exporting"):
+        with counting_rows("Exporting") as progress:
             if public:
                 rows = export_public(study, output, where.since, where.until)
             else:
-                rows = export_file(study, output, replace(where, kind=kind))
+                rows = export_file(study, output, replace(where, kind=kind), progress)
         click.echo(f"Wrote {counted(rows, 'row' if public else 'measurement')} to {visible(str(output))}.")
         if public and not rows:
             click.echo(f"No group has {rules.LEAST_DEVICES} devices in a month whose late uploads are in.", err=True)

@@ -11,7 +11,7 @@ from pingless.cli.lookup_options import geoip_option
 from pingless.cli.options import Location, common_options, format_option
 from pingless.cli.output import counted, visible, write
 from pingless.cli.preparing import prepare_queries
-from pingless.cli.progress import working
+from pingless.cli.progress import counting_rows, working
 from pingless.errors import PinglessError
 from pingless.exchange import Imported, Layout, import_file, list_imports, undo_import
 from pingless.geoip import Lookup
@@ -88,9 +88,9 @@ def import_(
     layout, lookup = Layout(**reading), Lookup(geoip)
     with location.open() as database:
         for file in files:
-            with working(f"Importing {visible(file.name)}"):
+            with counting_rows(f"Importing {visible(file.name)}") as progress:
                 imported = import_file(
-                    database, file, file_format, layout, lookup, skip_bad_rows=skip_bad_rows, replace=replace
+                    database, file, file_format, layout, lookup, progress, skip_bad_rows=skip_bad_rows, replace=replace
                 )
             click.echo(f"{visible(str(file))}: {_outcome(imported)}.")
             for note in imported.notes:

@@ -6,5 +6,5 @@ from pingless.storage.database import Database
 
 
 def prepare_queries(database: Database) -> None:
-    with working("Copying the new rows by column, to make queries fast"):
-        keeping.catch_up(database)
+    with working("Copying the new rows by column, to make queries fast") as progress:
+        keeping.catch_up(database, progress)

@@ -7,6 +7,13 @@ from contextlib import contextmanager
 
 
 @contextmanager
+def counting_rows(activity: str) -> Iterator[Callable[[int], None]]:
+    """Like `working`, for work that can say how many rows it has done."""
+    with working(activity) as reached:
+        yield lambda rows: reached(f"{rows:,} rows")
+
+
+@contextmanager
 def working(activity: str) -> Iterator[Callable[[str], None]]:
     """Counts the seconds on standard error, if that is a terminal. Yields a function to say how far the work is."""
     done = threading.Event()

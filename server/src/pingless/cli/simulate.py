@@ -9,7 +9,7 @@ from pingless.cli.deleting import purge
 from pingless.cli.options import Location, common_options, format_option, option
 from pingless.cli.output import counted, write
 from pingless.cli.preparing import prepare_queries
-from pingless.cli.progress import working
+from pingless.cli.progress import counting_rows, working
 from pingless.simulation import store, truth
 
 _USUAL = (*(fault.cause for fault in simulation.FAULTS), "evening", "outage", "release")
@@ -70,8 +70,8 @@ def simulate(
     rows = 500 * devices if rows is None else rows
     scenario = simulation.Scenario(rows, devices, days, seed, start.date() if start else None, faults)
     with location.open() as database:
-        with working("Simulating"):
-            simulation.simulate(database, scenario)
+        with counting_rows("Simulating") as progress:
+            simulation.simulate(database, scenario, progress)
         purge(database)
         prepare_queries(database)
 

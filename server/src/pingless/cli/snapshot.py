@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pingless.cli.output import counted, visible
-from pingless.cli.progress import working
+from pingless.cli.progress import counting_rows
 from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
 from pingless.query.filter import Filter
 from pingless.query.snapshot import check_unused, write_snapshot
@@ -24,8 +24,8 @@ def snapshot(origin: Origin, where: Filter, folder: Path) -> None:
     """
     check_unused(folder)
     with origin.open() as study:
-        with working("Freezing"):
-            tables = write_snapshot(study, folder, where)["tables"]
+        with counting_rows("Freezing") as progress:
+            tables = write_snapshot(study, folder, where, progress)["tables"]
         measurements, devices = (counted(tables[f"{noun}s"]["rows"], noun) for noun in ("measurement", "device"))
         click.echo(f"Froze {measurements} from {devices} in {visible(str(folder))}.")
         write_provenance(study, names=False)

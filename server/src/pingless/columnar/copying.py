@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date
@@ -54,7 +54,7 @@ _SUMMARISE = """
 _Connection = psycopg.Connection[Any]
 
 
-def refresh(database: Database, *, purging: bool = False) -> None:
+def refresh(database: Database, progress: Callable[[str], None] = lambda _: None, *, purging: bool = False) -> None:
     """Copies the rows that have no copy yet. With `purging`, it only writes again the copies that hold deleted rows."""
     with database.connect() as connection:
         connection.execute(weeks.DROP_ORPHANS)
@@ -68,7 +68,8 @@ def refresh(database: Database, *, purging: bool = False) -> None:
     copy = partial(copy_week, database, through=settled_serial(database, _WAIT_S), purging=purging)
     threads = ThreadPoolExecutor(_THREADS)
     try:
-        list(threads.map(copy, behind))
+        for done, _ in enumerate(threads.map(copy, behind), 1):
+            progress(f"{done} of {len(behind)} weeks")
     finally:
         threads.shutdown(cancel_futures=True)
 

@@ -1,5 +1,6 @@
 """Decides when the copies are worth bringing up to date."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -30,13 +31,13 @@ def is_behind(database: Database) -> bool:
         return lags(connection, USUAL_LAG_ROWS)
 
 
-def catch_up(database: Database) -> None:
+def catch_up(database: Database, progress: Callable[[str], None] = lambda _: None) -> None:
     """Copies the new rows if there are enough of them. Figures are the same without, so a failure is no error."""
     with suppress(PinglessError):
         if is_behind(database) and _finds(database, _MAY_WRITE):
             from pingless.columnar.copying import refresh
 
-            refresh(database)
+            refresh(database, progress)
 
 
 def purge(database: Database) -> None:

@@ -1,7 +1,7 @@
 """Writes batches of rows as CSV or Parquet, whichever the file's name asks for."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -35,6 +35,14 @@ def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 def write_as(path: Path, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
     """Writes the batches to `file`, in the format that the name `path` asks for."""
     return (_write_csv if path.suffix.lower() == ".csv" else write_parquet)(file, schema, batches)
+
+
+def reporting(batches: Iterable[pa.RecordBatch], progress: Callable[[int], None]) -> Iterator[pa.RecordBatch]:
+    """Passes the batches on, and tells `progress` their rows so far."""
+    rows = 0
+    for batch in batches:
+        yield batch
+        progress(rows := rows + batch.num_rows)
 
 
 def _write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -17,7 +17,7 @@ from pingless.deletion.leavers import copy_without_leavers
 from pingless.errors import PinglessError
 from pingless.files.atomic import creating_folder
 from pingless.files.places import Place
-from pingless.files.tables import write_parquet
+from pingless.files.tables import reporting, write_parquet
 from pingless.query import selection
 from pingless.query.dimensions import DERIVED
 from pingless.query.engines import Engine
@@ -54,7 +54,9 @@ class _Manifest(BaseModel):
     tables: dict[str, _Table]
 
 
-def write_snapshot(study: Study, folder: str | Path, where: Filter = EVERYTHING) -> dict[str, Any]:
+def write_snapshot(
+    study: Study, folder: str | Path, where: Filter = EVERYTHING, progress: Callable[[int], None] = lambda _: None
+) -> dict[str, Any]:
     """Freezes the selected attempts, as they are at one instant, in a new or empty folder. Returns the manifest.
 
     The folder appears whole or not at all, and only its owner can read it, since it holds volunteers' raw rows.
@@ -63,7 +65,7 @@ def write_snapshot(study: Study, folder: str | Path, where: Filter = EVERYTHING)
     check_unused(folder)
 
     def write(unfinished: Path) -> _Manifest:
-        manifest = _freeze(study.engine, unfinished, where)
+        manifest = _freeze(study.engine, unfinished, where, progress)
         with (unfinished / _MANIFEST).open("w", encoding="utf-8") as file:
             print(manifest.model_dump_json(indent=2), file=file, flush=True)
             os.fsync(file.fileno())
@@ -78,12 +80,13 @@ def check_unused(folder: Path) -> None:
         raise PinglessError(f"{folder} exists already, and a snapshot is never overwritten: name a new folder")
 
 
-def _freeze(engine: Engine, folder: Path, where: Filter) -> _Manifest:
+def _freeze(engine: Engine, folder: Path, where: Filter, progress: Callable[[int], None]) -> _Manifest:
     taken_at = datetime.now(UTC).replace(microsecond=0)
-    tables = {
-        name: _write(engine.stream(query, _typed(_COLUMNS[name])), _COLUMNS[name], folder / f"{name}.parquet")
-        for name, query in _queries(engine, where).items()
-    }
+    tables = {}
+    for name, query in _queries(engine, where).items():
+        with closing(engine.stream(query, _typed(_COLUMNS[name]))) as batches:
+            rows = reporting(batches, progress) if name == "measurements" else batches
+            tables[name] = _write(rows, _COLUMNS[name], folder / f"{name}.parquet")
     with closing(DuckDB()) as written:
         _define(written, folder, "devices")
         devices = Study(written).sources()
@@ -142,8 +145,8 @@ def _typed(names: Sequence[str]) -> dict[str, str]:
     return {name: type_of(name) for name in names}
 
 
-def _write(batches: Generator[pa.RecordBatch], names: Sequence[str], path: Path) -> _Table:
-    with path.open("wb") as file, closing(batches):
+def _write(batches: Iterable[pa.RecordBatch], names: Sequence[str], path: Path) -> _Table:
+    with path.open("wb") as file:
         rows = write_parquet(file, arrow_schema(_typed(names)), batches)
         file.flush()
         os.fsync(file.fileno())
