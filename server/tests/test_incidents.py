@@ -1,0 +1,148 @@
+"""A study's incidents, from its rows to its command, its API and its team."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import numpy as np
+import psycopg
+import pytest
+from commands import eventually, finish, serving, succeed
+from phones import Phone, make_batch
+from psycopg.rows import dict_row
+from receivers import webhook
+from studies import insert
+from traces import tables_with
+
+from pingless.incidents import store
+from pingless.incidents.refresh import refresh
+from pingless.storage.database import Database
+
+NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
+HOUR = timedelta(hours=1)
+BEGAN, ENDED = NOW - 60 * HOUR, NOW - 36 * HOUR
+DEVICES = 16
+
+
+def attempts(isp, first, last):
+    """An ISP's rows between two times. On `Sick`, they take three times as long from BEGAN to ENDED."""
+    random = np.random.default_rng([ord(isp[0]), int(first.timestamp())])
+    for time in (first + n * HOUR for n in range((last - first) // HOUR)):
+        factor = 3 if isp == "Sick" and BEGAN <= time < ENDED else 1
+        for device in range(DEVICES):
+            for site in range(2):
+                names = {"device": f"{isp}{device}", "isp": isp, "domain": f"d{site}.example", "hosting": f"H{site}"}
+                yield names | {"time": time, "rtt_ms": factor * (60 + device) * random.lognormal(0, 0.1)}
+
+
+@pytest.fixture
+def upload(db):
+    return lambda *arguments: insert(db, attempts(*arguments), network="wifi", country="SG")
+
+
+@pytest.fixture
+def baseline(upload):
+    upload("Well", NOW - 192 * HOUR, NOW)
+    upload("Sick", NOW - 192 * HOUR, BEGAN)
+
+
+def troubled(url, source, days_ago=0):
+    """Gives a study of its own all the rows at once."""
+    rows = [row for isp in ("Well", "Sick") for row in attempts(isp, NOW - 192 * HOUR, NOW)]
+    with psycopg.connect(url, row_factory=dict_row) as db:
+        moved = [row | {"time": row["time"] - timedelta(days_ago)} for row in rows]
+        insert(db, moved, network="wifi", country="SG", source=source)
+    return Database(url)
+
+
+def refreshed(database):
+    refresh(database)
+    with database.connect() as connection:
+        return store.incidents(connection)
+
+
+@pytest.mark.usefixtures("baseline")
+def test_late_uploads_open_and_close_an_incident_and_silence_does_neither(database, db, upload):
+    assert refreshed(database) == []
+    upload("Sick", BEGAN, BEGAN + 12 * HOUR)
+    (opened,) = refreshed(database)
+    assert (opened.status, opened.began, opened.finding["isp"]) == ("open", BEGAN, "Sick")
+    upload("Sick", BEGAN + 12 * HOUR, NOW)
+    (closed,) = refreshed(database)
+    assert (closed.id, closed.status, closed.began, closed.ended) == (opened.id, "closed", BEGAN, ENDED)
+    assert refresh(database) == 0
+
+    db.execute("TRUNCATE incidents, incident_weeks, incident_state")
+    assert refreshed(database) == [closed]
+
+
+def test_only_the_weeks_around_new_rows_are_examined_again(database, db):
+    def add(days_ago):
+        insert(db, [{"device": device, "time": NOW - timedelta(day)} for device in range(6) for day in days_ago])
+
+    add(range(0, 84, 7))
+    assert refresh(database, in_background=True) == 12
+    add([0])
+    assert 1 <= refresh(database, in_background=True) <= 2
+    add([35])
+    assert 3 <= refresh(database, in_background=True) <= 4
+
+
+@pytest.mark.usefixtures("baseline")
+def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(database, url, upload, tmp_path):
+    def pingless(*arguments):
+        return succeed(*arguments, env={"PINGLESS_DATABASE_URL": url, "PINGLESS_LEDGER": tmp_path / "ledger"}).stdout
+
+    upload("Sick", BEGAN, BEGAN + 12 * HOUR)
+    (opened,) = refreshed(database)
+    assert "incidents" not in tables_with(url, "Sick0")
+    upload("Sick", BEGAN + 12 * HOUR, NOW)
+    pingless("backup", "-o", tmp_path / "backup")
+    pingless("restore", tmp_path / "backup", "--replace")
+    pingless("isps", "name", "Sick", "Ailing")
+    (closed,) = refreshed(database)
+    assert (closed.id, closed.status, closed.finding["isp"]) == (opened.id, "closed", "Ailing")
+
+    pingless("delete", "--yes", *(f"Sick{device}" for device in range(3, DEVICES)))
+    (row,) = json.loads(pingless("incidents", "--status", "retracted", "--format", "json"))
+    assert (row["id"], row["isp"], row["excess_ms"]) == (opened.id, None, None)
+    assert {"incidents", "incident_weeks"}.isdisjoint(tables_with(url, "Ailing"))
+
+
+def test_retention_takes_an_incident_with_its_records(new_study, tmp_path):
+    database = troubled(new_study, "agent", days_ago=14)
+    assert len(refreshed(database)) == 1
+    (tmp_path / "study.toml").write_text('name = "A study"\nconsent_text = "We time."\nretention_days = 7\n')
+    succeed("settings", "apply", tmp_path / "study.toml", "--shorten-retention", "--database-url", new_study)
+    succeed("expire", "--database-url", new_study)
+    assert {"incidents", "incident_weeks"}.isdisjoint(tables_with(new_study, "Sick"))
+    assert refreshed(database) == []
+
+
+def test_a_server_finds_an_incident_tells_the_team_and_lists_it(new_study):
+    def pingless(*arguments):
+        return succeed(*arguments, "--database-url", new_study)
+
+    database = troubled(new_study, "import")
+    token = pingless("token", "issue", "reader").stdout.strip()
+    with webhook() as hook:
+        secret = {"PINGLESS_NOTIFY": f"json://{hook.address}/t0ken-abc"}
+        with serving("--database-url", new_study, env=secret) as server:
+            eventually(lambda: hook.received)
+
+            def listed(**asked):
+                address, headers = f"{server.web_url}/api/v1/incidents", {"Authorization": f"Bearer {token}"}
+                return httpx.get(address, params=asked, headers=headers, trust_env=False).json()["incidents"]
+
+            (incident,) = listed()
+            assert listed(status="open") == listed(until=str(NOW.date() - timedelta(5))) == []
+            assert not database.run(store.is_behind)
+            Phone(server).enrol().upload(make_batch())
+            assert database.run(store.is_behind)
+            server.process.terminate()
+            assert "t0ken" not in finish(server.process).stderr
+    assert (incident["finding"]["isp"], datetime.fromisoformat(incident["ended"])) == ("Sick", ENDED)
+    assert [each["title"] for each in hook.received] == [f"Incident {incident['id']} is closed: Sick, slow"]
+    printed = pingless("incidents")
+    assert f"{incident['id']}  closed    {BEGAN:%Y-%m-%d %H:%M}" in printed.stdout
+    assert "pingless incidents refresh" in printed.stderr
