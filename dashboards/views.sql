@@ -68,6 +68,20 @@ LEFT JOIN rollup_periods AS p USING (period)
 LEFT JOIN rollup_diagnoses AS d USING (period);
 COMMENT ON VIEW dashboards.about IS 'Each period''s days, where the data is from, and how current the figures are.';
 
+CREATE OR REPLACE VIEW dashboards.incidents AS
+SELECT id, status, began, ended, data_until, merged_into, found_at, revised_at, sources,
+    concat_ws(' to ', isp, coalesce(domain, hosting), app || ' ' || app_version) AS subject, f.*
+FROM incidents LEFT JOIN jsonb_to_record(finding) AS f (
+    cause text, symptom text, isp text COLLATE "C", hosting text COLLATE "C", domain text COLLATE "C",
+    app text COLLATE "C", app_version text COLLATE "C", kind text, ip_version integer, share float8,
+    excess_ms float8, low_ms float8, high_ms float8, rate float8, rate_low float8, rate_high float8, expected_rate float8,
+    devices integer, sentence text, "check" text
+) ON true;
+COMMENT ON VIEW dashboards.incidents IS 'What `pingless incidents` lists, with the retracted and merged ones.';
+
+CREATE OR REPLACE VIEW dashboards.incident_refresh AS SELECT refreshed_at FROM incident_state;
+COMMENT ON VIEW dashboards.incident_refresh IS 'The incidents cover what was stored by this time.';
+
 CREATE OR REPLACE FUNCTION dashboards.party(app text, domain text) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
 RETURN party_of(app, domain)::text;

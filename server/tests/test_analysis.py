@@ -11,6 +11,7 @@ from studies import insert
 
 from pingless import analysis
 from pingless.analysis import Filter, charts
+from pingless.diagnosis import FIELDS
 from pingless.errors import PinglessError
 from pingless.storage.database import Database
 
@@ -301,3 +302,18 @@ def test_a_query_amid_streaming_rows_disturbs_neither(db, url, monkeypatch):
         unfinished = study.rows(["device"])
         next(unfinished)
     assert study.sources() == {"agent": 1}
+
+
+def test_charts_and_tables_of_findings_show_rates_where_there_is_no_time():
+    delay = {"cause": "isp", "symptom": "delay", "isp": "A", "excess_ms": 90.0, "low_ms": 80.0, "high_ms": 99.0}
+    failing = {"cause": "isp", "symptom": "failures", "isp": "B", "rate": 0.5, "rate_low": 0.4, "rate_high": 0.6}
+    rows = [delay | {"local_hours": (19, 22)}, failing | {"ip_version": 6, "began": MONDAY}]
+    frame = pd.DataFrame(rows, columns=FIELDS).assign(devices=30)
+    frame.attrs = {"sources": ["agent"], "credits": []}
+    drawn = [charts.intervals(part).axes[0] for part in (frame, frame[1:])]
+    assert [[label.get_text() for label in axes.get_yticklabels()] for axes in drawn] == [
+        ["isp, A"],
+        ["isp, B, failures, IPv6"],
+    ]
+    shown = repr(charts.table(frame))
+    assert all(text in shown for text in ("19:00 to 23:00", "40.00%", "2025-03-03 23:30")) and "hosting" not in shown

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 import psycopg
 import pytest
-from commands import fail, finish, start, summary
+from commands import eventually, fail, finish, start, summary
 from pictures import picture
 from playwright.sync_api import expect
 from services import free_port
@@ -95,6 +95,10 @@ def study(simulated):
     with psycopg.connect(simulated) as connection:
         connection.execute("UPDATE measurements SET isp = %s WHERE isp = 'Lumbrisa Wireless'", [AWKWARD])
         connection.execute("UPDATE measurements SET hosting = %s WHERE hosting = 'Umberlath Servers'", [AWKWARD])
+        connection.execute(
+            "UPDATE measurements SET rtt_ms = rtt_ms + 300 "
+            "WHERE isp = 'Avelorn Mobile' AND time::date BETWEEN current_date - 12 AND current_date - 9"
+        )
     return simulated
 
 
@@ -182,6 +186,16 @@ def test_a_filtered_ranking_is_the_summary_and_a_click_leads_to_the_detail(page,
     expected = summary("--by", "radio", *flags)
     assert sorted(int(row[-1]) for row in by_network) == sorted(row["devices"] for row in expected)
     assert page.title() != "run"
+
+
+def test_the_timeline_has_the_incidents_that_the_dashboards_find_by_themselves(running, study):
+    (timeline,) = (chart for chart in DASHBOARDS["pingless-findings"].charts if chart.type == "timeline")
+    with psycopg.connect(study, autocommit=True, options="-c search_path=dashboards") as connection:
+        eventually(lambda: connection.execute("SELECT FROM incident_refresh WHERE refreshed_at < now()").rowcount, 0.5)
+        bars = connection.execute(
+            f"""SELECT "Subject", "Symptom" FROM ({timeline.sql}) AS bars WHERE period = 'All time'"""
+        )
+        assert {("The period", "Days with data"), ("Avelorn Mobile", "Slow")} <= set(bars)
 
 
 @pytest.fixture

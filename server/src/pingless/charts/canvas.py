@@ -99,11 +99,15 @@ def footnotes(frames: Iterable[pd.DataFrame], notes: Iterable[str] = ()) -> list
 
 def keys_of(frame: pd.DataFrame) -> list[str]:
     """The columns that name a row: its dimensions, or else the first."""
-    return [name for name in frame.columns if name in DIMENSIONS or name == "comparison"] or list(frame.columns[:1])
+    named = (*DIMENSIONS, "comparison", "cause", "symptom")
+    return [name for name in frame.columns if name in named] or list(frame.columns[:1])
 
 
 def labels(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
     def is_shown(name: str, value: Any) -> bool:
+        # A name that a finding lacks does not apply to it.
+        if "cause" in keys:
+            return not pd.isna(value) and (name, value) != ("symptom", "delay")
         # Only a cellular network has a radio.
         return name != "radio" or "network" not in keys or not pd.isna(value)
 
@@ -122,7 +126,10 @@ def label(name: str, value: Any) -> str:
         return str(value).upper()
     if name in _SPELLINGS:
         return _SPELLINGS[name].get(value, str(value))
-    prefix = {"ip_version": "IPv", "tls_version": "TLS "}.get(name, "")
+    # In a column with gaps, it is a float.
+    if name == "ip_version":
+        return f"IPv{int(value)}"
+    prefix = "TLS " if name == "tls_version" else ""
     return prefix + "".join(c if c.isprintable() else "\ufffd" for c in str(value))
 
 

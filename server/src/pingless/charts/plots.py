@@ -30,6 +30,7 @@ _ESTIMATES = {
     "excess_ms": ("low_ms", "high_ms", "Excess (ms)"),
     "device_median_ms": ("low_ms", "high_ms", "Median of devices' medians (ms)"),
     "device_rate": ("low", "high", "Mean of devices' failure rates"),
+    "rate": ("rate_low", "rate_high", "Share of attempts that have the symptom"),
 }
 
 
@@ -77,13 +78,18 @@ def spread(frame: pd.DataFrame, title: str = "", *, of: str = "groups") -> Figur
 
 
 def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figure:
-    """Plots each row's estimate, interval and devices, from `latency`, `failure_rates` or a comparison."""
-    value = _estimate(frame)
+    """Plots each row's estimate, interval and devices, from `latency`, `failure_rates`, a comparison or a diagnosis.
+
+    Of findings it plots the delays or, if the frame has none, the rates of the other symptoms.
+    """
+    value = "rate" if "symptom" in frame and frame["excess_ms"].isna().all() else _estimate(frame)
     low, high, meaning = _ESTIMATES[value]
+    left_out = frame[value].isna().sum() if "symptom" in frame else 0
     frame = frame[frame[value].notna()]
     _check_size(len(frame), _MOST_ROWS)
     has_interval = frame[low].notna().to_numpy()
     notes = _INTERVALS[: 1 if has_interval.all() else 2] if len(frame) else ()
+    notes += (f"Not shown: {left_out} with a rate and no time.",) if left_out else ()
     with canvas([frame], title, _named_size(frame), *notes) as (chart, axes):
         if len(frame):
             places = _name_rows(axes, frame)
@@ -95,7 +101,7 @@ def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figu
                 axes.axvline(0, color=GREY, linewidth=0.8)
             else:
                 axes.set_xlim(left=0)
-            if value == "device_rate":
+            if value.endswith("rate"):
                 axes.xaxis.set_major_formatter(_percent)
             axes.set_xlabel(xlabel or meaning)
             counts = axes.secondary_yaxis("right")

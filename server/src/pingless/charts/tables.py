@@ -10,7 +10,7 @@ from pingless.charts.canvas import footnotes, label
 from pingless.query.dimensions import DIMENSIONS
 
 _MOST_ROWS = 100
-_SHARES = ("share", "rate", "device_rate", "low", "high")
+_SHARES = ("share", "rate", "device_rate", "low", "high", "rate_low", "rate_high", "expected_rate")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,16 +39,22 @@ def table(frame: pd.DataFrame, title: str = "") -> Table:
         shown = shown.drop(columns="sources")
     # In a table of findings, a missing name does not apply to the cause, so it is not shown as unknown.
     keys = () if "cause" in frame else DIMENSIONS
+    if "cause" in frame and len(shown):
+        shown = shown.dropna(axis="columns", how="all")
     cells = pd.DataFrame({name: [_cell(name, value, name in keys) for value in shown[name]] for name in shown.columns})
     notes = [f"The first {_MOST_ROWS} of {len(frame):,} rows."] if len(frame) > _MOST_ROWS else []
     return Table(cells, title, footnotes([frame], notes))
 
 
 def _cell(name: str, value: Any, is_key: bool) -> str:
-    if is_key:
+    if is_key or (name == "ip_version" and pd.notna(value)):
         return label(name, value)
     if pd.isna(value):
         return "-"
+    if name in ("began", "ended"):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if name == "local_hours":
+        return f"{value[0]}:00 to {value[1] + 1}:00"
     if pd.api.types.is_float(value):
         return f"{value:.2%}" if name in _SHARES else f"{value:,.1f}"
     return f"{value:,}" if pd.api.types.is_integer(value) else label(name, value)

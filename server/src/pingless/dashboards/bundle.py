@@ -75,7 +75,7 @@ def _dataset(reader: psycopg.Connection[Any], name: str, query: str) -> Json:
             {
                 "column_name": column.name,
                 "type": types.get(column.type_display, column.type_display.upper()),
-                "is_dttm": column.type_display == "date",
+                "is_dttm": column.type_display in ("date", "timestamp"),
                 "groupby": True,
                 "filterable": True,
             }

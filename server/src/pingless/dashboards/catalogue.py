@@ -21,7 +21,7 @@ class Chart(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     title: str
-    type: Literal["table", "number", "line", "bar", "map"] = "table"
+    type: Literal["table", "number", "line", "bar", "map", "timeline"] = "table"
     # Twelfths of the page's width, and a height in steps of 8 pixels.
     size: tuple[int, int]
     source: str = Field(alias="from")

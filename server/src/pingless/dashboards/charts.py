@@ -16,6 +16,8 @@ _FORMATS = {
 _WITH_BARS = ("Median, ms", "Excess, ms")
 # The colour of each series, wherever it occurs.
 COLOURS = {"Low": "#A9CFE5", "High": "#A9CFE5"} | dict.fromkeys(("Median", "Devices", "Hours"), "#0072B2")
+COLOURS |= {"Slow": "#E69F00", "Some very slow": "#CC79A7", "Loss": "#56B4E9", "Failures": "#D55E00"}
+COLOURS |= {"No end was seen": "#F5E3B8", "Days with data": "#DDDDDD"}
 
 
 def params(chart: Chart) -> Json:
@@ -51,6 +53,24 @@ def params(chart: Chart) -> Json:
                 "show_bubbles": False,
                 "y_axis_format": ",.0f",
             }
+        case "timeline":
+            end, row, series, *details = others
+            return {
+                "viz_type": "gantt_chart",
+                "start_time": first,
+                "end_time": end,
+                "y_axis": row,
+                "series": series,
+                # A tooltip is HTML, so these columns must hold no text from a device.
+                "tooltip_columns": details,
+                "order_by_cols": [json.dumps([ORDER, False])],
+                "row_limit": _MOST_ROWS,
+                "show_legend": True,
+                "zoomable": True,
+                # The rows' names are drawn in this margin.
+                "y_axis_title_margin": 290,
+                "x_axis_time_format": "%-d %b",
+            }
         case _:
             return {
                 "viz_type": f"echarts_timeseries_{chart.type}",
@@ -74,7 +94,7 @@ def params(chart: Chart) -> Json:
 def query(chart: Chart) -> Json:
     """The query that the browser would send for a chart. Superset's API needs it stored with the chart."""
     first, *others = labels = list(chart.shown)
-    if chart.type == "table":
+    if chart.type in ("table", "timeline"):
         return {"columns": labels, "orderby": [[ORDER, False]], "row_limit": _MOST_ROWS}
     if chart.type == "number":
         return {"metrics": [_metric(first)]}
