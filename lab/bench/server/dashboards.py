@@ -1,76 +1,57 @@
-"""Each chart's query through Superset, uncached, on a simulated study of MopEye's size."""
+"""The rollups, and each chart's query through Superset, uncached, on a simulated study of MopEye's size."""
 
 import json
 import re
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
 import httpx
+from pingless.backup.manifest import ROLLUPS
 from pingless.dashboards.bundle import chart_id
 from pingless.dashboards.catalogue import Chart, shipped
 from pingless.errors import PinglessError
-from pingless.simulation import simulate
 
-from bench.server.analysis import PLAIN
-from bench.server.default_study import MOPEYE, PLAIN_QUERY, QUICK
+from bench.server.default_study import default_study
 from bench.server.frame import PINGLESS, PINGLESS_COMMAND, Figure, Run, Target
-from bench.server.meter import cost_of
+from bench.server.refreshes import refreshes
 
 _ROUNDS = 3
 # The widest choice of filters, and the subjects with the most devices.
 _WIDEST = {"period": "All time", "country": "All", "network": "All", "radio": "All"}
-_LARGEST = (
-    "SELECT {0} FROM measurements WHERE {0} IS NOT NULL GROUP BY 1 ORDER BY count(DISTINCT device_id) DESC LIMIT 1"
-)
-_SIZE = "SELECT pg_total_relation_size('rollup_medians') + pg_total_relation_size('rollup_choices')"
+_LARGEST = """
+    SELECT {0} FROM dashboards.tcp_by_{0}
+    WHERE (period, country, network, radio) = ('All time', 'All', 'All', 'All') AND {0} IS NOT NULL
+    ORDER BY devices_seen DESC LIMIT 1
+"""
+_SIZE = "SELECT sum(pg_total_relation_size(name))::bigint FROM unnest(%s::text[]) AS name"
 
 
 def dashboards(run: Run) -> Iterator[Figure]:
-    scenario = QUICK if run.quick else MOPEYE
-    with run.database() as database, database.connect() as connection:
-        place = ("--database-url", database.shared_conninfo)
-        simulate(database, scenario)
-        rollup = cost_of(PINGLESS_COMMAND, "rollup", *place)
+    with default_study(run) as (study, database), database.connect() as connection:
+        rollup = study.command("rollup")
         connection.execute("VACUUM")
         connection.execute("CHECKPOINT")
-        ((rollup_bytes,),) = connection.execute(_SIZE)
-        filters = _WIDEST | {
-            name: connection.execute(_LARGEST.format(name)).fetchall()[0][0] for name in ("isp", "app")
-        }
-        start = time.perf_counter()
-        connection.execute(PLAIN_QUERY).fetchall()
-        plain_ms = 1000 * (time.perf_counter() - start)
-        with _superset(run, place) as client:
-            times_ms = {
-                dashboard.title: [
-                    _time_ms(client, chart_id(dashboard, each), each, filters) for each in dashboard.charts
-                ]
-                for dashboard in shipped()
-            }
-        reports = {
-            name: cost_of(
-                PINGLESS_COMMAND, "report", f"--{name}", filters[name], "-o", run.folder / "report.pdf", *place
-            )
-            for name in ("isp", "app")
-        }
-    note = (
-        f"{scenario.rows:,} rows from {scenario.devices:,} devices, for all time and with no filter. A chart's time is"
-        f" the median of {_ROUNDS} requests to Superset, which caches nothing.\nThe plain query makes the ranking of"
-        " apps from the measurements."
-    )
-    for title, times in times_ms.items():
-        peer = {PLAIN: plain_ms} if title == "Apps" else {}
-        yield Figure(
-            f"{title}: slowest of {len(times)} charts, ms", {PINGLESS: max(times)} | peer, 0, Target(1000), note
+        yield study.in_d("First rollup and diagnoses", rollup.seconds, 60)
+        yield Figure("First rollup and diagnoses, peak MB", {PINGLESS: rollup.megabytes}, 0, Target(2000))
+        ((size,),) = connection.execute(_SIZE, [list(ROLLUPS)])
+        yield Figure("Rollups on disk, kB a device", {PINGLESS: size / study.scenario.devices / 1e3}, 0)
+        note = (
+            f"{study.scenario.rows:,} rows from {study.scenario.devices:,} devices, for all time and with no filter."
+            f" A chart's time is the median of {_ROUNDS} requests to Superset, which caches nothing."
         )
-    yield Figure("First rollup and diagnoses, s", {PINGLESS: rollup.seconds}, 0)
-    yield Figure("First rollup and diagnoses, peak MB", {PINGLESS: rollup.megabytes}, 0, Target(2000))
-    yield Figure("Rollups on disk, kB a device", {PINGLESS: rollup_bytes / scenario.devices / 1e3}, 0)
-    for name, cost in reports.items():
-        yield Figure(f"report --{name} as PDF, s", {PINGLESS: cost.seconds}, 0)
+        with _superset(run, ("--database-url", database.shared_conninfo)) as client:
+            filters = _WIDEST | {
+                name: connection.execute(_LARGEST.format(name)).fetchall()[0][0] for name in ("isp", "app")
+            }
+            for dashboard in shipped():
+                times = [_time_ms(client, chart_id(dashboard, each), each, filters) for each in dashboard.charts]
+                name = f"{dashboard.title}: slowest of {len(times)} charts, ms"
+                yield Figure(name, {PINGLESS: max(times)}, 0, Target(500), note)
+        # A later part's server would keep them current, at that part's cost.
+        connection.execute(f"TRUNCATE rollup_state, {', '.join(ROLLUPS)}")
+    yield from refreshes(run, study)
 
 
 @contextmanager

@@ -45,6 +45,9 @@ class Variety(NamedTuple):
     sessions: int
 
 
+AN_HOUR = Variety(span_s=3600, servers=35, networks=10, apps=15, sessions=2)
+
+
 def unnumbered_batch(count: int, seed: int, variety: Variety | None = None) -> bytes:
     """DNS, TLS and QUIC records. By default they are half a day's, with a new server for every tenth record."""
     chance = np.random.default_rng(seed)

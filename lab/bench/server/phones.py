@@ -15,13 +15,13 @@ from pingless.errors import PinglessError
 from pingless.storage.database import Database
 
 from bench.process import Process
-from bench.server.fleet import Device, Server, Variety, enrolled, serving, stored_rows, unnumbered_batch
+from bench.server.fleet import AN_HOUR, Device, Server, enrolled, serving, stored_rows, unnumbered_batch
 from bench.server.frame import PINGLESS, Figure, Run, Target
 from labnet.certificates import write_chain
 from labnet.topology import LabError
 
 _RECORDS = 80
-_AN_HOUR = Variety(span_s=3600, servers=35, networks=10, apps=15, sessions=2)
+
 _SENDERS = 4
 # As the agent sends them.
 _HEADERS = {
@@ -70,7 +70,7 @@ def _postgres_seconds(database: Database) -> dict[int, float]:
 def _round(database: Database, server: Server, devices: list[Device], hour: int) -> tuple[float, float]:
     """Has each device upload once. Returns the server's and PostgreSQL's milliseconds for each upload."""
     messages = [
-        gzip.compress(device.upload_request(unnumbered_batch(_RECORDS, hour * 10**4 + i, _AN_HOUR)).SerializeToString())
+        gzip.compress(device.upload_request(unnumbered_batch(_RECORDS, hour * 10**4 + i, AN_HOUR)).SerializeToString())
         for i, device in enumerate(devices)
     ]
     tls = ssl.create_default_context(cafile=server.authority) if server.authority else None
