@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 
+import pyarrow as pa
+
 from pingless.query.engines import Engine
 from pingless.query.filter import Filter
 from pingless.rollups import attempts
@@ -62,10 +64,13 @@ def compute(
                     rows = attempts.read(engine, portion, Filter(None, *days))
                     earlier = running
                     running = [threads.submit(reduce, rows, few) for few in _portions(portion, sizes, _ROWS_TO_REDUCE)]
+                    del rows
                     wait_for(earlier)
         wait_for(running)
     finally:
         threads.shutdown(cancel_futures=True)
+    # Arrow keeps what it has freed, and the diagnoses that come next need the memory.
+    pa.default_memory_pool().release_unused()
 
 
 def _days(parts: Sequence[Part], today: date) -> tuple[date | None, date | None]:

@@ -1,8 +1,12 @@
-"""Stores a diagnosis of a named period."""
+"""Diagnoses named periods, and stores the results."""
 
 import json
 from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -12,6 +16,7 @@ from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.rollups.periods import bounds
 from pingless.rollups.schedule import Period
+from pingless.storage.database import Database
 
 _FIELDS = (
     *("cause", "symptom", "isp", "hosting", "domain", "app", "app_version", "kind", "ip_version", "share"),
@@ -26,8 +31,43 @@ _STORE = """
 """
 
 
-def renew(connection: psycopg.Connection[Any], study: Study, period: Period, now: datetime) -> None:
-    """Count the period's parts before the study's instant begins, so that no deleted device goes unnoticed."""
+def renew(database: Database, periods: Sequence[Period], now: datetime, progress: Callable[[float], None]) -> None:
+    """Diagnoses two periods at a time, but never two large ones, for want of memory.
+
+    Their parts must have been counted before this reads any row, so that no device's deletion goes unnoticed.
+    """
+    large, small = ([each for each in periods if each.is_large == wanted] for wanted in (True, False))
+    done = count(1)
+
+    def work_through(*queues: list[Period]) -> None:
+        with database.connect() as connection, Study.of(database) as study, study.instant():
+            for queue in queues:
+                while period := _next(queue):
+                    _renew(connection, study, period, now)
+                    progress(next(done) / len(periods))
+
+    if not periods:
+        return
+    progress(0)
+    with ThreadPoolExecutor(1) as thread:
+        helper = thread.submit(work_through, small) if small and len(periods) > 1 else None
+        try:
+            work_through(large, small)
+        finally:
+            # After a failure or Ctrl-C, the other thread begins no more.
+            small.clear()
+    if helper:
+        helper.result()
+
+
+def _next(queue: list[Period]) -> Period | None:
+    """Takes the last, which is the largest. Another thread may take from the same queue."""
+    with suppress(IndexError):
+        return queue.pop()
+    return None
+
+
+def _renew(connection: psycopg.Connection[Any], study: Study, period: Period, now: datetime) -> None:
     diagnosis = diagnose(study, Filter(None, *bounds(period.name, now.date())))
     described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis))]
     connection.execute(_STORE, [now, period.parts, period.last_part, diagnosis.proxied_isps, *described, period.name])

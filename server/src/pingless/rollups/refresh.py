@@ -1,7 +1,6 @@
 """Brings the rollups up to date with the measurements."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import psycopg
@@ -29,26 +28,22 @@ def refresh(
     After the first refresh, a running server keeps them current. One process refreshes at a time: without `wait`, this
     returns at once if another is doing so.
     """
-    with database.connect() as connection, ExitStack() as resources:
+    with database.connect() as connection:
         if not advisory.lock(connection, advisory.ROLLUPS, wait=wait):
             return Refreshed(0, [])
-        study = resources.enter_context(Study.of(database))
         connection.execute(f"SET jit = off; {ISO_TIMES}")
-        # Changes are taken before any row is read, so one that comes meanwhile is still noted afterwards.
-        now = changes.begin(connection, study.engine)
-        _fill_ranks(connection)
-        schedule = Schedule(connection, now, everything=everything)
-        parts = schedule.parts()
-        figures.compute(
-            database, study.engine, parts, now.date(), lambda share: progress(f"{share:.0%} of the figures")
-        )
+        with Study.of(database) as study:
+            # Changes are taken before any row is read, so one that comes meanwhile is still noted afterwards.
+            now = changes.begin(connection, study.engine)
+            _fill_ranks(connection)
+            schedule = Schedule(connection, now, everything=everything)
+            parts = schedule.parts()
+            figures.compute(
+                database, study.engine, parts, now.date(), lambda done: progress(f"{done:.0%} of the figures")
+            )
         _analyze(connection, len(parts))
         schedule.finish_parts()
-        periods = schedule.periods()
-        with study.instant():
-            for number, period in enumerate(periods, 1):
-                progress(f"the findings of period {number} of {len(periods)}")
-                findings.renew(connection, study, period, now)
+        findings.renew(database, schedule.periods(), now, lambda done: progress(f"{done:.0%} of the findings"))
         schedule.finish()
         return Refreshed(len({part.device_id for part in parts}), schedule.waiting())
 

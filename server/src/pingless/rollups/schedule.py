@@ -1,7 +1,7 @@
 """Decides what a refresh does now, and what it leaves for the night.
 
-A period that grows with the study would make each refresh slower than the last. So work on more than `MOST_ROWS` rows
-waits for the first refresh after midnight UTC, unless something other than an upload has asked for it.
+A period that grows with the study would make each refresh slower than the last. So work on many rows waits for the
+first refresh after midnight UTC, unless something other than an upload has asked for it.
 """
 
 from datetime import datetime
@@ -9,27 +9,30 @@ from typing import Any, NamedTuple
 
 import psycopg
 
-from pingless.rollups.periods import LAST_WEEK
+from pingless.rollups.periods import ALL_TIME, LAST_WEEK
 
 # Their medians take about two seconds, and their diagnosis one.
 MOST_ROWS = 1_000_000
+# All time grows without end, so it follows at once only in a study as small as a trial or the demo.
+MOST_ROWS_OF_ALL_TIME = 400_000
 
+_IS_SMALL = f"rows <= CASE period WHEN '{ALL_TIME}' THEN least(%(most)s, {MOST_ROWS_OF_ALL_TIME}) ELSE %(most)s END"
 _MAY_NOT_WAIT = "%(everything)s OR is_urgent OR ({0} >= date_trunc('day', %(now)s, 'UTC')) IS NOT TRUE"
 _STALE_PARTS = f"""
     SELECT id, device_id, period FROM rollup_parts
     WHERE is_stale AND period IN (
         SELECT period FROM rollup_periods
         JOIN (SELECT period, sum(rows) AS rows FROM rollup_parts WHERE is_stale GROUP BY period) AS s USING (period)
-        WHERE rows <= %(most_rows)s OR period = '{LAST_WEEK}' OR {_MAY_NOT_WAIT.format("refreshed_at")}
+        WHERE {_IS_SMALL} OR period = '{LAST_WEEK}' OR {_MAY_NOT_WAIT.format("refreshed_at")}
     )
     ORDER BY device_id, id
 """
 _CHANGED_PERIODS = f"""
-    SELECT period, p.parts, p.last_part FROM rollup_periods
+    SELECT period, p.parts, p.last_part, rows > %(most)s FROM rollup_periods
     JOIN (
         SELECT period, count(*) AS parts, max(id) AS last_part, sum(rows) AS rows FROM rollup_parts GROUP BY period
     ) AS p USING (period)
-    WHERE has_changed AND (rows <= %(most_rows)s OR {_MAY_NOT_WAIT.format("diagnosed_at")})
+    WHERE has_changed AND ({_IS_SMALL} OR {_MAY_NOT_WAIT.format("diagnosed_at")})
         OR period NOT IN (SELECT period FROM rollup_diagnoses)
     ORDER BY rows
 """
@@ -52,6 +55,7 @@ class Period(NamedTuple):
     name: str
     parts: int
     last_part: int
+    is_large: bool
 
 
 class Schedule:
@@ -59,7 +63,7 @@ class Schedule:
 
     def __init__(self, connection: psycopg.Connection[Any], now: datetime, *, everything: bool) -> None:
         self._connection, self._now = connection, now
-        self._values = {"now": now, "everything": everything, "most_rows": MOST_ROWS}
+        self._values = {"now": now, "everything": everything, "most": MOST_ROWS}
 
     def parts(self) -> list[Part]:
         """The parts to compute, in order of device. A period's stale parts are all due, or none is."""
