@@ -17,7 +17,10 @@ from psycopg.rows import dict_row
 from studies import insert
 
 from pingless import analysis, reports
+from pingless.analysis import Filter
+from pingless.disclosure.report_figures import keys_of, releasable
 from pingless.errors import PinglessError
+from pingless.reports.pictures import picture as picture_of
 from pingless.terms import Terms
 
 TERMS = Terms("Example study", "Consent.", "Example Institute", "team@study.example")
@@ -56,7 +59,7 @@ def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, 
     assert (finding.cause, finding.hosting, round(finding.excess_ms, -1)) == ("peering", "Pyrellon Cloud", 130)
     for words in (finding.sentence, finding.check, "AS64508", "team@study.example", "Since", "How sure"):
         assert words in pages[0]
-    assert pages[1].count("Method and limits") == 1
+    assert "What was tested" in " ".join(pages[:2]) and "Method and limits" in " ".join(pages[2:])
     assert all("Synthetic data" in text for text in (*texts, *pages))
 
     differences = {
@@ -66,33 +69,59 @@ def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, 
     assert max(map(abs, differences.values())) < 25
     assert {row["hosting"] for row in section(rows, "prefixes")} == {"Pyrellon Cloud"}
     assert all(section(rows, name) for name in ("networks", "trend", "apps", "resolvers", "ip_versions", "hours"))
-    expected = summary("--by", "app", "--isp", "Elvantis Broadband", "--database-url", simulated)
-    assert {row["app"]: float(row["device_median_ms"]) for row in section(rows, "apps")} == {
-        row["app"]: round(row["device_median_ms"]) for row in expected if row["devices"] >= 5 and row["app"]
-    }
+    assert all(row["peer_ms"] for name in ("trend", "hours", "tail", "finding_1") for row in section(rows, name))
+    with analysis.open_study(url=simulated) as study, study.instant():
+        own = Filter(since=report.first_day, until=report.last_day).narrow(isp="Elvantis Broadband")
+        for name, by in (("apps", "app"), ("hosting", "hosting"), ("trend", "day"), ("hours", "local_hour")):
+            assert_summarys(report, name, analysis.latency(study, by, own).dropna(subset=by))
+
+
+def assert_summarys(report, name, expected):
+    (figures,) = (each.figures for each in report.sections if each.name == name)
+    expected = releasable(expected)
+    both = figures.merge(expected.astype(dict.fromkeys(keys_of(expected), "object")))
+    assert len(both) == len(figures) == len(expected) > 2
+
+
+def test_a_point_is_labelled_with_the_devices_that_were_compared(new_study):
+    unshared = {"domain": "own.example", "hosting": "Host 0"}
+    imported(new_study, [("A", 7, 40, {}), ("A", 30, 40, unshared), ("B", 20, 40, {})])
+    report = made(new_study, reports.isp_report, "A")
+    (hosting,) = (each for each in report.sections if each.name == "hosting")
+    assert hosting.figures.iloc[0][["hosting", "devices", "compared_devices"]].tolist() == ["Host 0", 30, 5]
+    texts = re.findall("<!-- (.*) -->", picture_of(hosting.chart, hosting.figures, report, 5))
+    assert texts.count("5") >= 4 and "30" not in texts
 
 
 def test_a_developer_learns_of_its_own_faults_apart_from_the_isps(simulated, tmp_path):
     report = made(simulated, reports.app_report, "example.marvelo.news")
     _, pages, rows = written(report, tmp_path, "app")
     assert [(each.cause, each.domain) for each in report.findings] == [("domain", "api.marvelo.example")]
-    assert "Jorvani Mobile" in pages[0].partition("not your fault")[2]
+    assert "Jorvani Mobile" in pages[0].partition("a cause elsewhere")[2]
     assert all(section(rows, name) for name in ("by_country", "by_isp", "by_app_version", "failures", "tls"))
     assert [row["party"] for row in section(rows, "parties")] == ["first", "third"]
     assert len(section(rows, "stages")) == 4
+    with analysis.open_study(url=simulated) as study:
+        own = Filter(since=report.first_day, until=report.last_day).narrow(app="example.marvelo.news")
+        assert_summarys(
+            report, "domains", analysis.latency(study, ["domain", "party", "hosting"], own.excluding(domain=None))
+        )
     savings = {row["comparison"]: float(row["difference_ms"]) for row in section(rows, "savings")}
     assert savings["TLS 1.3 against 1.2, full"] < 0 and savings["QUIC against TCP with TLS 1.3"] < 0
 
 
-def test_the_command_writes_a_healthy_subject_a_report_that_says_so(simulated, tmp_path):
+def test_the_command_takes_a_filter_and_says_so(simulated, tmp_path):
     (tmp_path / "study.toml").write_text('name = "Named study"\nconsent_text = "x"\ncontact = "ask@study.example"\n')
-    flags = ["--settings", tmp_path / "study.toml", "--database-url", simulated]
-    result = succeed("report", "--isp", "Avelorn Mobile", "-o", tmp_path / "r.HTML", *flags)
-    assert result.stdout.startswith("Avelorn Mobile is healthy")
-    assert all(words in (tmp_path / "r.HTML").read_text() for words in ("is healthy", "ask@study.example"))
+    flags = ["--settings", tmp_path / "study.toml", "--database-url", simulated, "--hosting", "Nimbrel Cloud"]
+    flags += ["--hosting", "Ostrelyne CDN", "--without", "ip_version=6"]
+    result = succeed("report", "--isp", "Elvantis Broadband", "-o", tmp_path / "r.HTML", *flags)
+    page = html.unescape((tmp_path / "r.HTML").read_text())
+    assert result.stdout.partition(" Wrote")[0] in page and "ask@study.example" in page
+    assert "Only where hosting is Nimbrel Cloud or Ostrelyne CDN, and ip_version is not IPv6" in page
+    assert "Pyrellon" not in page
 
 
-def test_a_proxys_connect_times_are_not_called_healthy(simulated):
+def test_a_proxys_connect_times_are_not_cleared(simulated):
     with analysis.open_study(url=simulated) as study:
         (isp,) = set(analysis.syn_proxies(study)["isp"])
         report = reports.isp_report(study, isp)
@@ -164,6 +193,7 @@ def test_what_cannot_be_reported_is_refused_with_its_cause(small, tmp_path):
     assert "the nearest are 'Tiny Net'" in refusal("--isp", "tiny")
     assert "in this period" in refusal("--app", "rare.app", f"--since={START.date() + timedelta(1)}")
     assert "either --isp or --app" in refusal()
+    assert "one subject" in refusal("--isp", "A", "--isp", "B")
     assert ".html, .pdf or .csv" in refusal("--isp", AWKWARD, name="r.docx")
     assert list(tmp_path.iterdir()) == []
 
@@ -190,14 +220,14 @@ def imported(url, groups):
     chance = random.Random(2)
     rows = [
         {"device": f"{isp}{device}", "isp": isp, "rtt_ms": ms and ms + chance.uniform(0, 5)}
-        | {"domain": f"d{turn % 4}.example", "hosting": f"Host {turn % 4}"}
+        | {"domain": f"d{turn % 4}.example", "hosting": f"Host {turn % 4}", "time": START + timedelta(turn // 4)}
         | facts
         for isp, devices, ms, facts in groups
         for device in range(devices)
         for turn in range(24)
     ]
     with psycopg.connect(url, autocommit=True, row_factory=dict_row) as db:
-        insert(db, rows, time=START, country="IN", network="wifi", app="com.example", source="import")
+        insert(db, rows, country="IN", network="wifi", app="com.example", source="import")
     return url
 
 
@@ -212,12 +242,13 @@ def test_a_finding_rests_on_no_comparison_with_a_few_devices(new_study):
     assert re.search(r"https://d\d\.example/", report.sections[-1].command)
 
 
-def test_a_subject_whose_connections_fail_is_not_healthy(new_study):
+def test_a_subject_whose_connections_fail_is_told_so(new_study):
     failing = {"domain": "api.example", "outcome": "timeout"}
     imported(new_study, [("A", 25, 40, {}), ("B", 20, 40, {}), ("C", 20, 40, {}), ("A", 25, None, failing)])
     for report in (made(new_study, reports.isp_report, "A"), made(new_study, reports.app_report, "com.example")):
-        assert "fail often" in report.verdict
-        assert any(each.startswith("100% of attempts to reach api.example fail") for each in report.caveats)
+        said = " ".join([*report.standouts, *(each.sentence for each in [*report.findings, *report.others_findings])])
+        assert re.search(r"api\.example.*100%|100%.*api\.example", said)
+        assert re.search("some figures are poor|one problem", report.verdict)
 
 
 def test_a_developer_is_not_told_of_a_fault_in_a_part_of_an_isp_that_its_users_are_not_on(new_study):
@@ -225,7 +256,7 @@ def test_a_developer_is_not_told_of_a_fault_in_a_part_of_an_isp_that_its_users_a
     on_wifi = [("A", 25, 200, {}), ("B", 20, 40, {}), ("C", 20, 40, {})]
     imported(new_study, [*on_wifi, *[(isp, 40, 40, mobile) for isp in "ABC"] * 2])
     (fault,) = made(new_study, reports.app_report, "com.example").others_findings
-    assert fault.names == {"isp": "A", "country": "IN", "network": "wifi"}
+    assert fault.names == {"isp": "A", "network": "wifi"}
     assert made(new_study, reports.app_report, "com.mobile").others_findings == []
 
 
@@ -235,6 +266,7 @@ def test_two_periods_cannot_be_subtracted_to_leave_a_few_devices(new_study):
         with analysis.open_study(url=new_study) as study:
             made = reports.isp_report(study, "A", *days)
         tables = {each.name: each.figures.to_csv() for each in made.sections if each.figures is not None}
+        tables["tested"] = made.tested.drop(columns="result").to_csv()
         return (made.first_day.day, made.last_day.day), made.facts, tables
 
     usual = [{"device": device, "rtt_ms": 20} for device in range(6)]
@@ -249,7 +281,7 @@ def test_two_periods_cannot_be_subtracted_to_leave_a_few_devices(new_study):
     assert before == report(until=2)
     assert (before[0], after[0], report(since=2)[0]) == ((2, 3), (2, 6), (4, 6))
     # The newcomer is in the longer one, and moves no count, bound or rate.
-    assert (before[1], before[2] | {"trend": None}) == (after[1], after[2] | {"trend": None})
+    assert before[1] == after[1] and before[2] | {"trend": None} == after[2] | {"trend": None}
     with pytest.raises(PinglessError, match="give a longer one"):
         report(since=2, until=3)
 
@@ -268,3 +300,45 @@ def test_a_study_of_pings_reports_those(new_study, tmp_path):
     texts, _, rows = written(report, tmp_path)
     assert float(section(rows, "networks")[0]["difference_ms"]) == pytest.approx(50, abs=2)
     assert "Pings" in texts[1] and "TCP connects" not in texts[1]
+
+
+def test_no_filter_sets_a_few_devices_apart(new_study):
+    def on(domain):
+        return {"domain": domain, "hosting": "Host"}
+
+    groups = [("A", 20, 40, on("a.example")), ("A", 10, 40, on("b.example")), ("A", 2, 900, on("rare.example"))]
+    imported(new_study, [*groups, ("A", 3, 40, on("a.example") | {"radio": "3g"}), ("B", 20, 40, on("a.example"))])
+    refused = {
+        "domain=rare.example": Filter().excluding(domain="rare.example"),
+        "domain=rare.example sets": Filter().narrow(domain=["a.example", "rare.example"]),
+        "the choice of domain": Filter().narrow(domain=["a.example", "b.example"]),
+        "--without domain": Filter().excluding(domain="b.example"),
+        "radio=": Filter().narrow(domain="a.example", radio=None),
+        "has under 5 devices": Filter().narrow(radio="3g"),
+    }
+    with analysis.open_study(url=new_study) as study, study.instant():
+        for words, where in refused.items():
+            with pytest.raises(PinglessError, match=words):
+                reports.isp_report(study, "A", where=where)
+        assert ("Devices", "10 or more") in reports.isp_report(
+            study, "A", where=Filter().narrow(domain="b.example")
+        ).facts
+
+
+def test_all_writes_each_subjects_own_report_under_a_safe_name_of_its_own(new_study, tmp_path):
+    apps = ["../../Évil: app", "Com.Example", "网"]
+    groups = [("A Net", 25, 200, {}), ("B", 20, 40, {}), ("Tiny", 4, 40, {})]
+    imported(new_study, [*groups, *(("B", 6, 40, {"app": name}) for name in apps)])
+    folder = tmp_path / "new/reports"
+    lines = succeed("report", "--all", "--format", "csv", "-o", folder, "--database-url", new_study).stdout.splitlines()
+    assert [line.partition(":")[0] for line in lines] == [f"{number} of 6" for number in range(1, 7)]
+    assert sorted(re.sub("~[0-9a-f]+", "~", each.name) for each in tmp_path.rglob("*.csv")) == [
+        *("app-com.example~.csv", "app-com.example~.csv", "app-evil-app.csv", "app-~.csv", "isp-a-net.csv", "isp-b.csv")
+    ]
+    for make, name, file in ((reports.isp_report, "B", "isp-b.csv"), (reports.app_report, apps[0], "app-evil-app.csv")):
+        reports.write_report(made(new_study, make, name), TERMS, tmp_path / "alone.csv")
+        alone, among_all = (
+            path.read_text().partition("verdict")[2] for path in (tmp_path / "alone.csv", folder / file)
+        )
+        assert alone == among_all != ""
+    assert "cannot make the folder" in fail("report", "--all", "-o", folder / "isp-b.csv", "--database-url", new_study)

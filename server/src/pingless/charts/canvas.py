@@ -1,4 +1,4 @@
-"""What all charts share: their look, their labels and their footnote."""
+"""What all charts share: their look and their footnote."""
 
 import io
 import textwrap
@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pingless.query import provenance
-from pingless.query.dimensions import DIMENSIONS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The dashes do the same in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -40,13 +39,6 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
     "savefig.dpi": 200,
-}
-_LONGEST_LABEL = 44
-_BOOLEANS = {"tls_resumed": ("full", "resumed")}
-_SPELLINGS = {
-    "network": {"wifi": "Wi-Fi", "cellular": "Cellular", "ethernet": "Ethernet", "other": "Other"},
-    "resolver": {"local": "local resolver", "isp": "ISP's resolver", "public": "public resolver"},
-    "party": {"first": "First party", "third": "Third party"},
 }
 
 
@@ -97,41 +89,5 @@ def footnotes(frames: Iterable[pd.DataFrame], notes: Iterable[str] = ()) -> list
     return [*lines, *notes, *remarks]
 
 
-def keys_of(frame: pd.DataFrame) -> list[str]:
-    """The columns that name a row: its dimensions, or else the first."""
-    named = (*DIMENSIONS, "comparison", "cause", "symptom")
-    return [name for name in frame.columns if name in named] or list(frame.columns[:1])
-
-
-def labels(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
-    def is_shown(name: str, value: Any) -> bool:
-        # A name that a finding lacks does not apply to it.
-        if "cause" in keys:
-            return not pd.isna(value) and (name, value) != ("symptom", "delay")
-        # Only a cellular network has a radio.
-        return name != "radio" or "network" not in keys or not pd.isna(value)
-
-    rows = (zip(keys, row, strict=True) for row in frame[list(keys)].itertuples(index=False))
-    return [", ".join(_shortened(label(*pair)) for pair in row if is_shown(*pair)) for row in rows]
-
-
-def label(name: str, value: Any) -> str:
-    if pd.isna(value):
-        return "(unknown)"
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d}"
-    if pd.api.types.is_bool(value):
-        return _BOOLEANS.get(name, (f"not {name}", name))[bool(value)]
-    if name in ("radio", "kind"):
-        return str(value).upper()
-    if name in _SPELLINGS:
-        return _SPELLINGS[name].get(value, str(value))
-    # In a column with gaps, it is a float.
-    if name == "ip_version":
-        return f"IPv{int(value)}"
-    prefix = "TLS " if name == "tls_version" else ""
-    return prefix + "".join(c if c.isprintable() else "\ufffd" for c in str(value))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+def percent(fraction: float, _: float) -> str:
+    return f"{100 * fraction:g}%"

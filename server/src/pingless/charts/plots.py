@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pingless.charts.canvas import COLOURS, COLUMN_INCHES, DASHES, GREY, canvas, keys_of, labels
+from pingless.charts.canvas import COLOURS, COLUMN_INCHES, DASHES, GREY, canvas, percent
+from pingless.charts.labels import keys_of, labels
 from pingless.errors import PinglessError
 from pingless.query import frames
 from pingless.query.dimensions import DIMENSIONS, PERIODS
@@ -102,7 +103,7 @@ def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figu
             else:
                 axes.set_xlim(left=0)
             if value.endswith("rate"):
-                axes.xaxis.set_major_formatter(_percent)
+                axes.xaxis.set_major_formatter(percent)
             axes.set_xlabel(xlabel or meaning)
             counts = axes.secondary_yaxis("right")
             devices = frame.filter(regex="devices$").min(axis="columns")
@@ -123,7 +124,7 @@ def bars(frame: pd.DataFrame, column: str, title: str = "", *, xlabel: str = "",
             axes.bar_label(drawn, fmt="{:.0%}" if is_share else "{:,.0f}", padding=2, fontsize=7)
             axes.set_xlim(0, 1.25 * frame[column].max() or 1)
             axes.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=not is_share, steps=[1, 2, 5, 10]))
-            axes.xaxis.set_major_formatter(_percent if is_share else "{x:,.0f}")
+            axes.xaxis.set_major_formatter(percent if is_share else "{x:,.0f}")
             axes.set(xlabel=xlabel or column.replace("_", " ").capitalize(), ylabel=ylabel)
     return chart
 
@@ -207,7 +208,7 @@ def _cumulative_axes(axes: Axes, times: "pd.Series[float]", xlabel: str, ylabel:
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps) if high / low > 6 else ticker.MaxNLocator(4))
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.xaxis.set_minor_formatter(ticker.NullFormatter())
-    axes.yaxis.set_major_formatter(_percent)
+    axes.yaxis.set_major_formatter(percent)
     axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
     axes.grid()
 
@@ -228,10 +229,6 @@ def _name_rows(axes: Axes, frame: pd.DataFrame) -> range:
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     return places
-
-
-def _percent(fraction: float, _: float) -> str:
-    return f"{100 * fraction:g}%"
 
 
 def _rounded(ms: float) -> str:

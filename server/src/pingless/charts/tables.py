@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from pingless.charts.canvas import footnotes, label
+from pingless.charts.canvas import footnotes
+from pingless.charts.labels import label
 from pingless.query.dimensions import DIMENSIONS
 
 _MOST_ROWS = 100

@@ -1,6 +1,9 @@
 """`pingless report`."""
 
-from datetime import datetime
+import functools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -8,18 +11,29 @@ import click
 from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import visible
 from pingless.cli.progress import working
-from pingless.cli.study_options import period_options, spark_options, write_provenance
+from pingless.cli.study_options import filter_options, spark_options, write_provenance
 from pingless.query.filter import Filter
 from pingless.query.study import Study
+from pingless.reports import app_report, folders, isp_report, writing
 from pingless.storage.terms import current_terms
+from pingless.terms import Terms
 from pingless.terms.settings import read_settings
 
 
 @click.command()
-@click.option("--isp", metavar="NAME", help="Write for this ISP, as `pingless summary --by isp` names it.")
-@click.option("--app", metavar="NAME", help="Write for this app's developer.")
-@option("--output", "-o", type=click.Path(path_type=Path), required=True, metavar="FILE", help="A .html, .pdf or .csv.")
-@period_options
+@click.option("--isp", multiple=True, metavar="NAME", help="Write for this ISP, as `pingless summary` names it.")
+@click.option("--app", multiple=True, metavar="NAME", help="Write for this app's developer. Beside --isp, a filter.")
+@click.option("--all", "for_all", is_flag=True, help="Write for every ISP and app that has enough devices.")
+@option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    required=True,
+    metavar="FILE",
+    help="A .html, .pdf or .csv. With --all, a folder.",
+)
+@click.option("--format", "file_format", type=click.Choice(writing.FORMATS), help="For --all, which else writes PDF.")
+@functools.partial(filter_options, but=("isp", "app"))
 @option(
     "--settings",
     type=click.Path(path_type=Path),
@@ -31,33 +45,59 @@ from pingless.terms.settings import read_settings
 def report(
     location: Location,
     *,
-    isp: str | None,
-    app: str | None,
+    isp: tuple[str, ...],
+    app: tuple[str, ...],
+    for_all: bool,
     output: Path,
-    since: datetime | None,
-    until: datetime | None,
+    file_format: str | None,
+    where: Filter,
     settings: Path | None,
     spark: str | None,
     scratch: str | None,
 ) -> None:
-    """Tell an ISP or a developer what is slow, and what to check.
+    """Tell an ISP or a developer what is wrong, what was tested, and what to check.
 
-    It names no device and no group of under five, so it may leave the team. The period is narrowed where it begins
-    or ends on days with under five devices, which another report could be subtracted to reveal.
+    It names no device and no group of under five, so it may leave the team. Since one report could be subtracted from
+    another, the period is narrowed where it begins or ends on days with under five devices, and a filter is refused
+    if it sets so few apart. A filter narrows what things are compared with too. Beside --all, --isp is a filter.
     """
-    if (isp is None) == (app is None):
-        raise click.UsageError("give either --isp or --app")
-
-    # Importing Matplotlib writes a cache of the system's fonts, which --help should not wait for.
-    from pingless import reports
-    from pingless.reports.writing import check_name
-
-    check_name(output)
-    make, name = (reports.app_report, app) if isp is None else (reports.isp_report, isp)
+    named = {dimension: names for dimension, names in (("isp", isp), ("app", app)) if names}
+    subject = None if for_all else _subject(named)
+    if subject and (suffix := writing.format_of(output)) != (file_format or suffix):
+        raise click.UsageError(f"--format {file_format} does not fit the name {output}")
+    where = where.narrow(**named)
     with location.open() as database, Study.of(database, spark=spark, scratch=scratch) as study:
         terms = read_settings(settings) if settings else database.run(current_terms)
-        with working("Writing the report"):
-            made = make(study, str(name), since and since.date(), until and until.date())
-            reports.write_report(made, terms, output)
-        click.echo(visible(f"{made.verdict} Wrote {output}, for {made.first_day} to {made.last_day}."))
-        write_provenance(study, Filter())
+        if subject:
+            _write_one(study, *subject, where, terms, output)
+        else:
+            _write_all(study, where, terms, output, file_format or "pdf")
+        write_provenance(study, where)
+
+
+def _subject(named: dict[str, tuple[str, ...]]) -> tuple[str, str]:
+    """Takes the subject out of `named`, and leaves what is a filter."""
+    if not named:
+        raise click.UsageError("give either --isp or --app, or --all")
+    dimension = next(iter(named))
+    name, *others = dict.fromkeys(named.pop(dimension))
+    if others:
+        raise click.UsageError(f"a report has one subject: give --{dimension} once, or use --all")
+    return dimension, name
+
+
+def _write_one(study: Study, dimension: str, name: str, where: Filter, terms: Terms, output: Path) -> None:
+    with working("Writing the report"), ThreadPoolExecutor(1) as meanwhile:
+        prepared = meanwhile.submit(writing.prepare, writing.format_of(output))
+        made = (isp_report if dimension == "isp" else app_report)(study, name, where=where)
+        prepared.result()
+        writing.write_report(made, terms, output)
+    click.echo(visible(f"{made.verdict} Wrote {output}, for {made.first_day} to {made.last_day}."))
+
+
+def _write_all(study: Study, where: Filter, terms: Terms, folder: Path, file_format: str) -> None:
+    with closing(folders.write_all(study, where, terms, folder, file_format)) as reports:
+        with working("Diagnosing"):
+            first = next(reports)
+        for number, each in enumerate(chain([first], reports), 1):
+            click.echo(visible(f"{number:,} of {each.of:,}: {each.path}: {each.verdict}"))

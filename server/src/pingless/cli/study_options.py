@@ -1,7 +1,7 @@
 """The flags of the commands that read a study: where it is, and which of its measurements to cover."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -89,8 +89,9 @@ def period_options(command: Command) -> Command:
     return since(until(command))
 
 
-def filter_options(command: Command) -> Command:
-    """Adds the filter's flags. The command gets them as `where`, which covers every kind."""
+def filter_options(command: Command, *, but: Collection[str] = ()) -> Command:
+    """Adds the filter's flags, `but` the command's own. It gets them as `where`, which covers every kind."""
+    named = [name for name in _NAMED if name not in but]
 
     @functools.wraps(command)
     def filtered(since: datetime | None, until: datetime | None, **arguments: Any) -> None:
@@ -98,7 +99,7 @@ def filter_options(command: Command) -> Command:
             raise click.UsageError("--since is after --until")
         try:
             only, without = parse_conditions(arguments.pop("only")), parse_conditions(arguments.pop("without"))
-            for name in _NAMED:
+            for name in named:
                 if values := arguments.pop(name):
                     only.setdefault(name, []).extend(values)
             where = Filter(None, since, until, only, without)
@@ -109,7 +110,7 @@ def filter_options(command: Command) -> Command:
     repeated = functools.partial(click.option, multiple=True)
     flags: list[Callable[[Command], Command]] = [
         period_options,
-        *(repeated(f"--{name}", metavar="NAME", help=f"Cover only this {name}. Repeatable.") for name in _NAMED),
+        *(repeated(f"--{name}", metavar="NAME", help=f"Cover only this {name}. Repeatable.") for name in named),
         repeated("--only", metavar="DIMENSION=VALUE", help="The same for any dimension. No value means unknown."),
         repeated("--without", metavar="DIMENSION=VALUE", help="Leave these attempts out. Repeatable."),
     ]

@@ -2,7 +2,7 @@
 
 from pingless.diagnosis.diagnosing import diagnose, find_incidents
 from pingless.diagnosis.findings import CAUSES, FIELDS, SYMPTOMS, Alternative, Evidence, Finding
-from pingless.diagnosis.results import Cleared, Diagnosis, Examined, Untested
+from pingless.diagnosis.results import Diagnosis, Examined, Untested
 from pingless.statistics.estimates import Excess
 from pingless.statistics.proxy_search import Proxy, syn_proxies
 
@@ -11,7 +11,6 @@ __all__ = [
     "FIELDS",
     "SYMPTOMS",
     "Alternative",
-    "Cleared",
     "Diagnosis",
     "Evidence",
     "Examined",

@@ -60,15 +60,6 @@ class Examined(NamedTuple):
     measure: str | None = None
 
 
-class Cleared(NamedTuple):
-    """A subject that was tested over the whole period, and does not look slow."""
-
-    test: str
-    isp: str | None = None
-    hosting: str | None = None
-    domain: str | None = None
-
-
 @dataclass(frozen=True)
 class Diagnosis:
     # By symptom, and within one those that cost the most devices the most come first.
@@ -108,10 +99,6 @@ class Diagnosis:
         return sorted(
             gaps, key=lambda each: (TESTS.index(each.test), -each.devices, *(name or "" for name in each[1:4]))
         )
-
-    @cached_property
-    def cleared(self) -> frozenset[Cleared]:
-        return frozenset(Cleared(each.test, *each[5:8]) for each in self._lasting_delays if each.verdict == "clear")
 
     def about(self, **names: str | None) -> list[Examined]:
         """What was examined under these names, as in `about(isp="Avelorn Mobile", hosting=None)`."""

@@ -1,21 +1,18 @@
 """Where a report's period may begin and end, so that no two reports differ by only a few devices' days."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import date
 from itertools import groupby
 
 from pingless.disclosure.rules import LEAST_DEVICES
-from pingless.query import selection
-from pingless.query.filter import Filter
-from pingless.query.study import Study
 
 
-def safe_period(study: Study, own: Filter) -> tuple[date, date] | None:
-    """Narrows the filter's period to whole `stretches` of the subject's days. Returns None if none fits."""
-    rows = selection.rows(study.engine, ["day", "device_id"], replace(own, since=None))
-    seen = study.engine.fetch(f"SELECT DISTINCT day, device_id FROM ({rows}) AS attempts ORDER BY day")
-    inside = [stretch for stretch in stretches(seen) if stretch[0] >= (own.since or date.min)]
+def safe_period(seen: Iterable[tuple[date, int]], since: date | None) -> tuple[date, date] | None:
+    """Narrows a period to whole `stretches` of days. Returns None if none fits.
+
+    `seen` has each day's devices, or five of them, from the study's first day to the period's last.
+    """
+    inside = [stretch for stretch in stretches(sorted(seen)) if stretch[0] >= (since or date.min)]
     return (inside[0][0], inside[-1][1]) if inside else None
 
 

@@ -70,9 +70,16 @@ def numbered(frame: pd.DataFrame, by: Sequence[str]) -> NDArray[np.int64]:
     return frame.groupby(list(by), observed=True, dropna=False).ngroup().to_numpy().astype(np.int64)
 
 
+def keyed(frame: pd.DataFrame, by: Sequence[str]) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+    """The groups' keys, and each row's place among them."""
+    numbers = numbered(frame, by)
+    row = np.empty(numbers.max(initial=-1) + 1, np.intp)
+    row[numbers] = np.arange(len(numbers))
+    return frame[list(by)].iloc[row].reset_index(drop=True), numbers
+
+
 def split(frame: pd.DataFrame, by: Sequence[str]) -> tuple[pd.DataFrame, list[NDArray[np.intp]]]:
     """The groups' keys, and the places of each group's rows."""
-    numbers = numbered(frame, by)
+    keys, numbers = keyed(frame, by)
     order = np.argsort(numbers, kind="stable")
-    starts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
-    return frame[list(by)].iloc[order[starts]].reset_index(drop=True), np.split(order, starts)[1:]
+    return keys, np.split(order, np.flatnonzero(np.diff(numbers[order], prepend=-1)))[1:]

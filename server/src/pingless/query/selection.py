@@ -87,7 +87,7 @@ def _sample(kind: str, metric: str, include_all: bool) -> dict[str, str]:
 
 def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | None = None) -> str:
     """The SQL that follows FROM. A table is joined only if one of its columns is needed."""
-    needed = {*names, *where.only, *where.without}
+    needed = {*names, *where.only, *where.without} - engine.ready_made
     tables = [table or engine.measurements(where.since, where.until)]
     if needed & _FROM_SESSION or ("isp" in needed and renaming.needs_asn(engine, "isp")):
         tables.append(_SESSIONS)

@@ -1,8 +1,7 @@
 """Reports for an ISP or an app's developer, who are outside the study. docs/reference/sharing.md describes them."""
 
-from pingless.reports.developer import app_report
 from pingless.reports.document import Report
-from pingless.reports.isp import isp_report
+from pingless.reports.making import app_report, isp_report
 from pingless.reports.writing import write_report
 from pingless.terms.settings import read_settings
 

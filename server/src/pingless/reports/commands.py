@@ -1,7 +1,7 @@
 """The commands with which an ISP's engineers can see a finding for themselves."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -14,33 +14,37 @@ _PLACEHOLDER = "www.example.com"
 
 
 def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric: str) -> Section:
-    """The section of shell commands. `destinations` has rows of domain, hosting and address, the most used first."""
+    """The section of shell commands. `destinations` has domains and addresses, the most used first."""
     usable = destinations[[isinstance(name, str) and bool(_HOST.fullmatch(name)) for name in destinations["domain"]]]
     commands = []
-    for cause, hosting in [(each.cause, each.hosting) for each in findings] or [("isp", None)]:
-        fitting = usable[usable["hosting"] == hosting] if hosting else usable
+    for names, cause in [(each.names, each.cause) for each in findings] or [({}, "isp")]:
+        fitting = usable
+        for name in names.keys() & {"hosting", "domain", "ip_version"}:
+            fitting = fitting[fitting[name].isin([names[name]])]
         host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (_PLACEHOLDER, None)
         if host == _PLACEHOLDER:
             commands.append(f"# The study can name no such web server. Put one in place of {_PLACEHOLDER}.")
         if cause != "resolver":
-            commands.append(_connects(host, None if pd.isna(address) else address, metric))
+            commands.append(_connects(host, None if pd.isna(address) else address, metric, names))
         if cause != "peering":
             commands.append(f"# The line's own resolver\nfor i in $(seq 20); do dig {host} | grep 'Query time'; done")
     text = (
-        "Run these on a subscriber's line, and on another ISP's in the same place, and compare the medians. "
-        "curl's times are in seconds."
+        "Run these on a subscriber's line, and on another ISP's in the same place, at the hours that a finding names."
+        " Compare the medians, the slowest times and the failures. curl's times are in seconds."
     )
     return Section("reproduce", "To reproduce it", text, command="\n\n".join(dict.fromkeys(commands)))
 
 
-def _connects(host: str, address: str | None, metric: str) -> str:
+def _connects(host: str, address: str | None, metric: str, names: Mapping[str, object]) -> str:
+    version = f" -{names['ip_version']}" if "ip_version" in names else ""
+    protocol = " --http3-only" if names.get("kind") == "quic" else ""
     pinned = f"    --resolve '{host}:443:{f'[{address}]' if ':' in address else address}' \\\n" if address else ""
     ends = "connect %{time_connect} tls %{time_appconnect}" if metric != "rtt" else "connect %{time_connect}"
     return (
         "# The connect, counted from the end of the look-up, and then each hop on its way\n"
         "for i in $(seq 20); do\n"
-        f"  curl -sI -o /dev/null -w 'look-up %{{time_namelookup}} {ends}\\n' \\\n"
+        f"  curl -sI{version}{protocol} -o /dev/null -w 'look-up %{{time_namelookup}} {ends}\\n' \\\n"
         f"{pinned}    https://{host}/\n"
         "done\n"
-        f"mtr --report --tcp --port 443 {address or host}"
+        f"mtr --report{version} --tcp --port 443 {address or host}"
     )

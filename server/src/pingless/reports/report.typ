@@ -31,13 +31,13 @@
 )
 
 #let tabulated(data) = {
-  set text(size: 8pt)
+  set text(size: if data.columns.len() > 7 { 7pt } else { 8pt })
   let roles = data.columns.map(column => column.role)
   show: breaking.with(20)
   let longest(place) = calc.max(..data.rows.map(row => row.at(place).clusters().len()))
   let styled(role, cell) = if role == "interval" { text(fill: grey, cell) } else { cell }
   table(
-    columns: roles.enumerate().map(((place, role)) => if role == "name" and longest(place) > 19 {
+    columns: roles.enumerate().map(((place, role)) => if role == "name" and longest(place) > 19 and data.columns.last().role != "result" {
       calc.min(longest(place), 40) * 1fr
     } else { auto }),
     align: roles.map(role => if role == "figure" { right } else { left }),
@@ -48,11 +48,24 @@
   )
 }
 
+#let shown(section) = {
+  block(sticky: true, section.text)
+  if section.chart != none { image(bytes(section.chart), format: "svg", width: 100%, alt: "Chart: " + section.text) }
+  if section.table != none { tabulated(section.table) }
+  if section.command != none { block(fill: pale, width: 100%, inset: 8pt, raw(section.command, block: true)) }
+  if section.note != "" { par(text(fill: grey, section.note)) }
+}
+
+#let bulleted(title, sentences) = if sentences.len() > 0 {
+  heading(level: 2, title)
+  list(spacing: 0.9em, ..sentences)
+}
+
 #heading(level: 1, report.title)
 #v(0.8em)
 #listed(report.facts)
 #block(
-  stroke: (left: 3pt + if report.is_slow { rgb("#d55e00") } else { blue }), inset: 8pt, above: 1.8em,
+  stroke: (left: 3pt + if report.is_poor { rgb("#d55e00") } else { blue }), inset: 8pt, above: 1.8em,
   text(size: 12pt, strong(report.verdict)),
 )
 #for finding in report.findings {
@@ -60,26 +73,25 @@
     par(text(size: 10.5pt, strong(finding.title)))
     par(finding.sentence)
     listed(finding.facts)
+    if finding.exhibit != none { shown(finding.exhibit) }
   })
 }
-#list(..report.caveats)
-#if report.others.len() > 0 {
-  heading(level: 2, "Slow for your users, but not your fault")
-  list(spacing: 0.9em, ..report.others)
-}
+#bulleted("Poor figures that no finding covers", report.standouts)
+#bulleted("Met by your users, with a cause elsewhere", report.others)
 
-#pagebreak(weak: true)
-#heading(level: 2, "Method and limits")
-#for (lead, words) in report.method { par(strong(lead + ". ") + words) }
+#block(breakable: false, above: 2em, {
+  heading(level: 2, "What was tested, and what was not")
+  tabulated(report.tested)
+  for caveat in report.caveats { par(text(fill: grey, size: 8pt, caveat)) }
+})
 
 #for section in report.sections {
   let is_long = section.table != none and section.table.rows.len() > 16
   block(breakable: is_long, above: 2em, {
     heading(level: 2, section.title)
-    block(sticky: true, section.text)
-    if section.chart != none { image(bytes(section.chart), format: "svg", alt: "Chart: " + section.title) }
-    if section.table != none { tabulated(section.table) }
-    if section.command != none { block(fill: pale, width: 100%, inset: 8pt, raw(section.command, block: true)) }
-    if section.note != "" { par(text(fill: grey, section.note)) }
+    shown(section)
   })
 }
+
+#heading(level: 2, "Method and limits")
+#for (lead, words) in report.method { par(strong(lead + ". ") + words) }

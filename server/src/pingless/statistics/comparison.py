@@ -1,6 +1,6 @@
 """Compares like with like: two selections, only where they share destination and circumstances."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from pingless.statistics.ranking import with_proxy_note
 from pingless.statistics.reduction import per_device
 
 _ACCESS = ("network", "radio", "country")
-_DESTINATION = ("domain", "hosting", "ip")
+DESTINATION = ("domain", "hosting", "ip")
 _COLUMNS = dict.fromkeys(Contrast._fields, "double") | dict.fromkeys(("a_devices", "b_devices", "strata"), "int64")
 
 
@@ -41,15 +41,11 @@ def of_isps(study: Study, a: str, b: str | None, where: Filter, metric: str) -> 
     proxied = proxied_isps(study.engine, where, metric)
     if named := [isp for isp in (a, b) if isp in proxied]:
         raise PinglessError(f"a proxy answers the SYN on {named[0]}, so compare it by the metric first-byte")
-    return _of_named_isps(a, b, where, proxied)
-
-
-def _of_named_isps(a: str, b: str | None, where: Filter, unfit: Sequence[str]) -> Design:
     fair = fair_to_isps(where)
     if where.kind == "dns":
         fair = fair.narrow(resolver="isp")
-    other = fair.excluding(isp=[a, None, *unfit]) if b is None else fair.narrow(isp=b)
-    return Design(other, fair.narrow(isp=a), _strata(where), paired=False)
+    other = fair.excluding(isp=[a, None, *proxied]) if b is None else fair.narrow(isp=b)
+    return Design(other, fair.narrow(isp=a), strata_of(where), paired=False)
 
 
 def of_periods(before: tuple[date, date], after: tuple[date, date], where: Filter) -> Design:
@@ -63,10 +59,10 @@ def of_versions(app: str, old: str, new: str, where: Filter) -> Design:
 
 
 def _of_the_same_devices(a: Filter, b: Filter) -> Design:
-    return Design(a, b, [*_strata(a), "isp", *(["resolver"] if a.kind == "dns" else [])], paired=True)
+    return Design(a, b, [*strata_of(a), "isp", *(["resolver"] if a.kind == "dns" else [])], paired=True)
 
 
-def _strata(where: Filter) -> tuple[str, ...]:
+def strata_of(where: Filter) -> tuple[str, ...]:
     destination = {"dns": (), "ping": ("ip",)}.get(where.kind or "", ("domain", "hosting"))
     return (*destination, *_ACCESS)
 
@@ -87,7 +83,7 @@ def compare(
     destination (but not for DNS), network, radio and country. With `paired`, each device is compared with itself.
     There is a row for each group of `by` that has a match. The interval needs six devices on each side.
     """
-    return _compared(study, Design(a, b, _strata(a) if match is None else checked(match), paired), by, metric)
+    return _compared(study, Design(a, b, strata_of(a) if match is None else checked(match), paired), by, metric)
 
 
 def _compared(study: Study, design: Design, by: str | Sequence[str], metric: str) -> pd.DataFrame:
@@ -112,7 +108,7 @@ def in_strata(sides: Sequence[pd.DataFrame], match: Sequence[str]) -> pd.DataFra
     """Both sides' cells, with `is_b` and the number of their `stratum`. The index is a cell's place in the two."""
     cells = frames.stacked(sides).assign(is_b=np.repeat([False, True], [len(side) for side in sides]))
     # Two unknown destinations are not the same destination.
-    if destination := [name for name in match if name in _DESTINATION]:
+    if destination := [name for name in match if name in DESTINATION]:
         cells = cells[cells[destination].notna().any(axis="columns")]
     return cells.assign(stratum=frames.numbered(cells, match))
 
@@ -151,13 +147,6 @@ def compare_isps(
     with study.instant():
         frame = _renamed(_compared(study, of_isps(study, a, b, where, metric), by, metric), "other", "isp")
         return with_proxy_note(frame, proxied_isps(study.engine, where, metric) if b is None else [])
-
-
-def against_other_isps(
-    study: Study, a: str, b: str | None, where: Filter, by: str | Sequence[str], metric: str, unfit: Sequence[str]
-) -> pd.DataFrame:
-    """Like `compare_isps`, but the caller names the ISPs to leave out of the others, as `unfit`."""
-    return _renamed(_compared(study, _of_named_isps(a, b, where, unfit), by, metric), "other", "isp")
 
 
 def compare_periods(
@@ -211,9 +200,7 @@ def compare_protocols(study: Study, where: Filter = TCP, *, by: str | Sequence[s
     return together
 
 
-def protocol_comparisons(
-    study: Study, where: Filter, by: str | Sequence[str], skipping: Collection[str] = ()
-) -> list[pd.DataFrame]:
+def protocol_comparisons(study: Study, where: Filter, by: str | Sequence[str]) -> list[pd.DataFrame]:
     tcp, quic = replace(where, kind="tcp"), replace(where, kind="quic")
 
     def tls(version: str, resumed: bool) -> Filter:
@@ -232,9 +219,7 @@ def protocol_comparisons(
     frames = []
     with study.instant():
         for name, (a, b, metric, paired) in comparisons.items():
-            if name in skipping:
-                continue
-            match = [*_strata(tcp), "isp", *held[metric]]
+            match = [*strata_of(tcp), "isp", *held[metric]]
             frame = compare(study, a, b, match=match, by=by, metric=metric, paired=paired)
             frame.insert(0, "comparison", pd.Series(name, frame.index, dtype="str"))
             frame.insert(1, "metric", pd.Series(metric, frame.index, dtype="str"))

@@ -1,15 +1,15 @@
 """How often the network fails an attempt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from pingless.query import frames
-from pingless.query.counts import CONDITIONS, FAILURES
+from pingless.query.counts import ANSWERED, CONDITIONS, FAILURES, SENT_AGAIN
 from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
-from pingless.statistics.inference import rate_interval
+from pingless.statistics import across_devices
 from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.reduction import device_totals
 
@@ -33,25 +33,23 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
     `devices_failing` counts the devices that had a failure.
     """
     by = checked(by)
-    aggregates = {name: f"count(*) FILTER (WHERE {test})" for name, test in TESTS.items()}
     with study.instant():
-        cells = device_totals(study, by, where, ("outcome", "flags"), aggregates)
+        cells = device_totals(study, by, where, ("outcome", "flags"), _counted(TESTS))
         source_of = study.device_sources()
-    counts = {name: cells[name].to_numpy() for name in TESTS}
-    device_ids = cells["device_id"].to_numpy()
-    keys, members = frames.split(cells, by)
-    rows = []
-    for group in members:
-        judged = group[counts["judged"][group] > 0]
-        failed, tried = counts["failed"][judged], counts["judged"][judged]
-        row: dict[str, float | None] = {name: column[group].sum() for name, column in counts.items()}
-        row["devices"], row["devices_failing"] = len(judged), (failed > 0).sum()
-        if len(judged):
-            row["rate"], row["device_rate"] = failed.sum() / tried.sum(), (failed / tried).mean()
-            row["low"], row["high"] = rate_interval(failed, tried) or (None, None)
-        rows.append(row)
-    names = [*list(TESTS)[:5], "devices", *_RATES, *list(TESTS)[5:], "devices_failing"]
-    columns = {name: "double" if name in _RATES else "int64" for name in names}
-    frame = keys.join(frames.from_rows([[row.get(name) for name in names] for row in rows], columns))
+    members, device_ids = frames.split(cells, by)[1], cells["device_id"].to_numpy()
+    totals = cells[list(TESTS)].groupby(frames.numbered(cells, by)).sum().reset_index(drop=True)
+    frame = across_devices.rates(cells, by).join(totals).assign(rate=totals["failed"] / totals["judged"])
+    frame = frame.reindex(columns=[*by, *list(TESTS)[:5], "devices", *_RATES, *list(TESTS)[5:], "devices_failing"])
     frame = with_sources(frame, study, [sources_of(device_ids[group], source_of) for group in members])
     return frame.sort_values("attempts", ascending=False, kind="stable", ignore_index=True)
+
+
+def device_faults(study: Study, by: Sequence[str], where: Filter) -> pd.DataFrame:
+    """Each device's attempts in each group: those `failed` of the `judged`, and `resent` of the `answered`."""
+    tests = {name: TESTS[name] for name in ("judged", "failed")}
+    tests |= {"answered": ANSWERED, "resent": f"{ANSWERED} AND {SENT_AGAIN}"}
+    return device_totals(study, by, where, ("outcome", "flags", "wait_ms", "rtt_ms"), _counted(tests))
+
+
+def _counted(tests: Mapping[str, str]) -> dict[str, str]:
+    return {name: f"count(*) FILTER (WHERE {test})" for name, test in tests.items()}

@@ -21,6 +21,9 @@ _T = TypeVar("_T")
 class Engine(ABC):
     """Holds the tables `measurements`, `devices`, `sessions` and `coverage`. Its failures are `PinglessError`."""
 
+    # The dimensions that its measurements hold as columns, so that nothing need be joined for them.
+    ready_made: frozenset[str] = frozenset()
+
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         """A small result, whole."""
         return list(self.iterate(query))
@@ -32,6 +35,10 @@ class Engine(ABC):
     @abstractmethod
     def stream(self, query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
         """A result of any size, in no order, as Arrow batches."""
+
+    @abstractmethod
+    def holding(self, query: str) -> AbstractContextManager[str]:
+        """Keeps a result while inside, and gives what to select it FROM."""
 
     @abstractmethod
     def instant(self) -> AbstractContextManager[object]:

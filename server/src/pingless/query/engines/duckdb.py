@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 import duckdb
 
@@ -106,6 +107,16 @@ class DuckDB(FileEngine):
             reader: pa.RecordBatchReader = self._within_memory(lambda: cursor.sql(query).to_arrow_reader(_BATCH_ROWS))
             for batch in reader:
                 yield batch.rename_columns(schema.names).cast(schema)
+
+    @contextmanager
+    def holding(self, query: str) -> Iterator[str]:
+        path = Path(self.scratch.path(uuid4().hex))
+        try:
+            # A file is as quick to query as a table in memory, and is a sixth of the size.
+            self.fetch(f"COPY ({query}) TO {self.quoted(path.as_posix())} (FORMAT parquet, COMPRESSION uncompressed)")
+            yield f"read_parquet({self._files([path.as_posix()])})"
+        finally:
+            path.unlink(missing_ok=True)
 
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:
         return f"quantile_cont({value}, {list(fractions)}::double[])"

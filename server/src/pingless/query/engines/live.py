@@ -95,6 +95,13 @@ class Live(Engine):
             self._provide(query)
             yield from self._files.stream(query, columns)
 
+    @contextmanager
+    def holding(self, query: str) -> Iterator[str]:
+        with self.instant():
+            self._provide(query)
+            with self._files.holding(query) as table:
+                yield table
+
     def measurements(self, since: date | None, until: date | None) -> str:
         period = since or date.min, until or date.max
         name = f"measurements_{period[0].toordinal()}_{period[1].toordinal()}"

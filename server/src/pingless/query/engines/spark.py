@@ -76,14 +76,17 @@ class Spark(FileEngine):
         with _translated():
             reduce(DataFrame.union, map(read, parts)).createOrReplaceTempView(table)
 
-    def _frame(self, query: str) -> DataFrame:
+    def _named_frame(self, query: str) -> DataFrame:
         tree = sqlglot.parse_one(query, read="duckdb")
         for common in tree.find_all(sqlglot.exp.CTE):
             common.set("materialized", None)
         # Spark's brackets count from 0, and sqlglot allows for that only where it knows the type.
         for element in list(tree.find_all(sqlglot.exp.Bracket)):
             element.replace(sqlglot.exp.Anonymous(this="element_at", expressions=[element.this, *element.expressions]))
-        frame = self._session.sql(tree.sql("spark"))
+        return self._session.sql(tree.sql("spark"))
+
+    def _frame(self, query: str) -> DataFrame:
+        frame = self._named_frame(query)
         return frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
 
     def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
@@ -105,6 +108,17 @@ class Spark(FileEngine):
                             yield batch.rename_columns(schema.names).cast(schema)
         finally:
             self.scratch.remove_folder(name)
+
+    @contextmanager
+    def holding(self, query: str) -> Iterator[str]:
+        table = f"held_{uuid4().hex}"
+        with _translated():
+            self._named_frame(query).cache().createTempView(table)
+        try:
+            yield table
+        finally:
+            with _translated():
+                self._session.catalog.dropTempView(table)
 
     def expression(self, name: str) -> str:
         if name == "local_hour":

@@ -1,0 +1,85 @@
+"""Puts a finding into words for a report's reader: what it is, how sure, and whose to fix."""
+
+from typing import NamedTuple
+
+from pingless.charts.labels import label
+from pingless.diagnosis import Finding
+from pingless.reports.document import Report
+
+_SLOW = {
+    "hosting": "A slow hosting network",
+    "domain": "A slow domain",
+    "isp_core": "A slow core network",
+    "access": "A slow first hop",
+    "isp": "Slow to most destinations",
+    "resolver": "A slow resolver",
+    "peering": "A slow route",
+    "mapping": "Sent to a far site",
+    "release": "A slower release",
+}
+_SYMPTOMS = {"tail": "Some {} are very slow", "loss": "Lost first packets of {}", "failures": "Failing {}"}
+
+
+class Card(NamedTuple):
+    title: str
+    sentence: str
+    facts: list[tuple[str, str]]
+
+
+def card(finding: Finding, report: Report) -> Card:
+    facts = [*_when(finding, report), ("How sure", certainty(finding))]
+    if whose := responsibility(finding, report):
+        facts.append(("Whose to fix", whose))
+    return Card(_title(finding), finding.sentence, [*facts, ("What to check", finding.check)])
+
+
+def summary(finding: Finding, report: Report) -> str:
+    """A finding that is someone else's, in a few sentences."""
+    settled_by = finding.alternative.settled_by if finding.alternative else None
+    return " ".join(filter(None, (finding.sentence, settled_by, responsibility(finding, report))))
+
+
+def _title(finding: Finding) -> str:
+    if finding.symptom != "delay":
+        attempts = "look-ups" if finding.evidence.measure == "dns" else "connections"
+        title = _SYMPTOMS[finding.symptom].format(f"QUIC {attempts}" if finding.kind == "quic" else attempts)
+    elif finding.alternative:
+        title = "A delay with two possible causes"
+    else:
+        title = "Slow from here" if finding.cause == "isp" and finding.domain else _SLOW[finding.cause]
+    title += " at certain hours" * bool(finding.local_hours) + " for some devices" * bool(finding.share)
+    subject = finding.app_version or finding.domain or finding.hosting
+    version = label("ip_version", finding.ip_version) if finding.ip_version else None
+    return ": ".join(filter(None, (title, ", ".join(filter(None, (subject, version))))))
+
+
+def _when(finding: Finding, report: Report) -> list[tuple[str, str]]:
+    """The finding's sentence gives a start or an end, where one is seen."""
+    if finding.began or finding.ended:
+        return []
+    return [("Since", f"Unknown: no start or end is seen from {report.first_day} to {report.last_day}.")]
+
+
+def certainty(finding: Finding) -> str:
+    doubt = " Which of the two causes it has is not settled." if finding.alternative else ""
+    return (
+        f"It rests on the {finding.devices:,} or more devices that could be compared, and is beyond chance even"
+        f" allowing for all the study's tests, whose risk of any false finding is held to 5%.{doubt}"
+    )
+
+
+def responsibility(finding: Finding, report: Report) -> str | None:
+    """Says who can act, where a reader might think that it is someone else."""
+    hosting = finding.hosting or "the hosting network"
+    match finding.cause, report.reader:
+        case "mapping", "app":
+            return f"Yours, with {hosting}, since it chooses the site and {finding.isp} does not."
+        case "mapping", "isp":
+            return f"That is for {hosting} to fix, though a geofeed of your addresses and resolvers helps it."
+        case "release", "app" if finding.alternative:
+            return "Yours, whether the new version or your servers changed."
+        case "release", "app":
+            return "Yours: the devices and their networks are the same, and the version is what changed."
+        case "peering", "app" if finding.alternative:
+            return f"Yours, with {hosting}, if it is a far site. If it is the route, {finding.isp} shares it."
+    return None

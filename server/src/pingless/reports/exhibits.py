@@ -1,0 +1,95 @@
+"""Chooses the chart that shows a finding: by hour of the day, over time, by percentile, by device or by version."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+
+import pandas as pd
+
+from pingless.charts.labels import label
+from pingless.diagnosis import Finding
+from pingless.disclosure.report_figures import largest_first
+from pingless.reports import sections
+from pingless.reports.document import Plot, Section
+from pingless.reports.subjects import Subject, what
+from pingless.reports.views import MEASURES, View
+
+# An incident is shown with this many days on each side: by the hour if it is this short, or else by the day.
+_SHORT = timedelta(2)
+_AROUND = timedelta(14)
+_MOST_ROWS = 12
+_PLACES = {"hosting": "to", "domain": "to", "isp": "on", "country": "in", "network": "on", "ip_version": "over"}
+
+
+def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
+    names = {key: value for key, value in finding.names.items() if key not in (subject.plan.dimension, "kind")}
+    whole = _view(subject, finding)
+    if finding.app_version:
+        section = _rows(subject, whole, "app_version", finding)
+    elif subject.plan.dimension == "app" and not finding.began and (part := _part(finding)):
+        del names[part]
+        section = _rows(subject, whole.narrow(**names), part, finding)
+    else:
+        # Other apps need not use this one's servers, so they are shown with all of theirs.
+        shared = {key: value for key, value in names.items() if key not in ("hosting", "domain")}
+        theirs = whole.narrow(**(names if subject.plan.dimension == "isp" else shared))
+        section = _line(subject, whole.narrow(**names), theirs, finding)
+    places = [f"{word} {label(key, names[key])}" for key, word in _PLACES.items() if key in names]
+    places = places[1:] if "domain" in names and "hosting" in names else places
+    return replace(section, name=f"finding_{number}", text=f"{' '.join([what(whole), *places])}, {section.text}")
+
+
+def _view(subject: Subject, finding: Finding) -> View:
+    view = subject.view(finding.kind) if finding.kind else subject.main
+    if finding.evidence.measure == "dns":
+        view = subject.view("dns").narrow(resolver="isp") if finding.isp else subject.view("dns")
+    elif finding.evidence.measure == "tls":
+        view = replace(view, metric="handshake")
+    return view.measuring(MEASURES[finding.symptom])
+
+
+def _part(finding: Finding) -> str | None:
+    """The dimension in which a finding marks some of an app's users out from the rest."""
+    return next((name for name in ("isp", "country", "ip_version") if name in finding.names), None)
+
+
+def _rows(subject: Subject, view: View, dimension: str, finding: Finding) -> Section:
+    figures = largest_first(subject.own(view.known(dimension), [dimension]))
+    is_named = figures[dimension].isin([finding.names[dimension], finding.evidence.last_version])
+    figures = pd.concat([figures[is_named], figures[~is_named]], ignore_index=True).head(_MOST_ROWS)
+    if dimension == "app_version":
+        figures = figures.iloc[sorted(figures.index, key=lambda row: _in_order(figures[dimension][row]))]
+    return Section("", "", f"by {sections.NOUNS[dimension]}.", figures, chart=Plot("rows", view.measure.axis))
+
+
+def _in_order(version: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), version)
+
+
+def _line(subject: Subject, view: View, theirs: View, finding: Finding) -> Section:
+    plan, axis = subject.plan, view.measure.axis
+    first = finding.began or datetime.combine(plan.first_day, time.min, UTC)
+    last = finding.ended or datetime.combine(plan.last_day + timedelta(1), time.min, UTC)
+
+    def along(by: list[str], words: str, plot: Plot, around: timedelta | None = None) -> Section:
+        days = {} if around is None else {"day": list(pd.date_range(first - around, last + around).date)}
+        figures = subject.beside_peers(view.narrow(**days).known(*{"local_hour"} & {*by}), by, theirs.narrow(**days))
+        return Section("", "", words, figures, chart=plot)
+
+    during = timedelta(0) if finding.began or finding.ended else None
+    if finding.local_hours:
+        return along(["local_hour"], "by each device's clock.", Plot("line", axis, finding.local_hours), during)
+    if finding.share:
+        return along(["band"], "with the devices ranked by their own figure.", Plot("line", axis), during)
+    if during is not None:
+        plot = Plot("line", axis, (first, last))
+        if last - first < _SHORT:
+            hourly = along(["day", "hour"], "each UTC hour that has five devices.", plot, _SHORT)
+            if hourly.figures is not None and len(hourly.figures) >= _SHORT // timedelta(hours=1):
+                return hourly
+        period = sections.period_for(last - first)
+        return along([period], f"each UTC {period}.", plot, _AROUND if period == "day" else None)
+    if finding.symptom == "tail":
+        return along(["percentile"], "at each percentile of the median device.", Plot("line", "Time (ms)"))
+    period = sections.period_for(plan.length)
+    return along([period], f"each UTC {period}.", Plot("line", axis))

@@ -1,0 +1,149 @@
+"""Makes one subject's report, or every subject's. The study is diagnosed once, and its rows are read once a group."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import date
+from itertools import accumulate, chain, groupby
+
+from pingless.diagnosis import Diagnosis, diagnose
+from pingless.disclosure.filters import revealing_part
+from pingless.disclosure.rules import LEAST_DEVICES
+from pingless.errors import PinglessError
+from pingless.query.engines.forwarding import TakingTurns
+from pingless.query.excerpt import excerpt
+from pingless.query.filter import EVERYTHING, Filter
+from pingless.query.networks.claims import naming
+from pingless.query.study import Study
+from pingless.reports import developer, isp
+from pingless.reports.assembly import assembled
+from pingless.reports.document import Report
+from pingless.reports.peers import Peers
+from pingless.reports.subjects import Subject
+from pingless.reports.survey import Dimension, Plan, survey, why_not
+from pingless.statistics.cells import comparable_sources
+from pingless.statistics.proxies import proxied_isps, remember_proxied
+
+_READERS = {"isp": isp.READER, "app": developer.READER}
+# Apps' rows are read in groups of about this many, since a pass over the study costs the same for one app or many.
+_ROWS_AT_ONCE = 1_000_000
+
+
+def isp_report(
+    study: Study, name: str, since: date | None = None, until: date | None = None, *, where: Filter = EVERYTHING
+) -> Report:
+    """Builds an ISP's report. `where` is a filter as `diagnose` takes it, and `since` and `until` replace its days.
+
+    Raises `PinglessError` for an unknown name, one with under five devices, or a filter that sets so few apart.
+    """
+    return _report(study, "isp", name, replace(where, since=since or where.since, until=until or where.until))
+
+
+def app_report(
+    study: Study, name: str, since: date | None = None, until: date | None = None, *, where: Filter = EVERYTHING
+) -> Report:
+    """Builds an app's report, as `isp_report` does an ISP's."""
+    return _report(study, "app", name, replace(where, since=since or where.since, until=until or where.until))
+
+
+def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Report:
+    with study.instant():
+        if dimension == "isp":
+            name = naming(study.engine, "isp").resolve(name)
+        where = comparable_sources(study, asked)[0]
+        plans = survey(study, dimension, where.narrow(**{dimension: name}))
+        if not plans:
+            raise PinglessError(why_not(study, dimension, name, where))
+        _check_filter(study, asked, plans[0].covered(EVERYTHING))
+        _check_filter(study, asked, _scope(plans[0]))
+        ((_, report),) = reports_of(study, plans, asked, plans[0].covered(where))
+        return report
+
+
+def every_plan(study: Study, asked: Filter) -> tuple[list[Plan], Filter]:
+    """The subjects that may have a report under this filter, and the part of the study that they cover together."""
+    where = comparable_sources(study, asked)[0]
+    plans = [*survey(study, "isp", where), *survey(study, "app", where)]
+    if plans:
+        where = replace(where, since=min(each.first_day for each in plans), until=max(each.last_day for each in plans))
+        _check_filter(study, asked, Filter(None, where.since, where.until))
+    return [plan for plan in plans if not revealing_part(study, asked, _scope(plan))], where
+
+
+def _scope(plan: Plan) -> Filter:
+    return plan.covered(EVERYTHING).narrow(**{plan.dimension: plan.name})
+
+
+def _check_filter(study: Study, asked: Filter, scope: Filter) -> None:
+    if part := revealing_part(study, asked, scope):
+        raise PinglessError(
+            f"{part} sets under {LEAST_DEVICES} devices apart, whom a comparison with another report could reveal:"
+            " change the filter"
+        )
+
+
+def reports_of(study: Study, plans: Sequence[Plan], asked: Filter, where: Filter) -> Generator[tuple[Plan, Report]]:
+    """Yields each plan's report. `where` is the filter `asked`, narrowed to the days and sources that are compared."""
+    engine = TakingTurns(study.engine)
+    study = Study(engine)
+    with closing(_excerpts(study, plans, where)) as excerpts:
+        # Once the diagnosis has its rows it computes on one core, so the first report's rows are read meanwhile.
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(engine.has_streamed.wait)
+            first = meanwhile.submit(next, excerpts)
+            try:
+                diagnosis = _diagnosis(study, where)
+            finally:
+                engine.has_streamed.set()
+        proxied = _proxied(study, where, asked, diagnosis)
+        for plan, rows, peers in chain([first.result()], excerpts):
+            remember_proxied(rows.engine, Filter(), proxied)
+            diagnosed = plan.covered(where) if _is_named(plan, diagnosis) else where
+            unfit = isp.unfit_as_peers(plan.name, diagnosis, proxied)
+            fit = replace(peers, without_isps=unfit) if plan.dimension == "isp" else peers
+            subject = Subject(plan, rows, fit, study, diagnosed, _diagnosis(study, diagnosed), proxied)
+            yield plan, assembled(subject, _READERS[plan.dimension], asked)
+
+
+def _excerpts(study: Study, plans: Sequence[Plan], where: Filter) -> Generator[tuple[Plan, Study, Peers]]:
+    """Each plan's own rows and its peers. A group's rows, with those of its market, take one pass over the study."""
+    for group in _groups(plans):
+        dimension, market = group[0].dimension, dict(group[0].market)
+        reader, names = _READERS[dimension], [plan.name for plan in group]
+        with excerpt(study, reader.columns, where, {dimension: names}, *[market] * bool(market)) as pool:
+            # The ISPs with a proxy are not known yet, and are taken out of the peers later.
+            remember_proxied(pool.engine, Filter(), [])
+            peers = Peers(pool, Filter().narrow(**market), ()) if dimension == "isp" else Peers(study, where)
+            for plan in group:
+                with excerpt(pool, reader.columns, plan.covered(EVERYTHING), {dimension: plan.name}) as rows:
+                    for view, by in reader.usual_views(plan):
+                        peers.read(view, by)
+                    yield plan, rows, peers
+
+
+def _proxied(study: Study, where: Filter, asked: Filter, diagnosis: Diagnosis) -> list[str]:
+    if not asked.only and not asked.without:
+        return diagnosis.proxied_isps
+    # A narrow filter may leave the diagnosis too little to see a proxy.
+    return sorted({*diagnosis.proxied_isps, *proxied_isps(study.engine, where)})
+
+
+def _diagnosis(study: Study, where: Filter) -> Diagnosis:
+    return study.engine.remembered(("diagnosis", repr(where)), lambda: diagnose(study, where))
+
+
+def _is_named(plan: Plan, diagnosis: Diagnosis) -> bool:
+    """A finding about the subject itself must rest on its own period, which may be shorter than the study's."""
+    return any(each.names.get(plan.dimension) == plan.name for each in diagnosis.findings)
+
+
+def _groups(plans: Sequence[Plan]) -> Iterator[list[Plan]]:
+    """The ISPs of each market, whose peers are the same, and then the apps in runs."""
+    isps = [plan for plan in plans if plan.dimension == "isp"]
+    for market in dict.fromkeys(plan.market for plan in isps):
+        yield [plan for plan in isps if plan.market == market]
+    apps = [plan for plan in plans if plan.dimension == "app"]
+    so_far = accumulate(plan.attempts for plan in apps)
+    for _, run in groupby(zip(apps, so_far, strict=True), lambda pair: pair[1] // _ROWS_AT_ONCE):
+        yield [plan for plan, _ in run]

@@ -1,0 +1,53 @@
+"""The sections that both sorts of report have."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from pingless.query.filter import TCP
+from pingless.reports import tested
+from pingless.reports.document import Plot, Section
+from pingless.reports.subjects import Subject, what
+from pingless.reports.survey import Plan
+from pingless.reports.views import FAILED, MEDIAN, View
+
+NOUNS = {"country": "country", "isp": "ISP", "app_version": "app version", "ip_version": "IP version"}
+_MOST_DAILY_POINTS = 92
+
+
+def period_for(length: timedelta) -> str:
+    return "day" if length.days <= _MOST_DAILY_POINTS else "week"
+
+
+def usual_views(plan: Plan) -> list[tuple[View, Sequence[str]]]:
+    every_kind = tested.every_kind(plan)
+    return [(every_kind, ["kind"]), (every_kind.measuring(FAILED), ["kind"]), (View(TCP), [period_for(plan.length)])]
+
+
+def trend(subject: Subject) -> Section:
+    period = period_for(subject.plan.length)
+    text = f"{what(subject.main)}, each UTC {period}. The devices change, so a step need not be the network's."
+    figures = subject.beside_peers(subject.main, [period])
+    return Section("trend", "Over time", text, figures, chart=Plot("line", MEDIAN.axis), yardstick="line")
+
+
+def tail(subject: Subject) -> Section:
+    main = subject.main
+    figures = subject.beside_peers(tested.every_kind(subject.plan, main.metric), ["kind", "percentile"])
+    figures = figures[figures["kind"] == main.where.kind].drop(columns="kind").reset_index(drop=True)
+    text = (
+        f"{what(main)}, at each percentile of the median device. A line that climbs away on the right means that a"
+        " share of attempts is very slow, whatever the median."
+    )
+    return Section("tail", "The slowest attempts", text, figures, chart=Plot("line", "Time (ms)"))
+
+
+def failures(subject: Subject) -> Section:
+    view = tested.every_kind(subject.plan).measuring(FAILED)
+    figures = subject.own(view, ["domain", "hosting", "kind"]).dropna(subset="failure_rate")
+    text = (
+        "Refused, unanswered and unreachable attempts, and failed look-ups, as the mean of devices' own rates. One that"
+        " the app gave up is no failure, nor is a name that does not exist, or silence across a sleep or a change of"
+        " network. A row needs five devices with a failure. The surest rate is first."
+    )
+    ordered = figures.sort_values(["failure_low", "failure_rate"], ascending=False, kind="stable", ignore_index=True)
+    return Section("failures", "Failures", text, ordered, 12, yardstick="peers")

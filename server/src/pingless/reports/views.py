@@ -1,0 +1,87 @@
+"""A view is some attempts and one thing to measure of them. It gives the same figures for a subject and its peers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from pingless.disclosure.report_figures import releasable
+from pingless.query.filter import Filter, Values
+from pingless.query.study import Study
+from pingless.statistics import across_devices
+from pingless.statistics.failures import device_faults
+from pingless.statistics.reduction import per_device
+
+_PERCENTILES = (25, 50, 70, 80, 90, 95)
+_BANDS = ("Best quarter", "Second", "Third", "Worst quarter")
+# Rows can also be split by these two, which are not dimensions: by each device's percentiles, or by its rank.
+_SPLITS = ("percentile", "band")
+
+
+class Measure(NamedTuple):
+    name: str
+    symptom: str
+    axis: str
+    # Each device's own figure: a time, or a count and the count that it is a share of.
+    column: str
+    out_of: str | None = None
+
+
+MEDIAN = Measure("median", "delay", "Median time (ms)", "median_ms")
+TAIL = Measure("95th percentile", "tail", "95th percentile (ms)", "p95_ms")
+FAILED = Measure("failed", "failures", "Attempts that failed", "failed", "judged")
+RESENT = Measure("sent again", "loss", "First packets sent again", "resent", "answered")
+MEASURES = {each.symptom: each for each in (MEDIAN, TAIL, FAILED, RESENT)}
+
+
+@dataclass(frozen=True)
+class View:
+    where: Filter
+    metric: str = "rtt"
+    measure: Measure = MEDIAN
+
+    def narrow(self, **only: Values) -> Self:
+        return replace(self, where=self.where.narrow(**only))
+
+    def known(self, *dimensions: str) -> Self:
+        return replace(self, where=self.where.excluding(**dict.fromkeys(dimensions)))
+
+    def measuring(self, measure: Measure) -> Self:
+        return replace(self, measure=measure)
+
+    def within(self, where: Filter) -> Self:
+        own = self.where
+        return replace(self, where=where.of_kind(own.kind).narrow(**own.only).excluding(**own.without))
+
+
+def cells_of(study: Study, view: View, by: Sequence[str]) -> pd.DataFrame:
+    """Each device's own figures in each group. They are computed once, and views that can share them do."""
+    dimensions, where = [name for name in by if name not in _SPLITS], view.where
+    if view.measure.out_of:
+        # A name that does not exist is a right answer.
+        where = where.excluding(outcome="nxdomain")
+        return study.engine.remembered(
+            repr(("faults", dimensions, where)), lambda: device_faults(study, dimensions, where)
+        )
+    has_tail = view.measure is TAIL or {"kind", "isp"}.issuperset(dimensions)
+    quantiles = [each / 100 for each in _PERCENTILES] if has_tail else []
+    return study.engine.remembered(
+        repr(("times", dimensions, where, view.metric, quantiles)),
+        lambda: per_device(study, dimensions, where, metric=view.metric, quantiles=quantiles),
+    )
+
+
+def summed(cells: pd.DataFrame, measure: Measure, by: Sequence[str]) -> pd.DataFrame:
+    """The releasable figure of each group."""
+    if "percentile" in by:
+        parts = [cells.assign(percentile=each, time_ms=cells[f"p{each}_ms"]) for each in _PERCENTILES]
+        return releasable(across_devices.medians(pd.concat(parts, ignore_index=True), by, "time_ms"))
+    if "band" in by:
+        own = (cells[measure.column] / (cells[measure.out_of] if measure.out_of else 1)).dropna()
+        places = np.argsort(np.argsort(own.to_numpy(), kind="stable")) * len(_BANDS) // max(len(own), 1)
+        cells = cells.loc[own.index].assign(band=pd.Categorical.from_codes(places.tolist(), pd.Index(_BANDS), True))
+    if measure.out_of:
+        return releasable(across_devices.rates(cells, by, measure.column, measure.out_of))
+    return releasable(across_devices.medians(cells, by, measure.column))

@@ -1,0 +1,134 @@
+"""What a report says and shows of each kind of finding, and of none."""
+
+import re
+from contextlib import contextmanager
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from bench.server.plain_effects import Delay, Mark, Mishap, Trait
+from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START, plain_study
+from bench.server.scratch_studies import imported
+
+from pingless import analysis, reports
+from pingless.reports.pages import pages
+from pingless.statistics.excess import against_peers
+from pingless.terms import Terms
+
+ISP = {"isp": "I0"}
+
+
+@contextmanager
+def study_with(*effects, isps=(30, 30, 30), attempts=200, **options):
+    effects = [Trait({}, {"attempts": attempts}), *effects]
+    with imported(plain_study(1, isps, effects, days=14, habits=LIFELIKE, columns=AGENT_COLUMNS, **options)) as study:
+        study.engine.fetch("CREATE TABLE party_values (app text, domain text, party text)")
+        yield study
+
+
+def laid_out(report):
+    return pages(report, Terms("Study", "Consent."), 5)
+
+
+def results(report):
+    return dict(zip(report.tested["measure"], report.tested["result"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("effect", "test", "along", "stands_out"),
+    [
+        (Delay({**ISP, "local_hour": range(19, 23)}, 120), "Certain hours of each day", "local_hour", [19, 20, 21, 22]),
+        (Mishap({**ISP, "day": [5, 6]}, "timeout", 0.9), "Incidents of hours or days", "day", ["03-06", "03-07"]),
+        (Mishap(ISP, "stalled", 0.25), "TCP connects, 95th percentile", "percentile", [80, 90, 95]),
+        (Delay({**ISP, "member": range(10)}, 200), "A part of its devices alone", "band", ["Worst quarter"]),
+    ],
+)
+def test_a_findings_chart_shows_it_beside_the_peers(effect, test, along, stands_out):
+    with study_with(effect) as study:
+        report = reports.isp_report(study, "I0")
+    assert report.verdict == "The study found one problem on I0." and results(report)[test] == "Problem found"
+    figures = report.exhibits[0].figures
+    if "failure_rate" in figures:
+        far = figures[figures["failure_rate"] - figures["peer_rate"].fillna(0) > 0.5]
+    else:
+        far = figures[figures["device_median_ms"] - figures["peer_ms"] > 80]
+    assert [f"{each:%m-%d}" if along == "day" else each for each in far[along]] == stands_out
+    chart = laid_out(report)["findings"][0]["exhibit"]["chart"]
+    assert "This ISP" in chart and "Other ISPs" in chart
+
+
+def test_blocked_quic_shows_in_the_table_of_tests():
+    with study_with(Mishap({**ISP, "kind": "quic"}, "timeout", 0.9)) as study:
+        report = reports.isp_report(study, "I0")
+    rows = {row[0]: row[1:] for row in laid_out(report)["tested"]["rows"]}
+    assert re.fullmatch(r"30 (8|9)\d% .* [0-3]% Problem found", " ".join(rows["QUIC handshakes, failed"]))
+    assert "--http3-only" in report.sections[-1].command
+
+
+def test_a_far_site_and_a_slow_release_are_the_developers_business():
+    route, version = {**ISP, "hosting": "H1"}, {"app": "app3", "app_version": "2.0", "kind": ("tcp", "quic")}
+    effects = Mark(route, {"site": FAR_SITE}), Delay(route, 100), Delay(version, 150, stage="server")
+    with study_with(*effects, releases={3: 6}) as study:
+        isp, mapped, released = reports.isp_report(study, "I0"), *(reports.app_report(study, f"app{n}") for n in (1, 3))
+    assert isp.findings == [] and {each.cause for each in isp.others_findings} == {"mapping", "release"}
+    assert isp.verdict.startswith("Your users meet 2 problems") and "for H1 to fix" in " ".join(laid_out(isp)["others"])
+    for report, cause, key, slowest in ((mapped, "mapping", "isp", "I0"), (released, "release", "app_version", "2.0")):
+        assert [each.cause for each in report.findings] == [cause]
+        assert dict(laid_out(report)["findings"][0]["facts"])["Whose to fix"].startswith("Yours")
+        ranked = report.exhibits[0].figures.sort_values("device_median_ms", ascending=False)
+        assert ranked[key].iloc[0] == slowest and -ranked["device_median_ms"].diff().iloc[1] > 70
+
+
+def test_two_causes_that_fit_alike_are_both_named_with_what_would_settle_it():
+    with study_with(Delay({**ISP, "kind": ("tcp", "quic")}, 100), attempts=60) as study:
+        isp, app = reports.isp_report(study, "I0"), reports.app_report(study, "app0")
+    (card,), (other,) = laid_out(isp)["findings"], laid_out(app)["others"]
+    alternative = isp.findings[0].alternative
+    assert "two possible causes" in card["title"]
+    for text in (f"{card['sentence']} {dict(card['facts'])['What to check']}", other):
+        assert alternative.cause in text and alternative.settled_by in text
+
+
+def test_finding_nothing_comes_with_what_was_tested_and_what_was_not():
+    shared_evenings = Delay({"local_hour": range(19, 23)}, 80)
+    with study_with(shared_evenings, Mark({"kind": "quic"}, {"kind": "tcp"})) as study:
+        report = reports.isp_report(study, "I0")
+    assert report.verdict == "The tests listed below found no problem on I0."
+    page = laid_out(report)
+    rows = {row[0]: " ".join(filter(None, row[1:])) for row in page["tested"]["rows"]}
+    assert re.fullmatch(r"30 \d+ ms \d+ to \d+ \d+ ms Nothing found", rows["TCP connects, median"])
+    assert rows["QUIC handshakes, failed"].startswith("Not tested")
+    assert "Never tested: throughput" in page["caveats"][-1] and "healthy" not in str(page).lower()
+
+
+def test_poor_figures_are_owned_to_where_no_test_can_be_made():
+    seen_briefly = Trait(ISP, {"stay_days": 1})
+    with study_with(seen_briefly, Delay(ISP, 150), Mishap(ISP, "timeout", 0.3), attempts=60) as study:
+        report = reports.isp_report(study, "I0")
+    assert report.findings == [] and report.verdict.endswith("but some figures are poor.")
+    assert {"Against other ISPs", "Failures"} <= {each.partition(":")[0] for each in report.standouts}
+    assert not results(report)["TCP connects, median"].startswith("Nothing found")
+
+
+def test_an_incident_does_not_date_from_the_hour_of_a_few_devices():
+    hours = range(5 * 24 + 3, 8 * 24 + 3)
+    with study_with(Mishap({**ISP, "hour": hours}, "timeout", 0.9), isps=(12, 20, 20), attempts=100) as study:
+        (exact,), (shown,) = analysis.diagnose(study).findings, reports.isp_report(study, "I0").findings
+        rows = pd.concat(batch.to_pandas() for batch in study.rows(["time", "isp", "device_id"])).query("isp == 'I0'")
+    assert START < shown.began < exact.began and exact.ended <= shown.ended < exact.ended + timedelta(1)
+    first_step = rows[rows["time"].between(shown.began, shown.began + timedelta(hours=6 if shown.began.hour else 24))]
+    assert shown.began.hour % 6 == 0 and first_step["device_id"].nunique() >= 5
+
+
+def test_a_differences_interval_allows_for_the_doubt_in_few_peers():
+    random, groups = np.random.default_rng(1), 1000
+
+    def cells(devices):
+        app, device = np.divmod(np.arange(groups * devices), devices)
+        times = random.lognormal(4, 0.4, len(app))
+        return pd.DataFrame({"port": app, "device_id": devices * groups * app + device, "median_ms": times})
+
+    figures = against_peers(cells(60), cells(12), ["port"], ["port"])
+    assert set(figures["peer_devices"]) == {12}
+    assert 0.92 < ((figures["low_ms"] <= 0) & (figures["high_ms"] >= 0)).mean() < 0.99
