@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from pingless.diagnosis import addresses, coverage
+from pingless.diagnosis import addresses
+from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.results import Diagnosis
 from pingless.diagnosis.search import Search
@@ -42,9 +42,11 @@ def diagnose(
             return Diagnosis([], [], sources, left_out, [])
         proxies = find_proxies(attempts)
         search = _search(study, where, attempts, proxies, Threshold(min_excess_ms, min_excess_percent / 100))
-        findings = _in_order(search.run(progress))
-        result = Diagnosis(findings, proxies, sources, left_out, study.credits(), coverage.examined(search, findings))
-    return replace(result, without_destinations=_without_destinations(attempts), thinned_to=attempts.most_of_a_device)
+        ledger = Ledger()
+        findings = _in_order(search.run(progress, ledger))
+        about = sources, left_out, study.credits()
+    examined = ledger.examined(findings)
+    return Diagnosis(findings, proxies, *about, examined, _without_destinations(attempts), attempts.most_of_a_device)
 
 
 def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
@@ -54,7 +56,7 @@ def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
         if not len(attempts := Attempts(study, where)):
             return []
         threshold = Threshold(_MIN_EXCESS_MS, _MIN_EXCESS_PERCENT / 100)
-        findings = _search(study, where, attempts, find_proxies(attempts), threshold).run(lambda _: None)
+        findings = _search(study, where, attempts, find_proxies(attempts), threshold).run(lambda _: None, None)
     return _in_order([each for each in findings if each.began or each.ended])
 
 

@@ -1,5 +1,6 @@
 """Finds the run of hours, or the hours of each day, that best explain where the hits are."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from pingless.diagnosis.scopes import Daily, Window
 from pingless.statistics import surprise
 from pingless.statistics.attempts import Attempts
-from pingless.statistics.groups import Floats, Ints, grouped
+from pingless.statistics.groups import Floats, Ints
 
 # A run is sought for each of these rises above the mean rate: the higher, the shorter and purer the run.
 _RISES = (0.005, 0.03, 0.12, 0.4)
@@ -65,8 +66,10 @@ class Timeline:
         # Sums of such fractions are exact, and so do not depend on the order of the attempts.
         self._weights = (np.ceil(weights * 1024) / 1024)[self._device]
         self._hits, self._local_hour = hits * self._weights, attempts.local_hour[rows]
-        bins = grouped(self._hour, in_order=True)
-        self._hours, self._table = self._hour[bins.row], (bins.total(self._hits)[None], bins.total(self._weights)[None])
+        first = int(attempts.hours[0])
+        table = [np.bincount(self._hour - first, each).astype(float) for each in (self._hits, self._weights)]
+        used = np.flatnonzero(table[1])
+        self._hours, self._table = used + first, (table[0][used][None], table[1][used][None])
         self._totals = self._hits.sum(), self._weights.sum()
 
     def gain(self, inside: Floats) -> float:
@@ -87,6 +90,16 @@ class Timeline:
                 gains[window] = float(surprise.gain(run.hits, run.attempts, *self._totals)[0])
         return sorted(gains, key=lambda window: -gains[window])
 
+    @cached_property
+    def _spans(self) -> tuple[Ints, Ints]:
+        """Each device's first and last hour."""
+        earliest, latest = np.repeat([[self._hours[-1]], [self._hours[0] - 1]], self._device.max() + 1, 1).astype(
+            np.int32
+        )
+        np.minimum.at(earliest, self._device, self._hour)
+        np.maximum.at(latest, self._device, self._hour)
+        return earliest, latest
+
     def _odds(self, run: Runs) -> tuple[float, float]:
         """Some attempts are `scale * (hits - level * attempts)` nats likelier to be inside the run than outside."""
         inside = (run.hits[0] + 0.5) / (run.attempts[0] + 1)
@@ -100,10 +113,10 @@ class Timeline:
         nats = np.concatenate([[0], np.cumsum(scale * (self._table[0][0] - level * self._table[1][0]))])
 
         def edge(place: int, hour: int, last_place: int) -> int | None:
-            beyond = self._hour >= hour if last_place else self._hour < hour
             if abs(nats[place] - nats[last_place]) < _SURE_EDGE:
                 return None
-            if np.count_nonzero(np.bincount(self._device[beyond])) < _LEAST_DEVICES_BEYOND:
+            earliest, latest = self._spans
+            if np.count_nonzero(latest >= hour if last_place else earliest < hour) < _LEAST_DEVICES_BEYOND:
                 return None
             midnight = (hour + 12) // 24 * 24
             moved = int(np.searchsorted(self._hours, midnight))

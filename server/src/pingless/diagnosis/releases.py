@@ -12,7 +12,8 @@ from pingless.diagnosis.scopes import Release, Scope
 from pingless.diagnosis.screening import Lead
 from pingless.diagnosis.verdicts import Risk
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
-from pingless.statistics.attempts import LOTS, Attempts
+from pingless.statistics.attempt_columns import LOTS
+from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import Cells
 from pingless.statistics.estimates import Contrast, Estimates
 from pingless.statistics.groups import grouped, only, ratio

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pingless.statistics.attempts import LOTS, Attempts
+from pingless.statistics.attempt_columns import LOTS
+from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import DNS
 from pingless.statistics.groups import Ints, Mask
 
@@ -15,6 +16,8 @@ _ENOUGH_ATTEMPTS = 60_000
 _ENOUGH_OF_A_DEVICE = 50
 # The keys that differ within a cell.
 _OF_ATTEMPTS = ("domain", "app")
+# An hour beyond all data.
+_FAR = 1 << 30
 
 
 class Window(NamedTuple):
@@ -24,9 +27,8 @@ class Window(NamedTuple):
     end: int | None
 
     def holds(self, hours: Ints) -> Mask:
-        return (hours >= (-np.inf if self.start is None else self.start)) & (
-            hours < (np.inf if self.end is None else self.end)
-        )
+        first, last = -_FAR if self.start is None else self.start, _FAR if self.end is None else self.end
+        return np.asarray((hours >= first) & (hours < last))
 
     def bounds(self, attempts: Attempts) -> tuple[int, int]:
         first, last = attempts.hours[[0, -1]].tolist()
@@ -43,7 +45,7 @@ class Daily(NamedTuple):
     length: int
 
     def holds(self, local_hours: Ints) -> Mask:
-        return np.asarray(((np.arange(24) - self.first) % 24 < self.length)[local_hours])
+        return np.asarray(((np.arange(24) - self.first) % 24 < self.length).take(local_hours))
 
 
 class Release(NamedTuple):

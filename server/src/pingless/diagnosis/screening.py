@@ -1,8 +1,9 @@
 """Looks cheaply through all subjects at once for those that deserve a trial. It decides nothing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ from pingless.statistics.groups import Floats, Groups, Ints, Mask
 _SHARE_CUTS = (1.5, 2.5, 5)
 # Where subjects are many, hours are merged to keep their table to this size. A trial finds the hour again.
 _MOST_BINS = 250_000
-_LEAST_GAIN = 7
+# An extent must gain this many nats beyond the logarithm of its table's size. No weaker one could pass its trial.
+_LEAST_GAIN = 3
 
 
 class Lead(NamedTuple):
@@ -33,7 +35,7 @@ class Lead(NamedTuple):
     risk: Risk
 
 
-def in_order(leads: Iterator[Lead]) -> list[Lead]:
+def in_order(leads: Iterable[Lead]) -> list[Lead]:
     return sorted(leads, key=lambda lead: (lead.rank, -float(f"{lead.score:.6g}")))
 
 
@@ -49,45 +51,37 @@ def _scope(attempts: Attempts, family: Family, cell: int) -> Scope:
     return Scope(codes if family.channel is None else codes | {"channel": family.channel})
 
 
-class Period:
-    """Every subject's estimate over the whole period."""
+class Survey:
+    """The estimates of one family's subjects over the whole period."""
 
-    def __init__(self, yardsticks: Yardsticks) -> None:
-        self._yardsticks, self._symptom = yardsticks, yardsticks.symptom
-        self._estimates: dict[tuple[str, ...], Estimates] = {}
+    def __init__(self, yardsticks: Yardsticks, family: Family, estimates: Estimates) -> None:
+        self.yardsticks, self.family, self.estimates = yardsticks, family, estimates
+        self._symptom = symptom = yardsticks.symptom
+        self.is_subject = named(symptom.attempts, family, estimates.subjects)
+        devices, risk = estimates.devices[self.is_subject], budget.risk_of("period", symptom.is_time) * family.share
+        count = budget.comparisons(devices, risk) if symptom.is_time else max(1, int((devices >= LEAST_DEVICES).sum()))
+        self.risk = Risk(risk / count, count)
 
-    def estimates(self, *keys: str) -> Estimates:
-        if keys not in self._estimates:
-            contrast = self._symptom.against(self._yardsticks.lasting(*keys).expected)
-            self._estimates[keys] = Estimates(contrast, *keys, "channel")
-        return self._estimates[keys]
-
-    def risk(self, family: Family) -> Risk:
-        estimates, is_time = self.estimates(*family.keys), self._symptom.is_time
-        devices = estimates.devices[named(self._symptom.attempts, family, estimates.subjects)]
-        risk = budget.risk_of("period", is_time) * family.share
-        count = budget.comparisons(devices, risk) if is_time else max(1, int((devices >= LEAST_DEVICES).sum()))
-        return Risk(risk / count, count)
+    @classmethod
+    def of_all(cls, yardsticks: Yardsticks) -> Iterator["Survey"]:
+        for keys, families in groupby(sorted(FAMILIES, key=lambda each: each.keys), lambda each: each.keys):
+            estimates = Estimates(yardsticks.symptom.against(yardsticks.lasting(*keys).expected), *keys, "channel")
+            yield from (cls(yardsticks, family, estimates) for family in families)
 
     def leads(self) -> Iterator[Lead]:
-        symptom, attempts = self._symptom, self._symptom.attempts
-        for family in FAMILIES:
-            estimates = self.estimates(*family.keys)
-            able = named(attempts, family, estimates.subjects) & (estimates.devices >= LEAST_DEVICES)
-            if symptom.is_time:
-                least = symptom.threshold.amount
-                promising = (estimates.excess > least) & (estimates.bounds()[0] > least / 2)
-            else:
-                # A trouble that lasts only some days is diluted here, so half of the least excess will do.
-                promising = estimates.excess > np.maximum(symptom.threshold.amount / 2, 2.5 * estimates.standard_error)
-            in_share = self._in_share(estimates, able) if family.keys == ("isp",) else set()
-            if not (subjects := sorted({*np.flatnonzero(able & promising).tolist(), *in_share})):
-                continue
-            risk, sizes = self.risk(family), estimates.subjects.total(symptom.counts)
-            for subject in subjects:
-                scope = _scope(attempts, family, estimates.subjects.row[subject])
-                score = sizes[subject] * estimates.excess[subject] ** 2
-                yield Lead(family.rank, score, scope, risk._replace(is_settled=subject in in_share))
+        symptom, estimates, family = self._symptom, self.estimates, self.family
+        able, least = self.is_subject & (estimates.devices >= LEAST_DEVICES), symptom.threshold.amount
+        if symptom.is_time:
+            promising = (estimates.excess > least) & (estimates.bounds()[0] > least / 2)
+        else:
+            # A trouble that lasts only some days is diluted here, so half of the least excess will do.
+            promising = estimates.excess > np.maximum(least / 2, 2.5 * estimates.standard_error)
+        in_share = self._in_share(estimates, able) if family.keys == ("isp",) else set()
+        if subjects := sorted({*np.flatnonzero(able & promising).tolist(), *in_share}):
+            scores = estimates.subjects.total(symptom.counts) * estimates.excess**2
+            for each in subjects:
+                scope = _scope(symptom.attempts, family, estimates.subjects.row[each])
+                yield Lead(family.rank, scores[each], scope, self.risk._replace(is_settled=each in in_share))
 
     def _in_share(self, isps: Estimates, able: Mask) -> set[int]:
         """The ISPs that have more devices far above the yardstick than other ISPs have, beyond chance."""
@@ -117,12 +111,16 @@ class _Bins:
     def __init__(self, attempts: Attempts, subject: Ints, subjects: int, time_bin: Ints, bins: int) -> None:
         self._shape = subjects + 1, bins
         # The last row takes the cells that are no subject's.
-        self._place = (np.where(subject < 0, subjects, subject) * bins).astype(np.int32)[attempts.cell]
+        self._place = (np.where(subject < 0, subjects, subject) * bins).astype(np.int32).take(attempts.cell)
         self._place += time_bin
-        self.all = self.count(slice(None))
+        self.all = self.count(None)
 
-    def count(self, rows: Ints | slice) -> Floats:
-        return np.bincount(self._place[rows], minlength=math.prod(self._shape)).reshape(self._shape)[:-1].astype(float)
+    def count(self, rows: Ints | None) -> Floats:
+        return (
+            np.bincount(self._place if rows is None else self._place.take(rows), minlength=math.prod(self._shape))
+            .reshape(self._shape)[:-1]
+            .astype(float)
+        )
 
 
 class Calendar:
@@ -138,7 +136,7 @@ class Calendar:
         hours = self._attempts.hours
         numbers = np.zeros(hours[-1] - hours[0] + 1, np.int32)
         numbers[hours - hours[0]] = np.arange(len(hours))
-        return np.asarray(numbers[self._attempts.hour - hours[0]])
+        return numbers.take(self._attempts.hour - int(hours[0]))
 
     def leads(self, yardsticks: Yardsticks, hits: Mask, *, daily: bool) -> Iterator[Lead]:
         symptom, attempts = yardsticks.symptom, self._attempts
@@ -197,12 +195,15 @@ def _scores(hits: Floats, attempts: Floats, daily: bool, least_rise: float) -> F
     def rise(inside: tuple[Floats, ...], whole: tuple[Floats, ...]) -> Floats:
         return inside[0] / np.maximum(inside[1], 1) - (whole[0] - inside[0]) / np.maximum(whole[1] - inside[1], 1)
 
-    best = np.zeros(len(hits))
+    best, least_gain = np.zeros(len(hits)), _LEAST_GAIN + math.log(hits.size)
+    some = totals[0] >= LEAST_DEVICES
+    all_totals, hits, attempts = [each.sum() for each in totals], hits[some], attempts[some]
+    totals = totals[0][some], totals[1][some]
     for run in [extents.best_arcs(hits, attempts)] if daily else extents.candidate_runs(hits, attempts):
         own = run.hits, run.attempts
         others = tuple(sums[run.end] - sums[run.start] - each for sums, each in zip(running, own, strict=True))
-        shared = rise(others, tuple(each.sum() - each for each in totals))
+        shared = rise(others, (all_totals[0] - totals[0], all_totals[1] - totals[1]))
         gain = surprise.gain(*own, *totals)
-        is_lead = (gain > _LEAST_GAIN) & (run.hits >= LEAST_DEVICES) & (rise(own, totals) > least_rise + shared.clip(0))
-        best = np.maximum(best, gain * is_lead)
+        is_lead = (gain > least_gain) & (run.hits >= LEAST_DEVICES) & (rise(own, totals) > least_rise + shared.clip(0))
+        best[some] = np.maximum(best[some], gain * is_lead)
     return best

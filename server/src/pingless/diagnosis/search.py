@@ -1,21 +1,24 @@
 """Follows leads from wholes to parts. Each finding closes the attempts that it explains, so a trouble is said once."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pingless.diagnosis import budget, causes, narrowing, releases, screening, verdicts
+from pingless.diagnosis import budget, causes, narrowing, verdicts
+from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.findings import SYMPTOMS, Finding
+from pingless.diagnosis.releases import Releases, version_over_date
 from pingless.diagnosis.scopes import Daily, Scope
-from pingless.diagnosis.screening import Calendar, Lead, Period
+from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
 from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
 from pingless.diagnosis.verdicts import Risk, Verdict
 from pingless.diagnosis.yardsticks import Yardsticks
 from pingless.statistics import surprise
 from pingless.statistics.attempts import Attempts
-from pingless.statistics.estimates import Estimates, Threshold
+from pingless.statistics.estimates import Threshold
 from pingless.statistics.groups import Ints, Mask
 
 # How often a scope is tried again after findings in its parts, and how many incidents one subject may have.
@@ -42,43 +45,40 @@ class Search:
     """
 
     def __init__(self, attempts: Attempts, proxied: Mask, threshold: Threshold, addresses: causes.Addresses) -> None:
-        self.attempts, self.proxied = attempts, proxied
+        self._attempts = attempts
         delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)
         usual = Usual(delay)
         symptoms = {"delay": delay, **of_rates(attempts, usual)}
-        self.yardsticks = {name: Yardsticks(symptoms[name], usual, proxied) for name in SYMPTOMS}
-        self.periods = {name: Period(each) for name, each in self.yardsticks.items()}
-        # By symptom, and whether they are of TLS times.
-        self.of_releases: dict[tuple[str, bool], Estimates] = {}
-        self._calendar, self._releases = Calendar(attempts), releases.Releases(attempts)
-        self._namer = causes.Namer(self.yardsticks["delay"], addresses)
+        self._yardsticks = {name: Yardsticks(symptoms[name], usual, proxied) for name in SYMPTOMS}
+        self._calendar, self._namer = Calendar(attempts), causes.Namer(self._yardsticks["delay"], addresses)
         self._found: list[_Found] = []
 
-    def run(self, progress: Callable[[str], None]) -> list[Finding]:
-        for name, yardsticks in self.yardsticks.items():
-            if not self.is_recorded(name):
-                continue
-            progress(f"searching for {name}")
-            self._search_releases(yardsticks)
-            self._search_in_time(yardsticks, daily=False)
-            self._search_in_time(yardsticks, daily=True)
-            for lead in screening.in_order(self.periods[name].leads()):
-                self._follow(yardsticks, lead.scope, lead.risk)
+    def run(self, progress: Callable[[str], None], ledger: Ledger | None) -> list[Finding]:
+        # The screenings of releases and of the whole period do not depend on what is found, so they run ahead.
+        screener = ThreadPoolExecutor(1)
+        try:
+            versions = screener.submit(Releases, self._attempts)
+            ahead = {
+                name: (screener.submit(_of_releases, each, versions, ledger), screener.submit(_of_period, each, ledger))
+                for name, each in self._yardsticks.items()
+            }
+            for name, (of_releases, of_period) in ahead.items():
+                progress(f"searching for {name}")
+                yardsticks = self._yardsticks[name]
+                hits = _hits(yardsticks)
+                in_time = {
+                    daily: in_order(self._calendar.leads(yardsticks, hits[daily], daily=daily)) for daily in hits
+                }
+                for stage, lead in of_releases.result():
+                    self._try_release(stage, lead)
+                for daily, leads in in_time.items():
+                    for lead in leads:
+                        self._try_in_time(yardsticks, lead, hits[daily], daily=daily)
+                for lead in of_period.result():
+                    self._follow(yardsticks, lead.scope, lead.risk)
+        finally:
+            screener.shutdown(cancel_futures=True)
         return [each.finding for each in self._found]
-
-    def is_recorded(self, name: str) -> bool:
-        """A study without a single failure or loss has most likely not recorded them."""
-        symptom = self.yardsticks[name].symptom
-        return name in ("delay", "tail") or bool(symptom.of_cells.any(where=symptom.counts > 0))
-
-    def _search_releases(self, yardsticks: Yardsticks) -> None:
-        if not self._releases.of_version:
-            return
-        # A slow connect makes TLS slow too, so the stages are tried in their order.
-        for tls, stage in enumerate([yardsticks, yardsticks.tls] if yardsticks.symptom.is_time else [yardsticks]):
-            estimates = self.of_releases[stage.symptom.name, bool(tls)] = self._releases.estimates(stage)
-            for lead in screening.in_order(self._releases.leads(estimates, stage, tls=bool(tls))):
-                self._try_release(stage, lead)
 
     def _try_release(self, yardsticks: Yardsticks, lead: Lead) -> None:
         release, name = lead.scope.release, yardsticks.symptom.name
@@ -86,33 +86,27 @@ class Search:
         if not release or release[:2] in said or not (trial := yardsticks.trial(lead.scope)):
             return
         verdict = verdicts.judge(yardsticks, trial, lead.risk)
-        if verdict.holds and (advantage := releases.version_over_date(trial)) > -_TIE:
+        if verdict.holds and (advantage := version_over_date(trial)) > -_TIE:
             self._accept(yardsticks, verdict, is_tied=advantage < _TIE)
 
-    def _search_in_time(self, yardsticks: Yardsticks, *, daily: bool) -> None:
-        symptom, attempts = yardsticks.symptom, self.attempts
-        if symptom.is_time:
-            usual = yardsticks.usual.ms if daily else yardsticks.usual.ms * yardsticks.usual.cycle
-            hits = symptom.values > usual + symptom.least_excess(usual, sudden=not daily)
-        else:
-            hits = symptom.values == 1
-        for lead in screening.in_order(self._calendar.leads(yardsticks, hits, daily=daily)):
-            for _ in range(1 if daily else _MOST_INCIDENTS):
-                rows = yardsticks.open_rows(lead.scope)
-                if not len(rows):
-                    break
-                timeline = Timeline(attempts, rows, hits[rows].astype(float))
-                extents = [replace(lead.scope, daily=timeline.daily())] if daily else []
-                extents += [] if daily else [replace(lead.scope, window=each) for each in timeline.windows()]
-                promising = (each for each in extents if self._is_promising(each, rows, hits))
-                if not any(self._follow(yardsticks, each, lead.risk) for each in promising):
-                    break
+    def _try_in_time(self, yardsticks: Yardsticks, lead: Lead, hits: Mask, *, daily: bool) -> None:
+        for _ in range(1 if daily else _MOST_INCIDENTS):
+            if not len(rows := yardsticks.open_rows(lead.scope)):
+                break
+            timeline = Timeline(self._attempts, rows, hits[rows].astype(float))
+            if daily:
+                scopes = [replace(lead.scope, daily=timeline.daily())]
+            else:
+                scopes = [replace(lead.scope, window=each) for each in timeline.windows()]
+            promising = (each for each in scopes if self._is_promising(each, rows, hits))
+            if not any(self._follow(yardsticks, each, lead.risk) for each in promising):
+                break
 
     def _is_promising(self, scope: Scope, rows: Ints, hits: Mask) -> bool:
-        inside = scope.inside(self.attempts, rows)
+        inside = scope.inside(self._attempts, rows)
         basis = surprise.Basis(hits[rows[~inside]].sum(), (~inside).sum() + 1)
-        device, hit = self.attempts.column("device", rows[inside]), hits[rows[inside]].astype(float)
-        needed = _WORTH_A_TRIAL + np.log(budget.on_grid(scope, self.attempts)[1]) / 2
+        device, hit = self._attempts.column("device", rows[inside]), hits[rows[inside]].astype(float)
+        needed = _WORTH_A_TRIAL + np.log(budget.on_grid(scope, self._attempts)[1]) / 2
         return bool(surprise.of_devices(device, hit, np.full(len(hit), basis.hits / basis.attempts), basis) > needed)
 
     def _follow(self, yardsticks: Yardsticks, scope: Scope, risk: Risk) -> bool:
@@ -146,7 +140,7 @@ class Search:
         rows = self._explained(scope if finding.cause == "resolver" else scope.without("channel"))
         # A time that is slow for a known reason is no tail.
         for name in (finding.symptom, "tail") if finding.symptom == "delay" else (finding.symptom,):
-            self.yardsticks[name].symptom.open[rows] = False
+            self._yardsticks[name].symptom.open[rows] = False
 
         inside = verdict.trial.rows[verdict.trial.inside]
         for earlier in self._found:
@@ -161,7 +155,7 @@ class Search:
 
     def _explained(self, scope: Scope) -> Ints:
         """A scope's attempts, and those just beyond its edges, which are not known exactly."""
-        attempts = self.attempts
+        attempts = self._attempts
         rows = scope.rows(attempts)
         if scope.release:
             return rows[np.isin(attempts.app_version[rows], [scope.release.version, *scope.release.later])]
@@ -171,3 +165,38 @@ class Search:
         if scope.daily:
             scope = replace(scope, daily=Daily(scope.daily.first - 1, scope.daily.length + 2))
         return rows[scope.inside(attempts, rows)]
+
+
+def _hits(yardsticks: Yardsticks) -> dict[bool, Mask]:
+    """The hits to search for incidents, and for local hours. A time is a hit if it is well above the device's usual."""
+    symptom, usual = yardsticks.symptom, yardsticks.usual
+    if not symptom.is_time:
+        return dict.fromkeys((False, True), symptom.values == 1)
+    sudden = usual.of_cells + symptom.least_excess(usual.of_cells, sudden=True)
+    lasting = usual.of_cells + symptom.least_excess(usual.of_cells)
+    cuts = [each.astype(np.float32).take(symptom.attempts.cell) for each in (sudden, lasting)]
+    return {False: symptom.values > cuts[0] * usual.cycle, True: symptom.values > cuts[1]}
+
+
+def _of_releases(
+    yardsticks: Yardsticks, versions: Future[Releases], ledger: Ledger | None
+) -> list[tuple[Yardsticks, Lead]]:
+    releases, leads = versions.result(), []
+    if not (releases.of_version and yardsticks.symptom.is_recorded):
+        return []
+    # A slow connect makes TLS slow too, so the stages are tried in their order.
+    for stage in [yardsticks, yardsticks.tls] if yardsticks.symptom.is_time else [yardsticks]:
+        estimates, tls = releases.estimates(stage), stage is not yardsticks
+        leads += [(stage, lead) for lead in in_order(releases.leads(estimates, stage, tls=tls))]
+        if ledger:
+            ledger.enter_releases(stage.symptom, estimates, tls=tls)
+    return leads
+
+
+def _of_period(yardsticks: Yardsticks, ledger: Ledger | None) -> list[Lead]:
+    leads: list[Lead] = []
+    for survey in Survey.of_all(yardsticks):
+        leads += survey.leads()
+        if ledger:
+            ledger.enter(survey)
+    return in_order(leads)

@@ -43,6 +43,11 @@ class Symptom:
             self.attempts.cells.ms if self.is_time else ratio(self.attempts.count(self.values == 1) * 1.0, self.counts)
         )
 
+    @cached_property
+    def is_recorded(self) -> bool:
+        """A study without a single failure or loss has most likely not recorded them."""
+        return self.name in ("delay", "tail") or bool((self.of_cells > 0).any())
+
     def against(self, expected: Floats) -> Contrast:
         """The whole study's cells against what was expected of each."""
         return Contrast(self.attempts.cells, self.of_cells - expected, expected, self.weights)
@@ -75,7 +80,7 @@ class Usual:
         self.typical = only(ordered.medians(), ordered.counts >= 3)[strata.of]
         offsets = self.first_hops.medians(cells.ms - self.typical)[self.first_hops.of]
         self.of_cells = np.where(delay.counts >= ENOUGH_SAMPLES, cells.ms, np.maximum(self.typical + offsets, 1))
-        self.ms = self.of_cells.astype(np.float32)[attempts.cell]
+        self.ms = self.of_cells.astype(np.float32).take(attempts.cell)
 
     @cached_property
     def cycle(self) -> Floats:
@@ -84,7 +89,7 @@ class Usual:
         if len(np.unique(attempts.hours // 24)) < _LEAST_DAYS_FOR_CYCLE:
             return np.ones(len(attempts), np.float32)
         networks = attempts.cells.by("isp", "network", "channel")
-        slot = (networks.of * 24)[attempts.cell] + attempts.local_hour
+        slot = (networks.of * 24).take(attempts.cell) + attempts.local_hour
         some = np.flatnonzero(attempts.some(_CYCLE_SAMPLES))
         slots = grouped(slot[some])
         ordered = slots.ordered(ratio(attempts.ms[some], self.ms[some]))

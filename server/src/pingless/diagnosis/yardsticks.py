@@ -68,24 +68,24 @@ class Yardsticks:
     """All that one symptom can be compared with. Behind a proxy, times are compared only with their own baseline."""
 
     def __init__(self, symptom: Symptom, usual: Usual, proxied: Mask) -> None:
-        self.symptom, self.usual, self.attempts, self._proxied = symptom, usual, symptom.attempts, proxied
+        self.symptom, self.usual, self.attempts, self.proxied = symptom, usual, symptom.attempts, proxied
 
     @cached_property
     def peers(self) -> Peers:
         cells, symptom = self.attempts.cells, self.symptom
         # Destinations differ so much in time that unknown ones cannot be compared. In rates they differ little.
-        usable = cells.comparable & ~self._proxied if symptom.is_time else (cells["isp"] >= 0) & (cells["foreign"] == 0)
+        usable = cells.comparable & ~self.proxied if symptom.is_time else (cells["isp"] >= 0) & (cells["foreign"] == 0)
         return Peers(symptom, cells, only(symptom.of_cells, usable), symptom.weights)
 
     @cached_property
     def destinations(self) -> Destinations:
-        usable = (self.attempts.cells["site"] >= 0) & ~(self._proxied & self.symptom.is_time)
+        usable = (self.attempts.cells["site"] >= 0) & ~(self.proxied & self.symptom.is_time)
         return Destinations(self.symptom, usable, self.peers.suspect_route)
 
     @cached_property
     def tls(self) -> "Yardsticks":
         symptom = Symptom("delay", self.attempts, self.attempts.tls_ms, self.symptom.threshold, is_time=True)
-        return Yardsticks(symptom, self.usual, self._proxied)
+        return Yardsticks(symptom, self.usual, self.proxied)
 
     def lasting(self, *keys: str) -> Peers | Elsewhere:
         """The yardstick of a subject with these keys, for a trouble that has no extent."""

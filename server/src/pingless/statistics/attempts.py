@@ -1,45 +1,15 @@
-"""Reads a study's attempts once, into arrays that are grouped by cell."""
+"""A study's attempts, as arrays that are grouped into cells."""
 
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from pingless.query import frames, selection
-from pingless.query.counts import ANSWERED, CONDITIONS, SENT_AGAIN
-from pingless.query.filter import Filter, fair_to_isps
+from pingless.query.filter import Filter
 from pingless.query.study import Study
-from pingless.record.labels import FLAGS
-from pingless.statistics.cells import DESTINATION, STRATUM, Cells
-from pingless.statistics.groups import Ints, Mask, grouped
-from pingless.statistics.proxy_rule import IS_EARLY
-
-# A larger study is thinned to about this many attempts, so that memory does not grow with it.
-MOST_ATTEMPTS = 6_000_000
-LOTS = 1 << 16
-# Multiplying by the golden ratio spreads any run of seconds evenly over the lots.
-_GOLDEN = 2654435761
-
-_NAMES = ("kind", "isp", "country", "network", "radio", "domain", "app", "app_version", "hosting", "other_name")
-_NUMBERS = {"device_id": "int32", "time": "timestamp", "offset_min": "int16", "ip_family": "int8"}
-_COLUMNS = {**dict.fromkeys(_NAMES, "string"), **_NUMBERS, "ms": "float", "tls_ms": "float", "marks": "int16"}
-_INPUTS = (
-    *(*_NAMES[:-1], "device_id", "time", "utc_offset_min", "ip", "ip_version", "resolver", "resolver_scope"),
-    *("outcome", "flags", "rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"),
-)
-_MARKS = {
-    "failed": CONDITIONS["failures"],
-    "answered": ANSWERED,
-    "resent": SENT_AGAIN,
-    "woke": f"flags & {FLAGS['radio_wake_up']} <> 0",
-    "has_first_byte": "kind = 'tcp' AND tls_first_byte_ms IS NOT NULL AND sample_ms IS NOT NULL",
-    "early": f"kind = 'tcp' AND {IS_EARLY}",
-    "zoned": "utc_offset_min IS NOT NULL",
-    # For older rows, which have no `resolver`, a private address on a cellular network counts as the ISP's own.
-    "foreign": """kind = 'dns'
-        AND NOT coalesce(resolver = 'isp', resolver_scope = 'private' AND network = 'cellular', false)""",
-}
+from pingless.statistics import attempt_columns
+from pingless.statistics.attempt_columns import LOTS
+from pingless.statistics.cells import DESTINATION, LINK, Cells
+from pingless.statistics.groups import Floats, Ints, Mask, grouped
 
 
 class Attempts:
@@ -49,40 +19,28 @@ class Attempts:
     """
 
     def __init__(self, study: Study, where: Filter) -> None:
-        # The most attempts that are kept of a device, if the study had to be thinned.
-        self.most_of_a_device = _most_of_a_device(study, where)
-        frame = frames.queried(study.engine, _query(study, where, self.most_of_a_device), _COLUMNS)
-        self.names = {name: list(frame[name].cat.categories) for name in _NAMES}
-        codes: dict[str, Ints] = {name: frame[name].cat.codes.to_numpy() for name in _NAMES}
-        self.ms, self.tls_ms = frame["ms"].to_numpy(), frame["tls_ms"].to_numpy()
-        self.domain, self.app, self.app_version = codes["domain"], codes["app"], codes["app_version"]
-
-        packed = frame["marks"].to_numpy()
-        marks = {name: packed & (1 << bit) > 0 for bit, name in enumerate(_MARKS)}
-        self.failed, self.answered, self.resent, self.woke, self.has_first_byte, self.early, self.zoned, _ = (
-            marks.values()
+        columns, self.names, self.most_of_a_device = attempt_columns.read(study, where)
+        self.ms: Floats = columns["ms"]
+        self.tls_ms: Floats = columns["tls_ms"]
+        self.domain, self.app, self.app_version = (columns[name] for name in ("domain", "app", "app_version"))
+        # An hour counts from 1970, in UTC. Unless the attempt is `zoned`, its local hour is UTC's too.
+        self.hour, self.local_hour, self.zoned, self.lot = (
+            columns[each] for each in ("hour", "local_hour", "zoned", "lot")
         )
+        self.failed, self.answered, self.resent = (columns[name] for name in ("failed", "answered", "resent"))
+        self.woke, self.has_first_byte, self.early = (columns[name] for name in ("woke", "has_first_byte", "early"))
 
-        seconds = frame["time"].array.asi8 // 1_000_000
-        # Hours since 1970, in UTC. Without an offset, the local hour is UTC's too.
-        self.hour: Ints = (seconds // 3600).astype(np.int32)
-        minutes = (seconds // 60).astype(np.int32) + frame["offset_min"].to_numpy()
-        self.local_hour: Ints = (minutes // 60 % 24).astype(np.int8)
-        self.lot: Ints = (seconds.astype(np.uint32) * np.uint32(_GOLDEN) >> 16).astype(np.uint16)
-
-        channel = codes["kind"] == (self.names["kind"].index("dns") if "dns" in self.names["kind"] else -2)
-        keys = {name: codes[name] for name in STRATUM if name in codes}
-        keys |= {
-            "device": frame["device_id"].to_numpy(),
-            "isp": codes["isp"],
-            "foreign": marks["foreign"].view(np.int8),
-        }
-        keys |= {"ip_version": frame["ip_family"].to_numpy(), "domain": np.where(channel, -1, self.domain)}
-        del frame, seconds, minutes
-        self._by_cell = grouped(*keys.values(), in_order=True)
-        self.cell = self._by_cell.of
-        keys = {name: column[self._by_cell.row] for name, column in (keys | {"channel": channel.view(np.int8)}).items()}
-        self.cells = Cells(_completed(keys), self.names, self._by_cell.medians(self.ms))
+        is_dns = columns["kind"] == self.names["kind"].index("dns")
+        # Without a domain, a destination is known by its app, or else by its address.
+        other_name = np.where(
+            columns["address"] >= 0, columns["address"].astype(np.int32) + len(self.names["app"]), self.app
+        )
+        keys = {name: columns[name] for name in ("isp", "device", *LINK, "kind", "ip_version", "hosting")}
+        keys |= {"foreign": columns["foreign"].view(np.int8), "domain": np.where(is_dns, -1, self.domain)}
+        keys |= {"other_name": np.where(is_dns | (self.domain >= 0), -1, other_name)}
+        by_cell = grouped(*keys.values(), in_order=True)
+        keys = {name: column[by_cell.row] for name, column in (keys | {"channel": is_dns.view(np.int8)}).items()}
+        self.cell, self.cells = by_cell.of, Cells(_completed(keys), self.names, by_cell.medians(self.ms))
         self.sizes = np.bincount(self.cell, minlength=len(self.cells))
 
     def __len__(self) -> int:
@@ -90,7 +48,7 @@ class Attempts:
 
     def count(self, wanted: Mask) -> Ints:
         """How many attempts of each cell are wanted."""
-        return np.bincount(self.cell[wanted], minlength=len(self.cells))
+        return np.bincount(self.cell.compress(wanted), minlength=len(self.cells))
 
     def of_cells(self, wanted: Mask) -> Ints:
         """The attempts of the wanted cells, at a cost in proportion to their number."""
@@ -104,12 +62,12 @@ class Attempts:
 
     def some(self, about: int) -> Mask:
         """Marks about this many attempts, or all."""
-        return np.asarray(self.lot < LOTS * about / max(len(self), 1))
+        return np.asarray(self.lot <= min(LOTS - 1, LOTS * about // len(self)))
 
     def column(self, key: str, rows: Ints) -> Ints:
         """A cell's key, or `app`, for each of these attempts. Unlike its cell, a DNS query has a domain."""
         own = {"domain": self.domain, "app": self.app}
-        return own[key][rows] if key in own else self.cells[key][self.cell[rows]]
+        return own[key][rows] if key in own else self.cells[key].take(self.cell.take(rows))
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:
@@ -121,47 +79,19 @@ class Attempts:
     @cached_property
     def hours(self) -> Ints:
         """The hours that have an attempt, in order."""
-        return np.sort(pd.unique(self.hour))
+        first = int(self.hour.min())
+        return np.flatnonzero(np.bincount(self.hour - first)) + first
 
     @cached_property
     def days_seen(self) -> Ints:
-        """For each device, on how many days it was seen. Any 48 hours count as two, though they may touch three."""
-        device = self.cells["device"][self.cell]
-        days = np.bincount(device[grouped(device, self.hour // 24).row])
-        first, last = np.full(len(days), np.iinfo(np.int32).max, np.int32), np.zeros(len(days), np.int32)
+        """For each device, on how many days it was seen, up to three. Any 48 hours count as two."""
+        device, devices = self.cells["device"].take(self.cell), int(self.cells["device"].max()) + 1
+        first, last = np.full(devices, self.hours[-1], np.int32), np.full(devices, self.hours[0], np.int32)
         np.minimum.at(first, device, self.hour)
         np.maximum.at(last, device, self.hour)
-        return np.asarray(np.minimum(days, (last - first) // 24 + 1))
-
-
-def _most_of_a_device(study: Study, where: Filter) -> int | None:
-    """The highest limit on each device that brings the study down to `MOST_ATTEMPTS`. Light users lose nothing."""
-    counts = np.sort([count for _, count in study.engine.fetch(_counts(study, where))]).astype(np.int64)
-    if counts.sum() <= MOST_ATTEMPTS:
-        return None
-    limits = (MOST_ATTEMPTS - (np.cumsum(counts) - counts)) // np.arange(len(counts), 0, -1)
-    return max(1, int(limits[np.argmax(limits < counts)]))
-
-
-def _counts(study: Study, where: Filter) -> str:
-    rows = selection.rows(study.engine, ["device_id"], where)
-    return f"SELECT device_id, count(*) AS total FROM ({rows}) AS every GROUP BY device_id"
-
-
-def _query(study: Study, where: Filter, most_of_a_device: int | None) -> str:
-    thinning = f"WHERE coalesce(outcome, 'ok') <> 'aborted' AND ({CONDITIONS['interrupted']}) IS NOT TRUE"
-    if most_of_a_device:
-        # Another multiplier than that of `lot`, so that the kept attempts still fill all lots.
-        kept = f"(epoch(time)::bigint * 1779033703 % 4294967296 >> 16) * total < {most_of_a_device * LOTS}"
-        thinning = f"JOIN ({_counts(study, where)}) AS totals USING (device_id) {thinning} AND {kept}"
-    sample = {"sample_ms": selection.sample_columns(None, "rtt")["sample_ms"]}
-    template = Path(__file__).with_name("attempts.sql").read_text("utf-8")
-    return template.format(
-        rows=selection.rows(study.engine, _INPUTS, fair_to_isps(where), sample),
-        marks=" + ".join(f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END" for bit, test in enumerate(_MARKS.values())),
-        interrupting=FLAGS["network_changed"] | FLAGS["slept"],
-        thinning=thinning,
-    )
+        day, has_middle = self.hour // 24, np.zeros(devices, bool)
+        has_middle[device[(day > (first // 24).take(device)) & (day < (last // 24).take(device))]] = True
+        return np.asarray(np.minimum(2 + has_middle, (last - first) // 24 + 1))
 
 
 def _completed(keys: dict[str, Ints]) -> dict[str, Ints]:

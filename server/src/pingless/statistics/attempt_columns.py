@@ -1,0 +1,142 @@
+"""Reads a study's attempts once, as columns of numbers. A very large study is thinned, so that memory stays bounded."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pingless.query import selection
+from pingless.query.counts import ANSWERED, CONDITIONS, SENT_AGAIN
+from pingless.query.filter import Filter, fair_to_isps
+from pingless.query.study import Study
+from pingless.record.columns import CHOICES, arrow_schema
+from pingless.record.labels import FLAGS
+from pingless.statistics.proxy_rule import IS_EARLY
+
+MOST_ATTEMPTS = 6_000_000
+# Each attempt draws a lot from its second. These odd multipliers spread any run of seconds evenly over the lots, one
+# for thinning and one for later samples.
+LOTS = 1 << 16
+_THINNING, _SAMPLING = 1779033703, 2654435761
+
+_TEXTS = ("isp", "country", "domain", "app", "app_version", "hosting", "address")
+_COLUMNS = {
+    **dict.fromkeys(_TEXTS, "string"),
+    **{"device": "int32", "time": "timestamp", "offset_min": "int16", "ip_version": "int8"},
+    **{"ms": "float", "tls_ms": "float", "labels": "int16", "marks": "int16"},
+}
+_LABELS, _LABEL_BITS = ("kind", "network", "radio"), 4
+_INPUTS = (
+    *(*_TEXTS[:-1], *_LABELS, "device_id", "time", "utc_offset_min", "ip", "ip_version", "resolver", "resolver_scope"),
+    *("outcome", "flags", "rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"),
+)
+_MARKS = {
+    "failed": CONDITIONS["failures"],
+    "answered": ANSWERED,
+    "resent": SENT_AGAIN,
+    "woke": f"flags & {FLAGS['radio_wake_up']} <> 0",
+    "has_first_byte": "tls_first_byte_ms IS NOT NULL AND sample_ms IS NOT NULL AND kind = 'tcp'",
+    "early": f"{IS_EARLY} AND kind = 'tcp'",
+    "zoned": "utc_offset_min IS NOT NULL",
+    # For older rows, which have no `resolver`, a private address on a cellular network counts as the ISP's own.
+    "foreign": """kind = 'dns'
+        AND NOT coalesce(resolver = 'isp', resolver_scope = 'private' AND network = 'cellular', false)""",
+}
+
+
+class Columns(NamedTuple):
+    """A text is the place of its value among the sorted `names`, or -1 for unknown."""
+
+    arrays: dict[str, NDArray[Any]]
+    names: dict[str, list[str]]
+    # The most attempts that are kept of a device, if the study had to be thinned.
+    most_of_a_device: int | None
+
+
+def read(study: Study, where: Filter) -> Columns:
+    most = _most_of_a_device(study, where)
+    # One thread takes the batches from the engine while another unpacks them.
+    with ThreadPoolExecutor(1) as unpacker:
+        futures = [unpacker.submit(_unpacked, pa.RecordBatch.from_pylist([], arrow_schema(_COLUMNS)))]
+        for batch in study.engine.stream(_query(study, where, most), _COLUMNS):
+            futures[-4:][0].result()
+            futures.append(unpacker.submit(_unpacked, batch))
+    batches = [each.result() for each in futures]
+
+    arrays, names = {}, {name: list(CHOICES[name]) for name in _LABELS}
+    for name in list(batches[0]):
+        pieces = [batch.pop(name) for batch in batches]
+        if name in _TEXTS:
+            arrays[name], names[name] = _coded(pa.chunked_array(pieces))
+        else:
+            arrays[name] = np.concatenate(pieces)
+    pa.default_memory_pool().release_unused()
+    return Columns(arrays, names, most)
+
+
+def _unpacked(batch: pa.RecordBatch) -> dict[str, Any]:
+    columns: dict[str, Any] = {name: batch[name].dictionary_encode() for name in _TEXTS}
+    columns |= {name: batch[name].to_numpy(False).copy() for name in ("device", "ip_version", "ms", "tls_ms")}
+    labels, marks = batch["labels"].to_numpy(), batch["marks"].to_numpy()
+    for place, name in enumerate(_LABELS):
+        columns[name] = (labels >> _LABEL_BITS * place & (1 << _LABEL_BITS) - 1).astype(np.int8) - 1
+    columns |= {name: marks & 1 << bit > 0 for bit, name in enumerate(_MARKS)}
+
+    seconds = batch["time"].cast(pa.int64()).to_numpy() // 1_000_000
+    minutes = (seconds // 60).astype(np.int32)
+    return columns | {
+        "hour": minutes // 60,
+        "local_hour": ((minutes + batch["offset_min"].to_numpy()) // 60 % 24).astype(np.int8),
+        "lot": (seconds.astype(np.uint32) * np.uint32(_SAMPLING) >> 16).astype(np.uint16),
+    }
+
+
+def _coded(texts: "pa.ChunkedArray[Any]") -> tuple[NDArray[Any], list[str]]:
+    chunks = texts.unify_dictionaries().chunks
+    values = chunks[-1].dictionary.to_pylist()
+    order = sorted(range(len(values)), key=values.__getitem__)
+    # The extra, last entry is for the unknown.
+    places = np.full(len(values) + 1, -1, np.int16 if len(values) < 1 << 15 else np.int32)
+    places[order] = np.arange(len(values))
+    return np.concatenate([places.take(each.indices.fill_null(-1).to_numpy()) for each in chunks]), sorted(values)
+
+
+def _most_of_a_device(study: Study, where: Filter) -> int | None:
+    """The highest limit on each device that brings the study down to `MOST_ATTEMPTS`. Light users lose nothing."""
+    counts = np.sort([count for _, count in study.engine.fetch(_counts(study, where))]).astype(np.int64)
+    if counts.sum() <= MOST_ATTEMPTS:
+        return None
+    limits = (MOST_ATTEMPTS - (np.cumsum(counts) - counts)) // np.arange(len(counts), 0, -1)
+    return max(1, int(limits[np.argmax(limits < counts)]))
+
+
+def _counts(study: Study, where: Filter) -> str:
+    rows = selection.rows(study.engine, ["device_id"], where)
+    return f"SELECT device_id, count(*) AS total FROM ({rows}) AS counted GROUP BY device_id"
+
+
+def _query(study: Study, where: Filter, most_of_a_device: int | None) -> str:
+    selected = f"WHERE coalesce(outcome, 'ok') <> 'aborted' AND ({CONDITIONS['interrupted']}) IS NOT TRUE"
+    if most_of_a_device:
+        kept = f"(epoch(time)::bigint % {LOTS**2} * {_THINNING} % {LOTS**2}) < {most_of_a_device * LOTS**2} / total"
+        selected = f"JOIN ({_counts(study, where)}) AS totals USING (device_id) {selected} AND {kept}"
+    sample = {"sample_ms": selection.sample_columns(None, "rtt")["sample_ms"]}
+    labels = (
+        "CASE "
+        + " ".join(
+            f"WHEN {name} = '{label}' THEN {n << _LABEL_BITS * place}" for n, label in enumerate(CHOICES[name], 1)
+        )
+        + " ELSE 0 END"
+        for place, name in enumerate(_LABELS)
+    )
+    template = Path(__file__).with_suffix(".sql").read_text("utf-8")
+    return template.format(
+        rows=selection.rows(study.engine, _INPUTS, fair_to_isps(where), sample),
+        labels=" + ".join(labels),
+        marks=" + ".join(f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END" for bit, test in enumerate(_MARKS.values())),
+        interrupting=FLAGS["network_changed"] | FLAGS["slept"],
+        selected=selected,
+    )
