@@ -36,10 +36,13 @@ def usual_times(symptom: Symptom, usual: Usual, rows: Ints, outside: Mask, *, cy
     return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle
 
 
-def usual_rates(attempts: Attempts, rows: Ints, hits: Floats, outside: Mask, *, cyclic: bool) -> tuple[Floats, Basis]:
+def usual_rates(
+    attempts: Attempts, rows: Ints, hits: Floats, outside: Mask, rises: Floats | None
+) -> tuple[Floats, Basis]:
     """The rate of hits to expect of each attempt, from those outside, and what that rests on.
 
-    NaN if the device has too few attempts outside. A `cyclic` rate follows what is usual at the local hours inside.
+    NaN if the device has too few attempts outside. `rises` says how far the whole study's rate is above its mean at each
+    local hour. With them, the rate rises by as much as the study's or the subject's usually does at the hours inside.
     """
     devices = grouped(attempts.column("device", rows))
     own_hits, tried = devices.total(hits * outside), devices.total(outside)
@@ -47,8 +50,8 @@ def usual_rates(attempts: Attempts, rows: Ints, hits: Floats, outside: Mask, *, 
     rates = own_hits / np.maximum(tried, 1)
     common = rates @ weights / max(weights.sum(), 1)
     expected = (own_hits + _PRIOR_ATTEMPTS * common) / (tried + _PRIOR_ATTEMPTS)
-    if cyclic:
+    if rises is not None and not outside.all():
         local_hour, weight = attempts.local_hour[rows], (weights / np.maximum(tried, 1))[devices.of] * outside
         same_hours = weight * (np.bincount(local_hour[~outside], minlength=24) > 0)[local_hour]
-        expected += max(0, same_hours @ hits / max(same_hours.sum(), 1) - common)
+        expected += max(0, same_hours @ hits / max(same_hours.sum(), 1) - common, rises[local_hour[~outside]].mean())
     return only(expected, tried >= _LEAST_SAMPLES)[devices.of], Basis.of(own_hits, tried)

@@ -13,55 +13,67 @@ from pingless.statistics.groups import Ints
 
 RISK = 0.05
 
-# Each extent's share, for a delay and for each rate. Tests of medians need the most: one device more or less halves
-# their risk, whereas it changes that of the other tests tenfold or more. The shares leave a tenth for `NARROWING`.
+# Each extent's share, for a delay, for failures and for each other rate. Tests of medians need the most: one device
+# more only halves their risk, whereas it divides that of the other tests by ten or more. Failures come next, since few
+# attempts go from one ISP to one domain. The shares leave a tenth for `NARROWING`.
 _SHARES = {
-    "period": (0.66, 0.015),
-    "share": (0.07, 0.003),
-    "incident": (0.015, 0.015),
-    "local_hours": (0.008, 0.004),
-    "release": (0.02, 0.003),
+    "period": (0.58, 0.15, 0.008),
+    "share": (0.06, 0.002, 0.002),
+    "incident": (0.012, 0.02, 0.008),
+    "local_hours": (0.006, 0.003, 0.003),
+    "release": (0.015, 0.002, 0.002),
 }
 # The parts of a subject by one key share this fraction of the subject's risk.
 NARROWING = 0.01
 
 
 class Family(NamedTuple):
-    """The subjects that are named by these keys, and their share of an extent's risk."""
+    """The subjects that are named by these keys."""
 
     keys: tuple[str, ...]
     channel: int | None
     # Lower ranks are tried first, so a whole explains its parts.
     rank: int
-    share: float
+    # Its shares of the whole period's risk, for a delay and for a rate.
+    of_delays: float
+    of_rates: float
     # Its share among the families that are searched in time. The others' incidents are found by narrowing these.
-    share_in_time: float = 0
+    in_time: float = 0
     # The name of the test, if every subject is accounted for in `Diagnosis.examined`.
     test: str | None = None
 
 
 _PARTS = [("country",), ("network",), ("country", "network")]
 FAMILIES = (
-    Family(("isp",), CONNECTIONS, 1, 0.2, 0.3, "isp"),
-    Family(("isp",), DNS, 2, 0.16, 0.1, "resolver"),
-    Family(("site",), CONNECTIONS, 1, 0.1, 0.15, "hosting"),
-    Family(("domain",), CONNECTIONS, 3, 0.2, 0.15, "domain"),
-    Family(("isp", "kind"), CONNECTIONS, 3, 0.02),
-    Family(("isp", "ip_version"), CONNECTIONS, 3, 0.02),
-    Family(("isp", "site"), CONNECTIONS, 3, 0.18, test="peering"),
-    Family(("isp", "domain"), CONNECTIONS, 3, 0.03),
-    *(Family(("isp", *keys), CONNECTIONS, 3, 0.01) for keys in _PARTS),
-    *(Family(("isp", *keys), DNS, 4, 0.005) for keys in _PARTS),
-    Family(("site", "country"), CONNECTIONS, 3, 0.03),
-    *(Family(("site", key), CONNECTIONS, 3, 0.005) for key in ("kind", "ip_version")),
-    Family(("domain", "country"), CONNECTIONS, 3, 0.005),
+    Family(("isp",), CONNECTIONS, 1, 0.2, 0.02, 0.3, "isp"),
+    Family(("isp",), DNS, 2, 0.16, 0.02, 0.1, "resolver"),
+    Family(("site",), CONNECTIONS, 1, 0.1, 0.02, 0.15, "hosting"),
+    Family(("domain",), CONNECTIONS, 3, 0.2, 0.1, 0.15, "domain"),
+    Family(("isp", "kind"), CONNECTIONS, 3, 0.02, 0.06),
+    Family(("isp", "ip_version"), CONNECTIONS, 3, 0.02, 0.03),
+    Family(("isp", "site"), CONNECTIONS, 3, 0.18, 0.05, test="peering"),
+    Family(("isp", "domain"), CONNECTIONS, 3, 0.03, 0.65),
+    *(Family(("isp", *keys), CONNECTIONS, 3, 0.01, 0.005) for keys in _PARTS),
+    *(Family(("isp", *keys), DNS, 4, 0.005, 0.003) for keys in _PARTS),
+    Family(("site", "country"), CONNECTIONS, 3, 0.03, 0.011),
+    *(Family(("site", key), CONNECTIONS, 3, 0.005, 0.005) for key in ("kind", "ip_version")),
+    Family(("domain", "country"), CONNECTIONS, 3, 0.005, 0.005),
 )
 # An outage stops DNS and connections alike, and is clearest in both together. Their times are not comparable.
-OUTAGES = Family(("isp",), None, 0, 0, 0.3)
+OUTAGES = Family(("isp",), None, 0, 0, 0, 0.3)
 
 
-def risk_of(extent: str, is_time: bool) -> float:
-    return RISK * _SHARES[extent][not is_time]
+def risk_of(extent: str, symptom: str) -> float:
+    return RISK * _SHARES[extent][{"delay": 0, "failures": 1}.get(symptom, 2)]
+
+
+class Risk(NamedTuple):
+    """The chance of a false finding that a subject may have, and among how many subjects that was shared out."""
+
+    chance: float
+    comparisons: int
+    # Whether a test of a wider scope has already shown that the trouble is no chance.
+    is_settled: bool = False
 
 
 def comparisons(devices: Ints, risk: float) -> int:

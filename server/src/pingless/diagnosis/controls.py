@@ -8,10 +8,10 @@ import numpy as np
 from pingless.diagnosis.scopes import Scope, Window
 from pingless.diagnosis.yardsticks import Trial, Yardsticks
 from pingless.statistics.cells import DNS
-from pingless.statistics.estimates import Estimates
 from pingless.statistics.groups import Ints
 
 _LEAST_DEVICES = 3
+_HOURS_SAMPLED = 50_000
 
 
 def shared(yardsticks: Yardsticks, trial: Trial, expected: float) -> float | None:
@@ -28,6 +28,26 @@ def shared(yardsticks: Yardsticks, trial: Trial, expected: float) -> float | Non
             return None
         most = max(most, excess or 0)
     return most
+
+
+def of_its_days(yardsticks: Yardsticks, trial: Trial, expected: float) -> float:
+    """How much worse other ISPs were than at other times, if an ISP's devices were seen in only a part of the study."""
+    scope, attempts = trial.scope, yardsticks.attempts
+    if scope.has_extent or "isp" not in scope.codes:
+        return 0
+    first, last = np.quantile(attempts.hour[trial.rows], [0.05, 0.95]).astype(int).tolist()
+    window = Window(first, last + 1)
+    if window.holds(attempts.hour[attempts.some(_HOURS_SAMPLED)]).mean() > 0.75:
+        return 0
+    return max(0, _excess(yardsticks, scope, replace(scope.rest("isp"), window=window), expected) or 0)
+
+
+def is_relative(scope: Scope) -> bool:
+    """Whether its yardstick knows nothing of other subjects, so that their excess must be taken off its own.
+
+    That is so of a baseline. And peers' DNS is not kept by domain, so it does not know of a name that fails for all.
+    """
+    return scope.has_extent or (scope.codes.get("channel", DNS) == DNS and "domain" in scope.codes)
 
 
 def commonest(codes: Ints) -> tuple[int, float]:
@@ -55,36 +75,35 @@ def _neighbours(yardsticks: Yardsticks, trial: Trial) -> Iterator[tuple[list[Sco
 
     subject = next(key for key in ("isp", "site", "domain") if key in scope.codes)
     for key in scope.codes.keys() - {"channel"}:
-        # Without an extent, the yardstick itself is the subject's neighbours. But peers' DNS is not kept by domain.
-        by_domain = scope.codes.get("channel", DNS) == DNS and "domain" in scope.codes
-        if key == subject and not (scope.has_extent or by_domain):
+        if key == subject and not is_relative(scope):
             continue
         yield alike(scope.rest(key), *{"isp": ("country", "network"), "domain": ("site",)}.get(key, ())), key != subject
 
 
 def _excess(yardsticks: Yardsticks, scope: Scope, neighbour: Scope, expected: float) -> float | None:
-    symptom, usual = yardsticks.symptom, yardsticks.usual
     inside, outside = yardsticks.sample(neighbour)
-    sides = []
-    for rows in (inside, outside) if neighbour.has_extent else (inside,):
-        if not neighbour.has_extent:
-            base = yardsticks.lasting(*scope.codes).outright[symptom.attempts.cell[rows]]
-        elif symptom.is_time:
-            base = usual.ms[rows] * (1 if neighbour.daily else usual.cycle[rows])
-        else:
-            base = np.zeros(len(rows))
-        known = ~np.isnan(base)
-        side = Estimates(symptom.contrast(rows[known], base[known].astype(float)))
-        if side.devices.sum() < _LEAST_DEVICES:
-            return None
-        sides.append(side)
-
-    excess = float(sides[0].excess[0] - sum(side.excess[0] for side in sides[1:]))
-    if not symptom.is_time:
-        # A rate is noisy, and only what is surely shared should count against the scope.
-        return excess - float(np.sqrt(sum(side.standard_error[0] ** 2 for side in sides)))
     if not neighbour.has_extent:
-        return excess
+        base = yardsticks.lasting(*scope.codes).outright[yardsticks.attempts.cell[inside]]
+        return _sure_excess(Trial(yardsticks.symptom, neighbour, inside, np.ones(len(inside), bool), base), None)
+
+    baselines = [outside]
+    if neighbour.window and None not in neighbour.window:
+        # Where volunteers come and go, a lasting step for everybody may show against only one of the two sides.
+        is_before = yardsticks.attempts.hour[outside] < neighbour.window.bounds(yardsticks.attempts)[0]
+        baselines = [outside[is_before], outside[~is_before]] if yardsticks.symptom.is_time else baselines
+    trials = (yardsticks.against_baseline(neighbour, np.append(inside, each)) for each in baselines if len(each))
+    return max((each for trial in trials if (each := _sure_excess(trial, expected)) is not None), default=None)
+
+
+def _sure_excess(trial: Trial, scaled_to: float | None) -> float | None:
+    """A neighbour's excess. Only what is clearly more than noise counts against the scope."""
+    estimates = trial.where(~np.isnan(trial.expected)).estimates()
+    if estimates.devices.sum() < _LEAST_DEVICES:
+        return None
+    excess = float(estimates.excess[0])
+    if not trial.symptom.is_time:
+        return excess - 1.5 * float(estimates.standard_error[0])
+    if excess < trial.least_excess(estimates.expected)[0] / 4:
+        return 0
     # What slows everybody may add milliseconds, or multiply them.
-    before = sides[1].expected[0] + sides[1].excess[0]
-    return max(excess, excess * expected / max(float(before), 1))
+    return excess * max(1, (scaled_to or 0) / max(float(estimates.expected[0]), 1))

@@ -117,7 +117,7 @@ class _Page:
             yield from (Examined(self._test, symptom.name, self._extent, "few_devices", 0, isp) for isp in absent)
         if family.keys == ("isp",) and family.channel == CONNECTIONS:
             yield from self._rows("share", verdicts, devices, "peers")
-        if family.share_in_time:
+        if family.in_time:
             for extent, has_baseline in {
                 "incident": len(symptom.attempts.hours) > 1,
                 "local_hours": self._has_days,

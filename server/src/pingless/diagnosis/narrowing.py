@@ -24,7 +24,7 @@ _MOST_PARTS = 4
 # In deciding whether parts are a minority, each weighs as many as its devices, up to this.
 _MOST_WEIGHT = 5
 # What a narrower scope must gain in nats, beyond the logarithm of the number of choices.
-_PRICE = 4
+_PRICE = 5
 
 
 class Narrowing(NamedTuple):

@@ -48,7 +48,7 @@ class Peers:
         self._is_peer = usable & ~suspect & ~self.suspect_route
         expected = self._pooled(self._is_peer)
         # An ISP that is not suspect is still tested if all the others are: it is compared with them.
-        self._alone = np.isnan(expected) & self._is_peer
+        self._alone = np.isnan(expected) & usable & ~suspect
         if self._alone.any() and (usable & ~self._is_peer).any():
             expected = np.where(self._alone, self._pooled(usable), expected)
         self.expected = only(expected, usable)

@@ -7,10 +7,10 @@ from itertools import groupby
 import numpy as np
 
 from pingless.diagnosis import budget, narrowing
+from pingless.diagnosis.budget import Risk
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.scopes import Release, Scope
 from pingless.diagnosis.screening import Lead
-from pingless.diagnosis.verdicts import Risk
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
 from pingless.statistics.attempt_columns import LOTS
 from pingless.statistics.attempts import Attempts
@@ -71,7 +71,7 @@ class Releases:
         least = symptom.threshold.amount / 2
         is_sure = estimates.bounds()[0] > 0 if symptom.is_time else estimates.excess > 3 * estimates.standard_error
         count = max(1, int(able.sum()))
-        risk = Risk(budget.risk_of("release", symptom.is_time) / (1 + symptom.is_time) / count, count)
+        risk = Risk(budget.risk_of("release", symptom.name) / (1 + symptom.is_time) / count, count)
         for each in np.flatnonzero(able & is_sure & (estimates.excess > least)).tolist():
             member = estimates.subjects.row[each]
             release = self.of_version[int(self.members.by("app", "app_version").of[member])]._replace(tls=tls)

@@ -8,18 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pingless.diagnosis import budget, extents
-from pingless.diagnosis.budget import FAMILIES, OUTAGES, Family
+from pingless.diagnosis import budget, extents, shares
+from pingless.diagnosis.budget import FAMILIES, OUTAGES, Family, Risk
 from pingless.diagnosis.scopes import Scope
-from pingless.diagnosis.verdicts import Risk
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Yardsticks
 from pingless.statistics import surprise
 from pingless.statistics.attempts import Attempts
 from pingless.statistics.estimates import Estimates
 from pingless.statistics.groups import Floats, Groups, Ints, Mask
 
-# A device has a delay of its own if it is this many times the least excess above its peers.
-_SHARE_CUTS = (1.5, 2.5, 5)
 # Where subjects are many, hours are merged to keep their table to this size. A trial finds the hour again.
 _MOST_BINS = 250_000
 # An extent must gain this many nats beyond the logarithm of its table's size. No weaker one could pass its trial.
@@ -33,6 +30,7 @@ class Lead(NamedTuple):
     score: float
     scope: Scope
     risk: Risk
+    rivals: shares.Rivals | None = None
 
 
 def in_order(leads: Iterable[Lead]) -> list[Lead]:
@@ -58,7 +56,8 @@ class Survey:
         self.yardsticks, self.family, self.estimates = yardsticks, family, estimates
         self._symptom = symptom = yardsticks.symptom
         self.is_subject = named(symptom.attempts, family, estimates.subjects)
-        devices, risk = estimates.devices[self.is_subject], budget.risk_of("period", symptom.is_time) * family.share
+        devices = estimates.devices[self.is_subject]
+        risk = budget.risk_of("period", symptom.name) * (family.of_delays if symptom.is_time else family.of_rates)
         count = budget.comparisons(devices, risk) if symptom.is_time else max(1, int((devices >= LEAST_DEVICES).sum()))
         self.risk = Risk(risk / count, count)
 
@@ -75,34 +74,14 @@ class Survey:
             promising = (estimates.excess > least) & (estimates.bounds()[0] > least / 2)
         else:
             # A trouble that lasts only some days is diluted here, so half of the least excess will do.
-            promising = estimates.excess > np.maximum(least / 2, 2.5 * estimates.standard_error)
-        in_share = self._in_share(estimates, able) if family.keys == ("isp",) else set()
+            promising = estimates.excess > np.maximum(least / 2, 1.5 * estimates.standard_error)
+            promising &= estimates.of_devices.total(estimates.device_excess > least / 2) >= LEAST_DEVICES - 1
+        in_share = dict(shares.suspects(symptom, estimates, able)) if family.keys == ("isp",) else {}
         if subjects := sorted({*np.flatnonzero(able & promising).tolist(), *in_share}):
             scores = estimates.subjects.total(symptom.counts) * estimates.excess**2
             for each in subjects:
                 scope = _scope(symptom.attempts, family, estimates.subjects.row[each])
-                yield Lead(family.rank, scores[each], scope, self.risk._replace(is_settled=each in in_share))
-
-    def _in_share(self, isps: Estimates, able: Mask) -> set[int]:
-        """The ISPs that have more devices far above the yardstick than other ISPs have, beyond chance."""
-        symptom, subject = self._symptom, isps.of_devices.of
-        compared = ~np.isnan(isps.device_excess) & able[subject]
-        multiples = isps.device_excess / np.maximum(symptom.least_excess(isps.device_expected), 1e-9)
-        if not symptom.is_time:
-            # One or two hits among few attempts say nothing of a device.
-            multiples[isps.device_excess * isps.device_attempts < 3] = 0
-        cuts = _SHARE_CUTS if symptom.is_time else _SHARE_CUTS[:1]
-        needed = -math.log(budget.risk_of("share", symptom.is_time) / 2 / max(1, able.sum()) / len(cuts))
-        found, devices = set(), isps.of_devices.total(compared).astype(int)
-        for cut in cuts:
-            hits = isps.of_devices.total(compared & (multiples > cut)).astype(int)
-            for each in np.flatnonzero(hits >= LEAST_DEVICES).tolist():
-                # Leaving out ISPs that are troubled as a whole keeps them from hiding this one.
-                others = (np.arange(len(hits)) != each) & (2 * hits < devices)
-                counts = int(hits[each]), int(devices[each]), int(hits[others].sum()), int(devices[others].sum())
-                if counts[0] * counts[3] > 3 * counts[1] * counts[2] and surprise.of_group(*counts) > needed:
-                    found.add(each)
-        return found
+                yield Lead(family.rank, scores[each], scope, self.risk, in_share.get(each))
 
 
 class _Bins:
@@ -143,7 +122,7 @@ class Calendar:
         hit_rows, closed = np.flatnonzero(hits & symptom.open), np.flatnonzero(~symptom.open)
         tables: dict[tuple[str, ...], tuple[Floats, Floats]] = {}
         for family in FAMILIES if symptom.is_time else (OUTAGES, *FAMILIES):
-            if not family.share_in_time:
+            if not family.in_time:
                 continue
             groups, able = self._able(family.keys)
             if family.keys not in tables:
@@ -157,7 +136,7 @@ class Calendar:
             if not len(cells):
                 continue
             scores = _scores(table[0], table[1], daily, 0.05 if symptom.is_time else 0.025)
-            chance = budget.risk_of("local_hours" if daily else "incident", symptom.is_time) * family.share_in_time
+            chance = budget.risk_of("local_hours" if daily else "incident", symptom.name) * family.in_time
             for each in np.flatnonzero(scores).tolist():
                 scope = _scope(attempts, family, cells[each])
                 yield Lead(family.rank, scores[each], scope, Risk(chance / len(cells), len(cells)))

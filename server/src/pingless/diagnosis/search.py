@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pingless.diagnosis import budget, causes, narrowing, verdicts
+from pingless.diagnosis.budget import Risk
 from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.releases import Releases, version_over_date
 from pingless.diagnosis.scopes import Daily, Scope
 from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
+from pingless.diagnosis.shares import Rivals
 from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
-from pingless.diagnosis.verdicts import Risk, Verdict
+from pingless.diagnosis.verdicts import Verdict
 from pingless.diagnosis.yardsticks import Yardsticks
 from pingless.statistics import surprise
 from pingless.statistics.attempts import Attempts
@@ -52,6 +54,8 @@ class Search:
         self._yardsticks = {name: Yardsticks(symptoms[name], usual, proxied) for name in SYMPTOMS}
         self._calendar, self._namer = Calendar(attempts), causes.Namer(self._yardsticks["delay"], addresses)
         self._found: list[_Found] = []
+        # The trials since the last finding. Several leads may come to the same one.
+        self._tried: set[tuple[str, str, Risk]] = set()
 
     def run(self, progress: Callable[[str], None], ledger: Ledger | None) -> list[Finding]:
         # The screenings of releases and of the whole period do not depend on what is found, so they run ahead.
@@ -75,7 +79,7 @@ class Search:
                     for lead in leads:
                         self._try_in_time(yardsticks, lead, hits[daily], daily=daily)
                 for lead in of_period.result():
-                    self._follow(yardsticks, lead.scope, lead.risk)
+                    self._follow(yardsticks, lead.scope, lead.risk, lead.rivals)
         finally:
             screener.shutdown(cancel_futures=True)
         return [each.finding for each in self._found]
@@ -106,19 +110,22 @@ class Search:
         inside = scope.inside(self._attempts, rows)
         basis = surprise.Basis(hits[rows[~inside]].sum(), (~inside).sum() + 1)
         device, hit = self._attempts.column("device", rows[inside]), hits[rows[inside]].astype(float)
-        needed = _WORTH_A_TRIAL + np.log(budget.on_grid(scope, self._attempts)[1]) / 2
+        needed = _WORTH_A_TRIAL
         return bool(surprise.of_devices(device, hit, np.full(len(hit), basis.hits / basis.attempts), basis) > needed)
 
-    def _follow(self, yardsticks: Yardsticks, scope: Scope, risk: Risk) -> bool:
+    def _follow(self, yardsticks: Yardsticks, scope: Scope, risk: Risk, rivals: Rivals | None = None) -> bool:
         """Tries a scope, or the parts to which its trouble is confined. Returns whether anything was found."""
         found = False
         for _ in range(_MOST_ROUNDS):
             trial = yardsticks.trial(scope)
             if trial and scope.has_extent and (refitted := narrowing.refitted(trial)) != scope:
                 trial = yardsticks.trial(refitted)
-            if not trial:
+            if not trial or (attempt := (yardsticks.symptom.name, repr(trial.scope), risk)) in self._tried:
                 break
-            verdict = verdicts.judge(yardsticks, trial, risk)
+            self._tried.add(attempt)
+            verdict = verdicts.judge(yardsticks, trial, risk, rivals)
+            if not scope.has_extent and not rivals and verdict.is_negligible:
+                break
             by_name = narrowing.by_name(trial)
             if parts := by_name or narrowing.in_time(trial):
                 chance, comparisons = risk.chance * budget.NARROWING / parts.choices, risk.comparisons * parts.choices
@@ -136,6 +143,7 @@ class Search:
     def _accept(self, yardsticks: Yardsticks, verdict: Verdict, *, is_tied: bool = False) -> bool:
         if not (finding := self._namer.finding(yardsticks, verdict, is_tied=is_tied)):
             return False
+        self._tried.clear()
         scope = verdict.trial.scope
         rows = self._explained(scope if finding.cause == "resolver" else scope.without("channel"))
         # A time that is slow for a known reason is no tail.

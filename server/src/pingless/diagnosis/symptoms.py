@@ -7,7 +7,7 @@ import numpy as np
 from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import STRATUM, UNIT
 from pingless.statistics.estimates import Contrast, Threshold
-from pingless.statistics.groups import Floats, Ints, Mask, grouped, only, ratio
+from pingless.statistics.groups import Floats, Groups, Ints, Mask, grouped, only, ratio
 
 # A rate must rise by this much, and by this fraction of what was expected.
 _LEAST_RISE = Threshold(0.04, 0.25)
@@ -47,6 +47,20 @@ class Symptom:
     def is_recorded(self) -> bool:
         """A study without a single failure or loss has most likely not recorded them."""
         return self.name in ("delay", "tail") or bool((self.of_cells > 0).any())
+
+    @cached_property
+    def rises(self) -> Floats:
+        """How far a rate is above its mean at each local hour, on the median ISP."""
+        attempts = self.attempts
+        rows = np.flatnonzero(attempts.some(_CYCLE_SAMPLES) & self.known)
+        slots, isps = (
+            grouped(attempts.column("isp", rows), attempts.local_hour[rows]),
+            grouped(attempts.column("isp", rows)),
+        )
+        values, ones = self.values[rows], np.ones(len(rows))
+        rises = slots.means(values, ones) - isps.means(values, ones)[isps.of[slots.row]]
+        by_hour = Groups(attempts.local_hour[rows][slots.row], np.arange(24))
+        return np.nan_to_num(by_hour.medians(only(rises, slots.total(ones) >= _LEAST_SAMPLES_AN_HOUR)))
 
     def against(self, expected: Floats) -> Contrast:
         """The whole study's cells against what was expected of each."""

@@ -1,35 +1,30 @@
 """Decides whether a trial shows a trouble: one that is no chance, that is large, and that is the scope's own."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from pingless.diagnosis import baselines, budget, controls
+from pingless.diagnosis import baselines, budget, controls, shares
+from pingless.diagnosis.budget import Risk
 from pingless.diagnosis.peers import LEAST_PEERS
-from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
+from pingless.diagnosis.scopes import thinned
+from pingless.diagnosis.yardsticks import LEAST_DEVICES, WITHIN_DEVICE, Trial, Yardsticks
 from pingless.statistics import surprise
 from pingless.statistics.estimates import Estimates
-from pingless.statistics.groups import Floats, Ints, grouped
+from pingless.statistics.groups import Floats, Mask, grouped
+from pingless.statistics.intervals import TAIL_OF_95
 from pingless.statistics.surprise import Basis
 
 # A trouble must top what its neighbours share by this factor, since the same cause hits some harder than others.
 _ALLOWANCE = 1.5
 # A time is tested as a hit at these multiples of the least excess.
 _CUTS = (0.6, 1, 2, 4)
+# A rate has two tests, and this share of its risk goes to the exact one.
+_EXACT_SHARE = 0.8
 _LEAST_DEVICES_HIT = 5
 LEAST_DAYS = 3
-
-
-class Risk(NamedTuple):
-    """The chance of a false finding that a subject may have, and among how many subjects that was shared out."""
-
-    chance: float
-    comparisons: int
-    # Whether a test of a wider scope has already shown that the trouble is no chance.
-    is_settled: bool = False
 
 
 @dataclass
@@ -45,34 +40,45 @@ class Verdict:
     # The lower bound of a lasting delay, corrected for the comparisons.
     bound: float | None = None
 
+    @property
+    def is_negligible(self) -> bool:
+        """Whether the excess is too small even to be that of a part, diluted."""
+        return bool(self.estimates.excess[0] < self.trial.symptom.threshold.amount / 4)
 
-def judge(yardsticks: Yardsticks, trial: Trial, risk: Risk) -> Verdict:
+
+def judge(yardsticks: Yardsticks, trial: Trial, risk: Risk, rivals: shares.Rivals | None = None) -> Verdict:
+    """`rivals` lets a share of the devices make the trouble significant, though the median device does not have it."""
     scope, is_time = trial.scope, trial.symptom.is_time
     verdict = measured(yardsticks, trial, risk.comparisons)
     if verdict.peers is not None and verdict.peers < LEAST_PEERS:
         return verdict
+    if rivals:
+        (hits,), (devices,) = shares.devices_above(trial.symptom, verdict.estimates), verdict.estimates.devices
+        risk = risk._replace(is_settled=rivals.are_outnumbered(hits, int(devices)))
     verdict.is_significant = _is_significant(yardsticks, verdict, risk, 0)
     if not verdict.is_significant:
         return verdict
 
     shared = controls.shared(yardsticks, trial, float(verdict.estimates.expected[0]))
-    if shared and scope.has_extent:
+    is_relative = controls.is_relative(scope)
+    if shared and is_relative:
         verdict.is_significant = _is_significant(yardsticks, verdict, risk, _ALLOWANCE * shared)
         trial = trial._replace(expected=trial.expected + shared * trial.inside)
     if shared is None or not verdict.is_significant:
         return verdict
 
     share, bound = None, verdict.bound
-    if "isp" in scope.codes and (affected := _affected(trial)):
+    if "isp" in scope.codes and (affected := shares.affected(trial)):
         share, devices = affected
         trial, bound = trial.where(np.isin(trial.column("device"), devices)), None
-    if share or (shared and scope.has_extent):
+    if share or (shared and is_relative):
         verdict = measured(yardsticks, trial, verdict.comparisons)
     verdict.is_significant, verdict.share, verdict.bound = True, share, bound
 
     estimates = verdict.estimates
     excess, low, least = estimates.excess[0], estimates.bounds()[0][0], trial.least_excess(estimates.expected)[0]
-    if scope.has_extent:
+    least += controls.of_its_days(yardsticks, trial, float(estimates.expected[0]))
+    if is_relative:
         is_large = excess > least + (_ALLOWANCE - 1) * shared and low > least / 2 * is_time
     else:
         is_large = excess > max(least, 2 * shared) and low > least * is_time and _stands_outright(yardsticks, trial)
@@ -91,32 +97,34 @@ def measured(yardsticks: Yardsticks, trial: Trial, comparisons: int = 1) -> Verd
 
 
 def _is_significant(yardsticks: Yardsticks, verdict: Verdict, risk: Risk, allowance: float) -> bool:
-    trial, estimates = verdict.trial, verdict.estimates
-    window, extents = budget.on_grid(trial.scope, yardsticks.attempts)
+    """Whether the excess, less the allowance, is beyond chance."""
+    trial, estimates, attempts = verdict.trial, verdict.estimates, yardsticks.attempts
+    window, extents = budget.on_grid(trial.scope, attempts)
     verdict.comparisons = round(risk.comparisons * extents)
-    chance = 0.025 if risk.is_settled else risk.chance / extents
-    if trial.scope.has_extent:
-        tested = trial.inside
-        if window and not risk.is_settled:
-            tested = window.holds(yardsticks.attempts.hour[trial.rows])
-            if trial.scope.daily:
-                tested &= trial.scope.daily.holds(yardsticks.attempts.local_hour[trial.rows])
-        return _surprise_against_baseline(trial, np.flatnonzero(tested), allowance) > -math.log(chance)
-
-    if trial.symptom.is_time:
+    if trial.symptom.is_time and not trial.scope.has_extent:
         bound = float(estimates.bounds(risk.chance)[0][0])
-        is_above = bound > trial.least_excess(estimates.expected)[0]
-        verdict.bound = bound if is_above else None
+        is_above = bound - allowance > trial.least_excess(estimates.expected)[0]
+        verdict.bound = bound if is_above and not allowance else None
         return bool(is_above) or risk.is_settled
-    if risk.is_settled:
+    if risk.is_settled and not (allowance or trial.scope.has_extent):
         return True
-    if "isp" in trial.scope.codes:
-        basis = yardsticks.peers.basis(np.unique(yardsticks.attempts.cell[trial.rows]))
-    else:
-        # The devices' other destinations are taken to have no more attempts than this one.
-        basis = Basis.of(estimates.device_expected * estimates.device_attempts, estimates.device_attempts)
-    nats = surprise.of_devices(trial.column("device"), trial.values, _healthy(trial.expected), basis)
-    return nats > -math.log(chance)
+
+    tested = (
+        trial.inside
+        if risk.is_settled or not window
+        else replace(trial.scope, window=window).inside(attempts, trial.rows)
+    )
+    needed = -math.log(TAIL_OF_95 if risk.is_settled else risk.chance / extents)
+    if trial.symptom.is_time:
+        return _surprise_of_times(trial, tested, allowance) > needed
+    basis = trial.basis or _basis(yardsticks, verdict)
+    chance = _healthy(trial.expected) + allowance
+    by_bets = surprise.of_devices(trial.column("device")[tested], trial.values[tested], chance[tested], basis)
+    if by_bets > needed - math.log(1 - _EXACT_SHARE):
+        return True
+    return by_bets > 0 and _surprise_of_few(yardsticks, trial, tested, allowance, basis) > needed - math.log(
+        _EXACT_SHARE
+    )
 
 
 def _healthy(rates: Floats) -> Floats:
@@ -124,52 +132,55 @@ def _healthy(rates: Floats) -> Floats:
     return 1.1 * rates + 0.002
 
 
-def _surprise_against_baseline(trial: Trial, tested: Ints, allowance: float) -> float:
-    device, attempts = trial.column("device")[tested], trial.symptom.attempts
-    if trial.basis:
-        chance = _healthy(trial.expected) + allowance
-        return surprise.of_devices(device, trial.values[tested], chance[tested], trial.basis)
+def _basis(yardsticks: Yardsticks, verdict: Verdict) -> Basis:
+    if "isp" in verdict.trial.scope.codes:
+        return yardsticks.peers.basis(np.unique(yardsticks.attempts.cell[verdict.trial.rows]))
+    # The devices' other destinations are taken to have no more attempts than this one.
+    attempts = verdict.estimates.device_attempts
+    return Basis.of(verdict.estimates.device_expected * attempts, attempts)
 
+
+def _surprise_of_times(trial: Trial, tested: Mask, allowance: float) -> float:
+    """Takes a time that is well above its baseline as a hit, and tests the rate of those."""
+    device, attempts = trial.column("device")[tested], trial.symptom.attempts
     excess = trial.values - trial.expected - allowance * trial.inside
     multiples = excess / np.maximum(trial.least_excess(trial.expected), 1)
     surprises = []
     for cut in _CUTS:
         hits = (multiples > cut).astype(float)
-        rates, basis = baselines.usual_rates(attempts, trial.rows, hits, ~trial.inside, cyclic=not trial.scope.daily)
+        rates, basis = baselines.usual_rates(
+            attempts, trial.rows, hits, ~trial.inside, None if trial.scope.daily else np.zeros(24)
+        )
         # A baseline fits the attempts that it was made from better than any others.
         chance = _healthy(np.nan_to_num(rates, nan=1)) + 0.02
         surprises.append(surprise.of_devices(device, hits[tested], chance[tested], basis))
     return float(special.logsumexp(surprises) - math.log(len(_CUTS)))
 
 
-def _affected(trial: Trial) -> tuple[float, Ints] | None:
-    """If the devices fall into a troubled and a healthy group, the first one's share and its devices."""
-    hits, chance = (each[trial.inside] for each in trial.hits())
-    device = trial.column("device")[trial.inside]
-    devices = grouped(device, in_order=True)
-    tried = np.bincount(devices.of)
-    rates, chances = devices.total(hits) / tried, devices.total(chance) / tried
-    # A device's attempts are not independent, so many of them count for no more than some.
-    tried = np.minimum(tried, 12 if trial.symptom.is_time else 100)
-
-    def fit(weights: Floats) -> tuple[float, Floats]:
-        rate = float(np.clip((rates * tried) @ weights / (tried @ weights + 1e-9), 1e-3, 1 - 1e-3))
-        return rate, tried * (rates * math.log(rate) + (1 - rates) * math.log(1 - rate))
-
-    # A mixture of two binomial distributions, fitted by expectation and maximisation.
-    troubled = (rates > rates.mean()).astype(float)
-    for _ in range(20):
-        share = float(np.clip(troubled.mean(), 0.01, 0.99))
-        (high, as_troubled), (low, as_healthy) = fit(troubled), fit(1 - troubled)
-        either = np.logaddexp(as_troubled + math.log(share), as_healthy + math.log(1 - share))
-        troubled = np.exp(as_troubled + math.log(share) - either)
-
-    usual = min(float(chances.mean()), low)
-    is_split = either.sum() - fit(np.ones(len(rates)))[1].sum() > 8 and low - usual < 0.2 * (high - usual)
-    is_plain = high > 0.6 or not trial.symptom.is_time
-    if is_split and is_plain and 0.15 <= share <= 0.75 and np.count_nonzero(troubled > 0.5) >= LEAST_DEVICES:
-        return share, device[devices.row][troubled > 0.5]
-    return None
+def _surprise_of_few(yardsticks: Yardsticks, trial: Trial, tested: Mask, allowance: float, basis: Basis) -> float:
+    """The exact test of rare hits, against the same devices' other attempts. Those come in blocks like the scope."""
+    scope, attempts, expected = trial.scope, yardsticks.attempts, float(trial.expected[trial.inside].mean())
+    if scope.has_extent:
+        rows, inside = trial.rows, tested
+        start, end = scope.window.bounds(attempts) if scope.window else (0, 24)
+        block, usual = attempts.hour[rows] // (end - start), trial.values[~trial.inside].mean()
+    elif within := WITHIN_DEVICE & scope.codes.keys():
+        others = yardsticks.open_rows(scope.without(*within))
+        others = others[np.isin(attempts.column("device", others), trial.column("device"), kind="table")]
+        others = thinned(attempts, others[~np.isin(others, scope.rows(attempts))])
+        rows, inside = np.append(trial.rows, others), np.repeat([True, False], [len(trial.rows), len(others)])
+        block, usual = attempts.column("domain", rows), expected
+        if "isp" in scope.codes:
+            # What other ISPs surely have more of in this part is allowed for.
+            of_others = yardsticks.peers.expected[attempts.cell[others]]
+            usual = np.nansum(of_others) / max(1, np.count_nonzero(~np.isnan(of_others)))
+            expected *= 1 - 1 / math.sqrt(basis.hits + 1)
+        elif scope.codes.keys() & {"kind", "ip_version"}:
+            return 0
+    else:
+        return 0
+    odds = max(1, (expected + allowance + 0.001) / (usual + 0.001))
+    return surprise.of_sides(attempts.column("device", rows), block, trial.symptom.values[rows], inside, odds)
 
 
 def _stands_outright(yardsticks: Yardsticks, trial: Trial) -> bool:

@@ -102,7 +102,7 @@ class Yardsticks:
         rows = self.open_rows(scope) if rows is None else rows
         if len(rows) < LEAST_DEVICES:
             return None
-        trial = self._against_baseline(scope, rows) if scope.has_extent else self._against_others(scope, rows)
+        trial = self.against_baseline(scope, rows) if scope.has_extent else self._against_others(scope, rows)
         trial = trial.where(~np.isnan(trial.expected))
         return trial if len(np.unique(trial.column("device")[trial.inside])) >= LEAST_DEVICES else None
 
@@ -121,7 +121,7 @@ class Yardsticks:
     def _sample(self) -> Ints:
         return np.flatnonzero(self.attempts.some(_SAMPLE))
 
-    def _against_baseline(self, scope: Scope, rows: Ints) -> Trial:
+    def against_baseline(self, scope: Scope, rows: Ints) -> Trial:
         attempts, symptom = self.attempts, self.symptom
         sides = [thinned(attempts, rows[side(attempts, rows)]) for side in (scope.inside, scope.outside)]
         rows, inside = np.concatenate(sides), np.repeat([True, False], list(map(len, sides)))
@@ -129,7 +129,7 @@ class Yardsticks:
         if symptom.is_time:
             expected = baselines.usual_times(symptom, self.usual, rows, ~inside, cyclic=cyclic)
             return Trial(symptom, scope, rows, inside, expected)
-        rates = baselines.usual_rates(attempts, rows, symptom.values[rows], ~inside, cyclic=cyclic)
+        rates = baselines.usual_rates(attempts, rows, symptom.values[rows], ~inside, symptom.rises if cyclic else None)
         return Trial(symptom, scope, rows, inside, *rates)
 
     def _against_others(self, scope: Scope, rows: Ints) -> Trial:
