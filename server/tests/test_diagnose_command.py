@@ -5,8 +5,9 @@ from datetime import date
 
 import pyarrow as pa
 import pytest
-from bench.server.plain_studies import Delay, plain_study
-from commands import fail, succeed
+from bench.server.plain_effects import Mishap
+from bench.server.plain_studies import BASIC_COLUMNS, Delay, plain_study
+from commands import fail, finish, start, succeed
 
 from pingless.simulation import FAULTS, Scenario, simulate
 from pingless.storage.bulk import write_measurements
@@ -66,3 +67,15 @@ def test_a_name_stays_text_and_a_healthy_period_is_silent(db, url):
 def test_an_empty_study_does_not_read_as_healthy(db, url):
     assert succeed("diagnose", "--database-url", url).stdout == "There is too little data to test.\n"
     assert "from 0 up" in fail("diagnose", "--database-url", url, "--min-excess-ms", "-1")
+
+
+def test_a_script_can_ask_for_an_exit_status(db, url):
+    outage = Mishap({"isp": "I0", "day": range(8, 10)}, "timeout", 0.9)
+    store(db, plain_study(1, delays=[outage], columns=(*BASIC_COLUMNS, "outcome")))
+    found = finish(start("diagnose", "--database-url", url, "--exit-code", "--format", "json"))
+    (finding,) = json.loads(found.stdout)
+    assert (found.returncode, finding["symptom"], finding["excess_ms"]) == (3, "failures", None)
+    assert (finding["since"], finding["began"]) == ("2026-03-09", "2026-03-09T00:00:00Z")
+    assert "Not tested: loss" in found.stderr
+    before = succeed("diagnose", "--database-url", url, "--exit-code", "--until", "2026-03-08")
+    assert before.stdout == "No trouble was found in what could be tested.\n"

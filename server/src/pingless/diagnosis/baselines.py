@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pingless.diagnosis.scopes import Scope
 from pingless.diagnosis.symptoms import ENOUGH_SAMPLES, Symptom, Usual
 from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import STRATUM
@@ -13,7 +14,7 @@ _LEAST_SAMPLES = 3
 _PRIOR_ATTEMPTS = 50
 
 
-def usual_times(symptom: Symptom, usual: Usual, rows: Ints, outside: Mask, *, cyclic: bool) -> Floats:
+def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outside: Mask) -> Floats:
     """The time to expect of each attempt, from those outside. NaN if the device has too few of them on its link.
 
     Few devices have many samples of each destination. So the estimate starts from what all devices take, and is then
@@ -22,16 +23,20 @@ def usual_times(symptom: Symptom, usual: Usual, rows: Ints, outside: Mask, *, cy
     attempts = symptom.attempts
     cells = grouped(attempts.cell[rows])
     cell = attempts.cell[rows][cells.row]
-    cycle = usual.cycle[rows] if cyclic else np.ones(len(rows))
+    cycle = np.ones(len(rows)) if scope.daily else usual.cycle[rows]
     samples = cells.ordered(only(symptom.values[rows] / cycle, outside))
     medians, counts = samples.medians(), samples.counts
 
-    expected = usual.typical[cell]
-    levels = attempts.cells.by(*STRATUM).of[cell], usual.first_hops.of[cell]
-    for level, least, otherwise in zip(levels, (ENOUGH_SAMPLES, _LEAST_SAMPLES), (0, np.nan), strict=True):
+    def corrected(expected: Floats, level: Ints, least: int, otherwise: float | Floats) -> Floats:
         groups, residuals = grouped(level), medians - expected
         enough = groups.total(counts * ~np.isnan(residuals)) >= least
-        expected = expected + np.where(enough, groups.medians(residuals), otherwise)[groups.of]
+        return expected + np.where(enough[groups.of], groups.medians(residuals)[groups.of], otherwise)
+
+    # One app has few samples. On a device that ran its last version, the other apps may say how fast the link is.
+    devices = grouped(attempts.cells["device"][cell])
+    by_other_apps = only(usual.offsets[cell], (devices.total(counts) > 0)[devices.of] & bool(scope.release))
+    expected = corrected(usual.typical[cell], attempts.cells.by(*STRATUM).of[cell], ENOUGH_SAMPLES, 0)
+    expected = corrected(expected, usual.first_hops.of[cell], _LEAST_SAMPLES, by_other_apps)
     is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= _LEAST_SAMPLES)
     return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle
 
@@ -41,8 +46,8 @@ def usual_rates(
 ) -> tuple[Floats, Basis]:
     """The rate of hits to expect of each attempt, from those outside, and what that rests on.
 
-    NaN if the device has too few attempts outside. `rises` says how far the whole study's rate is above its mean at each
-    local hour. With them, the rate rises by as much as the study's or the subject's usually does at the hours inside.
+    NaN if the device has too few attempts outside. `rises` says how far the whole study's rate is above its mean at
+    each local hour. With them, the rate rises by as much as the study's or the subject's does at the hours inside.
     """
     devices = grouped(attempts.column("device", rows))
     own_hits, tried = devices.total(hits * outside), devices.total(outside)

@@ -132,7 +132,11 @@ class Namer:
             verdict.peers,
             _unmatched(verdict),
             **{f"by_{key}": _shown(trial, key) for key in parts if is_time},  # type: ignore[arg-type]
-            yardstick="last_version" if release else "baseline" if scope.has_extent else against_others,
+            yardstick="last_version"
+            if release
+            else "baseline"
+            if scope.has_extent and verdict.is_paired
+            else against_others,
             last_version=attempts.names["app_version"][release.last] if release else None,
         )
 
@@ -145,7 +149,7 @@ class Namer:
         if not (trial := yardsticks.trial(scope, rows)):
             return None
         other = measured(yardsticks, trial)
-        return other.estimates if other.peers is None or other.peers >= LEAST_PEERS else None
+        return other.estimates if other.has_peers else None
 
     def _first_hop(self, verdict: Verdict) -> Estimates | None:
         deciles, peers = self._first_hops

@@ -19,7 +19,10 @@ from pingless.statistics.groups import Floats, Groups, Ints, Mask, grouped
 # A rate is called clear only if its interval rules out a rise of this much.
 _WIDEST_CLEAR = 0.15
 # The parts of an ISP that are accounted for, by their family's keys: the extent's name, and the part's value.
-_PARTS = {("isp", "kind"): ("quic", "quic"), ("isp", "ip_version"): ("ipv6", 6)}
+_PARTS: dict[tuple[str, ...], tuple[str, str | int]] = {
+    ("isp", "kind"): ("quic", "quic"),
+    ("isp", "ip_version"): ("ipv6", 6),
+}
 
 
 class Ledger:

@@ -68,28 +68,34 @@ def in_time(trial: Trial) -> Narrowing | None:
     found = []
     for narrower, inside, count in choices:
         profit = timeline.gain(inside.astype(float)) - math.log(count) - _PRICE
-        if profit > 0 and len(np.unique(trial.column("device")[~inside])) >= LEAST_DEVICES:
-            excess = hits - chance
-            if excess[~inside].mean() < _HEALTHY * excess[inside].mean():
-                found.append(Narrowing([narrower], 1, profit))
+        has_baseline = len(np.unique(trial.column("device")[~inside])) >= LEAST_DEVICES
+        if profit > 0 and has_baseline and _is_confined(hits - chance, inside):
+            found.append(Narrowing([narrower], 1, profit))
     return max(found, key=lambda each: each.profit, default=None)
 
 
 def refitted(trial: Trial) -> Scope:
     """The scope with its extent's edges where this trial's own hits put them."""
-    scope, attempts, (hits, _) = trial.scope, trial.symptom.attempts, trial.hits()
-
-    def timeline(among: Scope) -> Timeline:
-        wanted = among.inside(attempts, trial.rows)
-        return Timeline(attempts, trial.rows[wanted], hits[wanted])
+    scope, attempts, (hits, chance) = trial.scope, trial.symptom.attempts, trial.hits()
 
     if scope.window:
         start, end = scope.window.bounds(attempts)
-        in_hours = timeline(replace(scope, window=None))
-        spans = {each: each.bounds(attempts) for each in in_hours.windows()}
+        wanted = replace(scope, window=None).inside(attempts, trial.rows)
+        spans = {each: each.bounds(attempts) for each in Timeline(attempts, trial.rows[wanted], hits[wanted]).windows()}
         window = next((each for each, span in spans.items() if span[0] < end and start < span[1]), None)
+        if window and scope.daily:
+            # Local hours have dates too only if the same hours of other days are healthy.
+            inside = window.holds(attempts.hour[trial.rows[wanted]])
+            window = window if _is_confined((hits - chance)[wanted], inside) else None
         scope = replace(scope, window=window if scope.daily else window or scope.window)
-    return replace(scope, daily=timeline(replace(scope, daily=None)).daily()) if scope.daily else scope
+    if scope.daily:
+        wanted = replace(scope, daily=None).inside(attempts, trial.rows)
+        scope = replace(scope, daily=Timeline(attempts, trial.rows[wanted], hits[wanted]).daily())
+    return scope
+
+
+def _is_confined(excess: Floats, inside: Mask) -> bool:
+    return not inside.all() and bool(excess[~inside].mean() < _HEALTHY * excess[inside].mean())
 
 
 def _open_keys(scope: Scope) -> Iterator[str]:

@@ -34,9 +34,6 @@ class Window(NamedTuple):
         first, last = attempts.hours[[0, -1]].tolist()
         return first if self.start is None else self.start, last + 1 if self.end is None else self.end
 
-    def padded(self, hours: int) -> "Window":
-        return Window(self.start and self.start - hours, self.end and self.end + hours)
-
 
 class Daily(NamedTuple):
     """Some local hours of each day, which may pass midnight."""

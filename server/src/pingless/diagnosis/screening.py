@@ -115,7 +115,7 @@ class Calendar:
         hours = self._attempts.hours
         numbers = np.zeros(hours[-1] - hours[0] + 1, np.int32)
         numbers[hours - hours[0]] = np.arange(len(hours))
-        return numbers.take(self._attempts.hour - int(hours[0]))
+        return np.asarray(numbers.take(self._attempts.hour - int(hours[0])))
 
     def leads(self, yardsticks: Yardsticks, hits: Mask, *, daily: bool) -> Iterator[Lead]:
         symptom, attempts = yardsticks.symptom, self._attempts

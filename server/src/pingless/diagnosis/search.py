@@ -1,18 +1,19 @@
-"""Follows leads from wholes to parts. Each finding closes the attempts that it explains, so a trouble is said once."""
+"""Follows each lead from the whole to the part that has the trouble."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from pingless.diagnosis import budget, causes, narrowing, verdicts
 from pingless.diagnosis.budget import Risk
 from pingless.diagnosis.coverage import Ledger
+from pingless.diagnosis.explaining import Explanations
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.releases import Releases, version_over_date
-from pingless.diagnosis.scopes import Daily, Scope
+from pingless.diagnosis.scopes import Scope
 from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
 from pingless.diagnosis.shares import Rivals
 from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
@@ -32,14 +33,6 @@ _WORTH_A_TRIAL = 3
 _TIE = 6
 
 
-@dataclass
-class _Found:
-    finding: Finding
-    scope: Scope
-    # The attempts that it explains, whatever they show.
-    rows: Ints
-
-
 class Search:
     """Searches each symptom: first its releases, then its incidents, its local hours and the whole period.
 
@@ -53,7 +46,7 @@ class Search:
         symptoms = {"delay": delay, **of_rates(attempts, usual)}
         self._yardsticks = {name: Yardsticks(symptoms[name], usual, proxied) for name in SYMPTOMS}
         self._calendar, self._namer = Calendar(attempts), causes.Namer(self._yardsticks["delay"], addresses)
-        self._found: list[_Found] = []
+        self._explanations = Explanations(attempts, symptoms)
         # The trials since the last finding. Several leads may come to the same one.
         self._tried: set[tuple[str, str, Risk]] = set()
 
@@ -82,12 +75,12 @@ class Search:
                     self._follow(yardsticks, lead.scope, lead.risk, lead.rivals)
         finally:
             screener.shutdown(cancel_futures=True)
-        return [each.finding for each in self._found]
+        return self._explanations.findings
 
     def _try_release(self, yardsticks: Yardsticks, lead: Lead) -> None:
-        release, name = lead.scope.release, yardsticks.symptom.name
-        said = [each.scope.release[:2] for each in self._found if each.scope.release and each.finding.symptom == name]
-        if not release or release[:2] in said or not (trial := yardsticks.trial(lead.scope)):
+        if self._explanations.has_release(yardsticks.symptom.name, lead.scope):
+            return
+        if not (trial := yardsticks.trial(lead.scope)):
             return
         verdict = verdicts.judge(yardsticks, trial, lead.risk)
         if verdict.holds and (advantage := version_over_date(trial)) > -_TIE:
@@ -141,38 +134,12 @@ class Search:
         return found
 
     def _accept(self, yardsticks: Yardsticks, verdict: Verdict, *, is_tied: bool = False) -> bool:
+        verdict = verdicts.on_most_devices(yardsticks, verdict)
         if not (finding := self._namer.finding(yardsticks, verdict, is_tied=is_tied)):
             return False
         self._tried.clear()
-        scope = verdict.trial.scope
-        rows = self._explained(scope if finding.cause == "resolver" else scope.without("channel"))
-        # A time that is slow for a known reason is no tail.
-        for name in (finding.symptom, "tail") if finding.symptom == "delay" else (finding.symptom,):
-            self._yardsticks[name].symptom.open[rows] = False
-
-        inside = verdict.trial.rows[verdict.trial.inside]
-        for earlier in self._found:
-            pair = earlier.finding.symptom, finding.symptom
-            is_related = pair[0] != pair[1] and (earlier.scope.has_extent or pair == ("failures", "loss"))
-            if is_related and np.isin(inside, earlier.rows, kind="table").mean() > 0.7:
-                also = tuple(dict.fromkeys([*earlier.finding.evidence.also, finding.symptom]))
-                earlier.finding = replace(earlier.finding, evidence=replace(earlier.finding.evidence, also=also))
-                return True
-        self._found.append(_Found(finding, scope, rows))
+        self._explanations.add(finding, verdict.trial)
         return True
-
-    def _explained(self, scope: Scope) -> Ints:
-        """A scope's attempts, and those just beyond its edges, which are not known exactly."""
-        attempts = self._attempts
-        rows = scope.rows(attempts)
-        if scope.release:
-            return rows[np.isin(attempts.app_version[rows], [scope.release.version, *scope.release.later])]
-        if scope.window:
-            start, end = scope.window.bounds(attempts)
-            scope = replace(scope, window=scope.window.padded(min(1 + (end - start) // 8, 24)))
-        if scope.daily:
-            scope = replace(scope, daily=Daily(scope.daily.first - 1, scope.daily.length + 2))
-        return rows[scope.inside(attempts, rows)]
 
 
 def _hits(yardsticks: Yardsticks) -> dict[bool, Mask]:

@@ -92,8 +92,8 @@ class Usual:
         ordered = strata.ordered(cells.ms)
         # What every device takes to the cell's destination on such a link.
         self.typical = only(ordered.medians(), ordered.counts >= 3)[strata.of]
-        offsets = self.first_hops.medians(cells.ms - self.typical)[self.first_hops.of]
-        self.of_cells = np.where(delay.counts >= ENOUGH_SAMPLES, cells.ms, np.maximum(self.typical + offsets, 1))
+        self.offsets = self.first_hops.medians(cells.ms - self.typical)[self.first_hops.of]
+        self.of_cells = np.where(delay.counts >= ENOUGH_SAMPLES, cells.ms, np.maximum(self.typical + self.offsets, 1))
         self.ms = self.of_cells.astype(np.float32).take(attempts.cell)
 
     @cached_property
@@ -110,7 +110,7 @@ class Usual:
         factors = np.ones(networks.size * 24, np.float32)
         known = (ordered.counts >= _LEAST_SAMPLES_AN_HOUR) & (ordered.medians() > 0)
         factors[slot[some][slots.row][known]] = ordered.medians()[known]
-        return factors.take(slot)
+        return np.asarray(factors.take(slot))
 
 
 def of_rates(attempts: Attempts, usual: Usual) -> dict[str, Symptom]:

@@ -20,10 +20,11 @@ from pingless.statistics.surprise import Basis
 # A trouble must top what its neighbours share by this factor, since the same cause hits some harder than others.
 _ALLOWANCE = 1.5
 # A time is tested as a hit at these multiples of the least excess.
-_CUTS = (0.6, 1, 2, 4)
+_CUTS = (0.6, 1, 2, 3, 5)
 # A rate has two tests, and this share of its risk goes to the exact one.
 _EXACT_SHARE = 0.8
 _LEAST_DEVICES_HIT = 5
+_ENOUGH_DEVICES = 15
 LEAST_DAYS = 3
 
 
@@ -39,6 +40,13 @@ class Verdict:
     peers: int | None = None
     # The lower bound of a lasting delay, corrected for the comparisons.
     bound: float | None = None
+    # Whether the figures of a scope with an extent are against the devices' own baseline.
+    is_paired: bool = True
+
+    @property
+    def has_peers(self) -> bool:
+        """Whether it has enough peers, if it needs any."""
+        return self.peers is None or self.peers >= LEAST_PEERS
 
     @property
     def is_negligible(self) -> bool:
@@ -50,7 +58,7 @@ def judge(yardsticks: Yardsticks, trial: Trial, risk: Risk, rivals: shares.Rival
     """`rivals` lets a share of the devices make the trouble significant, though the median device does not have it."""
     scope, is_time = trial.scope, trial.symptom.is_time
     verdict = measured(yardsticks, trial, risk.comparisons)
-    if verdict.peers is not None and verdict.peers < LEAST_PEERS:
+    if not verdict.has_peers:
         return verdict
     if rivals:
         (hits,), (devices,) = shares.devices_above(trial.symptom, verdict.estimates), verdict.estimates.devices
@@ -83,6 +91,21 @@ def judge(yardsticks: Yardsticks, trial: Trial, risk: Risk, rivals: shares.Rival
     else:
         is_large = excess > max(least, 2 * shared) and low > least * is_time and _stands_outright(yardsticks, trial)
     verdict.holds = bool(is_large) and _is_widely_seen(verdict)
+    return verdict
+
+
+def on_most_devices(yardsticks: Yardsticks, verdict: Verdict) -> Verdict:
+    """Sizes an incident against the lasting yardstick, if few devices have a baseline and many more agree with them."""
+    scope, own = verdict.trial.scope, verdict.estimates
+    if not scope.window or scope.daily or verdict.share or own.devices[0] >= _ENOUGH_DEVICES:
+        return verdict
+    rows = yardsticks.open_rows(scope)
+    if not (trial := yardsticks.trial(replace(scope, window=None), rows[scope.inside(yardsticks.attempts, rows)])):
+        return verdict
+    wider = measured(yardsticks, trial, verdict.comparisons)
+    agrees = abs(wider.estimates.excess[0] - own.excess[0]) < own.excess[0] / 3
+    if agrees and wider.estimates.devices[0] >= 2 * own.devices[0] and wider.has_peers:
+        return replace(wider, trial=trial._replace(scope=scope), is_paired=False)
     return verdict
 
 
@@ -173,7 +196,7 @@ def _surprise_of_few(yardsticks: Yardsticks, trial: Trial, tested: Mask, allowan
         if "isp" in scope.codes:
             # What other ISPs surely have more of in this part is allowed for.
             of_others = yardsticks.peers.expected[attempts.cell[others]]
-            usual = np.nansum(of_others) / max(1, np.count_nonzero(~np.isnan(of_others)))
+            usual = np.nansum(of_others) / max(1, int((~np.isnan(of_others)).sum()))
             expected *= 1 - 1 / math.sqrt(basis.hits + 1)
         elif scope.codes.keys() & {"kind", "ip_version"}:
             return 0

@@ -8,7 +8,7 @@ from typing import Any
 ALTERNATIVES = {
     "distance": (
         "that its users live far from the servers, as on an island",
-        "A traceroute would settle it, or devices on another ISP in the same place.",
+        "Devices on another ISP in the same place, or the routers' locations, would tell distance from a fault.",
     ),
     "far_site": (
         "that the hosting network sends this ISP to a farther site",
@@ -144,7 +144,7 @@ def _blame(finding: Any) -> Iterator[str]:
             where = "between them" if finding.alternative else "on the route between them"
             yield f"Neither has the trouble otherwise, so the cause lies {where}."
         case "mapping":
-            yield f"{finding.hosting or 'Its hosting network'} sends this ISP to other servers than other ISPs."
+            yield f"{finding.hosting or 'Its hosting network'} sends this ISP to servers that others do not get."
         case "isp_core":
             yield f"Its DNS does not share the trouble{own_dns}, so the cause lies beyond the first hop."
         case "access" if evidence.measure == "dns":
@@ -157,7 +157,7 @@ def _blame(finding: Any) -> Iterator[str]:
             yield "It has too few connections to tell whether they share the delay."
         case "resolver":
             yield f"Its connections do not show the trouble{_beside(evidence.connections)}."
-        case "isp" if finding.kind or finding.domain:
+        case "isp" if finding.kind or finding.domain or finding.ip_version:
             yield "Its other connections do not share the trouble."
         case "isp":
             yield "Too little is known of its own resolver to say where the cause lies."

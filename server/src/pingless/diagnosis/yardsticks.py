@@ -125,11 +125,12 @@ class Yardsticks:
         attempts, symptom = self.attempts, self.symptom
         sides = [thinned(attempts, rows[side(attempts, rows)]) for side in (scope.inside, scope.outside)]
         rows, inside = np.concatenate(sides), np.repeat([True, False], list(map(len, sides)))
-        cyclic = not scope.daily
         if symptom.is_time:
-            expected = baselines.usual_times(symptom, self.usual, rows, ~inside, cyclic=cyclic)
+            expected = baselines.usual_times(symptom, self.usual, scope, rows, ~inside)
             return Trial(symptom, scope, rows, inside, expected)
-        rates = baselines.usual_rates(attempts, rows, symptom.values[rows], ~inside, symptom.rises if cyclic else None)
+        rates = baselines.usual_rates(
+            attempts, rows, symptom.values[rows], ~inside, None if scope.daily else symptom.rises
+        )
         return Trial(symptom, scope, rows, inside, *rates)
 
     def _against_others(self, scope: Scope, rows: Ints) -> Trial:
