@@ -39,7 +39,7 @@ def test_outside_port_is_not_the_apps_own(scene):
 
 
 def test_segmentation_offload(scene):
-    """Before Linux 6.11 it needs a link that computes checksums, and a TUN does not. QUIC libraries then do without."""
+    """Before Linux 6.11 it needs checksum offload, which Android's TUN lacks. QUIC libraries then do without."""
     app, server = scene.datagram_pair()
     segment_size = 103
     app.setsockopt(socket.IPPROTO_UDP, segment_size, 1200)

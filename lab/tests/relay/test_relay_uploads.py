@@ -131,3 +131,14 @@ def test_request_and_answer_wake_the_relay_once_each(own_relay):
     for _ in range(40):
         converse(*ends)
     assert host.wake_ups() - before < 40 * 2.5
+
+
+def test_linux_agent_takes_an_upload_in_unsplit_segments(under_run, servers, topology, ip_version):
+    def packets_sent():
+        links = under_run.call(Path("/proc/thread-self/net/dev").read_text)
+        return int(links.split("pingless0:")[1].split()[9])
+
+    with Scene(under_run, servers, topology, ip_version) as scene:
+        before = packets_sent()
+        transfer(*scene.connect(), noise(8 * MB))
+        assert packets_sent() - before < 8 * MB / 1500 / 2

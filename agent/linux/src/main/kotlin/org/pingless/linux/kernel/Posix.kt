@@ -31,6 +31,8 @@ internal object Posix {
 
     @JvmStatic external fun ioctl(fd: Int, request: Long, argument: ByteArray): Int
 
+    @JvmStatic external fun ioctl(fd: Int, request: Long, argument: Long): Int
+
     @JvmStatic external fun open(path: String, flags: Int): Int
 
     @JvmStatic external fun glob(pattern: String, flags: Int, onError: Pointer?, result: Pointer): Int

@@ -68,6 +68,7 @@ internal class MeasuredRun(
             names.aliases,
             maxTcpFlows = flows,
             maxDatagramFlows = flows,
+            hasOffloads = true,
             onPingForbidden = { pingHint.value },
             onThreadStart = { wakePromptly() },
         )

@@ -101,9 +101,11 @@ internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
         Posix.close(process)
         if (tun < 0) throw RunFailure(explainHandOverFailure(reason))
         val request = ByteBuffer.allocate(40).order(ByteOrder.nativeOrder()).put(DEVICE.toByteArray())
-        if (Posix.ioctl(tun, TUNSETIFF, request.putShort(16, TUN_WITHOUT_HEADER).array()) < 0) {
+        if (Posix.ioctl(tun, TUNSETIFF, request.putShort(16, TUN_WITH_OFFLOAD_HEADER).array()) < 0) {
             throw RunFailure(explainSetUpFailure("TUNSETIFF: ${Posix.lastError()}"))
         }
+        // One read then brings up to 64 kB of an upload. If the kernel refuses, it goes on splitting them itself.
+        Posix.ioctl(tun, TUNSETOFFLOAD, CHECKSUMS_AND_SEGMENTATION)
         return tun
     }
 
@@ -111,7 +113,13 @@ internal class Namespace(private var mtu: Mtu, ipv6: String?) : AutoCloseable {
         private const val DEVICE = "pingless0"
         private const val HOLDER_TUN_FD = 9
         private const val TUNSETIFF = 0x400454caL
-        private const val TUN_WITHOUT_HEADER: Short = 0x1001
+        private const val TUNSETOFFLOAD = 0x400454d0L
+
+        /** IFF_TUN, IFF_NO_PI and IFF_VNET_HDR. */
+        private const val TUN_WITH_OFFLOAD_HEADER: Short = 0x5001
+
+        /** TUN_F_CSUM, TUN_F_TSO4 and TUN_F_TSO6. */
+        private const val CHECKSUMS_AND_SEGMENTATION = 0x7L
 
         /** From the range for benchmarks, which no real server has. */
         private const val IPV4 = "198.19.255.2"

@@ -16,6 +16,11 @@ class RelaySettings(
     val maxTcpFlows: Int = DEFAULT_MAX_FLOWS,
     /** The most UDP and ping sockets at once. */
     val maxDatagramFlows: Int = DEFAULT_MAX_FLOWS,
+    /**
+     * Whether the TUNs have IFF_VNET_HDR, and so may offload checksums and TCP's segmentation. Android makes its TUNs
+     * without.
+     */
+    val hasOffloads: Boolean = false,
     /** Runs on the relay's thread whenever a ping is turned down because the system allows no ping sockets. */
     val onPingForbidden: () -> Unit = {},
     /** Runs first on the relay's thread, for the host to set its priority. */

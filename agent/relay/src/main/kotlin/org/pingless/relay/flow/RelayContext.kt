@@ -6,6 +6,7 @@ import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.loop.EventLoop
 import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
+import org.pingless.relay.wire.OffloadHeader
 import java.net.InetAddress
 
 /** An app with at most this many flows of one kind never loses one to make room for another app's. */
@@ -15,7 +16,8 @@ internal const val FEW_FLOWS = 16
 internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, val observer: RelayObserver) {
     val kernel = loop.kernel
     val memory = kernel.memory.bytes
-    val tun = TunWriter(kernel)
+    val offloads = if (settings.hasOffloads) OffloadHeader(memory) else null
+    val tun = TunWriter(kernel, offloads)
 
     private var resolvers = emptyMap<Endpoint, Endpoint>()
 

@@ -8,6 +8,7 @@ import org.pingless.relay.wire.Echo
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.IpMarks
 import org.pingless.relay.wire.IpPacket
+import org.pingless.relay.wire.OffloadHeader
 import org.pingless.relay.wire.PayloadChecksum
 import org.pingless.relay.wire.Protocol
 import org.pingless.relay.wire.SequenceNumber
@@ -19,9 +20,10 @@ import org.pingless.relay.wire.putU8
 
 /**
  * Builds packets for apps and writes them to the TUN. They are never fragmented, since the TUN's MTU limits only what
- * apps send. A failed write is a lost packet, as on any link.
+ * apps send. A failed write is a lost packet, as on any link. With [offloads], neither the relay nor the kernel sums the
+ * payload of TCP and UDP.
  */
-internal class TunWriter(private val kernel: Kernel) {
+internal class TunWriter(private val kernel: Kernel, private val offloads: OffloadHeader?) {
     private val memory = kernel.memory.bytes
     private val copier = Copier(memory)
     private val payloadChecksum = PayloadChecksum(memory)
@@ -35,28 +37,36 @@ internal class TunWriter(private val kernel: Kernel) {
     fun segment(from: Endpoint, to: Endpoint, header: TcpSegment, payload: Slices) {
         val headerSize = header.write(memory, scratch, from.port, to.port)
         val length = headerSize + payload.size
-        val sum = Checksum.pseudoHeader(from, to, Protocol.TCP, length) +
-            Checksum.of(memory, scratch, headerSize) + payloadChecksum.of(payload)
-        memory.putU16(scratch + TcpSegment.CHECKSUM, Checksum.finish(sum))
-        val start = memory.prependIpHeader(scratch, length, from, to, Protocol.TCP)
+        val packet = memory.prependIpHeader(scratch, length, from, to, Protocol.TCP)
+        val pseudo = Checksum.pseudoHeader(from, to, Protocol.TCP, length)
+        val start = withChecksum(packet, scratch, TcpSegment.CHECKSUM, pseudo) {
+            Checksum.finish(pseudo + Checksum.of(memory, scratch, headerSize) + payloadChecksum.of(payload))
+        }
         kernel.write(fd, start, scratch + headerSize - start, payload)
     }
 
-    /** Sends the app a UDP datagram. Its headers overwrite up to 48 bytes before [payload]. */
+    /** Sends the app a UDP datagram. Its headers overwrite up to 58 bytes before [payload]. */
     fun datagram(from: Endpoint, to: Endpoint, payload: Int, length: Int, marks: IpMarks = IpMarks.DEFAULT) {
-        val start = prependUdpHeader(from, to, payload, length)
+        val udp = prependUdpHeader(from, to, payload, length)
         val total = length + IpPacket.UDP_HEADER
-        val checksum = checksum(from, to, Protocol.UDP, start, total)
-        memory.putU16(start + 6, if (checksum == 0) 0xffff else checksum)
-        write(from, to, Protocol.UDP, start, total, marks)
+        val packet = memory.prependIpHeader(udp, total, from, to, Protocol.UDP, marks)
+        val pseudo = Checksum.pseudoHeader(from, to, Protocol.UDP, total)
+        val start = withChecksum(packet, udp, IpPacket.UDP_CHECKSUM, pseudo) {
+            // IPv4 allows a datagram without a checksum. The kernel has checked the real one, and a TUN does no damage.
+            if (to.isIpv6) Checksum.neverZero(Checksum.finish(pseudo + payloadChecksum.of(udp, total))) else 0
+        }
+        kernel.write(fd, start, payload + length - start)
     }
 
-    /** Sends the ICMP message at [start] with a fresh checksum. Overwrites up to 40 bytes before it. */
+    /** Sends the ICMP message at [start] with a fresh checksum. Overwrites up to 50 bytes before it. */
     fun icmp(from: Endpoint, to: Endpoint, start: Int, length: Int, marks: IpMarks = IpMarks.DEFAULT) {
         val protocol = Protocol.icmp(to.isIpv6)
         memory.putU16(start + 2, 0)
-        memory.putU16(start + 2, checksum(from, to, protocol, start, length))
-        write(from, to, protocol, start, length, marks)
+        val pseudo = if (protocol == Protocol.ICMP) 0 else Checksum.pseudoHeader(from, to, protocol, length)
+        memory.putU16(start + 2, Checksum.finish(pseudo + payloadChecksum.of(start, length)))
+        val packet = memory.prependIpHeader(start, length, from, to, protocol, marks)
+        val first = if (offloads == null) packet else offloads.prepend(packet)
+        kernel.write(fd, first, start + length - first)
     }
 
     /** Makes the app's connect fail with an ICMP error, which quotes its SYN. */
@@ -123,14 +133,10 @@ internal class TunWriter(private val kernel: Kernel) {
         return start
     }
 
-    private fun checksum(from: Endpoint, to: Endpoint, protocol: Int, start: Int, length: Int): Int {
-        val pseudo = if (protocol == Protocol.ICMP) 0 else Checksum.pseudoHeader(from, to, protocol, length)
-        return Checksum.finish(pseudo + payloadChecksum.of(start, length))
-    }
-
-    private fun write(from: Endpoint, to: Endpoint, protocol: Int, payload: Int, length: Int, marks: IpMarks) {
-        val start = memory.prependIpHeader(payload, length, from, to, protocol, marks)
-        kernel.write(fd, start, payload + length - start)
+    /** Fills in the checksum's [field] of the header at [transport], and returns where the write begins. */
+    private inline fun withChecksum(packet: Int, transport: Int, field: Int, pseudo: Long, finished: () -> Int): Int {
+        memory.putU16(transport + field, if (offloads == null) finished() else Checksum.fold(pseudo))
+        return if (offloads == null) packet else offloads.prependUnfinished(packet, transport, field)
     }
 
     private companion object {

@@ -30,10 +30,11 @@ internal class Inbox(private val memory: NativeMemory) {
         }
     }
 
-    /** Reads the datagrams that wait in a socket. Returns their number, or minus an errno. */
-    fun receive(fd: Int): Int {
+    /** Reads the datagrams that wait in a socket, or [onlyOne]. Returns their number, or minus an errno. */
+    fun receive(fd: Int, onlyOne: Boolean = false): Int {
         restoreSizes()
-        return orErrno(Libc.recvmmsg(fd, messagesPointer, CAPACITY, 0, null)).also { used = maxOf(it, 0) }
+        val most = if (onlyOne) 1 else CAPACITY
+        return orErrno(Libc.recvmmsg(fd, messagesPointer, most, 0, null)).also { used = maxOf(it, 0) }
     }
 
     /**

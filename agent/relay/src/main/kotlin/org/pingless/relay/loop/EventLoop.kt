@@ -23,6 +23,10 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     var now = System.nanoTime()
         private set
 
+    /** Counts the sleeps of a millisecond or more that a descriptor ended. */
+    var pauses = 0
+        private set
+
     /** Sends the events of [fd] to [watcher]. Returns false if the kernel has no room for another watch. */
     fun watch(fd: Int, interest: Int, watcher: Pollable): Boolean {
         if (fd >= watchers.size) {
@@ -59,8 +63,11 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
 
     /** Handles the descriptors, deadlines and tasks that are ready. Returns whether any descriptor was. */
     fun turn(maySleep: Boolean): Boolean {
+        val idleSince = System.nanoTime()
         val count = epoll.wait(if (maySleep) timeoutMs() else 0)
         now = System.nanoTime()
+        // Before a deadline is acted on, all that waits must be read: it may hold the acknowledgement that is missed.
+        if (now - idleSince >= MILLISECOND && timers.next > now) pauses++
         var isWoken = false
         for (i in 0 until count) {
             val token = epoll.token(i)

@@ -27,6 +27,9 @@ internal object Checksum {
     /** The value for the checksum field. It is 0 for a sum that includes a correct field. */
     fun finish(sum: Long): Int = fold(sum) xor 0xffff
 
+    /** To UDP, a field of 0 means that there is no checksum, so it gets the other form of that value. */
+    fun neverZero(checksum: Int) = if (checksum == 0) 0xffff else checksum
+
     private fun address(endpoint: Endpoint): Long =
         if (endpoint.isIpv6) halves(endpoint.high) + halves(endpoint.low) else endpoint.low and 0xffffffffL
 

@@ -61,7 +61,7 @@ internal class IpPacket(val memory: ByteBuffer) {
         if (length < UDP_HEADER || memory.u16(offset + 4) !in UDP_HEADER..length) return false
         length = memory.u16(offset + 4)
         parsePorts()
-        return destination.port != 0 && if (memory.u16(offset + 6) == 0) !isIpv6 else hasValidChecksum()
+        return destination.port != 0 && if (memory.u16(offset + UDP_CHECKSUM) == 0) !isIpv6 else hasValidChecksum()
     }
 
     fun parsePorts() {
@@ -132,6 +132,7 @@ internal class IpPacket(val memory: ByteBuffer) {
         const val IPV4_HEADER = 20
         const val IPV6_HEADER = 40
         const val UDP_HEADER = 8
+        const val UDP_CHECKSUM = 6
         const val MAX_SIZE = 65535
         private const val HOP_BY_HOP = 0
         private const val ROUTING = 43
