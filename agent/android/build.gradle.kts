@@ -68,6 +68,8 @@ dependencies {
     implementation(libs.compose.material)
     implementation(libs.sqldelight.android)
     implementation(variantOf(libs.jna) { artifactType("aar") })
+    // Only Play applies the baseline profile by itself.
+    runtimeOnly(libs.androidx.profileinstaller)
     runtimeOnly(libs.slf4j.nop)
     debugImplementation(libs.compose.test.manifest)
 

@@ -90,13 +90,24 @@ class PackagesTest {
     }
 
     @Test
-    fun `the baseline profile has the relay and the measuring code compiled at installation`() {
+    fun `the baseline profile has every method of the relay and the readers, wherever shrinking has put it`() {
         val bytes = content.filterKeys { it.name == "assets/dexopt/baseline.prof" }.values.single()
-        val names = ObfuscationMap(File(System.getProperty("mapping")))
-        val rules = buildString { dumpProfile(this, ArtProfile(bytes.inputStream())!!, Apk(apk), names) }.lines()
-        for (type in listOf("relay/Relay", "relay/tcp/TcpConnection", "measure/Recorder")) {
-            assertTrue(rules.any { it.startsWith("HSPLorg/pingless/$type;->") }, type)
+        val rules = buildString { dumpProfile(this, ArtProfile(bytes.inputStream())!!, Apk(apk), ObfuscationMap.Empty) }
+        val hot = rules.lines().filter { it.startsWith("HSP") }.map { it.drop(3).substringBefore('(') }.toSet()
+        val methods = sourceNames(File(System.getProperty("mapping")))
+        for (part in listOf("org.pingless.relay.", "org.pingless.measure.", "org.xbill.DNS.", "okio.")) {
+            val own = methods.filter { (_, source) -> source.startsWith(part) }
+            assertTrue(own.size > 100, "$part has ${own.size} methods")
+            assertEquals(emptyList(), own.filter { (dex, _) -> dex !in hot })
         }
+    }
+
+    @Test
+    fun `an app that no store installed hands its profile to Android itself`() {
+        assertContains(named("meta-data"), "androidx.profileinstaller.ProfileInstallerInitializer")
+        assertTrue("dexopt/baseline.prof" in code)
+        // From Android 12 on the profile has another format, into which the installer converts it with this file.
+        assertContains(content.keys.map { it.name }, "assets/dexopt/baseline.profm")
     }
 
     @Test
