@@ -12,6 +12,7 @@ GRADLE := tools/gradle.sh
 BENCH_PATH := $(CURDIR)/build/tools/bench/bin:$(PATH)
 FUZZ_SECONDS := 60
 PLATFORMS ?= containers art linux-5.10 arm64 arm64-16k arm32
+IS_DEBIAN_ON_X86 := { grep -qsx ID=debian /etc/os-release && [[ $$(uname -m) == x86_64 ]]; }
 LAB := build/bin/pingless-lab --
 WITH_PALETTE := import sys, PIL.Image as I; I.open(sys.argv[1]).quantize(256).save(sys.argv[2], optimize=True)
 AGENT_SOURCES := $(shell find agent lab schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
@@ -79,15 +80,21 @@ test-platforms: debian build $(if $(ENGINE_PARTS),apk build/tools/lab) \
 	platforms/run.sh $(PLATFORMS)
 
 debian:
-	if ! grep -qsx ID=debian /etc/os-release || [[ $$(uname -m) != x86_64 ]]; then \
+	if ! $(IS_DEBIAN_ON_X86); then \
 		echo "make test-platforms is built from Debian's packages, and needs Debian on x86-64. make test does not." >&2; \
 		exit 1; \
 	fi
 
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
+BENCH_NEEDS_ART := $(filter phone,$(or $(filter-out --%,$(BENCH)),phone))
 bench: build build/tools/lab build/tools/bench build/tools/services
 	tools/venv.sh dev
 	pingless setup
+	if [[ -n "$(BENCH_NEEDS_ART)" ]] && $(IS_DEBIAN_ON_X86); then \
+		$(MAKE) apk; \
+		tools/android.sh --quiet :platforms-host:install; \
+		platforms/art/install.sh build/platforms; \
+	fi
 # Debian's pasta is the stronger peer: unlike conda-forge's, it has AVX2 checksums and seldom stalls.
 	if grep -qsx ID=debian /etc/os-release; then debian=$$(tools/debian-package.sh passt)/usr/bin:; fi; \
 	PATH="$${debian-}$(BENCH_PATH)" PYTHONPATH=lab python -m bench $(BENCH)

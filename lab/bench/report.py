@@ -27,14 +27,15 @@ class Target:
     bound: float
     at_least: bool = False
     of_pasta: bool = False
+    column: str = PINGLESS
 
     def __str__(self) -> str:
         return f"{'at least' if self.at_least else 'at most'} {self.bound:g}{'x pasta' if self.of_pasta else ''}"
 
     def verdict(self, values: Mapping[str, float]) -> str:
-        if PINGLESS not in values or (self.of_pasta and values.get(PASTA, 0) <= 0):
+        if self.column not in values or (self.of_pasta and values.get(PASTA, 0) <= 0):
             return "not compared"
-        value = values[PINGLESS] / values[PASTA] if self.of_pasta else values[PINGLESS]
+        value = values[self.column] / values[PASTA] if self.of_pasta else values[self.column]
         met = value >= self.bound if self.at_least else value <= self.bound
         return ("met" if met else "MISSED") + (f" ({value:.2f}x)" if self.of_pasta else "")
 

@@ -71,7 +71,7 @@ def test_load_generator_does_every_job(topology):
         for job in ("download", "upload", "gentle-upload", "connect", "echo", "churn"):
             assert client.run(job, 0.05).amount > 0
         for job in ("tcp-video", "udp-video"):
-            assert 0 < client.run(job, 0.2).amount <= 5e6 / 8 * 0.2
+            assert 0 < client.run(job, 0.2).amount <= 5e6 / 8 * 0.2 < client.run(f"hurried-{job}", 0.02).amount
 
 
 def test_only_a_peers_stalled_rounds_are_left_out():
@@ -87,6 +87,7 @@ def test_only_a_peers_stalled_rounds_are_left_out():
         (Target(0.7, of_pasta=True), {PINGLESS: 1, PASTA: 2}, "met (0.50x)"),
         (Target(1.3, at_least=True, of_pasta=True), {PINGLESS: 5, PASTA: 4}, "MISSED (1.25x)"),
         (Target(1.2, of_pasta=True), {PINGLESS: 1}, "not compared"),
+        (Target(1, of_pasta=True, column="ART"), {PINGLESS: 1, "ART": 3, PASTA: 2}, "MISSED (1.50x)"),
         (Target(0), {PINGLESS: 0}, "met"),
         (Target(0), {PINGLESS: 0.1}, "MISSED"),
     ],

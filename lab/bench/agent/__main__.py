@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.agent.accuracy import accuracy
 from bench.agent.attribution import attribution
 from bench.agent.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
-from bench.agent.cost import latency, throughput, video
+from bench.agent.cost import latency, phone, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
 from bench.agent.upload import upload
@@ -21,7 +21,7 @@ from labnet.topology import LabError, lab_folder
 
 SECTIONS = {
     section.__name__: section
-    for section in (accuracy, encrypted, attribution, upload, throughput, latency, video, footprint)
+    for section in (accuracy, encrypted, attribution, upload, throughput, latency, video, phone, footprint)
 }
 
 FULL = Settings(

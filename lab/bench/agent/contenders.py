@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from bench.agent.engine_hosts import RUNTIMES, engine_host
 from bench.agent.load import compiled
 from bench.process import Process
 from labnet.namespaces import Command, background
@@ -17,6 +18,7 @@ from labnet.programs import Agent
 from labnet.topology import LabError
 
 PINGLESS, PASTA, SLIRP, DIRECT = CONTENDERS = ("Pingless", "pasta", "slirp4netns", "direct")
+OUR_OWN = (PINGLESS, *RUNTIMES)
 LINK_MTU = 1500
 """The lab's, and so Pingless's default."""
 LARGE_MTU = 10000
@@ -87,7 +89,7 @@ class Contender:
             # The footprint is read by attaching to the JVM, which the launcher turns off.
             options = os.environ.get("PINGLESS_JAVA_OPTIONS", "")
             command = ["env", f"PINGLESS_JAVA_OPTIONS=-XX:-DisableAttachMechanism {options}", *command]
-        elif self.name in _PEERS:
+        elif self.name != DIRECT:
             command = ["unshare", "--map-root-user", "--net", *command]
         process = self._resources.enter_context(_until_end_of_input(command, log))
         assert process.stdin and process.stdout
@@ -98,6 +100,8 @@ class Contender:
 
         if self.name == PINGLESS:
             self.relay = Process(process.pid)
+        elif self.name in RUNTIMES:
+            self.relay = self._resources.enter_context(engine_host(self.name, self.client, self._mtu or LINK_MTU, log))
         elif self.name in _PEERS:
             command = _PEERS[self.name](pid, str(self._mtu or LARGE_MTU))
             peer = self._resources.enter_context(background(command, stderr=log))

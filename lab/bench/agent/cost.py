@@ -4,9 +4,12 @@ import statistics
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from bench.agent.contenders import DIRECT, LARGE_MTU, LINK_MTU, PINGLESS, Contender, PeerFailedError, Round
+from bench.agent import engine_hosts
+from bench.agent.contenders import DIRECT, LARGE_MTU, LINK_MTU, OUR_OWN, PASTA, Contender, PeerFailedError, Round
+from bench.agent.engine_hosts import ART, HOTSPOT, INTERPRETED
 from bench.agent.load import load_server
 from bench.report import Figure, Settings, Target
 from labnet.topology import load_topology
@@ -26,7 +29,7 @@ class Rounds:
     by_contender: Mapping[str, list[Round]]
 
     def counted(self, name: str) -> list[Round]:
-        return [each for each in self.by_contender[name] if name == PINGLESS or not each.stalled]
+        return [each for each in self.by_contender[name] if name in OUR_OWN or not each.stalled]
 
     def medians(self, value: Callable[[Round], float], *, relays_only: bool = False) -> dict[str, float]:
         names = [name for name in self.by_contender if self.counted(name) and not (relays_only and name == DIRECT)]
@@ -39,17 +42,29 @@ class Rounds:
         }
         return "\n".join(
             f"{self.job}: {name} stalled in {count} of {self.attempted} rounds, which "
-            + ("are counted" if name == PINGLESS else "are left out")
+            + ("are counted" if name in OUR_OWN else "are left out")
             for name, count in stalls.items()
             if count
         )
 
 
+def _warm_up(contender: Contender, job: str, seconds: float) -> None:
+    """Only a JIT compiler needs long. It counts packets, and compiles again at a flow's end or a new pace."""
+    if contender.name not in OUR_OWN or contender.name == INTERPRETED:
+        contender.run(job, 0.3)
+    elif job.endswith("video"):
+        for _ in range(4):
+            contender.run(job, 0.3)
+            contender.run(f"hurried-{job}", seconds / 2)
+    else:
+        for _ in range(8):
+            contender.run(job, seconds / 8)
+
+
 def _take_turns(contenders: list[Contender], job: str, settings: Settings) -> Rounds:
     for contender in contenders:
-        # Only a JIT compiler needs long to warm up.
         with suppress(PeerFailedError):
-            contender.run(job, settings.warm_up_seconds if contender.name == PINGLESS else 0.3)
+            _warm_up(contender, job, settings.warm_up_seconds)
     rounds: dict[str, list[Round]] = {contender.name: [] for contender in contenders}
     for number in range(settings.rounds):
         for contender in contenders if number % 2 == 0 else reversed(contenders):
@@ -58,7 +73,11 @@ def _take_turns(contenders: list[Contender], job: str, settings: Settings) -> Ro
     return Rounds(job, settings.rounds, rounds)
 
 
-def _bulk_figures(name: str, rounds: Rounds, most_cpu: float, least_speed: float) -> Iterator[Figure]:
+def _bulk_figures(name: str, contenders: list[Contender], job: str, settings: Settings) -> Iterator[Figure]:
+    # Bulk speed drifts with whatever else shares the processor, so here the turns are shorter and more.
+    settings = replace(settings, rounds=2 * settings.rounds + 1, round_seconds=settings.round_seconds / 2)
+    rounds = _take_turns(contenders, job, settings)
+    most_cpu, least_speed = (0.5, 1.8) if job == "download" else (1, 1)
     cpu = rounds.medians(lambda each: each.cpu_seconds / max(each.amount, 1) * 1e9, relays_only=True)
     yield Figure(f"{name}: CPU, s/GB", cpu, 2, Target(most_cpu, of_pasta=True))
     speed = rounds.medians(lambda each: each.amount * 8 / each.seconds / 1e9)
@@ -77,20 +96,20 @@ def _roomy_outside_sockets() -> Iterator[None]:
         setting.write_text(f"{least} {initial} {most}")
 
 
+def _at_equal_mtu(settings: Settings, mtu: int) -> Iterator[Figure]:
+    with started(settings, mtu) as contenders:
+        yield from _bulk_figures(f"Upload, all at {mtu}", contenders, "upload", settings)
+        if mtu == LARGE_MTU:
+            with _roomy_outside_sockets():
+                yield from _bulk_figures(f"Gentle upload, all at {mtu}", contenders, "gentle-upload", settings)
+            yield from _bulk_figures(f"Download, all at {mtu}", contenders, "download", settings)
+
+
 def throughput(settings: Settings) -> Iterator[Figure]:
-    # Bulk speed drifts with whatever else shares the processor, so here the turns are shorter and more.
-    settings = replace(settings, rounds=2 * settings.rounds + 1, round_seconds=settings.round_seconds / 2)
     with started(settings) as contenders:
-        yield from _bulk_figures("Download", _take_turns(contenders, "download", settings), 0.7, 1.3)
-    with started(settings, LINK_MTU) as contenders:
-        yield from _bulk_figures(f"Upload, all at {LINK_MTU}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
-    with started(settings, LARGE_MTU) as contenders:
-        wide = f"--mtu {LARGE_MTU}"
-        yield from _bulk_figures(f"Download, {wide}", _take_turns(contenders, "download", settings), 0.7, 1.3)
-        yield from _bulk_figures(f"Upload, {wide}", _take_turns(contenders, "upload", settings), 1.2, 0.9)
-        with _roomy_outside_sockets():
-            gentle = _take_turns(contenders, "gentle-upload", settings)
-        yield from _bulk_figures(f"Gentle upload, {wide}", gentle, 1.2, 0.9)
+        yield from _bulk_figures("Download", contenders, "download", settings)
+    for mtu in (LINK_MTU, LARGE_MTU):
+        yield from _at_equal_mtu(settings, mtu)
 
 
 def latency(settings: Settings) -> Iterator[Figure]:
@@ -107,6 +126,8 @@ def latency(settings: Settings) -> Iterator[Figure]:
             yield Figure(f"{name}, p50, µs", added, 0, target, rounds.note())
         rates = churn.medians(lambda each: each.amount / each.seconds)
         yield Figure("New connections a second", rates, 0, note=churn.note())
+        cpu = churn.medians(lambda each: each.cpu_seconds / each.amount * 1e6, relays_only=True)
+        yield Figure("CPU for each of those, µs", cpu, 0)
 
 
 def video(settings: Settings) -> Iterator[Figure]:
@@ -115,6 +136,16 @@ def video(settings: Settings) -> Iterator[Figure]:
         for protocol in ("TCP", "UDP"):
             rounds = _take_turns(relays, f"{protocol.lower()}-video", settings)
             cpu = rounds.medians(lambda each: each.cpu_seconds / each.seconds * 100)
-            yield Figure(f"5 Mb/s over {protocol}: CPU, % of a core", cpu, 2)
+            yield Figure(f"5 Mb/s over {protocol}: CPU, % of a core", cpu, 2, Target(1, of_pasta=True))
             wake_ups = rounds.medians(lambda each: each.wake_ups / each.seconds)
             yield Figure(f"5 Mb/s over {protocol}: wake-ups a second", wake_ups, 0, note=rounds.note())
+
+
+def phone(settings: Settings) -> Iterator[Figure]:
+    """The same costs without the offloads that Android lacks. The targets are for HotSpot."""
+    if not engine_hosts.are_built():
+        print("Not measured: `make bench` builds ART only on Debian on x86-64.")
+        return
+    settings = replace(settings, contenders=(HOTSPOT, ART, INTERPRETED, PASTA))
+    for figure in chain(video(settings), throughput(settings)):
+        yield replace(figure, target=figure.target and replace(figure.target, column=HOTSPOT))

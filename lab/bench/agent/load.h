@@ -17,7 +17,7 @@
 enum {
     SOURCE_PORT = 5001, // Sends until the client closes.
     SINK_PORT = 5002,   // Reads to the end, then closes.
-    PACED_PORT = 5003,  // TCP and UDP. Is sent "BYTES MICROSECONDS COUNT", and sends that many messages at that pace.
+    PACED_PORT = 5003,  // TCP and UDP. Answers each "BYTES MICROSECONDS COUNT" with that many messages at that pace.
     ECHO_PORT = 5004,
     GREET_PORT = 5005, // Sends one byte and closes first, so that no client port is held in TIME-WAIT.
     CHUNK = 1 << 20,

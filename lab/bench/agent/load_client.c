@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
-enum { MAX_SAMPLES = 1 << 20, HELD = 1000, CHURNERS = 4, VIDEO_BYTES = 1400, VIDEO_MICROSECONDS = 2240 };
+enum { MAX_SAMPLES = 1 << 20, HELD = 1000, CHURNERS = 4, VIDEO_BYTES = 1400, VIDEO_MICROSECONDS = 2240, HURRY = 20 };
 
 struct job {
     int64_t deadline, last_progress, longest_pause;
@@ -158,23 +158,35 @@ static void hold(struct job *job) {
     }
 }
 
-static void video(struct job *job, int type) {
-    int socket = open_to(type, PACED_PORT);
-    long count = (job->deadline - now_ns()) / 1000 / VIDEO_MICROSECONDS;
-    dprintf(socket, "%d %d %ld", VIDEO_BYTES, VIDEO_MICROSECONDS, count);
+// Like a player, it asks for one piece after another on a socket that stays open.
+static void video(struct job *job, int type, int microseconds) {
+    static int stream, datagrams;
+    int *kept = type == SOCK_STREAM ? &stream : &datagrams;
+    if (!*kept) *kept = open_to(type, PACED_PORT);
+    int socket = *kept;
+    long count = (job->deadline - now_ns()) / 1000 / microseconds;
+    dprintf(socket, "%d %d %ld", VIDEO_BYTES, microseconds, count);
     for (ssize_t size = 1; size > 0 && job->amount < count * VIDEO_BYTES; progress(job)) {
         size = moved(discard(socket), "video");
         job->amount += size;
     }
-    close(socket);
 }
 
 static void tcp_video(struct job *job) {
-    video(job, SOCK_STREAM);
+    video(job, SOCK_STREAM, VIDEO_MICROSECONDS);
 }
 
 static void udp_video(struct job *job) {
-    video(job, SOCK_DGRAM);
+    video(job, SOCK_DGRAM, VIDEO_MICROSECONDS);
+}
+
+// The same packets, sooner after each other, so that a JIT compiler sees minutes of video in seconds.
+static void hurried_tcp_video(struct job *job) {
+    video(job, SOCK_STREAM, VIDEO_MICROSECONDS / HURRY);
+}
+
+static void hurried_udp_video(struct job *job) {
+    video(job, SOCK_DGRAM, VIDEO_MICROSECONDS / HURRY);
 }
 
 static const struct {
@@ -190,6 +202,8 @@ static const struct {
     {"hold", hold},
     {"tcp-video", tcp_video},
     {"udp-video", udp_video},
+    {"hurried-tcp-video", hurried_tcp_video},
+    {"hurried-udp-video", hurried_udp_video},
 };
 
 static void run(const char *name, double seconds) {

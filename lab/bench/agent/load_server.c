@@ -37,22 +37,24 @@ static void *sink(void *argument) {
     return NULL;
 }
 
-static void answer_paced(int socket) {
+// Returns whether the client may ask for more.
+static int answer_paced(int socket) {
     static const char message[CHUNK];
     char request[64] = {0};
     struct sockaddr_in client;
     socklen_t length = sizeof client; // Becomes 0 on a TCP socket.
     long bytes, microseconds, count;
-    if (recvfrom(socket, request, sizeof request - 1, 0, (struct sockaddr *)&client, &length) <= 0) return;
-    if (sscanf(request, "%ld %ld %ld", &bytes, &microseconds, &count) != 3 || bytes < 0 || bytes > CHUNK) return;
+    if (recvfrom(socket, request, sizeof request - 1, 0, (struct sockaddr *)&client, &length) <= 0) return 0;
+    if (sscanf(request, "%ld %ld %ld", &bytes, &microseconds, &count) != 3 || bytes < 0 || bytes > CHUNK) return 0;
     for (int64_t due = now_ns(); count-- > 0; due += microseconds * 1000) {
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){due / 1000000000, due % 1000000000}, NULL);
-        if (sendto(socket, message, bytes, 0, length ? (struct sockaddr *)&client : NULL, length) < 0) return;
+        if (sendto(socket, message, bytes, 0, length ? (struct sockaddr *)&client : NULL, length) < 0) return 0;
     }
+    return 1;
 }
 
 static void *paced_stream(void *argument) {
-    answer_paced((intptr_t)argument);
+    while (answer_paced((intptr_t)argument)) {}
     close((intptr_t)argument);
     return NULL;
 }
