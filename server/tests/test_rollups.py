@@ -256,6 +256,23 @@ def test_large_periods_follow_nightly_and_say_so_and_closed_months_are_not_read(
         assert attempts(new_study, period=f"{long_ago:%Y-%m}") == {"org.stayer": 23}
 
 
+def test_a_new_spelling_in_uploads_leaves_closed_months_alone(new_study, monkeypatch):
+    with serving("--database-url", new_study, "--no-maintenance") as server:
+        phones = [Phone(server).enrol().joined_days_ago(100, new_study) for _ in range(3)]
+        for phone in phones:
+            phone.upload(marked_batch("first", time_s=NOW_S - 100 * 86400))
+        prepared(new_study)
+        respelled = marked_batch("first", number=2, session=2)
+        respelled.sessions[0].isp.name = "First Ltd"
+        for phone in phones:
+            phone.upload(respelled)
+    monkeypatch.setattr(schedule, "MOST_ROWS", 10)
+    assert "All time" in refresh(Database(new_study)).waiting
+    assert [(row["isp"], row["attempts"]) for row in rows_of(new_study, "tcp_by_isp", period="Last 7 days")] == [
+        ("first", 9)
+    ]
+
+
 def test_a_new_day_moves_the_rolling_periods(new_study, monkeypatch):
     now = datetime.now(UTC)
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:

@@ -25,7 +25,7 @@ _TAKE = """
     WITH taken AS (DELETE FROM rollup_changes WHERE device_id IN (SELECT device_id FROM rollup_devices) RETURNING *)
     SELECT DISTINCT * FROM taken
 """
-_BEGIN = "UPDATE rollup_state SET refreshed_at = now(), is_finished = false RETURNING refreshed_at, today"
+_BEGIN = "UPDATE rollup_state SET refreshed_at = now(), is_finished = false RETURNING refreshed_at"
 
 
 class Change(NamedTuple):
@@ -41,7 +41,8 @@ def begin(connection: psycopg.Connection[Any], engine: Engine) -> datetime:
         if connection.execute("INSERT INTO rollup_state DEFAULT VALUES ON CONFLICT DO NOTHING").rowcount:
             # Changes are noted only from now on, so wait for whoever has just decided not to note one.
             connection.execute("LOCK rollup_changes IN SHARE MODE")
-    ((began, counted_from),) = connection.execute(_BEGIN)
+    ((last_refresh, counted_from),) = connection.execute("SELECT refreshed_at, today FROM rollup_state")
+    ((began,),) = connection.execute(_BEGIN)
     now: datetime = began.astimezone(UTC)
     today = now.date()
     unknown = [device for (device,) in connection.execute(_UNKNOWN)]
@@ -51,7 +52,7 @@ def begin(connection: psycopg.Connection[Any], engine: Engine) -> datetime:
     with connection.transaction():
         _hold_devices(connection)
         connection.execute(_ADD_DEVICES, [unknown])
-        names.follow(connection, renames)
+        names.follow(connection, renames, last_refresh)
         changes += map(Change._make, connection.execute(_TAKE))
         stale: dict[str, set[int]] = defaultdict(set)
         urgent: set[str] = set()

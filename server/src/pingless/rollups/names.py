@@ -1,5 +1,8 @@
 """Marks a device's rollups as out of date when one of its ISPs or hosting networks is renamed."""
 
+import math
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import psycopg
@@ -26,25 +29,30 @@ class Rename(NamedTuple):
     shown_as: str
 
 
-def renames(engine: Engine) -> set[Rename]:
-    return {
-        Rename(device, dimension, claim.stored, network.name)
-        for dimension in NAMED
-        for network in naming(engine, dimension).networks
-        for claim in network.claims
-        if claim.stored.name != network.name
-        for device in claim.devices
-    }
+def renames(engine: Engine) -> dict[Rename, float]:
+    """Each with the time at which the device first stored that name, in seconds since 1970."""
+    found: dict[Rename, float] = {}
+    for dimension in NAMED:
+        for network in naming(engine, dimension).networks:
+            for claim in network.claims:
+                for device, since in claim.devices.items() if claim.stored.name != network.name else ():
+                    rename = Rename(device, dimension, claim.stored, network.name)
+                    found[rename] = min(since, found.get(rename, since))
+    return found
 
 
-def follow(connection: psycopg.Connection[Any], wanted: set[Rename]) -> None:
+def follow(connection: psycopg.Connection[Any], wanted: Mapping[Rename, float], last_refresh: datetime | None) -> None:
     """Stores the names that are now shown, and outdates the devices whose earlier rows they rename."""
     found = connection.execute("SELECT device_id, dimension, asn, name, country, shown_as FROM rollup_names")
     stored = {Rename(device, dimension, Stored(*key), shown) for device, dimension, *key, shown in found}
-    differing = wanted ^ stored
-    # Where other devices' rows had this name already, it is only new to this device, and came with rows of its own.
+    differing = wanted.keys() ^ stored
+    # A name that a device has uploaded since the last refresh is only in rows whose days are noted already.
+    uploaders = {device for (device,) in connection.execute("SELECT device_id FROM rollup_changes WHERE NOT is_urgent")}
+    recent = last_refresh.timestamp() if last_refresh else math.inf
+    uploaded = {each for each, since in wanted.items() if since > recent and each.device_id in uploaders}
+    # Nor has anything changed for a device that has merely gained or lost a name that others have too.
     rules = {each[1:] for each in wanted} ^ {each[1:] for each in stored}
-    renamed = list({each.device_id for each in differing if each[1:] in rules})
+    renamed = list({each.device_id for each in differing - uploaded if each[1:] in rules})
     # A name that only one device has is in no finding, so it can wait as an upload does.
     connection.execute(OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [len(renamed) > 1, renamed])
     devices = {each.device_id for each in differing}
