@@ -11,7 +11,7 @@ from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START,
 from bench.server.scratch_studies import imported
 
 from pingless.diagnosis import diagnose, find_incidents
-from pingless.statistics import attempt_columns
+from pingless.statistics import thinning
 
 I0 = {"isp": "I0"}
 CONNECTIONS = {"kind": ("tcp", "quic")}
@@ -157,12 +157,15 @@ def test_failures_that_were_not_recorded_are_not_called_clear():
     assert (answers["failures", "period"], answers["loss", "incident"]) == ("not_recorded", "not_recorded")
 
 
-def test_a_large_study_is_thinned_at_the_cost_of_its_heavy_users(monkeypatch):
+def test_a_large_study_is_thinned_at_the_cost_of_its_large_isps_and_heavy_users(monkeypatch):
     heavy = Trait({"isp": "I1", "member": 0}, {"attempts": 20_000})
-    rows = study_with(heavy, Mishap(I0 | TWO_DAYS, "timeout", 0.9))
-    monkeypatch.setattr(attempt_columns, "MOST_ATTEMPTS", 10_000)
+    rows = study_with(heavy, Mishap(I0 | TWO_DAYS, "timeout", 0.9), isps=(30, 30, 60))
+    monkeypatch.setattr(thinning, "MOST_ATTEMPTS", 11_000)
+    monkeypatch.setattr(thinning, "MOST_DEVICES", 100)
     diagnosis = diagnosed(rows)
-    assert diagnosis.thinned_to == 1100
+    assert (diagnosis.thinned_to, diagnosis.devices_left_out) == (1100, 20)
+    lasting = diagnosis.about(test="isp", symptom="delay", extent="period")
+    assert {each.isp: each.devices for each in lasting} == {"I0": 30, "I1": 30, "I2": 40}
     assert [(each.isp, each.since) for each in diagnosis.findings] == [("I0", hour(192).date())]
 
 

@@ -145,7 +145,9 @@ def _write_limits(result: Diagnosis, most_names: int | None) -> None:
     if unrecorded := sorted({each.symptom for each in result.examined if each.verdict == "not_recorded"}):
         lines.append(f"Not tested: {' and '.join(unrecorded)}, of which the data records none.")
     if result.thinned_to:
-        lines.append(f"The study is large, so about {result.thinned_to:,} attempts of each device were read.")
+        lines.append(f"The study is large, so at most about {result.thinned_to:,} attempts of each device were read.")
+    if result.devices_left_out:
+        lines.append(f"Left out: {counted(result.devices_left_out, 'device')} of the largest ISPs, chosen at random.")
     for proxy in result.proxies:
         network = f"{proxy.isp} ({proxy.network})" if proxy.network else proxy.isp
         certainty = "answers" if proxy.evidence == "tls" else "seems to answer"

@@ -46,7 +46,8 @@ def diagnose(
         findings = _in_order(search.run(progress, ledger))
         about = sources, left_out, study.credits()
     examined = ledger.examined(findings)
-    return Diagnosis(findings, proxies, *about, examined, _without_destinations(attempts), attempts.most_of_a_device)
+    thinned = attempts.thinning[:2] if attempts.thinning else (None, 0)
+    return Diagnosis(findings, proxies, *about, examined, _without_destinations(attempts), *thinned)
 
 
 def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:

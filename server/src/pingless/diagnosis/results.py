@@ -74,8 +74,10 @@ class Diagnosis:
     examined: Sequence[Examined] = ()
     # The ISPs none of whose connections has a domain, hosting network, app or address to be compared on.
     without_destinations: frozenset[str] = frozenset()
-    # If the study was too large to be read whole, about how many attempts were kept of each device.
+    # If the study was too large to be read whole, about how many attempts were kept of each device, and how many
+    # devices of the largest ISPs were left out.
     thinned_to: int | None = None
+    devices_left_out: int = 0
 
     @cached_property
     def _lasting_delays(self) -> list[Examined]:

@@ -23,6 +23,8 @@ _ALLOWANCE = 1.5
 _CUTS = (0.6, 1, 2, 3, 5)
 # A rate has two tests, and this share of its risk goes to the exact one.
 _EXACT_SHARE = 0.8
+# The exact test seldom gives this many nats more than the bets, so it is not run where it would have to.
+_EXACT_GAIN = 13
 _LEAST_DEVICES_HIT = 5
 _ENOUGH_DEVICES = 15
 LEAST_DAYS = 3
@@ -145,9 +147,9 @@ def _is_significant(yardsticks: Yardsticks, verdict: Verdict, risk: Risk, allowa
     by_bets = surprise.of_devices(trial.column("device")[tested], trial.values[tested], chance[tested], basis)
     if by_bets > needed - math.log(1 - _EXACT_SHARE):
         return True
-    return by_bets > 0 and _surprise_of_few(yardsticks, trial, tested, allowance, basis) > needed - math.log(
-        _EXACT_SHARE
-    )
+    return by_bets > max(0, needed - _EXACT_GAIN) and _surprise_of_few(
+        yardsticks, trial, tested, allowance, basis
+    ) > needed - math.log(_EXACT_SHARE)
 
 
 def _healthy(rates: Floats) -> Floats:

@@ -16,7 +16,7 @@ from pingless.reports.survey import Plan
 from pingless.reports.views import View
 
 _MOST_EXHIBITS = 6
-_THINNED = "The study is large, so the tests took a sample of its busiest devices' attempts. The tables have them all."
+_THINNED = "The study is large, so the tests took a sample of its devices and attempts. The tables have them all."
 # What every report reads of an attempt.
 COLUMNS = (
     *("device_id", "time", "day", "local_hour", "kind", "isp", "country", "network", "radio", "app", "app_version"),

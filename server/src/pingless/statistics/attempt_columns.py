@@ -1,4 +1,4 @@
-"""Reads a study's attempts once, as columns of numbers. A very large study is thinned, so that memory stays bounded."""
+"""Reads a study's attempts once, as columns of numbers."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,12 +15,11 @@ from pingless.query.study import Study
 from pingless.record.columns import CHOICES, arrow_schema
 from pingless.record.labels import FLAGS
 from pingless.statistics.proxy_rule import IS_EARLY
+from pingless.statistics.thinning import Thinning, thinning
 
-MOST_ATTEMPTS = 6_000_000
-# Each attempt draws a lot from its second. These odd multipliers spread any run of seconds evenly over the lots, one
-# for thinning and one for later samples.
+# Each attempt draws a lot from its second. This multiplier spreads any run of seconds evenly over the lots.
 LOTS = 1 << 16
-_THINNING, _SAMPLING = 1779033703, 2654435761
+_SAMPLING = 2654435761
 
 _TEXTS = ("isp", "country", "domain", "app", "app_version", "hosting", "address")
 _COLUMNS = {
@@ -52,16 +51,15 @@ class Columns(NamedTuple):
 
     arrays: dict[str, NDArray[Any]]
     names: dict[str, list[str]]
-    # The most attempts that are kept of a device, if the study had to be thinned.
-    most_of_a_device: int | None
+    thinning: Thinning | None
 
 
 def read(study: Study, where: Filter) -> Columns:
-    most = _most_of_a_device(study, where)
+    thinned = thinning(study, where)
     # One thread takes the batches from the engine while another unpacks them.
     with ThreadPoolExecutor(1) as unpacker:
         futures = [unpacker.submit(_unpacked, pa.RecordBatch.from_pylist([], arrow_schema(_COLUMNS)))]
-        for batch in study.engine.stream(_query(study, where, most), _COLUMNS):
+        for batch in study.engine.stream(_query(study, where, thinned), _COLUMNS):
             futures[-4:][0].result()
             futures.append(unpacker.submit(_unpacked, batch))
     batches = [each.result() for each in futures]
@@ -74,7 +72,7 @@ def read(study: Study, where: Filter) -> Columns:
         else:
             arrays[name] = np.concatenate(pieces)
     pa.default_memory_pool().release_unused()
-    return Columns(arrays, names, most)
+    return Columns(arrays, names, thinned)
 
 
 def _unpacked(batch: pa.RecordBatch) -> dict[str, Any]:
@@ -104,25 +102,10 @@ def _coded(texts: "pa.ChunkedArray[Any]") -> tuple[NDArray[Any], list[str]]:
     return np.concatenate([places.take(each.indices.fill_null(-1).to_numpy()) for each in chunks]), sorted(values)
 
 
-def _most_of_a_device(study: Study, where: Filter) -> int | None:
-    """The highest limit on each device that brings the study down to `MOST_ATTEMPTS`. Light users lose nothing."""
-    counts = np.sort([count for _, count in study.engine.fetch(_counts(study, where))]).astype(np.int64)
-    if counts.sum() <= MOST_ATTEMPTS:
-        return None
-    limits = (MOST_ATTEMPTS - (np.cumsum(counts) - counts)) // np.arange(len(counts), 0, -1)
-    return max(1, int(limits[np.argmax(limits < counts)]))
-
-
-def _counts(study: Study, where: Filter) -> str:
-    rows = selection.rows(study.engine, ["device_id"], where)
-    return f"SELECT device_id, count(*) AS total FROM ({rows}) AS counted GROUP BY device_id"
-
-
-def _query(study: Study, where: Filter, most_of_a_device: int | None) -> str:
+def _query(study: Study, where: Filter, thinned: Thinning | None) -> str:
     selected = f"WHERE coalesce(outcome, 'ok') <> 'aborted' AND ({CONDITIONS['interrupted']}) IS NOT TRUE"
-    if most_of_a_device:
-        kept = f"(epoch(time)::bigint % {LOTS**2} * {_THINNING} % {LOTS**2}) < {most_of_a_device * LOTS**2} / total"
-        selected = f"JOIN ({_counts(study, where)}) AS totals USING (device_id) {selected} AND {kept}"
+    if thinned:
+        selected = f"{thinned.join} {selected} AND {thinned.condition}"
     sample = {"sample_ms": selection.sample_columns(None, "rtt")["sample_ms"]}
     labels = (
         "CASE "

@@ -19,7 +19,7 @@ class Attempts:
     """
 
     def __init__(self, study: Study, where: Filter) -> None:
-        columns, self.names, self.most_of_a_device = attempt_columns.read(study, where)
+        columns, self.names, self.thinning = attempt_columns.read(study, where)
         self.ms: Floats = columns["ms"]
         self.tls_ms: Floats = columns["tls_ms"]
         self.domain, self.app, self.app_version = (columns[name] for name in ("domain", "app", "app_version"))
