@@ -18,7 +18,18 @@ from bench.report import table
 from bench.server.frame import Figure, Run
 
 # Each is a module of `bench.server` with a function of its name.
-PARTS = ["ingest", "phones", "crowd", "calibration", "analysis", "importing", "dashboards", "archive", "tenfold"]
+PARTS = [
+    "ingest",
+    "phones",
+    "crowd",
+    "calibration",
+    "analysis",
+    "importing",
+    "dashboards",
+    "incidents",
+    "archive",
+    "tenfold",
+]
 
 _LAB = Path(__file__).parents[2] / "build/bin/pingless-lab"
 
