@@ -98,6 +98,7 @@ def test_a_proxy_flatters_neither_an_isps_times_nor_its_failures(db, run):
     result = run("isps", "A", "--format", "json")
     assert [(row["difference"], row["baseline_devices"]) for row in figures(result).values()] == [(0, 8)] * 3
     assert "the connect times and failures of P" in result.stderr
+    assert "proxy" not in run("isps", "A", "B").stderr
     assert list(figures(run("isps", "P", "A", "--metric", "first-byte", "--format", "json"))) == ["median_ms", "p95_ms"]
 
 

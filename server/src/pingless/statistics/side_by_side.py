@@ -10,7 +10,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pingless.query import frames, selection
-from pingless.query.filter import Filter
+from pingless.query.filter import Filter, listed
+from pingless.query.networks import renaming
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics import sampling, weighted
@@ -52,7 +53,7 @@ def side_by_side(study: Study, design: Design, by: Sequence[str] = (), metric: s
     by = checked(by)
     match = checked([*design.match, *by])
     with study.instant():
-        proxied = sorted({isp for where in design[:2] for isp in proxied_isps(study.engine, where)})
+        proxied = sorted({isp for where in design[:2] for isp in _proxied(study, where)})
         # A proxy accepts every connection, which would flatter its ISP beside another.
         unjudged = [] if design.paired else proxied
         sides, lists = zip(*(_cells(study, where, match, metric, unjudged) for where in design[:2]), strict=True)
@@ -68,6 +69,15 @@ def side_by_side(study: Study, design: Design, by: Sequence[str] = (), metric: s
     used[timed.index] = used[judged.index] = True
     (a, b), (a_used, b_used) = (side["attempts"].to_numpy() for side in sides), np.split(used, [len(sides[0])])
     return SideBySide(figures, (int(a.sum()), int(b.sum())), (int(a @ a_used), int(b @ b_used)), proxied)
+
+
+def _proxied(study: Study, where: Filter) -> list[str]:
+    """The ISPs with a SYN proxy, less those that the filter has no use for."""
+    proxied, named = proxied_isps(study.engine, where), listed(where.only).get("isp")
+    if named is None:
+        return proxied
+    meant = renaming.meant_by(study.engine, "isp", [name for name in named if name is not None])
+    return [isp for isp in proxied if isp in meant]
 
 
 def _cells(
