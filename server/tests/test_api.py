@@ -59,9 +59,7 @@ def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, 
     printed = json.loads(pingless("diagnose", "--format", "json"))
     assert len(printed) >= 6 and found["untested"] and found["proxied_isps"]
     assert set(found["findings"][0]) == set(FIELDS)
-    for answered, row in zip(found["findings"], printed, strict=True):
-        del row["sources"], row["evidence"]
-        assert answered | row == answered
+    assert found["findings"] == [{name: row[name] for name in FIELDS} for row in printed]
 
 
 @pytest.mark.parametrize(

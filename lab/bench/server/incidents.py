@@ -1,6 +1,5 @@
 """What it costs to compare two sides, and to keep the incidents current, on a study of MopEye's size."""
 
-import json
 from collections.abc import Iterator
 
 from pingless.v1.study_pb2_grpc import StudyServiceStub
@@ -10,6 +9,8 @@ from bench.server.fleet import enrolled, serving, unnumbered_batch
 from bench.server.frame import PINGLESS, Figure, Run
 
 _UPLOAD_RECORDS = 80
+# The two largest carriers of one country.
+_ISPS = ("Avelorn Mobile", "Brindlecom Wireless")
 
 
 def incidents(run: Run) -> Iterator[Figure]:
@@ -25,11 +26,9 @@ def incidents(run: Run) -> Iterator[Figure]:
             )
 
         (device,) = enrolled(server, 1)
-        busiest = json.loads(study.command("summary", "--by=isp", "--format=json").output)
-        one, other, *_ = (row["isp"] for row in busiest if row["isp"] and row["samples"])
         yield timed("compare, the last week", "compare")
-        yield timed("compare, two ISPs", "compare", "isps", one, other)
-        yield timed("compare, an ISP with all others", "compare", "isps", one)
+        yield timed("compare, two ISPs", "compare", "isps", *_ISPS)
+        yield timed("compare, an ISP with all others", "compare", "isps", _ISPS[0])
         yield timed("Incidents, the whole history", "incidents", "refresh")
         StudyServiceStub(channel).Upload(device.upload_request(unnumbered_batch(_UPLOAD_RECORDS, 0)))
         yield timed("Incidents, after an upload", "incidents", "refresh", "--in-background")
