@@ -15,9 +15,11 @@ from pingless.analysis import Filter
 from pingless.archive import moving
 from pingless.backup import redacting
 from pingless.backup.manifest import opened
+from pingless.columnar import copying
 from pingless.dashboards import views
 from pingless.exchange import import_file
 from pingless.query import snapshot
+from pingless.query.engines import live
 from pingless.record.columns import MEASUREMENT_COLUMNS
 from pingless.storage.database import Database
 
@@ -45,7 +47,8 @@ def earlier(new_study, monkeypatch):
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db, monkeypatch.context() as program:
         db.execute(f"ALTER TABLE measurements DROP {NEW}")
         older_columns = tuple(name for name in MEASUREMENT_COLUMNS if name != NEW)
-        program.setattr(moving, "_COLUMNS", without_new(moving._COLUMNS))
+        program.setattr(copying, "_COLUMNS", without_new(copying._COLUMNS))
+        program.setattr(live, "MEASUREMENT_COLUMNS", older_columns)
         program.setattr(views, "_ATTEMPT_COLUMNS", without_new(views._ATTEMPT_COLUMNS))
         program.setattr(snapshot, "MEASUREMENT_COLUMNS", older_columns)
         program.setitem(snapshot._COLUMNS, "measurements", older_columns)
@@ -75,6 +78,15 @@ def test_an_older_archive_is_read_and_purged(archived, tmp_path):
     succeed("delete", "anna", "--yes", "--ledger", tmp_path / "ledger", "--database-url", archived)
     assert sum(parquet.read_metadata(file).num_rows for file in (tmp_path / "archive").glob("*/*.parquet")) == 2
     assert stored(archived) == [("bert", None), ("carl", 1)]
+
+
+def test_an_older_copy_is_read_and_joined_with_new_rows(earlier):
+    copying.refresh(earlier.database)
+    earlier.upgrade()
+    insert(earlier.db, [{"device": "carl", NEW: 1}], source="import", time=OLD_DAY)
+    for _ in range(2):
+        assert stored(earlier.url) == [("anna", None), ("bert", None), ("carl", 1)]
+        copying.refresh(earlier.database)
 
 
 def test_spark_reads_an_older_archive(archived, monkeypatch):
