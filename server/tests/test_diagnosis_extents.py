@@ -10,7 +10,8 @@ from bench.server.plain_effects import Delay, Mark, Mishap, Trait
 from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START, plain_study
 from bench.server.scratch_studies import imported
 
-from pingless.diagnosis import diagnose, find_incidents
+from pingless.diagnosis import diagnose, find_incidents, narrowing
+from pingless.diagnosis.scopes import Daily, Window
 from pingless.statistics import thinning
 
 I0 = {"isp": "I0"}
@@ -174,3 +175,23 @@ def test_wrong_clocks_and_odd_times_do_not_hide_an_incident():
     rows.loc[:2, "time"] = pd.to_datetime(["1971-01-01", "2001-01-01", "2190-01-01"], utc=True)
     rows.loc[3:400, "rtt_ms"] = np.tile([0, 3e6], 199)
     assert [(each.isp, each.began) for each in diagnosed(rows).findings] == [("I0", hour(192))]
+
+
+def test_a_search_that_swings_between_dates_and_local_hours_ends(monkeypatch):
+    def swung(trial):
+        scope = trial.scope
+        other = (
+            replace(scope, window=None, daily=Daily(19, 4))
+            if scope.window
+            else replace(scope, window=window, daily=None)
+        )
+        return narrowing.Narrowing([other], 1, 1)
+
+    window = Window(*(int(hour(each).timestamp()) // 3600 for each in (192, 240)))
+    monkeypatch.setattr(narrowing, "in_time", swung)
+    assert [each.began for each in diagnosed(study_with(Delay(I0 | TWO_DAYS, 100))).findings] == [hour(192)]
+
+
+def test_one_attempt_of_each_device_clears_nobody():
+    rows = study_with(attempts=1).drop(columns=["app", "domain", "hosting", "ip"])
+    assert "clear" not in {each.verdict for each in diagnosed(rows).examined}

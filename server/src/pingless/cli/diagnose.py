@@ -124,7 +124,7 @@ def _when(finding: Finding) -> str:
 def _size(finding: Finding) -> tuple[str, str]:
     if finding.excess_ms is not None:
         return f"+{finding.excess_ms:,.0f} ms", f"{finding.low_ms:,.0f} to {finding.high_ms:,.0f} ms"
-    return f"{finding.rate:.0%}, not {finding.expected_rate:.1%}", f"{finding.rate_low:.0%} to {finding.rate_high:.0%}"
+    return f"{finding.rate:.0%} vs {finding.expected_rate:.1%}", f"{finding.rate_low:.0%} to {finding.rate_high:.0%}"
 
 
 def _write_data(result: Diagnosis, output_format: str) -> None:

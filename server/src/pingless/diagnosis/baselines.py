@@ -9,7 +9,7 @@ from pingless.statistics.cells import STRATUM
 from pingless.statistics.groups import Floats, Ints, Mask, grouped, only
 from pingless.statistics.surprise import Basis
 
-_LEAST_SAMPLES = 3
+LEAST_SAMPLES = 3
 # A device's own rate is pulled towards that of all, as if by this many attempts.
 _PRIOR_ATTEMPTS = 50
 
@@ -36,8 +36,8 @@ def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outsid
     devices = grouped(attempts.cells["device"][cell])
     by_other_apps = only(usual.offsets[cell], (devices.total(counts) > 0)[devices.of] & bool(scope.release))
     expected = corrected(usual.typical[cell], attempts.cells.by(*STRATUM).of[cell], ENOUGH_SAMPLES, 0)
-    expected = corrected(expected, usual.first_hops.of[cell], _LEAST_SAMPLES, by_other_apps)
-    is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= _LEAST_SAMPLES)
+    expected = corrected(expected, usual.first_hops.of[cell], LEAST_SAMPLES, by_other_apps)
+    is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= LEAST_SAMPLES)
     return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle
 
 
@@ -59,4 +59,4 @@ def usual_rates(
         local_hour, weight = attempts.local_hour[rows], (weights / np.maximum(tried, 1))[devices.of] * outside
         same_hours = weight * (np.bincount(local_hour[~outside], minlength=24) > 0)[local_hour]
         expected += max(0, same_hours @ hits / max(same_hours.sum(), 1) - common, rises[local_hour[~outside]].mean())
-    return only(expected, tried >= _LEAST_SAMPLES)[devices.of], Basis.of(own_hits, tried)
+    return only(expected, tried >= LEAST_SAMPLES)[devices.of], Basis.of(own_hits, tried)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pingless.diagnosis.baselines import LEAST_SAMPLES
 from pingless.diagnosis.findings import Finding
 from pingless.diagnosis.peers import LEAST_PEERS
 from pingless.diagnosis.results import Examined
@@ -86,7 +87,9 @@ class _Page:
         estimates, self._family, self.symptom = survey.estimates, survey.family, survey.yardsticks.symptom
         symptom, keys = self.symptom, self._family.keys
         cells, self._subjects = symptom.attempts.cells, estimates.subjects
-        has_values = estimates.members.total(symptom.counts * (cells["foreign"] == 0)) > 0
+        counts = estimates.members.total(symptom.counts * (cells["foreign"] == 0))
+        has_values = counts > 0
+        self._has_baselines = estimates.of_devices.total(counts > LEAST_SAMPLES) >= LEAST_DEVICES
         is_regular = symptom.attempts.days_seen[cells["device"][estimates.members.row]] >= LEAST_DAYS
         self._present = present = estimates.of_devices.total(has_values).astype(int)
         regular = estimates.of_devices.total(has_values & is_regular)
@@ -121,14 +124,15 @@ class _Page:
         if family.keys == ("isp",) and family.channel == CONNECTIONS:
             yield from self._rows("share", verdicts, devices, "peers")
         if family.in_time:
-            for extent, has_baseline in {
+            for extent, has_days in {
                 "incident": len(symptom.attempts.hours) > 1,
                 "local_hours": self._has_days,
             }.items():
                 reasons = {
                     "not_recorded": not symptom.is_recorded,
                     "few_devices": present < LEAST_DEVICES,
-                    "few_days": np.logical_not(has_baseline),
+                    "nothing_to_compare": ~self._has_baselines,
+                    "few_days": np.logical_not(has_days),
                     "explained": explained > 0.5,
                 }
                 yield from self._rows(extent, _first(reasons), present, "baseline")

@@ -17,7 +17,7 @@ LONGEST_DAILY = 16
 _SURE_EDGE = 5
 _LEAST_DEVICES_BEYOND = 3
 # An edge moves to midnight if the data allows that within this many nats, so that it names the likelier day.
-_DOUBTFUL_EDGE = 1.5
+_DOUBTFUL_EDGE = 2.5
 
 
 class Runs(NamedTuple):

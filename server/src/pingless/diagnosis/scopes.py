@@ -19,6 +19,9 @@ _OF_ATTEMPTS = ("domain", "app")
 # An hour beyond all data.
 _FAR = 1 << 30
 
+# A scope's keys, and whether it has a window and local hours.
+Shape = tuple[frozenset[str], bool, bool]
+
 
 class Window(NamedTuple):
     """From the start of one hour since 1970 to the start of another. None stands for the data's own start or end."""
@@ -71,6 +74,10 @@ class Scope:
     def has_extent(self) -> bool:
         """Whether its devices have attempts outside it, which can be their baseline."""
         return bool(self.window or self.daily or self.release)
+
+    @property
+    def shape(self) -> Shape:
+        return frozenset(self.codes), bool(self.window), bool(self.daily)
 
     def narrowed(self, **codes: int) -> Self:
         return replace(self, codes={**self.codes, **codes})

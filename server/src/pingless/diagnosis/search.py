@@ -13,7 +13,7 @@ from pingless.diagnosis.explaining import Explanations
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.releases import Releases, version_over_date
-from pingless.diagnosis.scopes import Scope
+from pingless.diagnosis.scopes import Scope, Shape
 from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
 from pingless.diagnosis.shares import Rivals
 from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
@@ -106,14 +106,26 @@ class Search:
         needed = _WORTH_A_TRIAL
         return bool(surprise.of_devices(device, hit, np.full(len(hit), basis.hits / basis.attempts), basis) > needed)
 
-    def _follow(self, yardsticks: Yardsticks, scope: Scope, risk: Risk, rivals: Rivals | None = None) -> bool:
-        """Tries a scope, or the parts to which its trouble is confined. Returns whether anything was found."""
+    def _follow(
+        self,
+        yardsticks: Yardsticks,
+        scope: Scope,
+        risk: Risk,
+        rivals: Rivals | None = None,
+        path: tuple[Shape, ...] = (),
+    ) -> bool:
+        """Tries a scope, or the parts to which its trouble is confined. Returns whether anything was found.
+
+        A part may give up a key or an extent for another. `path` has the shapes above it, to which it must not return.
+        """
         found = False
         for _ in range(_MOST_ROUNDS):
             trial = yardsticks.trial(scope)
             if trial and scope.has_extent and (refitted := narrowing.refitted(trial)) != scope:
                 trial = yardsticks.trial(refitted)
-            if not trial or (attempt := (yardsticks.symptom.name, repr(trial.scope), risk)) in self._tried:
+            if not trial or trial.scope.shape in path:
+                break
+            if (attempt := (yardsticks.symptom.name, repr(trial.scope), risk)) in self._tried:
                 break
             self._tried.add(attempt)
             verdict = verdicts.judge(yardsticks, trial, risk, rivals)
@@ -122,8 +134,8 @@ class Search:
             by_name = narrowing.by_name(trial)
             if parts := by_name or narrowing.in_time(trial):
                 chance, comparisons = risk.chance * budget.NARROWING / parts.choices, risk.comparisons * parts.choices
-                of_part = Risk(chance, comparisons, verdict.is_significant)
-                if sum(self._follow(yardsticks, part, of_part) for part in parts.scopes):
+                of_part, below = Risk(chance, comparisons, verdict.is_significant), (*path, trial.scope.shape)
+                if sum(self._follow(yardsticks, part, of_part, None, below) for part in parts.scopes):
                     # What the parts leave of the scope must stand on its own.
                     found, risk = True, risk._replace(is_settled=False)
                     continue
