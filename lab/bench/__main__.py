@@ -24,6 +24,7 @@ PARTS = [
     "crowd",
     "calibration",
     "analysis",
+    "reports",
     "importing",
     "dashboards",
     "incidents",
