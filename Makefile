@@ -116,7 +116,7 @@ screenshots: basics build/tools/jdk build/tools/android
 	done
 	tools/program.sh build/tools/chromium
 	cd server && pytest --quiet tests/test_{dashboards,pages,reports}.py -k 'every_chart or volunteer_reads or isp_learns'
-	for name in dashboard-findings dashboard-app report-isp-1 report-isp-3 page-invited; do \
+	for name in dashboard-findings dashboard-app report-isp-1 report-isp-2 page-invited; do \
 		python -c '$(WITH_PALETTE)' build/screenshots/$$name.png docs/images/$$name.png; \
 	done
 

@@ -16,11 +16,19 @@ from studies import assert_same_figures, every_figure, insert
 from pingless import analysis
 from pingless.analysis import Filter
 from pingless.columnar import copying
+from pingless.query.excerpt import excerpt
 from pingless.record.columns import MEASUREMENT_COLUMNS
+from pingless.reports.survey import survey
 from pingless.storage.database import Database
 
 ODD = ["it's", 'a "b"', "back\\slash\\'", "${env:HOME}", "%_é\n;--", "measurements_1_3652059"]
 LAST_DAYS = Filter(since=datetime.now(UTC).date() - timedelta(2))
+
+
+def of_an_excerpt(study):
+    columns = ["device_id", "kind", "outcome", "flags", "rtt_ms", "local_hour"]
+    with excerpt(study, columns, LAST_DAYS, {"isp": "Avelorn Mobile"}, {"country": "GB", "network": "wifi"}) as rows:
+        return analysis.latency(rows, "local_hour")
 
 
 def readings(study):
@@ -30,15 +38,18 @@ def readings(study):
             *every_figure(study, at_once=12, hours=[0, 23]),
             analysis.latency(study, ["app", "prefix", "party"], Filter().narrow(app=ODD)),
             analysis.latency(study, (), LAST_DAYS),
+            of_an_excerpt(study),
         ],
         rows=rows.sort_values(list(rows.columns), ignore_index=True),
         diagnosis=analysis.diagnose(study),
+        plans=survey(study, "isp", LAST_DAYS),
     )
 
 
 def assert_same(found, expected):
     assert_same_figures(found.figures, expected.figures)
     pd.testing.assert_frame_equal(found.rows, expected.rows, check_exact=True)
+    assert found.plans == expected.plans != []
     ours, theirs = found.diagnosis, expected.diagnosis
     assert len(theirs.findings) >= 3
     assert (ours.tested, ours.proxied_isps) == (theirs.tested, theirs.proxied_isps)

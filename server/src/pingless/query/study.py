@@ -61,7 +61,9 @@ class Study:
         return self.engine.stream(query, {name: type_of(name) for name in columns})
 
     def device_sources(self) -> dict[int, str]:
-        return dict(self.engine.fetch("SELECT id, source FROM devices"))
+        return self.engine.remembered(
+            "device sources", lambda: dict(self.engine.fetch("SELECT id, source FROM devices"))
+        )
 
     def close(self) -> None:
         """Stops a private database that nothing else uses. This also happens when the program ends."""
