@@ -55,7 +55,7 @@ def _title(finding: Finding) -> str:
 
 def _when(finding: Finding, report: Report) -> list[tuple[str, str]]:
     """The finding's sentence gives a start or an end, where one is seen."""
-    if finding.began or finding.ended:
+    if finding.began or finding.ended or finding.app_version:
         return []
     return [("Since", f"Unknown: no start or end is seen from {report.first_day} to {report.last_day}.")]
 
@@ -80,6 +80,8 @@ def responsibility(finding: Finding, report: Report) -> str | None:
             return "Yours, whether the new version or your servers changed."
         case "release", "app":
             return "Yours: the devices and their networks are the same, and the version is what changed."
+        case "release", "isp":
+            return "That is for the app's developer to fix."
         case "peering", "app" if finding.alternative:
             return f"Yours, with {hosting}, if it is a far site. If it is the route, {finding.isp} shares it."
     return None

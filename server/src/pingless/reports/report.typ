@@ -40,7 +40,7 @@
     columns: roles.enumerate().map(((place, role)) => if role == "name" and longest(place) > 19 and data.columns.last().role != "result" {
       calc.min(longest(place), 40) * 1fr
     } else { auto }),
-    align: roles.map(role => if role == "figure" { right } else { left }),
+    align: roles.map(role => if role in ("figure", "aside") { right } else { left }),
     stroke: (_, row) => (bottom: if row == 0 { 0.7pt } else { 0.3pt + rgb("#cccccc") }),
     inset: (x: 4pt, y: 3.5pt),
     table.header(..data.columns.map(column => styled(column.role, strong(column.heading)))),

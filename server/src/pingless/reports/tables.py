@@ -34,7 +34,9 @@ def of_figures(frame: pd.DataFrame, heading: str | None = None) -> dict[str, Any
     columns = [_column(name, "name", [_key(name, row) for row in rows]) for name in keys_of(frame)]
     for name in filter(frame.__contains__, FIGURES):
         title = heading if name in ("device_median_ms", "failure_rate") else None
-        columns.append(_column(title or name, "figure", [_number(name, row[name]) for row in rows]))
+        # A phone's screen has no room for an aside.
+        role = "aside" if name == "compared_devices" else "figure"
+        columns.append(_column(title or name, role, [_number(name, row[name]) for row in rows]))
         columns.append(_column("interval", "interval", [_interval(name, row) for row in rows]))
     return _table(columns)
 
@@ -75,8 +77,8 @@ def _column(name: str, role: str, cells: list[str]) -> dict[str, Any]:
 
 
 def _key(name: str, row: Row) -> str:
-    has_none = name == "radio" and pd.isna(row[name]) and row.get("network") != "cellular"
-    return "" if has_none else label(name, row[name])
+    has_none = {"radio": row.get("network") != "cellular", "hosting": row.get("kind") == "dns"}.get(name)
+    return "" if has_none and pd.isna(row[name]) else label(name, row[name])
 
 
 def _interval(name: str, row: Row) -> str:

@@ -20,7 +20,7 @@ _REASONS = {
     "proxy": "a proxy answers",
     "not_recorded": "not recorded",
 }
-NO_DATA = "Not tested: no data"
+NO_DATA = "Not tested: too little data"
 NOTHING_FOUND = "Nothing found"
 _FOUND = "Problem found"
 _MADE = ("found", "explained", "inconclusive", "clear")
@@ -94,6 +94,8 @@ def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
             view = replace(every_kind(subject.plan, subject.view(test.kind).metric), measure=test.measure)
             if (key := (view.metric, test.measure)) not in by_kind:
                 by_kind[key] = subject.beside_peers(view, ["kind"]).set_index("kind").to_dict("index")
+            if test.kind not in by_kind[key] and not test.examined:
+                row["result"] = NO_DATA
             row |= {"symptom": test.measure.symptom} | by_kind[key].get(test.kind, {})
         rows.append(row)
     return pd.DataFrame(rows)
