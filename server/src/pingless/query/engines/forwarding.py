@@ -48,23 +48,31 @@ class Forwarding(Engine):
 
 
 class TakingTurns(Forwarding):
-    """Lets threads share an engine, a query at a time, inside an instant that one of them holds throughout."""
+    """Lets threads share an engine, a query at a time, inside an instant that one of them holds throughout.
+
+    The first stream may be of any size, and other threads must wait for `has_streamed` before they begin. Later
+    results are read whole, so that a reader who stops halfway holds nobody up.
+    """
 
     def __init__(self, inner: Engine) -> None:
         super().__init__(inner)
         self._turn = threading.RLock()
         self.facts = inner.facts
-        # Lets a thread with less urgent queries wait until another has had its one long read.
         self.has_streamed = threading.Event()
 
     def iterate(self, query: str) -> Generator[tuple[Any, ...]]:
         with self._turn:
-            yield from super().iterate(query)
+            rows = list(super().iterate(query))
+        yield from rows
 
     def stream(self, query: str, columns: Columns) -> Generator["pa.RecordBatch"]:
-        with self._turn:
+        if not self.has_streamed.is_set():
             yield from super().stream(query, columns)
-        self.has_streamed.set()
+            self.has_streamed.set()
+            return
+        with self._turn:
+            batches = list(super().stream(query, columns))
+        yield from batches
 
     @contextmanager
     def holding(self, query: str) -> Iterator[str]:
