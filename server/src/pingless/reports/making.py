@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from datetime import date
 from itertools import accumulate, chain, groupby
@@ -112,11 +112,15 @@ def _excerpts(study: Study, plans: Sequence[Plan], where: Filter) -> Generator[t
         dimension, market = group[0].dimension, dict(group[0].market)
         reader, names = _READERS[dimension], [plan.name for plan in group]
         with excerpt(study, reader.columns, where, {dimension: names}, *[market] * bool(market)) as pool:
-            # The ISPs with a proxy are not known yet, and are taken out of the peers later.
-            remember_proxied(pool.engine, Filter(), [])
-            peers = Peers(pool, Filter().narrow(**market), ()) if dimension == "isp" else Peers(study, where)
+            peers = Peers(study, where.excluding(app=None))
+            if dimension == "isp":
+                # The ISPs with a proxy are not known yet, and are taken out of the peers later.
+                remember_proxied(pool.engine, Filter(), [])
+                peers = Peers(pool, Filter().narrow(**market), ())
             for plan in group:
-                with excerpt(pool, reader.columns, plan.covered(EVERYTHING), {dimension: plan.name}) as rows:
+                is_whole_pool = not market and len(group) == 1 and plan.covered(where) == where
+                own = excerpt(pool, reader.columns, plan.covered(EVERYTHING), {dimension: plan.name})
+                with nullcontext(pool) if is_whole_pool else own as rows:
                     for view, by in reader.usual_views(plan):
                         peers.read(view, by)
                     yield plan, rows, peers
