@@ -9,7 +9,6 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from commands import succeed
 from studies import insert
 
 from pingless import analysis
@@ -58,8 +57,8 @@ def test_by_default_the_last_week_is_compared_with_the_one_before_on_the_same_de
 
     with analysis.open_study(url=url) as study:
         analysis.write_snapshot(study, tmp_path / "snapshot")
-    printed = succeed("compare", "--snapshot", tmp_path / "snapshot")
-    assert printed.stdout.startswith("2025-03-04 to 2025-03-10 against 2025-02-25 to 2025-03-03\n")
+    printed = CliRunner().invoke(compare, ["--snapshot", str(tmp_path / "snapshot")], catch_exceptions=False)
+    assert printed.stdout.startswith("2025-03-04 to 2025-03-10 against 2025-02-25 to 2025-03-03 (TCP, rtt)\n")
     assert "The median shows no clear difference" in printed.stdout
     assert "The 95th percentile is 469.0 ms slower" in printed.stdout
     assert "The failure rate is 20.0 percentage points higher" in printed.stdout
@@ -111,7 +110,14 @@ def test_an_apps_two_newest_releases_are_compared_unless_others_are_named(db, ru
     assert "chat 10 against chat 9" in result.stdout
     assert "The median is 90.0 ms slower" in result.stdout
     assert "The 95th percentile differs by +90.0 ms, on too little data" in result.stdout
+    assert "includes whatever else changed" in result.stderr
     assert "The median is 120.0 ms faster" in run("versions", "chat", "10", "8").stdout
+
+
+def test_a_small_but_clear_difference_is_not_rounded_to_nothing(db, run):
+    weeks = itertools.product(range(8), range(2))
+    insert(db, [attempts(device, 1, 20 + 0.03 * week, time=MONDAY + week * WEEK)[0] for device, week in weeks])
+    assert "The median is 0.03 ms slower (95% interval +0.03 to +0.03," in run().stdout
 
 
 def test_what_cannot_be_compared_is_refused_with_the_reason(db, run):
@@ -127,6 +133,7 @@ def test_what_cannot_be_compared_is_refused_with_the_reason(db, run):
         "versions chat": "no tcp measurement with a version",
         "versions chat 1 1": "two different versions",
         "periods 2025-03 2025-W10": "overlap",
+        "periods 2025-02 2025-03": "no tcp measurements of 2025-02-01 to 2025-02-28 to compare$",
         "periods 2025-03 soon": "'soon' is not a period",
         "periods 2025-02 2025-03 --until 2025-03-04": "not both",
         "--since 0001-01-01": "no earlier period",

@@ -1,5 +1,6 @@
 """`pingless compare`."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +34,10 @@ _WORDS = {
     "p95_ms": ("The 95th percentile", "slower", "faster"),
     "failure_rate": ("The failure rate", "higher", "lower"),
 }
+_OTHER_DAYS = (
+    "A device ran the two versions on different days, so this includes whatever else changed between them. "
+    "`pingless diagnose` tests whether the release is the cause."
+)
 
 
 @click.command()
@@ -56,7 +61,7 @@ def compare(
     """Compare two periods, ISPs or app versions, like with like.
 
     \b
-    pingless compare                        the last 7 days that have data against the 7 before
+    pingless compare                        the 7 days up to the newest data, against the 7 before
     pingless compare --since DAY            from that day on, against as many days before it
     pingless compare periods BEFORE AFTER   each as 2030-06-03..2030-06-09, 2030-06-03, 2030-W23 or 2030-06
     pingless compare isps ISP [OTHER]       an ISP against another, or against all others
@@ -74,14 +79,15 @@ def compare(
         with working("Comparing"), study.instant():
             chosen = _sides(study, what, names, where, metric)
             result = side_by_side(study, chosen.design, by, metric)
-        _check_matched(chosen, result, kind)
+        _check_matched(chosen, result, kind, has_names=what != "periods" or bool(where.only))
         sources = provenance.covered(study.sources(), where)
         figures = sorted(result.figures, key=lambda each: (sort_key(by, each.key), FIGURES.index(each.name)))
         if output_format == "table":
-            _write_table(chosen, by, figures)
+            _write_table(chosen, by, figures, f"{kind.upper()}, {metric}")
         else:
             _write_data(chosen, by, figures, provenance.named(sources), output_format)
-        for note in filter(None, [*_notes(chosen, result, metric), provenance.pooling_note([sources])]):
+        notes = [*_notes(chosen, result, metric), *[_OTHER_DAYS] * (what == "versions")]
+        for note in filter(None, [*notes, provenance.pooling_note([sources])]):
             click.echo(visible(note), err=True)
         write_provenance(study, where, names=what == "isps" or not provenance.LOOKED_UP.isdisjoint(by))
 
@@ -94,10 +100,11 @@ def _sides(study: Study, what: str, names: Sequence[str], where: Filter, metric:
     return sides.periods(study, (sides.parse_period(names[0]), sides.parse_period(names[1])) if names else None, where)
 
 
-def _check_matched(chosen: Sides, result: SideBySide, kind: str) -> None:
+def _check_matched(chosen: Sides, result: SideBySide, kind: str, has_names: bool) -> None:
+    hint = ". Names must match exactly" * has_names
     for name, attempts in zip((chosen.subject, chosen.baseline), reversed(result.attempts), strict=True):
         if not attempts:
-            raise PinglessError(f"there are no {kind} measurements of {name} to compare. Names must match exactly")
+            raise PinglessError(f"there are no {kind} measurements of {name} to compare{hint}")
     if not result.figures:
         lacking = "no device measured" if chosen.design.paired else "nobody measured"
         raise PinglessError(
@@ -106,8 +113,8 @@ def _check_matched(chosen: Sides, result: SideBySide, kind: str) -> None:
         )
 
 
-def _write_table(chosen: Sides, by: Sequence[str], figures: Sequence[Figure]) -> None:
-    click.echo(visible(f"{chosen.subject} against {chosen.baseline}") + "\n")
+def _write_table(chosen: Sides, by: Sequence[str], figures: Sequence[Figure], timed: str) -> None:
+    click.echo(visible(f"{chosen.subject} against {chosen.baseline} ({timed})") + "\n")
     rows = []
     for each in figures:
         values = [
@@ -134,10 +141,13 @@ def _sentence(figure: Figure) -> str:
     if low is None or high is None:
         return f"{name} differs by {scale * difference:+,.1f} {unit}, on too little data to tell that from chance."
     devices = counted(min(figure.a_devices, figure.b_devices), "device")
-    interval = f"95% interval {scale * low:+,.1f} to {scale * high:+,.1f}, at least {devices} on each side"
+    # An interval that leaves out zero must not be rounded to it.
+    places = 1 if low <= 0 <= high else min(6, max(1, -math.floor(math.log10(scale * min(abs(low), abs(high))))))
+    bounds = " to ".join(f"{scale * bound:+,.{places}f}" for bound in (low, high))
+    interval = f"95% interval {bounds}, at least {devices} on each side"
     if low <= 0 <= high:
         return f"{name} shows no clear difference: {scale * difference:+,.1f} {unit} ({interval})."
-    return f"{name} is {scale * abs(difference):,.1f} {unit} {worse if low > 0 else better} ({interval})."
+    return f"{name} is {scale * abs(difference):,.{places}f} {unit} {worse if low > 0 else better} ({interval})."
 
 
 def _notes(chosen: Sides, result: SideBySide, metric: str) -> list[str]:
