@@ -72,6 +72,14 @@ def test_a_trouble_that_several_windows_see_is_one_incident():
     ]
 
 
+def test_a_trouble_that_its_own_week_took_for_ended_is_not_a_second_incident_in_the_next():
+    (incident,) = revised([], [found(100, 150)])
+    assert brief(revised([incident], [found(100, 150)], [found(100, 300)])) == [
+        (incident.id, "closed", hour(100), hour(300))
+    ]
+    assert revised([incident], [found(100, 150)], [found(110, 140)]) == [incident]
+
+
 def test_a_trouble_that_the_windows_lose_sight_of_lapses_and_is_not_closed():
     (incident,) = revised([], [found(100)], [found(100)])
     assert incident.status == "open"
@@ -88,3 +96,4 @@ def test_losing_its_baseline_to_retention_does_not_retract_an_incident():
         ("lapsed", True),
         ("retracted", False),
     ]
+    assert revised(now, [found(11, 20)], baseline_from=MONDAY + timedelta(4)) == now

@@ -7,14 +7,16 @@ import httpx
 import numpy as np
 import psycopg
 import pytest
-from commands import eventually, finish, serving, succeed
+from click.testing import CliRunner
+from commands import eventually, finish, serving
 from phones import Phone, make_batch
 from psycopg.rows import dict_row
 from receivers import webhook
 from studies import insert
 from traces import tables_with
 
-from pingless.incidents import store
+from pingless.cli import main
+from pingless.incidents import store, weeks
 from pingless.incidents.refresh import refresh
 from pingless.storage.database import Database
 
@@ -22,6 +24,14 @@ NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
 HOUR = timedelta(hours=1)
 BEGAN, ENDED = NOW - 60 * HOUR, NOW - 36 * HOUR
 DEVICES = 16
+
+
+def run(url, *arguments, **env):
+    """In this process, since a new one spends seconds on its imports."""
+    words = [*map(str, arguments), "--database-url", url]
+    result = CliRunner(env=env).invoke(main.pingless, words, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result
 
 
 def attempts(isp, first, last):
@@ -76,22 +86,39 @@ def test_late_uploads_open_and_close_an_incident_and_silence_does_neither(databa
     assert refreshed(database) == [closed]
 
 
-def test_only_the_weeks_around_new_rows_are_examined_again(database, db):
-    def add(days_ago):
+def test_only_the_weeks_around_changed_rows_are_examined_again_and_the_newest_first(database, db, monkeypatch):
+    def add(*days_ago):
         insert(db, [{"device": device, "time": NOW - timedelta(day)} for device in range(6) for day in days_ago])
 
-    add(range(0, 84, 7))
-    assert refresh(database, in_background=True) == 12
-    add([0])
-    assert 1 <= refresh(database, in_background=True) <= 2
-    add([35])
-    assert 3 <= refresh(database, in_background=True) <= 4
+    def examine(study, monday, data_until, real=weeks.examine):
+        order.append(monday)
+        return real(study, monday, data_until)
+
+    order = []
+    monkeypatch.setattr(weeks, "examine", examine)
+    add(0, 28, 35, 70)
+    assert refresh(database, in_background=True) == 4
+    assert order[0] == max(order)
+    for days_ago, changed in ((0, 1), (35, 2)):
+        add(days_ago)
+        assert refresh(database, in_background=True) == changed
+
+
+def test_a_file_that_is_imported_again_with_other_flags_revises_the_incidents(database, url, tmp_path):
+    rows = [row for isp in ("Well", "Sick") for row in attempts(isp, NOW - 120 * HOUR, NOW - 24 * HOUR)]
+    lines = ["{time},{device},tcp,{isp},{domain},{rtt_ms},60".format_map(row) for row in rows]
+    text = "\n".join(["time,device,kind,isp,domain,rtt_ms,steady", *lines])
+    (tmp_path / "rows.csv").write_text(text)
+    run(url, "import", tmp_path / "rows.csv")
+    (found,) = refreshed(database)
+    run(url, "import", tmp_path / "rows.csv", "--column", "rtt_ms=steady")
+    assert [(each.id, each.status) for each in refreshed(database)] == [(found.id, "retracted")]
 
 
 @pytest.mark.usefixtures("baseline")
 def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(database, url, upload, tmp_path):
     def pingless(*arguments):
-        return succeed(*arguments, env={"PINGLESS_DATABASE_URL": url, "PINGLESS_LEDGER": tmp_path / "ledger"}).stdout
+        return run(url, *arguments, PINGLESS_LEDGER=str(tmp_path / "ledger")).stdout
 
     upload("Sick", BEGAN, BEGAN + 12 * HOUR)
     (opened,) = refreshed(database)
@@ -99,6 +126,7 @@ def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(datab
     upload("Sick", BEGAN + 12 * HOUR, NOW)
     pingless("backup", "-o", tmp_path / "backup")
     pingless("restore", tmp_path / "backup", "--replace")
+    pingless("delete", "--yes", "Well0")
     pingless("isps", "name", "Sick", "Ailing")
     (closed,) = refreshed(database)
     assert (closed.id, closed.status, closed.finding["isp"]) == (opened.id, "closed", "Ailing")
@@ -113,18 +141,15 @@ def test_retention_takes_an_incident_with_its_records(new_study, tmp_path):
     database = troubled(new_study, "agent", days_ago=14)
     assert len(refreshed(database)) == 1
     (tmp_path / "study.toml").write_text('name = "A study"\nconsent_text = "We time."\nretention_days = 7\n')
-    succeed("settings", "apply", tmp_path / "study.toml", "--shorten-retention", "--database-url", new_study)
-    succeed("expire", "--database-url", new_study)
+    run(new_study, "settings", "apply", tmp_path / "study.toml", "--shorten-retention")
+    run(new_study, "expire")
     assert {"incidents", "incident_weeks"}.isdisjoint(tables_with(new_study, "Sick"))
     assert refreshed(database) == []
 
 
 def test_a_server_finds_an_incident_tells_the_team_and_lists_it(new_study):
-    def pingless(*arguments):
-        return succeed(*arguments, "--database-url", new_study)
-
     database = troubled(new_study, "import")
-    token = pingless("token", "issue", "reader").stdout.strip()
+    token = run(new_study, "token", "issue", "reader").stdout.strip()
     with webhook() as hook:
         secret = {"PINGLESS_NOTIFY": f"json://{hook.address}/t0ken-abc"}
         with serving("--database-url", new_study, env=secret) as server:
@@ -143,6 +168,6 @@ def test_a_server_finds_an_incident_tells_the_team_and_lists_it(new_study):
             assert "t0ken" not in finish(server.process).stderr
     assert (incident["finding"]["isp"], datetime.fromisoformat(incident["ended"])) == ("Sick", ENDED)
     assert [each["title"] for each in hook.received] == [f"Incident {incident['id']} is closed: Sick, slow"]
-    printed = pingless("incidents")
+    printed = run(new_study, "incidents")
     assert f"{incident['id']}  closed    {BEGAN:%Y-%m-%d %H:%M}" in printed.stdout
     assert "pingless incidents refresh" in printed.stderr

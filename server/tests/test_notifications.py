@@ -29,6 +29,10 @@ def closed(each):
     return replace(each, status="closed", ended=each.began + timedelta(hours=2), data_until=None)
 
 
+def wait_an_hour(db):
+    db.execute("UPDATE incidents SET news_at = news_at - interval '1 hour'")
+
+
 @pytest.fixture
 def save(database):
     def saved(*incidents):
@@ -46,7 +50,7 @@ def hook():
         yield hook
 
 
-def test_each_destination_hears_of_each_change_once_and_a_failure_is_made_up_for(database, url, save, hook):
+def test_each_destination_hears_of_each_change_once_and_a_failure_is_made_up_for(database, db, url, save, hook):
     one, other = incident("one"), incident("other", "B")
     with mailbox() as box:
         urls = [f"json://name:pass-w0rd@{hook.address}/hooks/t0ken-abc", "nonsense://s3cret", box.url]
@@ -65,6 +69,8 @@ def test_each_destination_hears_of_each_change_once_and_a_failure_is_made_up_for
         ):
             save(change)
             notify(database, urls)
+        wait_an_hour(db)
+        notify(database, urls)
     assert hook.titles() == [each["Subject"] for each in box.received]
     assert hook.titles() == [
         "Incident one is open: A, slow",
@@ -74,6 +80,17 @@ def test_each_destination_hears_of_each_change_once_and_a_failure_is_made_up_for
     ]
     secrets = ("pass-w0rd", "t0ken", "s3cret")
     assert not tables_with(url, *secrets) and not any(secret in str(failure.value) for secret in secrets)
+
+
+def test_evidence_that_comes_and_goes_is_told_once_it_has_settled(database, db, save, hook):
+    one = incident("one")
+    for change in [one, replace(one, status="retracted")] * 3 + [closed(one), one] * 3:
+        save(change)
+        notify(database, [hook.url])
+    assert (len(hook.received), database.run(store.news)) == (2, [])
+    wait_an_hour(db)
+    assert database.run(store.news) and notify(database, [hook.url]) == 1
+    assert [title.split()[3] for title in hook.titles()] == ["open:", "closed:", "open:"]
 
 
 def test_history_is_not_news_and_much_news_is_one_message(database, save, hook):

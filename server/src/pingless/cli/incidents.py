@@ -15,6 +15,8 @@ from pingless.incidents.revising import STANDING, STATUSES
 from pingless.query import provenance
 from pingless.storage import lookup_sources
 
+_BEHIND = "The newest data is not in this list. A running server adds it, and so does `pingless incidents refresh`."
+
 
 class _ListingByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -65,7 +67,7 @@ def list_(
         _write_table(rows, is_behind)
     else:
         _write_data(rows, output_format)
-    behind = ["The data has changed since they were last worked out: run `pingless incidents refresh`."] * is_behind
+    behind = [_BEHIND] * is_behind
     for note in provenance.notes({source for row in rows for source in row["sources"]}, [*attributions, *behind]):
         click.echo(visible(note), err=True)
 

@@ -31,6 +31,9 @@ class Episode:
         """Its end, or else the time up to which none was seen."""
         return self.ended or midnight(self.data_until or self.began.date()) + timedelta(1)
 
+    def overlaps(self, other: "Episode") -> bool:
+        return self.began < other.reach + SLACK and other.began < self.reach + SLACK
+
 
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
@@ -50,7 +53,7 @@ def related(earlier: Sequence[Episode], later: Sequence[Episode]) -> list[tuple[
     for after, new in enumerate(later):
         for before in {place for name in _subject(new) for place in by_name[name]}:
             old = earlier[before]
-            if old.finding and new.finding and old.began < new.reach + SLACK and new.began < old.reach + SLACK:
+            if old.finding and new.finding and old.overlaps(new):
                 differing = [(old.finding[name], new.finding[name]) for name in _NAMES]
                 differing = [values for values in differing if values[0] != values[1]]
                 if all(None in values for values in differing):

@@ -4,7 +4,6 @@ There is no queue. An incident's row has its status and what each destination wa
 """
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from typing import Any
 
 import psycopg
@@ -18,9 +17,8 @@ from pingless.storage.database import Database
 
 # More than this at once go as one message.
 _MOST_MESSAGES = 3
-_TRIED_FOR = timedelta(7)
-_IS_DUE = """
-    news_at > now() - %(tried_for)s AND status IS DISTINCT FROM told ->> %(key)s AND CASE status
+_IS_DUE = f"""
+    {store.IS_NEWS} AND status IS DISTINCT FROM told ->> %(key)s AND CASE status
         WHEN 'retracted' THEN told ? %(key)s
         WHEN 'merged' THEN told ->> %(key)s = 'open'
         ELSE true
@@ -48,7 +46,7 @@ def send_trial(database: Database, urls: Sequence[str]) -> int:
 
 def _tell(connection: psycopg.Connection[Any], destination: Destination, study: str) -> int:
     destination.check()
-    due = store.incidents(connection, _IS_DUE, key=destination.key, tried_for=_TRIED_FOR)
+    due = store.incidents(connection, _IS_DUE, key=destination.key)
     batches = [due] if len(due) > _MOST_MESSAGES else [[each] for each in due]
     for batch in batches:
         destination.send(messages.digest(batch, study) if batch[1:] else messages.about(batch[0], study))

@@ -1,5 +1,6 @@
 """Brings the stored incidents up to date with the measurements."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from pingless.errors import PinglessError
 from pingless.incidents import store, weeks
 from pingless.incidents.matching import Described
 from pingless.incidents.revising import STANDING, Incident, revise
-from pingless.incidents.stitching import AFTER, Week, stitch
+from pingless.incidents.stitching import AFTER, BEFORE, Week, stitch, window
 from pingless.query.networks.claims import naming
 from pingless.query.networks.renaming import NAMED
 from pingless.query.study import Study
@@ -23,7 +24,7 @@ from pingless.storage.database import Database
 Connection = psycopg.Connection[Any]
 
 # The oldest weeks are checked this often, for a record that was uploaded later than `store.LATEST_UPLOAD`.
-_SURVEY_EVERY = timedelta(1)
+_SURVEY_EVERY = timedelta(30)
 # With less before it than this, a trouble cannot be told from the baseline.
 _LEAST_BASELINE = timedelta(3)
 _STATE = """
@@ -82,34 +83,50 @@ def refresh(database: Database, *, in_background: bool = False, only_known: bool
             # Read before the rows, so that whatever changes meanwhile leaves the incidents behind.
             (state,) = connection.cursor(row_factory=class_row(_State)).execute(_STATE)
             first_monday = state.first_monday if in_background else None
-            examined = _examine_changed(connection, study, first_monday, only_known)
-            with connection.transaction():
-                # A restore takes this row away, and what was examined is then another study's.
-                if not connection.execute("SELECT FROM incident_state FOR UPDATE").rowcount:
-                    raise PinglessError("the study was restored meanwhile: refresh its incidents again")
-                _revise(connection, study, state)
-                if not only_known:
-                    surveyed_at = state.surveyed_at if first_monday else state.now
-                    connection.execute(_SAVE_STATE, state._replace(surveyed_at=surveyed_at)._asdict())
-    return examined
+            changed = _changed_weeks(connection, study, first_monday)
+            known = _with_known_incidents(connection, changed)
+            wanted = known if only_known else set(changed)
+            # A long history takes minutes, which news must not wait for.
+            urgent = {monday for monday in wanted if monday in known or monday >= state.today - BEFORE}
+            for mondays in (urgent, wanted - urgent) if urgent and urgent != wanted else (wanted,):
+                _examine(connection, study, {monday: changed[monday] for monday in sorted(mondays)}, state)
+            if not only_known:
+                surveyed_at = state.surveyed_at if first_monday else state.now
+                connection.execute(_SAVE_STATE, state._replace(surveyed_at=surveyed_at)._asdict())
+    return len(wanted)
 
 
-def _examine_changed(connection: Connection, study: Study, first_monday: date | None, only_known: bool) -> int:
-    corrections = connection.execute("SELECT id FROM network_corrections ORDER BY id").fetchall()
-    surveyed = weeks.survey(study, first_monday, corrections)
+def _changed_weeks(connection: Connection, study: Study, first_monday: date | None) -> Mapping[date, weeks.Surveyed]:
+    """Also forgets the weeks that no longer have rows."""
+    surveyed = weeks.survey(study, first_monday)
     connection.execute(
         "DELETE FROM incident_weeks WHERE monday >= %s AND monday <> ALL(%s::date[])",
         [first_monday or date.min, list(surveyed)],
     )
-    stored = connection.execute("SELECT monday, fingerprint, findings <> '[]' FROM incident_weeks").fetchall()
-    unchanged = {(monday, fingerprint) for monday, fingerprint, _ in stored}
-    wanted = {monday for monday, _, has_findings in stored if has_findings} if only_known else surveyed
-    changed = [monday for monday in sorted(wanted) if (monday, surveyed[monday].fingerprint) not in unchanged]
-    for monday in changed:
-        fingerprint, data_until = surveyed[monday]
+    unchanged = set(connection.execute("SELECT monday, fingerprint FROM incident_weeks"))
+    return {monday: week for monday, week in surveyed.items() if (monday, week.fingerprint) not in unchanged}
+
+
+def _with_known_incidents(connection: Connection, mondays: Collection[date]) -> set[date]:
+    """The weeks that the stored incidents rest on. After a restore, only the incidents' own days tell which."""
+    stored = dict(connection.execute("SELECT monday, findings <> '[]' FROM incident_weeks").fetchall())
+    known = store.incidents(connection, "finding IS NOT NULL")
+
+    def sees_one(first: date, last: date) -> bool:
+        return any(each.began.date() <= last and first <= each.reach.date() for each in known)
+
+    return {monday for monday in mondays if (stored[monday] if monday in stored else sees_one(*window(monday)))}
+
+
+def _examine(connection: Connection, study: Study, changed: Mapping[date, weeks.Surveyed], state: _State) -> None:
+    for monday, (fingerprint, data_until) in changed.items():
         week = weeks.examine(study, monday, data_until)
         connection.execute(_SAVE_WEEK, [monday, fingerprint, data_until, Jsonb(week.findings)])
-    return len(changed)
+    with connection.transaction():
+        # A restore takes this row away, and what was examined is then another study's.
+        if not connection.execute("SELECT FROM incident_state FOR UPDATE").rowcount:
+            raise PinglessError("the study was restored meanwhile: refresh its incidents again")
+        _revise(connection, study, state)
 
 
 def _revise(connection: Connection, study: Study, state: _State) -> None:

@@ -41,16 +41,20 @@ def revise(
     pairs.sort(key=lambda pair: known[pair[0]].status not in STANDING)
     continued = one_to_one(pairs)
     ids = {each.id for each in known}
-    current = []
+    expiring = [each for each in known if each.status in STANDING and not each.finding]
+    current = {}
     for place, episode in enumerate(episodes):
+        # On what is left of its baseline, an incident can be lost one day and found the next.
+        if place not in continued and episode.began.date() < baseline_from and any(map(episode.overlaps, expiring)):
+            continue
         name = known[continued[place]].id if place in continued else _new_id(episode, ids)
         ids.add(name)
         times = episode.began, episode.ended, episode.data_until
-        current.append(Incident(*times, episode.finding, name, _status(episode, newest_day), list(sources)))
-    absorbed_by = {before: current[after].id for before, after in reversed(pairs)}
+        current[place] = Incident(*times, episode.finding, name, _status(episode, newest_day), list(sources))
+    absorbed_by = {before: current[after].id for before, after in reversed(pairs) if after in current}
     kept = set(continued.values())
     gone = [_gone(each, absorbed_by.get(place), baseline_from) for place, each in enumerate(known) if place not in kept]
-    return sorted([*current, *gone], key=lambda each: (each.began, each.id))
+    return sorted([*current.values(), *gone], key=lambda each: (each.began, each.id))
 
 
 def _status(episode: Episode, newest_day: date) -> Status:

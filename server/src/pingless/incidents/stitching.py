@@ -33,14 +33,13 @@ def stitch(weeks: Iterable[Week]) -> list[Episode]:
     for week in sorted(weeks, key=lambda each: each.monday):
         start, end = midnight(week.monday), midnight(week.monday + WEEK)
         found = [each for each in (_episode(week, finding) for finding in week.findings) if each.began < end]
-        unfinished = [
-            place for place, each in enumerate(episodes) if each.reach > start - (SLACK if each.ended else BEFORE)
-        ]
-        carried = one_to_one(related([episodes[place] for place in unfinished], found))
+        recent = [place for place, each in enumerate(episodes) if each.reach > start - BEFORE]
+        pairs = [(recent[before], after) for before, after in related([episodes[place] for place in recent], found)]
+        # What is over for both windows stays as its own week saw it.
+        carried = one_to_one([pair for pair in pairs if _goes_past(start - SLACK, episodes[pair[0]], found[pair[1]])])
         for place, each in enumerate(found):
             if place in carried:
-                earlier = unfinished[carried[place]]
-                episodes[earlier] = _joined(episodes[earlier], each)
+                episodes[carried[place]] = _joined(episodes[carried[place]], each)
             # With no beginning in sight, nothing shows that the slower time was the unusual one.
             elif each.reach > start and each.finding and each.finding["began"]:
                 episodes.append(each)
@@ -50,6 +49,12 @@ def stitch(weeks: Iterable[Week]) -> list[Episode]:
 def _episode(week: Week, finding: Described) -> Episode:
     began, ended = (finding[name] and datetime.fromisoformat(finding[name]) for name in ("began", "ended"))
     return Episode(began or midnight(week.monday - BEFORE), ended, None if ended else week.data_until, finding)
+
+
+def _goes_past(moment: datetime, earlier: Episode, later: Episode) -> bool:
+    if not earlier.ended or earlier.ended > moment:
+        return True
+    return later.reach > moment and bool(later.finding and later.finding["began"])
 
 
 def _joined(earlier: Episode, later: Episode) -> Episode:

@@ -18,6 +18,8 @@ LATEST_UPLOAD = timedelta(35)
 # The columns that are shown, beside the finding.
 SHOWN = ("id", "status", "began", "ended", "data_until", "merged_into", "found_at", "revised_at", "sources")
 COLUMNS = [each.name for each in fields(Incident)]
+# The incidents whose status is to be told now. A message that fails is tried for a week.
+IS_NEWS = "news_at BETWEEN now() - interval '7 days' AND now()"
 
 # A trouble in imported or simulated data is history after this long, and nobody is told of it.
 _STILL_NEWS = timedelta(2)
@@ -33,11 +35,12 @@ _SAVE = f"""
     INSERT INTO incidents AS stored ({", ".join(COLUMNS)}, news_at)
     VALUES ({", ".join(f"%({name})s" for name in COLUMNS)}, %(news_at)s)
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS)}, revised_at = now(),
-        news_at = CASE
-            WHEN stored.status = excluded.status THEN stored.news_at
+        news_at = CASE WHEN stored.status = excluded.status THEN stored.news_at ELSE
             -- Whoever was told that it is open is owed its outcome, however late.
-            WHEN stored.status = 'open' AND stored.told <> '{{}}' THEN now()
-            ELSE excluded.news_at
+            CASE WHEN stored.told @? '$.* ? (@ == "open")' THEN now() ELSE excluded.news_at END
+            -- Evidence on the edge comes and goes with each upload, so what was told is not taken back at once.
+            + CASE WHEN stored.told <> '{{}}' AND excluded.status IN ('open', 'retracted')
+                THEN interval '1 hour' ELSE interval '0' END
         END
 """
 _LISTED = f"""
@@ -58,6 +61,11 @@ async def has_findings(connection: Connection) -> bool:
         "SELECT FROM incident_weeks WHERE findings <> '[]' UNION SELECT FROM incidents WHERE finding IS NOT NULL"
     )
     return bool(found.rowcount)
+
+
+async def news(connection: Connection) -> list[tuple[Any, ...]]:
+    """Changes whenever there may be something to tell."""
+    return await (await connection.execute(f"SELECT id, news_at FROM incidents WHERE {IS_NEWS} ORDER BY id")).fetchall()
 
 
 async def refreshed_at(connection: Connection) -> datetime | None:

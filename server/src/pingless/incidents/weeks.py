@@ -1,7 +1,7 @@
 """Looks for troubles a week at a time, and tells which weeks need looking at again."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -11,6 +11,9 @@ from pingless.incidents.stitching import BEFORE, Week, window
 from pingless.query import provenance, selection
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
+
+# A file that is imported again can change these and leave the number of rows as it was. So can a network's new name.
+_TELLING = ("time", "device_id", "kind", "isp", "country", "network", "hosting", "domain", "outcome", "rtt_ms", "flags")
 
 
 class Surveyed(NamedTuple):
@@ -24,23 +27,18 @@ def sources_of(study: Study) -> list[str]:
     return provenance.comparable(study.sources(), EVERYTHING)
 
 
-def survey(study: Study, first_monday: date | None = None, context: object = None) -> dict[date, Surveyed]:
-    """Each week that has data, by its Monday. A change of `context` changes every fingerprint."""
+def survey(study: Study, first_monday: date | None = None) -> dict[date, Surveyed]:
+    """Each week that has data, by its Monday."""
     with study.instant():
         sources = sources_of(study)
         where = EVERYTHING if len(sources) == len(study.sources()) else EVERYTHING.narrow(source=sources)
         where = replace(where, since=first_monday - BEFORE if first_monday else None)
-        # An upload can give earlier rows their ISP.
-        rows = selection.rows(study.engine, ["day", "device_id"], where, {"stored_isp": "isp"})
-        counted = study.engine.fetch(
-            f'SELECT "day", count(*), sum(device_id), count(stored_isp) FROM ({rows}) AS attempts GROUP BY "day"'
-        )
-    days = {day: counts for day, *counts in counted}
-    return {
-        monday: _surveyed(monday, days, (sources, context))
-        for monday in _mondays(days)
-        if not first_monday or monday >= first_monday
-    }
+        rows = selection.rows(study.engine, ["day", *_TELLING], where)
+        digest = f"sum(hash({', '.join(selection.quoted(_TELLING))}))"
+        summed = study.engine.fetch(f'SELECT "day", {digest} FROM ({rows}) AS attempts GROUP BY "day"')
+    days = {row[0]: row[1] for row in summed}
+    mondays = sorted({monday for monday in map(monday_of, days) if monday >= (first_monday or date.min)})
+    return {monday: _surveyed(monday, days) for monday in mondays}
 
 
 def examine(study: Study, monday: date, data_until: date) -> Week:
@@ -52,12 +50,8 @@ def monday_of(day: date) -> date:
     return day - timedelta(day.weekday())
 
 
-def _mondays(days: Collection[date]) -> list[date]:
-    return sorted(set(map(monday_of, days)))
-
-
-def _surveyed(monday: date, days: Mapping[date, object], context: object) -> Surveyed:
+def _surveyed(monday: date, days: Mapping[date, object]) -> Surveyed:
     first, last = window(monday)
     inside = [day for n in range((last - first).days + 1) if (day := first + timedelta(n)) in days]
-    text = repr([context, *((day, days[day]) for day in inside)])
+    text = repr([(day, days[day]) for day in inside])
     return Surveyed(hashlib.sha256(text.encode()).hexdigest()[:32], inside[-1])

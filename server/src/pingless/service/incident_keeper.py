@@ -12,9 +12,10 @@ from pingless.storage import advisory
 from pingless.storage.database import Database
 from pingless.storage.pool import Pool
 
-# A refresh is followed by a rest this many times as long, and at least so many seconds: troubles are found by the hour.
+# A refresh is followed by a rest this many times as long, within these bounds: troubles are found by the hour.
 _REST = 4
 _LEAST_REST_S = 30
+_MOST_REST_S = 900
 _log = structlog.get_logger()
 
 
@@ -25,7 +26,7 @@ async def catch_up(database: Database, pool: Pool) -> None:
     if is_due:
         started = time.monotonic()
         await run_module(database, "pingless", "incidents", "refresh", "--in-background")
-        await asyncio.sleep(max(_LEAST_REST_S, _REST * (time.monotonic() - started)))
+        await asyncio.sleep(min(_MOST_REST_S, max(_LEAST_REST_S, _REST * (time.monotonic() - started))))
 
 
 class Notifier:
@@ -38,7 +39,7 @@ class Notifier:
 
     async def send(self) -> None:
         async with self._pool.connection() as connection:
-            news = await (await connection.execute("SELECT max(news_at), count(news_at) FROM incidents")).fetchall()
+            news = await store.news(connection)
         if news != self._sent:
             # Through a pipe, since anyone can read a command line.
             command = "incidents", "notify", "--notify-file", "-"

@@ -12,7 +12,7 @@ CREATE TABLE incidents (
     finding     jsonb,
     found_at    timestamptz NOT NULL DEFAULT now(),
     revised_at  timestamptz NOT NULL DEFAULT now(),
-    -- When its status last changed, unless it was history by then.
+    -- When its status is to be told. Null if it was history by the time it changed.
     news_at     timestamptz,
     -- The status that each destination of notifications last heard, by a short hash of its URL without the password.
     told        jsonb NOT NULL DEFAULT '{}'
