@@ -1,8 +1,9 @@
 """Finds what is wrong in a study, and whose fault it is. docs/reference/diagnosis.md gives the method."""
 
 from pingless.diagnosis.diagnosing import diagnose, find_incidents
-from pingless.diagnosis.findings import CAUSES, FIELDS, SYMPTOMS, Alternative, Evidence, Finding
+from pingless.diagnosis.findings import CAUSES, FIELDS, SYMPTOMS, Finding
 from pingless.diagnosis.results import Diagnosis, Examined, Untested
+from pingless.diagnosis.troubles import Alternative, Evidence
 from pingless.statistics.estimates import Excess
 from pingless.statistics.proxy_search import Proxy, syn_proxies
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from pingless.diagnosis import wording
 from pingless.diagnosis.controls import commonest
-from pingless.diagnosis.findings import Alternative, Evidence, Finding
+from pingless.diagnosis.findings import Finding
 from pingless.diagnosis.peers import LEAST_PEERS, Peers
+from pingless.diagnosis.troubles import Alternative, Evidence
 from pingless.diagnosis.verdicts import Verdict, measured
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
 from pingless.statistics.cells import CONNECTIONS, DNS

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any
+
+from pingless.diagnosis.troubles import Trouble
+from pingless.statistics.estimates import Excess
 
 # Each other cause that may fit a finding, and what would settle it.
 ALTERNATIVES = {
@@ -51,12 +53,12 @@ _HITS = {"failures": "fail", "loss": "need their first packet sent again", "tail
 _ALSO = {"failures": "failures", "delay": "a delay", "loss": "lost packets", "tail": "very slow attempts"}
 
 
-def sentence(finding: Any) -> str:
+def sentence(finding: Trouble) -> str:
     claim = _delay(finding) if finding.symptom == "delay" else _rate(finding)
     return " ".join([claim, *_blame(finding), *_extent(finding), *_doubts(finding)])
 
 
-def check(finding: Any) -> str:
+def check(finding: Trouble) -> str:
     if finding.symptom == "failures" and finding.cause == "isp" and (finding.kind or finding.domain):
         target = (
             "UDP port 443" if finding.kind == "quic" else "this name and its addresses" if finding.domain else "TCP"
@@ -72,7 +74,7 @@ def check(finding: Any) -> str:
     return " ".join([advice, *hints, *([finding.alternative.settled_by] if finding.alternative else [])])
 
 
-def _confined(finding: Any) -> str:
+def _confined(finding: Trouble) -> str:
     words = [f"{'in' if finding.isp else 'from'} {finding.country}"] * bool(finding.country)
     words += [f"on {_NETWORKS[finding.network]}"] if finding.network else []
     words += [f"over {finding.kind.upper()}"] if finding.kind and finding.kind != "dns" else []
@@ -80,12 +82,12 @@ def _confined(finding: Any) -> str:
     return "".join(f" {each}" for each in words)
 
 
-def _interval(finding: Any, low: float | None, high: float | None, unit: str) -> str:
+def _interval(finding: Trouble, low: float | None, high: float | None, unit: str) -> str:
     interval = "" if low is None or high is None else f"95% interval {low:,.0f} to {high:,.0f}{unit}, "
     return f"({interval}{finding.devices:,} devices)"
 
 
-def _delay(finding: Any) -> str:
+def _delay(finding: Trouble) -> str:
     evidence, destination = finding.evidence, finding.domain or finding.hosting
     usual, is_dns = f"{evidence.expected_ms or 0:,.0f} ms", evidence.measure == "dns"
     yardstick = {
@@ -109,7 +111,7 @@ def _delay(finding: Any) -> str:
     return f"{subject} {finding.excess_ms:,.0f} ms slower than {yardstick} {interval}."
 
 
-def _rate(finding: Any) -> str:
+def _rate(finding: Trouble) -> str:
     evidence, destination = finding.evidence, finding.domain or finding.hosting
     yardstick = {
         "peers": "on other ISPs",
@@ -125,14 +127,14 @@ def _rate(finding: Any) -> str:
     if finding.ended:
         hit = hit.replace("fail", "failed").replace("need", "needed").replace("are", "were")
     low, high = (None if rate is None else 100 * rate for rate in (finding.rate_low, finding.rate_high))
-    expected = f"{finding.expected_rate:.0%}" if finding.expected_rate >= 0.005 else "under 1%"
+    expected = f"{finding.expected_rate:.0%}" if (finding.expected_rate or 0) >= 0.005 else "under 1%"
     attempts = f"{_ATTEMPTS[evidence.measure]}{whose}{_confined(finding)}"
     return (
         f"{finding.rate:.0%} of {attempts} {hit} {_interval(finding, low, high, '%')}, against {expected} {yardstick}."
     )
 
 
-def _blame(finding: Any) -> Iterator[str]:
+def _blame(finding: Trouble) -> Iterator[str]:
     evidence = finding.evidence
     own_dns = _beside(evidence.first_hop or evidence.dns)
     match finding.cause:
@@ -163,7 +165,7 @@ def _blame(finding: Any) -> Iterator[str]:
             yield "Too little is known of its own resolver to say where the cause lies."
 
 
-def _extent(finding: Any) -> Iterator[str]:
+def _extent(finding: Trouble) -> Iterator[str]:
     if finding.share:
         yield f"Only about {finding.share:.0%} of its devices have it, and these figures are theirs."
     if finding.local_hours:
@@ -180,7 +182,7 @@ def _extent(finding: Any) -> Iterator[str]:
         yield f"It also brought {also}."
 
 
-def _doubts(finding: Any) -> Iterator[str]:
+def _doubts(finding: Trouble) -> Iterator[str]:
     if unknown := " or ".join(name for name in finding.evidence.unmatched if name in ("radio", "country")):
         yield f"Its rows give no {unknown}, and a difference there would look the same."
     if finding.alternative:
@@ -196,5 +198,5 @@ def _moment(time: datetime, *, is_end: bool = False) -> str:
     return f"{time:%Y-%m-%d %H:00} UTC" if time.hour else f"{time - timedelta(days=is_end):%Y-%m-%d}"
 
 
-def _beside(figures: Any) -> str:
+def _beside(figures: Excess | None) -> str:
     return f" ({round(figures.excess_ms):+,} ms)" if figures else ""
