@@ -168,6 +168,7 @@ def test_a_server_finds_an_incident_tells_the_team_and_lists_it(new_study):
             assert "t0ken" not in finish(server.process).stderr
     assert (incident["finding"]["isp"], datetime.fromisoformat(incident["ended"])) == ("Sick", ENDED)
     assert [each["title"] for each in hook.received] == [f"Incident {incident['id']} is closed: Sick, slow"]
+    assert hook.received[0]["message"].count("It lasted from") == 1
     printed = run(new_study, "incidents")
     assert f"{incident['id']}  closed    {BEGAN:%Y-%m-%d %H:%M}" in printed.stdout
     assert "pingless incidents refresh" in printed.stderr

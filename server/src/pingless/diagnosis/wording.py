@@ -172,14 +172,18 @@ def _extent(finding: Trouble) -> Iterator[str]:
         first, last = finding.local_hours
         zone = "UTC, since its rows give no time zone" if "time zone" in finding.evidence.unmatched else "local time"
         yield f"It comes each day from {first:02}:00 to {last + 1:02}:00 {zone}."
+    yield from timing(finding)
+    if also := " and ".join(_ALSO[name] for name in finding.evidence.also):
+        yield f"It also brought {also}."
+
+
+def timing(finding: Any) -> Iterator[str]:
     if finding.began and finding.ended:
         yield f"It lasted from about {_moment(finding.began)} to {_moment(finding.ended, is_end=True)}."
     elif finding.began:
         yield f"It began {_at(finding.began)} {_moment(finding.began)}, and no end is seen."
     elif finding.ended:
         yield f"No start is seen, and it ended {_at(finding.ended)} {_moment(finding.ended, is_end=True)}."
-    if also := " and ".join(_ALSO[name] for name in finding.evidence.also):
-        yield f"It also brought {also}."
 
 
 def _doubts(finding: Trouble) -> Iterator[str]:

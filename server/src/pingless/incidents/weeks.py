@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from pingless.diagnosis import find_incidents
+from pingless.diagnosis import Finding, find_incidents, wording
 from pingless.incidents.stitching import BEFORE, Week, window
 from pingless.query import provenance, selection
 from pingless.query.filter import EVERYTHING, Filter
@@ -43,11 +43,16 @@ def survey(study: Study, first_monday: date | None = None) -> dict[date, Surveye
 
 def examine(study: Study, monday: date, data_until: date) -> Week:
     findings = find_incidents(study, Filter(None, *window(monday)))
-    return Week(monday, data_until, [each.to_dict() for each in findings])
+    return Week(monday, data_until, [each.to_dict() | {"sentence": _timeless(each)} for each in findings])
 
 
 def monday_of(day: date) -> date:
     return day - timedelta(day.weekday())
+
+
+def _timeless(finding: Finding) -> str:
+    """Its sentence without the times, since an incident may have begun before this window could see."""
+    return finding.sentence.replace(" ".join(["", *wording.timing(finding)]), "")
 
 
 def _surveyed(monday: date, days: Mapping[date, object]) -> Surveyed:
