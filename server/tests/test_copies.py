@@ -144,3 +144,62 @@ def test_an_import_a_server_and_a_late_reader_each_copy_and_a_guest_only_reads(n
         db.execute("DELETE FROM copied_weeks")
     with serving("--database-url", new_study):
         eventually(lambda: uncopied(database) == 0)
+
+
+def test_a_withdrawal_during_an_import_costs_no_copy_and_a_full_disk_costs_no_secret(db, url, database, monkeypatch):
+    insert(db, [{"device": name, "app": name} for name in ("earlier", "later", "stayer")], time=START)
+    copying.refresh(database)
+    with psycopg.connect(url, row_factory=dict_row) as importing:
+        insert(importing, [{"device": "stayer"}], time=START)
+        db.execute("DELETE FROM measurements WHERE app = 'earlier'")
+        keeping.purge(database)
+        assert ("column_copies" in tables_with(url, "earlier"), uncopied(database)) == (False, 0)
+
+    async def never(*_):
+        return False
+
+    monkeypatch.setattr(copying, "_NEGLIGIBLE_BYTES", 0)
+    monkeypatch.setattr(copying.ballast, "has_room", never)
+    db.execute("DELETE FROM measurements WHERE app = 'later'")
+    keeping.purge(database)
+    assert "column_copies" not in tables_with(url, "later")
+    assert not db.execute(finishing.IS_PURGE_DUE).rowcount
+
+
+def test_a_result_left_unread_keeps_no_later_query_in_the_past(db, database, monkeypatch):
+    monkeypatch.setattr("pingless.query.engines.duckdb._BATCH_ROWS", 1)
+    insert(db, [{}] * 3, time=START)
+    with Study.of(database) as study:
+        finished, abandoned = study.rows(["app"]), study.rows(["app"])
+        next(finished), next(abandoned)
+        insert(db, [{}] * 2, time=START)
+        assert (len(list(study.rows(["app"]))), len(list(finished))) == (5, 2)
+    assert not db.execute("SELECT FROM pg_locks WHERE relation = 'archive_files'::regclass").rowcount
+
+
+def test_a_database_of_ones_own_may_have_any_time_zone_chunks_and_search_path(new_study):
+    options = "-c TimeZone=Europe/Berlin -c search_path=own,public"
+    database, dice = Database(make_conninfo(new_study, options=options)), random.Random(4)
+    with psycopg.connect(database.conninfo, autocommit=True, row_factory=dict_row) as db:
+        db.execute("CREATE SCHEMA own; SELECT set_chunk_time_interval('measurements', interval '36 hours')")
+        # Summer time ends among these days.
+        insert(db, [row | {"time": row["time"] + timedelta(294)} for row in rows_of(dice, 80)])
+        for step in ("SELECT", "UPDATE measurements SET app = 'new' WHERE rtt_ms < 0.3", "SELECT"):
+            db.execute(step)
+            one_day = stored(db, "time >= '2024-10-27Z' AND time < '2024-10-28Z'")
+            assert one_day and read(database, Filter(since="2024-10-27", until="2024-10-27")) == one_day
+            assert read(database) == stored(db)
+            copying.refresh(database)
+        assert uncopied(database) == 0
+
+
+def test_a_period_is_joined_with_its_own_sessions(db, database):
+    insert(db, [{"session_id": day, "time": START + timedelta(day)} for day in range(3)])
+    db.execute(
+        "INSERT INTO sessions (device_id, session_id, asn) SELECT device_id, session_id, session_id FROM measurements"
+    )
+    copying.refresh(database)
+    day = START.date() + timedelta(1)
+    with Study.of(database) as study:
+        assert [batch.to_pylist() for batch in study.rows(["asn"], Filter(since=day, until=day))] == [[{"asn": 1}]]
+        assert study.engine.fetch(f"SELECT asn FROM {study.engine.sessions(day, day)}") == [(1,)]

@@ -144,7 +144,7 @@ def _swap(connection: _Connection, chunk: Chunk, files: dict[int, _File]) -> tup
             connection.execute(DROP_CHUNK, [chunk.start, chunk.end])
             return rows, sum(file.written.bytes for file in current)
         time.sleep(_RETRY_S)
-    raise PinglessError(f"the copy of the week from {chunk.days[0]} differs from the database, so the week stays there")
+    raise PinglessError(f"the copy of the week from {chunk.first_day} differs from the database, where it stays")
 
 
 def _count(connection: _Connection, week: Week, files: list[_File]) -> int | None:

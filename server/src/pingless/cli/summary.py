@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 
@@ -16,7 +15,7 @@ from pingless.query import provenance
 from pingless.query.counts import COUNTS, EXCLUSIONS, FAILURES, MARKING
 from pingless.query.dimensions import DIMENSIONS, parse_dimensions
 from pingless.query.filter import Filter
-from pingless.statistics.summary import FIGURES, Group, Summary, summarised
+from pingless.statistics.summary import FIGURES, Group, Summary, summarise
 
 _PROXY_NOTE = (
     "Connect times are left out where a proxy answers the SYN (excluded_proxy), since they end at the proxy. "
@@ -54,10 +53,10 @@ def summary(
     JSON and CSV count each group's outcomes, and what each flag excluded or marked. The table has a column for
     each failure that occurred, and the flags' totals follow it on standard error.
     """
-    with origin.open() as study, ExitStack() as instant:
+    with origin.open() as study:
         where = replace(where, kind=kind)
         with working("Summarising"):
-            found = instant.enter_context(summarised(study, by, where, metric, include_all))
+            found = summarise(study, by, where, metric, include_all)
         has_groups = _write_groups(output_format, by, found)
         if has_groups or provenance.hides_simulation(study.sources(), where):
             write_provenance(study, None if "source" in by else where, names=not provenance.LOOKED_UP.isdisjoint(by))

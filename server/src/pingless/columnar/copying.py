@@ -29,6 +29,8 @@ _THREADS = 2
 # A day's copy with fewer rows than this is written again together with the day's new rows.
 _SMALL_ROWS = 100_000
 _BYTES_A_ROW = 40
+# Far less than the reserve that uploads leave on the disk.
+_NEGLIGIBLE_BYTES = 8 << 20
 _WAIT_S = 2
 _POLL_S = 0.02
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS}
@@ -40,7 +42,7 @@ _WRITERS = f"""
 """
 # Also takes the week's lock, so that two processes never copy the same rows.
 _CLAIM = """
-    INSERT INTO copied_weeks VALUES (%s, %s, %s, %s) ON CONFLICT (chunk) DO UPDATE SET through = copied_weeks.through
+    INSERT INTO copied_weeks VALUES (%s, %s) ON CONFLICT (chunk) DO UPDATE SET through = copied_weeks.through
 """
 _TAKE = "DELETE FROM column_copies WHERE id = ({}) RETURNING content"
 _SMALL_COPY = "SELECT min(id) FROM column_copies WHERE (chunk, day) = (%s, %s) AND rows < %s"
@@ -58,14 +60,15 @@ def refresh(database: Database, progress: Callable[[str], None] = lambda _: None
     """Copies the rows that have no copy yet. With `purging`, it only writes again the copies that hold deleted rows."""
     with database.connect() as connection:
         connection.execute(weeks.DROP_ORPHANS)
-        ((stored,),) = connection.execute("SELECT pg_table_size('column_copies')")
+        ((outdated,),) = connection.execute(f"SELECT coalesce(sum(rows), 0) FROM ({weeks.OUTDATED_COPIES}) AS copies")
     with reading.at_one_instant(database) as connection:
         found = [week for week in weeks.weeks(connection) if not purging or (week.changed and week.has_copies)]
         counts = [(week, weeks.count_uncopied(connection, [week])) for week in found]
     if not (behind := [week.chunk for week, rows in counts if rows or purging]):
         return
-    _check_room(database, _BYTES_A_ROW * sum(rows for _, rows in counts) + (stored if purging else 0))
-    copy = partial(copy_week, database, through=settled_serial(database, _WAIT_S), purging=purging)
+    _check_room(database, _BYTES_A_ROW * (outdated if purging else sum(rows for _, rows in counts)))
+    through = weeks.NONE_COPIED if purging else settled_serial(database, _WAIT_S)
+    copy = partial(copy_week, database, through=through, purging=purging)
     threads = ThreadPoolExecutor(_THREADS)
     try:
         for done, _ in enumerate(threads.map(copy, behind), 1):
@@ -78,7 +81,7 @@ def _check_room(database: Database, size: int) -> None:
     async def has_room(connection: psycopg.AsyncConnection[Any]) -> bool:
         return await ballast.has_room(connection, await ballast.private_folder(connection), size)
 
-    if not database.run(has_room):
+    if size > _NEGLIGIBLE_BYTES and not database.run(has_room):
         raise PinglessError("the database's disk has no room for the copies that make queries fast")
 
 
@@ -96,13 +99,13 @@ def settled_serial(database: Database, wait_s: float = math.inf) -> int:
 
 
 def copy_week(database: Database, chunk: Chunk, through: int, *, purging: bool) -> None:
-    """Copies a week's rows up to the serial `through`, in one transaction.
+    """Copies a week's rows up to the serial `through`, if it has not got that far, in one transaction.
 
     Changed rows are taken out of the copies of the days that get new rows, or with `purging`, out of all.
     """
     with database.connect() as writer, writer.transaction():
         writer.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        writer.execute(_CLAIM, [chunk.name, chunk.days[0], chunk.days[-1], weeks.NONE_COPIED])
+        writer.execute(_CLAIM, [chunk.name, weeks.NONE_COPIED])
         with reading.at_one_instant(database) as reader:
             if not (week := weeks.week_of(reader, chunk)):
                 raise psycopg.Rollback
@@ -114,8 +117,8 @@ def copy_week(database: Database, chunk: Chunk, through: int, *, purging: bool) 
 
 def _write(reader: _Connection, writer: _Connection, week: Week, through: int, purging: bool) -> None:
     changes = reader.execute(
-        "SELECT day, array_agg(device_id), array_agg(change::text) FROM changed_days WHERE day = ANY(%s) GROUP BY day",
-        [list(week.changed)],
+        "SELECT day, array_agg(device_id), array_agg(change::text) FROM changed_days WHERE chunk = %s GROUP BY day",
+        [week.chunk.name],
     )
     outdated = {day: (devices, transactions) for day, devices, transactions in changes}
     query = f"SELECT {reading.selected(_COLUMNS)} FROM {weeks.uncopied_rows(reader, [week])} WHERE serial <= {through}"
@@ -164,8 +167,8 @@ def _take_out(writer: _Connection, week: Week, day: date, devices: Sequence[int]
             _store(writer, week, day, kept)
     writer.execute(
         "DELETE FROM changed_days "
-        "WHERE day = %s AND (device_id, change) IN (SELECT * FROM unnest(%s::integer[], %s::xid8[]))",
-        [day, devices, transactions],
+        "WHERE (chunk, day) = (%s, %s) AND (device_id, change) IN (SELECT * FROM unnest(%s::integer[], %s::xid8[]))",
+        [week.chunk.name, day, devices, transactions],
     )
 
 

@@ -9,12 +9,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 
-from pingless.columnar.weeks import IS_ORPHAN
-
-_COPIES = f"""
-    SELECT id, day FROM column_copies
-    WHERE day BETWEEN %s AND %s AND NOT {IS_ORPHAN} ORDER BY day, id
-"""
+_COPIES = "SELECT id, chunk, day FROM column_copies WHERE chunk = ANY(%s) AND day BETWEEN %s AND %s ORDER BY day, id"
 _PIECES = """
     SELECT id, start, substring(content FROM start + 1 FOR length)
     FROM column_copies, unnest(%s::text[]) AS name,
@@ -28,11 +23,12 @@ _Connection = psycopg.Connection[Any]
 
 class Copy(NamedTuple):
     id: int
+    chunk: str
     day: date
 
 
-def copies(connection: _Connection, first: date, last: date) -> list[Copy]:
-    return [Copy(*row) for row in connection.execute(_COPIES, [first, last])]
+def copies(connection: _Connection, chunks: Collection[str], first: date, last: date) -> list[Copy]:
+    return [Copy(*row) for row in connection.execute(_COPIES, [list(chunks), first, last])]
 
 
 def file_name(copy_id: int) -> str:

@@ -1,33 +1,38 @@
 """Says which of a week's rows are in its copies, and which must still be read from `measurements`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from typing import Any, NamedTuple
 
 import psycopg
+from psycopg import sql
 
 from pingless.storage.chunks import CHUNKS, Chunk
 
-# Whether a row of `copied_weeks` is of a chunk that has been dropped.
-IS_ORPHAN = f"chunk NOT IN (SELECT chunk_name FROM ({CHUNKS}) AS chunks)"
-DROP_ORPHANS = f"DELETE FROM copied_weeks WHERE {IS_ORPHAN}"
+_IS_ORPHAN = f"chunk NOT IN (SELECT chunk_name FROM ({CHUNKS}) AS chunks)"
+# Drops what is left of chunks that have been dropped.
+DROP_ORPHANS = f"""
+    WITH changes AS (DELETE FROM changed_days WHERE {_IS_ORPHAN}) DELETE FROM copied_weeks WHERE {_IS_ORPHAN}
+"""
 # Drops whatever may hold a deleted row. The lock waits for those who are writing copies from an earlier snapshot.
 DROP_OUTDATED = f"""
     LOCK copied_weeks IN EXCLUSIVE MODE;
-    WITH dropped AS (
-        DELETE FROM copied_weeks
-        WHERE {IS_ORPHAN} OR EXISTS (SELECT FROM changed_days WHERE day BETWEEN first_day AND last_day)
-    )
-    DELETE FROM changed_days
+    WITH changes AS (DELETE FROM changed_days RETURNING chunk)
+    DELETE FROM copied_weeks WHERE {_IS_ORPHAN} OR chunk IN (SELECT chunk FROM changes)
 """
 # Clears this transaction's changes to weeks that have no copies. It fails at once if some may be about to get them.
 CLEAR_NEEDLESS_CHANGES = """
     LOCK copied_weeks IN SHARE MODE NOWAIT;
-    DELETE FROM changed_days
-    WHERE change = pg_current_xact_id()
-      AND NOT EXISTS (SELECT FROM copied_weeks WHERE day BETWEEN first_day AND last_day)
+    DELETE FROM changed_days WHERE change = pg_current_xact_id() AND chunk NOT IN (SELECT chunk FROM copied_weeks)
 """
+# The rows of each copy that holds deleted or changed ones, and since when it has.
+OUTDATED_COPIES = """
+    SELECT rows, min(noted_at) FROM column_copies JOIN changed_days USING (chunk, day)
+    WHERE device_id = ANY(device_ids) GROUP BY id
+"""
+_CHANGES = "SELECT chunk, day, array_agg(DISTINCT device_id) FROM changed_days GROUP BY chunk, day"
 _WEEKS = f"SELECT chunks.*, through FROM ({CHUNKS}) AS chunks LEFT JOIN copied_weeks ON chunk = chunk_name ORDER BY 3"
 NONE_COPIED = -1
 
@@ -47,12 +52,12 @@ class Week(NamedTuple):
 
 
 def weeks(connection: _Connection) -> list[Week]:
-    changed: dict[date, list[int]] = dict(
-        connection.execute("SELECT day, array_agg(DISTINCT device_id) FROM changed_days GROUP BY day").fetchall()
-    )
+    changed: dict[str, dict[date, list[int]]] = defaultdict(dict)
+    for name, day, devices in connection.execute(_CHANGES):
+        changed[name][day] = devices
     chunks = {Chunk(*chunk): through for *chunk, through in connection.execute(_WEEKS)}
     return [
-        Week(chunk, NONE_COPIED if through is None else through, {d: changed[d] for d in chunk.days if d in changed})
+        Week(chunk, NONE_COPIED if through is None else through, changed[chunk.name])
         for chunk, through in chunks.items()
     ]
 
@@ -72,12 +77,11 @@ def uncopied_rows(connection: _Connection, some: Iterable[Week]) -> str:
             continue
         queries.append(f"SELECT * FROM {table} WHERE serial > {week.through}")
         if week.changed:
-            pairs = [f"('{day}'::date, {device})" for day, devices in week.changed.items() for device in devices]
-            devices = {device for devices in week.changed.values() for device in devices}
+            changes = f"FROM changed_days WHERE chunk = {sql.quote(week.chunk.name, connection)}"
             queries.append(f"""
                 SELECT * FROM {table}
-                WHERE device_id IN ({", ".join(map(str, devices))}) AND serial + 0 <= {week.through}
-                  AND ((time AT TIME ZONE 'UTC')::date, device_id) IN (VALUES {", ".join(pairs)})
+                WHERE device_id = ANY(ARRAY(SELECT DISTINCT device_id {changes})) AND serial + 0 <= {week.through}
+                  AND ((time AT TIME ZONE 'UTC')::date, device_id) IN (SELECT day, device_id {changes})
             """)
     return f"({' UNION ALL '.join(queries) or 'SELECT * FROM measurements LIMIT 0'}) AS uncopied"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pingless import archive
 from pingless.columnar import keeping
+from pingless.columnar.weeks import OUTDATED_COPIES
 from pingless.deletion import erasure, ledger, withdrawal
 from pingless.deletion.tombstones import Deleted
 from pingless.errors import PinglessError
@@ -25,9 +26,7 @@ _QUIET_TIMEOUT_S = 1
 IS_PURGE_DUE = f"""
     SELECT FROM (
         SELECT rows, min(noted_at) FROM archive_files JOIN archive_deletions ON file_id = id GROUP BY id
-        UNION ALL
-        SELECT rows, min(noted_at) FROM column_copies JOIN changed_days USING (day)
-        WHERE device_id = ANY(device_ids) GROUP BY id
+        UNION ALL {OUTDATED_COPIES}
     ) AS files (rows, noted_at)
     HAVING now() - min(noted_at) >= least(sum(rows) * interval '1 ms', interval '{erasure.LATER}')
         OR EXISTS (SELECT FROM archive_leftovers)

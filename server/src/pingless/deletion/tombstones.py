@@ -61,7 +61,7 @@ async def replace_with_tombstone(
     ((archived,),) = await (await connection.execute(_COUNT_ARCHIVED, [ids])).fetchall()
     await connection.execute(_DELETE_DEVICES, [ids])
     await connection.execute(erasure.NOTE, [erase_in, *times])
-    with suppress(psycopg.errors.LockNotAvailable):
+    with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.InsufficientPrivilege):
         async with connection.transaction():
             await connection.execute(CLEAR_NEEDLESS_CHANGES, prepare=False)
     return Deleted(len(ids), early + stored + int(archived))

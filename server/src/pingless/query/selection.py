@@ -19,8 +19,8 @@ _AMBIGUOUS = EXCLUDING["ambiguous"]
 
 _FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour"}
 _SESSIONS = f"""LEFT JOIN (
-    SELECT device_id, session_id, {", ".join(SESSION_COLUMNS)} FROM sessions
-) AS sessions USING (device_id, session_id)"""
+    SELECT device_id, session_id, {", ".join(SESSION_COLUMNS)} FROM {{}}
+) AS session USING (device_id, session_id)"""
 _DEVICES = "LEFT JOIN (SELECT id AS device_id, source, name AS device FROM devices) AS devices USING (device_id)"
 
 
@@ -36,7 +36,7 @@ def rows(
     """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
 
     Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. `table`
-    stands in for the measurements, so that a caller can reduce them before anything is joined.
+    stands in for the period's measurements, so that a caller can reduce them before anything is joined.
     """
     with engine.instant():
         if not every_source and "source" not in names and provenance.hides_simulation(engine.sources(), where):
@@ -90,7 +90,7 @@ def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | No
     needed = {*names, *where.only, *where.without} - engine.ready_made
     tables = [table or engine.measurements(where.since, where.until)]
     if needed & _FROM_SESSION or ("isp" in needed and renaming.needs_asn(engine, "isp")):
-        tables.append(_SESSIONS)
+        tables.append(_SESSIONS.format(engine.sessions(where.since, where.until)))
     tables += [join for name in renaming.NAMED if name in needed for join in renaming.joins(engine, name)]
     if needed & {"source", "device"}:
         tables.append(_DEVICES)
@@ -99,7 +99,8 @@ def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | No
             plain = replace(where, only=_stored(where.only), without=_stored(where.without))
             values = engine.derived(name, _source(engine, (), plain))
             tables.append(f"LEFT JOIN ({values}) AS {name}_values USING ({', '.join(inputs)})")
-    return f"{' '.join(tables)} WHERE {' AND '.join(_conditions(engine, where)) or 'true'}"
+    conditions = _conditions(engine, replace(where, since=None, until=None) if table else where)
+    return f"{' '.join(tables)} WHERE {' AND '.join(conditions) or 'true'}"
 
 
 def _stored(conditions: Mapping[str, Values]) -> dict[str, Values]:

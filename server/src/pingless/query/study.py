@@ -35,7 +35,7 @@ class Study:
         with ExitStack() as resources:
             files = resources.enter_context(file_engine(spark, scratch))
             local = files if isinstance(files, DuckDB) else resources.enter_context(closing(DuckDB()))
-            return cls(Live(database, files, local), resources.pop_all())
+            return cls(resources.enter_context(closing(Live(database, files, local))), resources.pop_all())
 
     def instant(self) -> AbstractContextManager[object]:
         """Every figure computed inside this context sees the same data, whatever is uploaded or deleted meanwhile."""

@@ -8,6 +8,7 @@ import psycopg
 import pyarrow as pa
 from pyarrow import csv
 
+from pingless.columnar.weeks import DROP_ORPHANS
 from pingless.errors import PinglessError
 from pingless.simulation.attempts import blocks
 from pingless.simulation.catalogue import Catalogue
@@ -45,7 +46,7 @@ def simulate(
         with connection.transaction():
             connection.execute("LOCK devices, measurements")
             _refuse_real_data(connection)
-            connection.execute("TRUNCATE measurements, sessions, coverage")
+            connection.execute(f"TRUNCATE measurements, sessions, coverage; {DROP_ORPHANS}")
             connection.execute("DELETE FROM devices")
             ids = pa.array([None, *sorted(row[0] for row in connection.execute(_ADD_DEVICES, [scenario.devices]))])
 
@@ -65,7 +66,10 @@ def remove(database: Database) -> int:
     with database.connect() as connection, connection.transaction():
         connection.execute("LOCK devices IN SHARE ROW EXCLUSIVE MODE")
         simulated = "SELECT id FROM devices WHERE source = 'synthetic'"
-        connection.execute(f"DELETE FROM measurements WHERE device_id IN ({simulated})")
+        if connection.execute(_HAS_REAL_DATA).fetchone() == (False,):
+            connection.execute(f"TRUNCATE measurements; {DROP_ORPHANS}")
+        else:
+            connection.execute(f"DELETE FROM measurements WHERE device_id IN ({simulated})")
         return connection.execute(f"DELETE FROM devices WHERE id IN ({simulated})").rowcount
 
 

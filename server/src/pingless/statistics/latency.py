@@ -12,7 +12,7 @@ from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics.marks import with_sources
-from pingless.statistics.summary import FIGURES, summarised
+from pingless.statistics.summary import FIGURES, summarise
 
 
 def latency(
@@ -31,8 +31,7 @@ def latency(
     `setup`, `wait` or `after-connect`. `counts` adds the outcomes, and what each flag excluded or marked.
     """
     by = checked(by)
-    with summarised(study, by, where, metric, include_all) as summary:
-        groups = list(summary.groups)
+    groups = list(summarise(study, by, where, metric, include_all).groups)
     counted = COUNTS if counts else []
     columns = {name: "double" if name.endswith("_ms") else "int64" for name in [*FIGURES, *counted]}
     rows = [(*group.key, *group.figures, *group.counts[: len(counted)]) for group in groups]

@@ -4,7 +4,6 @@ TLS times show most proxies, and one light query finds those. `proxy_search` loo
 """
 
 from collections.abc import Hashable
-from dataclasses import replace
 from pathlib import Path
 
 from pingless.query import provenance, selection
@@ -43,7 +42,7 @@ def _cache_key(engine: Engine, where: Filter) -> Hashable:
 
 
 def _find(engine: Engine, where: Filter) -> list[str]:
-    everyone = Filter(None)
+    everyone = Filter(None, where.since, where.until)
     if len(engine.sources()) > 1:
         everyone = everyone.narrow(source=provenance.comparable(engine.sources(), where))
     by_session = _BY_SESSION.format(
@@ -59,5 +58,5 @@ def _find(engine: Engine, where: Filter) -> list[str]:
         # This imports pandas, which most summaries can do without.
         from pingless.statistics.proxy_search import syn_proxies
 
-        return sorted(set(syn_proxies(Study(engine), replace(everyone, since=where.since, until=where.until))["isp"]))
+        return sorted(set(syn_proxies(Study(engine), everyone)["isp"]))
     return sorted({each.isp for each, shown in zip(tallies, shown_by_tls(tallies), strict=True) if shown and each.isp})

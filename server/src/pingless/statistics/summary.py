@@ -1,9 +1,8 @@
 """Exact latency figures for each group of measurements."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +17,8 @@ from pingless.record.columns import CHOICES
 from pingless.statistics import sampling
 from pingless.statistics.intervals import LEAST_FOR_INTERVAL, median_interval
 
+# With fewer groups than this, a slow reader of them holds no transaction open.
+_GROUPS_AT_ONCE = 50_000
 _NO_COUNTS = (0,) * len(CONDITIONS)
 _NO_INTERVAL = (None, None)
 
@@ -43,27 +44,25 @@ class Summary(NamedTuple):
     groups: Iterator[Group]
 
 
-@contextmanager
-def summarised(study: Study, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> Iterator[Summary]:
-    """Summarises each group. The work is done on entering, and the groups can be read until leaving."""
+def summarise(study: Study, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> Summary:
     by = checked(by)
     with study.instant():
         sources = list(study.sources())
+        rest = study.engine.iterate(_query(study.engine, by, where, metric, include_all, sources))
+        first = list(islice(rest, _GROUPS_AT_ONCE))
 
-        @cache
-        def named(bits: int | None) -> tuple[str, ...]:
-            return tuple(source for place, source in enumerate(sources) if (bits or 0) >> place & 1)
+    @cache
+    def named(bits: int | None) -> tuple[str, ...]:
+        return tuple(source for place, source in enumerate(sources) if (bits or 0) >> place & 1)
 
-        def groups(rows: Iterator[tuple[Any, ...]]) -> Generator[Group]:
-            keys, figures = slice(len(by)), slice(len(by) or 1, -4)
-            for row in rows:
-                medians, counts, bits, _ = row[-4:]
-                interval = (medians and median_interval(sorted(medians))) or _NO_INTERVAL
-                yield Group(row[keys], row[figures] + interval, counts or _NO_COUNTS, named(bits))
+    def groups() -> Iterator[Group]:
+        keys, figures = slice(len(by)), slice(len(by) or 1, -4)
+        for row in chain(first, rest):
+            medians, counts, bits, _ = row[-4:]
+            interval = (medians and median_interval(sorted(medians))) or _NO_INTERVAL
+            yield Group(row[keys], row[figures] + interval, counts or _NO_COUNTS, named(bits))
 
-        with closing(study.engine.iterate(_query(study.engine, by, where, metric, include_all, sources))) as rows:
-            first = next(rows, None)
-            yield Summary(named(first[-1]), groups(chain([first], rows))) if first else Summary((), iter(()))
+    return Summary(named(first[0][-1]) if first else (), groups())
 
 
 def _query(

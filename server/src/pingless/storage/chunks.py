@@ -1,4 +1,4 @@
-"""The weeks into which TimescaleDB cuts the measurements. Each begins at midnight UTC."""
+"""The chunks into which TimescaleDB cuts the measurements. Unless an operator changes that, each is a UTC week."""
 
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
@@ -8,7 +8,11 @@ from psycopg import sql
 # A query for each one's `Chunk`, to which conditions can be added.
 CHUNKS = """
     SELECT chunk_schema, chunk_name, range_start, range_end FROM timescaledb_information.chunks
-    WHERE hypertable_schema = current_schema AND hypertable_name = 'measurements'
+    WHERE hypertable_name = 'measurements'
+      AND hypertable_schema = (
+          SELECT nspname FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid
+          WHERE pg_class.oid = 'measurements'::regclass
+      )
 """
 # The driver can read times only in this style, and a server may be set to another.
 ISO_TIMES = "SET datestyle = ISO"
@@ -26,5 +30,9 @@ class Chunk(NamedTuple):
         return sql.Identifier(self.schema, self.name)
 
     @property
-    def days(self) -> list[date]:
-        return [self.start.astimezone(UTC).date() + timedelta(day) for day in range((self.end - self.start).days)]
+    def first_day(self) -> date:
+        return self.start.astimezone(UTC).date()
+
+    @property
+    def last_day(self) -> date:
+        return (self.end.astimezone(UTC) - timedelta.resolution).date()

@@ -88,6 +88,10 @@ class Engine(ABC):
         """The name of a table with the attempts of at least these days."""
         return "measurements"
 
+    def sessions(self, since: date | None, until: date | None) -> str:
+        """The name of a table with at least the sessions of those attempts."""
+        return "sessions"
+
     def versions(self) -> dict[str, str]:
         """What a snapshot's figures depend on, beside its rows."""
         return {}

@@ -85,6 +85,10 @@ class TakingTurns(Forwarding):
         with self._turn:
             return self._inner.measurements(since, until)
 
+    def sessions(self, since: date | None, until: date | None) -> str:
+        with self._turn:
+            return self._inner.sessions(since, until)
+
     def credits(self) -> list[str]:
         with self._turn:
             return super().credits()

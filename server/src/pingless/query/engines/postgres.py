@@ -7,12 +7,18 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from pingless.query.dimensions import DERIVED
+from pingless.record.columns import TABLES
 from pingless.storage import lookup_sources, reading
 from pingless.storage.database import Database
 
-# MATERIALIZED and OFFSET keep each call below the joins, so that it is made once for each distinct input.
-_DERIVED = {
+# MATERIALIZED and OFFSET keep each look-up below the joins, so that it is made once for each distinct input.
+_LOOK_UPS = {
+    "sessions": f"""
+        SELECT found.* FROM {{asked}}, LATERAL (
+            SELECT {", ".join(TABLES["sessions"])} FROM sessions
+            WHERE (device_id, session_id) = (asked.device_id, asked.session_id) OFFSET 0
+        ) AS found
+    """,
     "party": """
         WITH pairs AS MATERIALIZED (SELECT * FROM {asked}),
         apps AS MATERIALIZED (SELECT app, app_words(app) AS words FROM pairs GROUP BY app),
@@ -48,10 +54,11 @@ class Postgres:
         with self.instant() as connection:
             return connection.execute(query).fetchall()
 
-    def derived(self, name: str, asked: Sequence[Sequence[str]]) -> str:
-        """A query that gives the `party` or `category` of each of these distinct inputs, after them."""
-        arrays = ", ".join(f"{sql.quote(list(each), self._connection)}::text[]" for each in zip(*asked, strict=True))
-        return _DERIVED[name].format(asked=f"unnest({arrays}) AS asked ({', '.join(DERIVED[name])})")
+    def look_up(self, name: str, keys: Sequence[str], asked: Sequence[Sequence[str | int]]) -> str:
+        """A query for the `sessions`, `party` or `category` of each of these distinct values of the keys."""
+        array_type = "bigint[]" if name == "sessions" else "text[]"
+        arrays = (f"{sql.quote(list(each), self._connection)}::{array_type}" for each in zip(*asked, strict=True))
+        return _LOOK_UPS[name].format(asked=f"unnest({', '.join(arrays)}) AS asked ({', '.join(keys)})")
 
     def credits(self) -> list[str]:
         with self.instant() as connection:

@@ -15,16 +15,16 @@ from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.service.web import questions
 from pingless.service.web.questions import Findings, Problem, Question, Summary, SummaryQuestion
-from pingless.statistics.summary import FIGURES, summarised
+from pingless.statistics.summary import FIGURES, summarise
 
 
 def summary(study: Study, question: SummaryQuestion) -> Summary | Problem:
     by = checked(map(str, question.by))
     where = question.where(question.kind)
-    with summarised(study, by, where, question.metric, include_all=False) as found:
-        groups, sources = list(islice(found.groups, questions.MOST_GROUPS)), list(found.sources)
-        if more := sum(1 for _ in found.groups):
-            return Problem(detail=f"that makes {len(groups) + more:,} groups, and the most is {len(groups):,}")
+    found = summarise(study, by, where, question.metric, include_all=False)
+    groups, sources = list(islice(found.groups, questions.MOST_GROUPS)), list(found.sources)
+    if more := sum(1 for _ in found.groups):
+        return Problem(detail=f"that makes {len(groups) + more:,} groups, and the most is {len(groups):,}")
     pooling = provenance.pooling_note(group.sources for group in groups)
     left_out = [] if "source" in by else _left_out(study, where)
     return Summary(

@@ -9,11 +9,9 @@ CREATE INDEX ON measurements USING brin (serial) WITH (pages_per_range = 32);
 
 -- A chunk's name is never used again, so the copies of a dropped chunk cannot be taken for another's.
 CREATE TABLE copied_weeks (
-    chunk     text PRIMARY KEY,
-    first_day date NOT NULL,
-    last_day  date NOT NULL,
+    chunk   text PRIMARY KEY,
     -- The copies cover the chunk's rows up to this serial.
-    through   bigint NOT NULL
+    through bigint NOT NULL
 );
 
 -- Each is a Parquet file like the archive's, with attempts of one UTC day in order of device.
@@ -35,18 +33,21 @@ ALTER TABLE column_copies ALTER content SET STORAGE EXTERNAL,
 -- The days on which a device's rows were changed or deleted. Readers take those from `measurements`, not from a copy.
 -- The transaction is in the key, so that clearing an earlier change never clears a later one.
 CREATE TABLE changed_days (
+    chunk     text NOT NULL,
     day       date NOT NULL,
     device_id integer NOT NULL,
     change    xid8 NOT NULL DEFAULT pg_current_xact_id(),
     noted_at  timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (day, device_id, change)
+    PRIMARY KEY (chunk, day, device_id, change)
 );
 
 CREATE FUNCTION note_changed_day() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
-    INSERT INTO changed_days VALUES ((OLD.time AT TIME ZONE 'UTC')::date, OLD.device_id) ON CONFLICT DO NOTHING;
+    INSERT INTO changed_days VALUES (TG_TABLE_NAME, (OLD.time AT TIME ZONE 'UTC')::date, OLD.device_id)
+    ON CONFLICT DO NOTHING;
     IF TG_OP = 'UPDATE' THEN
-        INSERT INTO changed_days VALUES ((NEW.time AT TIME ZONE 'UTC')::date, NEW.device_id) ON CONFLICT DO NOTHING;
+        INSERT INTO changed_days VALUES (TG_TABLE_NAME, (NEW.time AT TIME ZONE 'UTC')::date, NEW.device_id)
+        ON CONFLICT DO NOTHING;
     END IF;
     RETURN NULL;
 END $$;
@@ -55,15 +56,22 @@ CREATE TRIGGER note_change AFTER UPDATE OR DELETE ON measurements FOR EACH ROW E
 -- A server lets deletions gather before it writes the copies and the archive's files again.
 ALTER TABLE archive_deletions ADD noted_at timestamptz NOT NULL DEFAULT now();
 
--- Whoever could read the measurements can read their copies.
+-- Whoever could read the measurements can read their copies, and whoever could change them can keep the copies.
 DO $$
 DECLARE
-    reader text;
+    who text;
+    privilege text;
 BEGIN
-    FOR reader IN
-        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) WHERE oid = 'measurements'::regclass AND privilege_type = 'SELECT'
+    FOR who, privilege IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, privilege_type
+        FROM pg_class, aclexplode(relacl)
+        WHERE oid = 'measurements'::regclass AND privilege_type IN ('SELECT', 'DELETE')
     LOOP
-        EXECUTE 'GRANT SELECT ON copied_weeks, column_copies, changed_days TO ' || reader;
+        IF privilege = 'DELETE' THEN
+            privilege := 'INSERT, UPDATE, DELETE, TRUNCATE';
+        END IF;
+        EXECUTE format('GRANT %s ON copied_weeks, column_copies, changed_days TO %s', privilege, who);
     END LOOP;
 END $$;
+-- It tells only how many rows have been stored.
+GRANT SELECT ON SEQUENCE measurements_serial_seq TO PUBLIC;
