@@ -49,16 +49,17 @@ class Rounds:
 
 
 def _warm_up(contender: Contender, job: str, seconds: float) -> None:
-    """Only a JIT compiler needs long. It counts packets, and compiles again at a flow's end or a new pace."""
-    if contender.name not in OUR_OWN or contender.name == INTERPRETED:
-        contender.run(job, 0.3)
-    elif job.endswith("video"):
+    """A JIT compiler counts packets, and compiles again at a flow's end or a new pace."""
+    if job.endswith("video") and contender.name != INTERPRETED:
+        # The peers get this too, since an app's kernel acknowledges differently once its buffer has grown.
         for _ in range(4):
             contender.run(job, 0.3)
             contender.run(f"hurried-{job}", seconds / 2)
-    else:
+    elif contender.name in OUR_OWN and contender.name != INTERPRETED:
         for _ in range(8):
             contender.run(job, seconds / 8)
+    else:
+        contender.run(job, 0.3)
 
 
 def _take_turns(contenders: list[Contender], job: str, settings: Settings) -> Rounds:
