@@ -177,7 +177,7 @@ def _extent(finding: Trouble) -> Iterator[str]:
         yield f"It also brought {also}."
 
 
-def timing(finding: Any) -> Iterator[str]:
+def timing(finding: Trouble) -> Iterator[str]:
     if finding.began and finding.ended:
         yield f"It lasted from about {_moment(finding.began)} to {_moment(finding.ended, is_end=True)}."
     elif finding.began:
