@@ -16,6 +16,7 @@ from traces import marked_batch, tables_with
 
 from pingless import analysis
 from pingless.analysis import Filter
+from pingless.corrections.networks import correct
 from pingless.dashboards.catalogue import shipped
 from pingless.dashboards.reader import create_reader
 from pingless.dashboards.views import create_views
@@ -256,6 +257,48 @@ def test_large_periods_follow_nightly_and_say_so_and_closed_months_are_not_read(
         assert attempts(new_study, period=f"{long_ago:%Y-%m}") == {"org.stayer": 23}
 
 
+def test_a_new_phone_waits_for_the_night_in_a_large_study_however_few_its_rows(new_study, monkeypatch):
+    with serving("--database-url", new_study, "--no-maintenance") as server:
+        Phone(server).enrol().upload(marked_batch("first"))
+        prepared(new_study)
+        Phone(server).enrol().upload(marked_batch("second"))
+        assert refresh(Database(new_study)) == (1, [])
+        Phone(server).enrol().upload(marked_batch("third"))
+    monkeypatch.setattr(schedule, "MOST_ROWS", 5)
+    monkeypatch.setattr(reading, "spans", lambda *_: pytest.fail("every day of the study was read"))
+    assert "All time" in refresh(Database(new_study)).waiting
+    assert attempts(new_study) == {"org.first": 3, "org.second": 3}
+    assert attempts(new_study, period="Last 7 days") == {"org.first": 3, "org.second": 3, "org.third": 3}
+
+
+def test_all_time_is_never_ahead_of_the_months_that_give_it_its_days(new_study, monkeypatch):
+    with serving("--database-url", new_study, "--no-maintenance") as server:
+        phone = Phone(server).enrol()
+        phone.upload(marked_batch("app"))
+        prepared(new_study)
+        phone.upload(marked_batch("app", number=2))
+    monkeypatch.setattr(schedule, "MOST_ROWS", 0)
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"time": datetime.now(UTC) - timedelta(100)}])
+    refresh(Database(new_study))
+    assert about(new_study, "All time")["devices_behind"] == 0
+    assert sum(row["attempts"] for row in rows_of(new_study, "activity_by_day")) == 7
+
+
+def test_a_simulations_months_are_diagnosed_again_when_the_last_real_device_goes(new_study):
+    def tested():
+        with psycopg.connect(prepared(new_study)) as connection:
+            query = "SELECT sum(tested + few_devices + few_days + nothing_to_compare) FROM dashboards.tests"
+            return connection.execute(f"{query} WHERE period = '2020-01'").fetchone()[0] or 0
+
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        simulated = {"source": "synthetic", "time": datetime(2020, 1, 1, tzinfo=UTC), "isp": "Net", "country": "IN"}
+        insert(db, [simulated | {"network": "wifi"}, {"source": "import", "time": datetime(2021, 1, 1, tzinfo=UTC)}])
+        assert tested() == 0
+        db.execute("DELETE FROM measurements WHERE isp IS NULL; DELETE FROM devices WHERE source = 'import'")
+        assert tested() > 0
+
+
 def test_a_new_spelling_in_uploads_leaves_closed_months_alone(new_study, monkeypatch):
     with serving("--database-url", new_study, "--no-maintenance") as server:
         phones = [Phone(server).enrol().joined_days_ago(100, new_study) for _ in range(3)]
@@ -271,6 +314,16 @@ def test_a_new_spelling_in_uploads_leaves_closed_months_alone(new_study, monkeyp
     assert [(row["isp"], row["attempts"]) for row in rows_of(new_study, "tcp_by_isp", period="Last 7 days")] == [
         ("first", 9)
     ]
+
+
+def test_a_correction_does_not_wait_even_if_one_device_has_the_name(new_study, monkeypatch):
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, [{"time": datetime.now(UTC), "isp": "Net"}])
+    prepared(new_study)
+    monkeypatch.setattr(schedule, "MOST_ROWS", 0)
+    correct(Database(new_study), "isp", ["Net"], "Better")
+    assert refresh(Database(new_study)) == (1, [])
+    assert [row["isp"] for row in rows_of(new_study, "tcp_by_isp")] == ["Better"]
 
 
 def test_a_new_day_moves_the_rolling_periods(new_study, monkeypatch):

@@ -19,11 +19,25 @@ from pingless.rollups.periods import ROLLING, bounds, months_of, periods_of
 
 _RETRY_S = 0.2
 _OUTDATE = Path(__file__).with_name("outdate.sql").read_text("utf-8")
-_UNKNOWN = "SELECT id FROM devices EXCEPT SELECT device_id FROM rollup_devices"
+# Each with whether all its days are noted, as they are for a phone that has enrolled since a refresh. Looking them up
+# would open every day of the study, and make urgent whatever is waiting for the night.
+_UNKNOWN = """
+    SELECT id, EXISTS (SELECT FROM enrolments WHERE device_id = id) AND EXISTS (SELECT FROM rollup_devices)
+    FROM (SELECT id FROM devices EXCEPT SELECT device_id FROM rollup_devices) AS unknown
+"""
 _ADD_DEVICES = "INSERT INTO rollup_devices SELECT id FROM devices WHERE id IN (SELECT unnest(%s::integer[]))"
 _TAKE = """
     WITH taken AS (DELETE FROM rollup_changes WHERE device_id IN (SELECT device_id FROM rollup_devices) RETURNING *)
     SELECT DISTINCT * FROM taken
+"""
+# A diagnosis leaves out simulated devices and probes if the study has others, even if its own period has none.
+_FOLLOW_SOURCES = """
+    WITH changed AS (
+        UPDATE rollup_state SET sources = found
+        FROM (SELECT ARRAY(SELECT DISTINCT source FROM devices ORDER BY source)) AS now (found)
+        WHERE sources <> found RETURNING sources
+    )
+    UPDATE rollup_periods SET has_changed = true, is_urgent = true WHERE EXISTS (SELECT FROM changed)
 """
 _BEGIN = "UPDATE rollup_state SET refreshed_at = now(), is_finished = false RETURNING refreshed_at"
 
@@ -45,13 +59,15 @@ def begin(connection: psycopg.Connection[Any], engine: Engine) -> datetime:
     ((began,),) = connection.execute(_BEGIN)
     now: datetime = began.astimezone(UTC)
     today = now.date()
-    unknown = [device for (device,) in connection.execute(_UNKNOWN)]
+    unknown = dict(connection.execute(_UNKNOWN).fetchall())
+    unnoted = [device for device, is_noted in unknown.items() if not is_noted]
     with engine.instant():
         renames = names.renames(engine)
-        changes = [Change(*span, is_urgent=True) for span in attempts.spans(engine, unknown)] if unknown else []
+        changes = [Change(*span, is_urgent=True) for span in attempts.spans(engine, unnoted)] if unnoted else []
     with connection.transaction():
         _hold_devices(connection)
-        connection.execute(_ADD_DEVICES, [unknown])
+        connection.execute(_ADD_DEVICES, [list(unknown)])
+        connection.execute(_FOLLOW_SOURCES)
         names.follow(connection, renames, last_refresh)
         changes += map(Change._make, connection.execute(_TAKE))
         stale: dict[str, set[int]] = defaultdict(set)

@@ -53,8 +53,10 @@ def follow(connection: psycopg.Connection[Any], wanted: Mapping[Rename, float], 
     # Nor has anything changed for a device that has merely gained or lost a name that others have too.
     rules = {each[1:] for each in wanted} ^ {each[1:] for each in stored}
     renamed = list({each.device_id for each in differing - uploaded if each[1:] in rules})
-    # A name that only one device has is in no finding, so it can wait as an upload does.
-    connection.execute(OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [len(renamed) > 1, renamed])
+    # A name that only one device has is in no finding, so it can wait as an upload does. The operator's corrections,
+    # which clear the time of the last refresh, cannot.
+    is_urgent = len(renamed) > 1 or not last_refresh
+    connection.execute(OUTDATE_ROLLUPS.format("device_id = ANY(%s)"), [is_urgent, renamed])
     devices = {each.device_id for each in differing}
     connection.execute("DELETE FROM rollup_names WHERE device_id = ANY(%s)", [list(devices)])
     if rows := [(*each[:2], *each.stored, each.shown_as) for each in wanted if each.device_id in devices]:

@@ -18,13 +18,19 @@ MOST_ROWS_OF_ALL_TIME = 400_000
 
 _IS_SMALL = f"rows <= CASE period WHEN '{ALL_TIME}' THEN least(%(most)s, {MOST_ROWS_OF_ALL_TIME}) ELSE %(most)s END"
 _MAY_NOT_WAIT = "%(everything)s OR is_urgent OR ({0} >= date_trunc('day', %(now)s, 'UTC')) IS NOT TRUE"
+# All time takes its days from the months, so none may wait when it does not. Their rows are read for it anyway.
 _STALE_PARTS = f"""
-    SELECT id, device_id, period FROM rollup_parts
-    WHERE is_stale AND period IN (
+    WITH due AS (
         SELECT period FROM rollup_periods
-        JOIN (SELECT period, sum(rows) AS rows FROM rollup_parts WHERE is_stale GROUP BY period) AS s USING (period)
+        JOIN (
+            -- To read one device's whole history, the engine fetches that of every device.
+            SELECT period, sum(rows) FILTER (WHERE is_stale OR period = '{ALL_TIME}') AS rows FROM rollup_parts
+            GROUP BY period HAVING bool_or(is_stale)
+        ) AS stale USING (period)
         WHERE {_IS_SMALL} OR period = '{LAST_WEEK}' OR {_MAY_NOT_WAIT.format("refreshed_at")}
     )
+    SELECT id, device_id, period FROM rollup_parts
+    WHERE is_stale AND (period IN (TABLE due) OR '{ALL_TIME}' IN (TABLE due))
     ORDER BY device_id, id
 """
 _CHANGED_PERIODS = f"""

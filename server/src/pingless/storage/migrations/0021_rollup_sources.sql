@@ -1,0 +1,2 @@
+-- The sources that the study had at the last refresh of the rollups. They decide which devices a diagnosis reads.
+ALTER TABLE rollup_state ADD sources text[] NOT NULL DEFAULT '{}';
