@@ -195,3 +195,16 @@ def test_a_search_that_swings_between_dates_and_local_hours_ends(monkeypatch):
 def test_one_attempt_of_each_device_clears_nobody():
     rows = study_with(attempts=1).drop(columns=["app", "domain", "hosting", "ip"])
     assert "clear" not in {each.verdict for each in diagnosed(rows).examined}
+
+
+@pytest.mark.parametrize(("kinds", "cause"), [(("dns",), "resolver"), (("dns", "tcp", "quic"), "access")])
+def test_a_slow_first_hop_is_not_blamed_on_the_resolver_for_want_of_destinations(kinds, cause):
+    rows = study_with(Delay(I0 | {"kind": kinds}, 100)).drop(columns=["app", "domain", "hosting", "ip"])
+    (finding,) = diagnosed(rows).findings
+    assert (finding.cause, bool(finding.alternative)) == (cause, cause == "access")
+
+
+def test_a_tail_that_spares_dns_lies_beyond_the_first_hop():
+    assert [each.cause for each in diagnosed(study_with(Mishap(I0 | CONNECTIONS, "stalled", 0.1))).findings] == [
+        "isp_core"
+    ]

@@ -76,7 +76,12 @@ def diagnose(
     with origin.open() as study:
         with working("Diagnosing") as reached:
             result = diagnosis.diagnose(
-                study, where, min_excess_ms=min_excess_ms, min_excess_percent=min_excess_percent, progress=reached
+                study,
+                where,
+                min_excess_ms=min_excess_ms,
+                min_excess_percent=min_excess_percent,
+                examine=["delay"],
+                progress=reached,
             )
         if output_format == "table":
             _write_table(result)
@@ -142,8 +147,8 @@ def _write_data(result: Diagnosis, output_format: str) -> None:
 
 def _write_limits(result: Diagnosis, most_names: int | None) -> None:
     lines = ["Tested: " + ", ".join(counted(count, _SUBJECTS[test]) for test, count in result.tested.items()) + "."]
-    if unrecorded := sorted({each.symptom for each in result.examined if each.verdict == "not_recorded"}):
-        lines.append(f"Not tested: {' and '.join(unrecorded)}, of which the data records none.")
+    if result.not_recorded:
+        lines.append(f"Not tested: {' and '.join(result.not_recorded)}, of which the data records none.")
     if result.thinned_to:
         lines.append(f"The study is large, so at most about {result.thinned_to:,} attempts of each device were read.")
     if result.devices_left_out:

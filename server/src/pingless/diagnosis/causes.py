@@ -15,9 +15,9 @@ from pingless.diagnosis.peers import LEAST_PEERS, Peers
 from pingless.diagnosis.troubles import Alternative, Evidence
 from pingless.diagnosis.verdicts import Verdict, measured
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial, Yardsticks
-from pingless.statistics.cells import CONNECTIONS, DNS
+from pingless.statistics.cells import CONNECTIONS, DNS, LINK, UNIT
 from pingless.statistics.estimates import Contrast, Estimates, Excess, rounded
-from pingless.statistics.groups import Floats, Groups, only
+from pingless.statistics.groups import Floats, Groups, only, others_medians
 
 # Says whether a route's ISP is sent to other servers than its peers, or None if that is not known.
 Addresses = Callable[[Finding], bool | None]
@@ -62,6 +62,9 @@ class Namer:
 
         is_dns = scope.codes.get("channel") == DNS
         other = self._in_channel(yardsticks, verdict, CONNECTIONS if is_dns else DNS)
+        is_unmatched = is_dns and not other and trial.symptom.is_time and not scope.has_extent
+        if is_unmatched:
+            other = self._connections_anywhere(verdict)
         if trial.symptom.is_time:
             own, beside = (each.figures([0])[0] if each else None for each in (verdict.estimates, other))
             connections, dns = (beside, own) if is_dns else (own, beside)
@@ -69,16 +72,16 @@ class Namer:
         whole = _Figures.of(verdict.estimates)
         # Connections may share a resolver's trouble and yet scatter too much for a finding of their own.
         if is_dns and not (other and (also := _Figures.of(other)).low > 0 and also.excess >= whole.excess / 2):
-            return _named(finding, "resolver")
+            return _named(finding, "resolver", None if other or finding.domain else "first_hop")
         if finding.hosting or finding.domain:
             return self._of_route(finding)
         if is_dns or finding.kind:
-            return _named(finding, "access" if is_dns else "isp")
+            return _named(finding, "access" if is_dns else "isp", "resolver" if is_unmatched else None)
 
         # The quickest tenth of a device's queries would lie outside an extent, so there the median stands in.
         if trial.symptom.is_time and not scope.has_extent and (other := self._first_hop(verdict)):
             finding = replace(finding, evidence=replace(finding.evidence, first_hop=other.figures([0])[0]))
-        cause = _located(whole, _Figures.of(other), trial.symptom.is_time) if other else "isp"
+        cause = _located(whole, other) if other else "isp"
         may_be_far = cause != "access" and trial.symptom.is_time and not (scope.has_extent or finding.ip_version)
         return _named(finding, cause, "distance" if may_be_far else None)
 
@@ -152,6 +155,20 @@ class Namer:
         other = measured(yardsticks, trial)
         return other.estimates if other.has_peers else None
 
+    def _connections_anywhere(self, verdict: Verdict) -> Estimates | None:
+        """The same devices' connects against those of other ISPs on such a link, to whatever destinations."""
+        cells = self._attempts.cells
+        cells = cells.take((cells["channel"] == CONNECTIONS) & (cells["isp"] >= 0) & ~self._delay.proxied)
+        units = cells.by(*UNIT)
+        cells, times = cells.take(units.row), units.medians(cells.ms)
+        isps = cells.by(*LINK, "isp")
+        expected = others_medians(cells.by(*LINK), isps, times)[0][isps.of]
+        own = np.isin(cells["device"], verdict.estimates.cells["device"]) & (
+            cells["isp"] == verdict.trial.scope.codes["isp"]
+        )
+        estimates = Estimates(Contrast(cells.take(own), (times - expected)[own], expected[own]))
+        return estimates if estimates.devices.sum() >= LEAST_DEVICES else None
+
     def _first_hop(self, verdict: Verdict) -> Estimates | None:
         deciles, peers = self._first_hops
         cells = self._attempts.cells
@@ -187,11 +204,17 @@ def _named(finding: Finding, cause: str, alternative: str | None = None) -> Find
     return replace(finding, cause=cause, alternative=other)
 
 
-def _located(whole: _Figures, first_hop: _Figures, is_time: bool) -> str:
+def _located(whole: _Figures, dns: Estimates) -> str:
     """Places an ISP's trouble: in the first hop if that has half the excess, in ms or in proportion, or beyond."""
+    first_hop = _Figures.of(dns)
     alike = half = whole.excess / 2
-    if is_time:
+    if dns.contrast.weights is None:
         alike = min(half, max(half * first_hop.expected / max(whole.expected, 1), _FIRST_HOP_SPREAD_MS))
+    else:
+        # A rate's interval allows for a further device that always fails. Here only the devices that were seen matter.
+        first_hop = first_hop._replace(
+            high=first_hop.excess + 2 * dns.standard_error[0] + 3 / dns.device_attempts.sum()
+        )
     if first_hop.excess >= alike:
         return "access" if first_hop.low > 0 else "isp"
     return "isp_core" if first_hop.high < half else "isp"

@@ -1,6 +1,6 @@
 """Accounts for every subject: what it was tested for, with the figures, and what it could not be tested for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,15 +29,18 @@ _PARTS: dict[tuple[str, ...], tuple[str, str | int]] = {
 class Ledger:
     """Keeps what the surveys showed, until the search can say what was found and what that explains."""
 
-    def __init__(self) -> None:
+    def __init__(self, symptoms: Collection[str]) -> None:
+        self._symptoms = symptoms
         self._pages: list[_Page] = []
         self._releases: list[Examined] = []
 
     def enter(self, survey: Survey) -> None:
-        if survey.family.test or survey.family.keys in _PARTS:
+        if survey.yardsticks.symptom.name in self._symptoms and (survey.family.test or survey.family.keys in _PARTS):
             self._pages.append(_Page(survey))
 
     def enter_releases(self, symptom: Symptom, estimates: Estimates, *, tls: bool) -> None:
+        if symptom.name not in self._symptoms:
+            return
         places = np.flatnonzero(estimates.devices > 0)
         reasons = {
             "few_devices": estimates.devices < LEAST_DEVICES,
@@ -58,7 +61,10 @@ class Ledger:
         found = {_question(each, symptom) for each in findings for symptom in (each.symptom, *each.evidence.also)}
         explained = {each: each.attempts.count(each.known & ~each.open) for each in {p.symptom for p in self._pages}}
         answers = [each for page in self._pages for each in page.answers(explained[page.symptom])] + self._releases
-        return [each._replace(verdict="found") if _asked(each) in found else each for each in answers]
+        tests = {each[:3] for each in found}
+        return [
+            each._replace(verdict="found") if each[:3] in tests and _asked(each) in found else each for each in answers
+        ]
 
 
 def _asked(each: Examined) -> tuple[str | None, ...]:

@@ -1,7 +1,7 @@
 """Diagnoses a study."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from pingless.diagnosis import addresses
@@ -26,12 +26,13 @@ def diagnose(
     *,
     min_excess_ms: float = _MIN_EXCESS_MS,
     min_excess_percent: float = _MIN_EXCESS_PERCENT,
+    examine: Collection[str] = SYMPTOMS,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Diagnosis:
     """Tests every ISP, resolver, hosting network, domain, route and release. The filter's `kind` is ignored.
 
-    A delay must exceed both `min_excess_ms` and `min_excess_percent` of the expected time. `progress` is told each
-    step as it begins.
+    A delay must exceed both `min_excess_ms` and `min_excess_percent` of the expected time. Every symptom is
+    searched for, but it saves time to `examine` fewer in the result's `examined`. `progress` is told each step.
     """
     if not all(0 <= minimum < math.inf for minimum in (min_excess_ms, min_excess_percent)):
         raise PinglessError("a minimum excess is a number from 0 up")
@@ -42,12 +43,14 @@ def diagnose(
             return Diagnosis([], [], sources, left_out, [])
         proxies = find_proxies(attempts)
         search = _search(study, where, attempts, proxies, Threshold(min_excess_ms, min_excess_percent / 100))
-        ledger = Ledger()
+        ledger = Ledger(examine)
         findings = _in_order(search.run(progress, ledger))
         about = sources, left_out, study.credits()
     examined = ledger.examined(findings)
-    thinned = attempts.thinning[:2] if attempts.thinning else (None, 0)
-    return Diagnosis(findings, proxies, *about, examined, _without_destinations(attempts), *thinned)
+    most, fewer_devices = attempts.thinning[:2] if attempts.thinning else (None, 0)
+    return Diagnosis(
+        findings, proxies, *about, examined, _without_destinations(attempts), most, fewer_devices, search.not_recorded
+    )
 
 
 def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
@@ -57,7 +60,7 @@ def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
         if not len(attempts := Attempts(study, where)):
             return []
         threshold = Threshold(_MIN_EXCESS_MS, _MIN_EXCESS_PERCENT / 100)
-        findings = _search(study, where, attempts, find_proxies(attempts), threshold).run(lambda _: None, None)
+        findings = _search(study, where, attempts, find_proxies(attempts), threshold).run(lambda _: None, Ledger(()))
     return _in_order([each for each in findings if each.began or each.ended])
 
 

@@ -78,6 +78,8 @@ class Diagnosis:
     # devices of the largest ISPs were left out.
     thinned_to: int | None = None
     devices_left_out: int = 0
+    # The symptoms of which the study has no instance at all, so that they could not be tested.
+    not_recorded: Sequence[str] = ()
 
     @cached_property
     def _lasting_delays(self) -> list[Examined]:

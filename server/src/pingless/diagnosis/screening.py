@@ -77,7 +77,8 @@ class Survey:
             # A trouble that lasts only some days is diluted here, so half of the least excess will do.
             promising = estimates.excess > np.maximum(least / 2, 1.5 * estimates.standard_error)
             promising &= estimates.of_devices.total(estimates.device_excess > least / 2) >= LEAST_DEVICES - 1
-            promising &= _gain_over_yardstick(estimates) > -math.log(self.risk.chance) / 3
+            if (promising & able).any():
+                promising &= _gain_over_yardstick(estimates) > -math.log(self.risk.chance) / 3
         in_share = dict(shares.suspects(symptom, estimates, able)) if family.keys == ("isp",) else {}
         if subjects := sorted({*np.flatnonzero(able & promising).tolist(), *in_share}):
             scores = estimates.subjects.total(symptom.counts) * estimates.excess**2
@@ -90,7 +91,9 @@ def _gain_over_yardstick(rates: Estimates) -> Floats:
     """Each subject's log-likelihood ratio if its attempts were independent, which overstates what a trial will give."""
     _, excess, expected, attempts = rates.contrast
     assert attempts is not None
-    hits, due = (rates.subjects.total(np.nan_to_num(each * attempts)) for each in (excess + expected, expected))
+    hits, due = (
+        rates.subjects.total(np.where(np.isnan(excess), 0, each * attempts)) for each in (excess + expected, expected)
+    )
     return np.asarray(special.kl_div(hits.clip(0), due + 0.5))
 
 

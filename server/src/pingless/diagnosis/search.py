@@ -50,7 +50,11 @@ class Search:
         # The trials since the last finding. Several leads may come to the same one.
         self._tried: set[tuple[str, str, Risk]] = set()
 
-    def run(self, progress: Callable[[str], None], ledger: Ledger | None) -> list[Finding]:
+    @property
+    def not_recorded(self) -> list[str]:
+        return [name for name, each in self._yardsticks.items() if not each.symptom.is_recorded]
+
+    def run(self, progress: Callable[[str], None], ledger: Ledger) -> list[Finding]:
         # The screenings of releases and of the whole period do not depend on what is found, so they run ahead.
         screener = ThreadPoolExecutor(1)
         try:
@@ -165,9 +169,7 @@ def _hits(yardsticks: Yardsticks) -> dict[bool, Mask]:
     return {False: symptom.values > cuts[0] * usual.cycle, True: symptom.values > cuts[1]}
 
 
-def _of_releases(
-    yardsticks: Yardsticks, versions: Future[Releases], ledger: Ledger | None
-) -> list[tuple[Yardsticks, Lead]]:
+def _of_releases(yardsticks: Yardsticks, versions: Future[Releases], ledger: Ledger) -> list[tuple[Yardsticks, Lead]]:
     releases, leads = versions.result(), []
     if not (releases.of_version and yardsticks.symptom.is_recorded):
         return []
@@ -175,15 +177,13 @@ def _of_releases(
     for stage in [yardsticks, yardsticks.tls] if yardsticks.symptom.is_time else [yardsticks]:
         estimates, tls = releases.estimates(stage), stage is not yardsticks
         leads += [(stage, lead) for lead in in_order(releases.leads(estimates, stage, tls=tls))]
-        if ledger:
-            ledger.enter_releases(stage.symptom, estimates, tls=tls)
+        ledger.enter_releases(stage.symptom, estimates, tls=tls)
     return leads
 
 
-def _of_period(yardsticks: Yardsticks, ledger: Ledger | None) -> list[Lead]:
+def _of_period(yardsticks: Yardsticks, ledger: Ledger) -> list[Lead]:
     leads: list[Lead] = []
     for survey in Survey.of_all(yardsticks):
         leads += survey.leads()
-        if ledger:
-            ledger.enter(survey)
+        ledger.enter(survey)
     return in_order(leads)

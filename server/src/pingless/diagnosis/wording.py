@@ -12,6 +12,14 @@ ALTERNATIVES = {
         "that its users live far from the servers, as on an island",
         "Devices on another ISP in the same place, or the routers' locations, would tell distance from a fault.",
     ),
+    "first_hop": (
+        "a first hop that does the same to all traffic",
+        "More connections from these devices would settle it.",
+    ),
+    "resolver": (
+        "a slow resolver, together with users who go to farther destinations",
+        "Connections with a domain, hosting network, app or address would settle it.",
+    ),
     "far_site": (
         "that the hosting network sends this ISP to a farther site",
         "To settle it, compare the site that answers this ISP with the one that answers others.",
@@ -155,14 +163,14 @@ def _blame(finding: Trouble) -> Iterator[str]:
             yield "DNS and connections alike have the trouble, so the cause lies close to the subscribers."
         case "access":
             yield f"Its DNS shares the trouble{own_dns}, so the cause lies in the first hop."
-        case "resolver" if finding.symptom == "delay" and not evidence.connections:
-            yield "It has too few connections to tell whether they share the delay."
+        case "resolver" if finding.alternative:
+            yield "Too few of its connections can be compared to tell whether they share the trouble."
         case "resolver":
             yield f"Its connections do not show the trouble{_beside(evidence.connections)}."
         case "isp" if finding.kind or finding.domain or finding.ip_version:
             yield "Its other connections do not share the trouble."
         case "isp":
-            yield "Too little is known of its own resolver to say where the cause lies."
+            yield "Its own resolver does not show whether the cause lies in the first hop or beyond."
 
 
 def _extent(finding: Trouble) -> Iterator[str]:

@@ -68,7 +68,7 @@ def _next(queue: list[Period]) -> Period | None:
 
 
 def _renew(connection: psycopg.Connection[Any], study: Study, period: Period, now: datetime) -> None:
-    diagnosis = diagnose(study, Filter(None, *bounds(period.name, now.date())))
+    diagnosis = diagnose(study, Filter(None, *bounds(period.name, now.date())), examine=["delay"])
     described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis))]
     connection.execute(_STORE, [now, period.parts, period.last_part, diagnosis.proxied_isps, *described, period.name])
 

@@ -24,14 +24,14 @@ class Groups(NamedTuple):
         return len(self.row)
 
     def total(self, values: NDArray[Any]) -> Floats:
-        return np.bincount(self.of, values, self.size).astype(float)
+        return np.bincount(self.of, values, self.size).astype(float, copy=False)
 
     def medians(self, values: Floats) -> Floats:
         return self.ordered(values).medians()
 
     def means(self, values: Floats, weights: Floats) -> Floats:
-        weights = np.where(np.isnan(values), 0, weights)
-        return ratio(self.total(np.nan_to_num(values) * weights), self.total(weights))
+        missing = np.isnan(values)
+        return ratio(self.total(np.where(missing, 0, values * weights)), self.total(np.where(missing, 0, weights)))
 
     def centres(self, values: Floats, weights: Floats | None) -> Floats:
         """Medians of times, which come without weights, or means of rates, which are weighted by their attempts."""
@@ -120,7 +120,7 @@ def others_centres(groups: Groups, members: Groups, values: Floats, weights: Flo
         own, group = members.total(addends), groups.of[members.row]
         return np.bincount(group, own, groups.size)[group] - own
 
-    means = ratio(of_others(np.nan_to_num(values) * weights), of_others(weights * present))
+    means = ratio(of_others(np.where(present, values * weights, 0)), of_others(weights * present))
     return means, of_others(present).astype(int)
 
 

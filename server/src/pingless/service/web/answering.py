@@ -44,7 +44,7 @@ def summary(study: Study, question: SummaryQuestion) -> Summary | Problem:
 def findings(study: Study, question: Question) -> Findings:
     from pingless.diagnosis import diagnose
 
-    result = diagnose(study, question.where())
+    result = diagnose(study, question.where(), examine=["delay"])
     return Findings(
         sources=result.sources,
         notes=provenance.notes(result.sources, [*_left_out(study, question.where()), *result.credits]),
