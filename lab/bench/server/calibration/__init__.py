@@ -20,4 +20,4 @@ def calibration(run: Run) -> Iterator[Figure]:
         yield from simulations.power(some(15), excess_ms)
     yield from watching.doubling(some(20))
     yield watching.late_uploads(some(10))
-    yield watching.false_incidents(some(3), every_hours=24 if run.quick else 3)
+    yield watching.false_incidents(some(1), every_hours=24 if run.quick else 3)

@@ -77,7 +77,7 @@ def follow_doubling(seed: int) -> tuple[float, float]:
 
 def false_incidents(seeds: range, every_hours: int) -> Figure:
     opened = sum(len(watch_healthy_month(seed, every_hours)) for seed in seeds)
-    name = f"False incidents a month, looking every {every_hours} hours for {len(seeds)} months"
+    name = f"False incidents a month, looking every {every_hours} hours, over {30 * len(seeds)} days"
     return Figure(name, {PINGLESS: opened / len(seeds)}, 2, Target(1))
 
 
