@@ -3,7 +3,6 @@ package org.pingless.relay
 import org.pingless.relay.datagram.DatagramFlows
 import org.pingless.relay.flow.RelayContext
 import org.pingless.relay.kernel.Errno
-import org.pingless.relay.loop.Pauses
 import org.pingless.relay.loop.Pollable
 import org.pingless.relay.stream.TcpFlows
 import org.pingless.relay.wire.IpPacket
@@ -24,13 +23,11 @@ internal class TunReader(
     private val offloads = context.offloads
     private val headerSize = if (offloads == null) 0 else OffloadHeader.SIZE
     private val area = context.kernel.memory.reserve(AREA_SIZE + headerSize + IpPacket.MAX_SIZE)
-    private val pauses = Pauses(context.loop)
     private val packet = IpPacket(context.memory)
     private val reassembler = Reassembler(context.memory, context.kernel.memory.reserve(Reassembler.MEMORY))
 
     override fun onReady(events: Int) {
         context.observer.trafficFromApps()
-        val isAfterPause = pauses.take()
         var at = area
         var size = 0
         for (i in 0 until MAX_PACKETS) {
@@ -38,7 +35,7 @@ internal class TunReader(
             if (size <= 0) break
             dispatch(at + headerSize, size - headerSize)
             // TCP's data is the exception, since one write of an app is often several packets.
-            if (i == 0 && isAfterPause && !tcp.refersToPackets) break
+            if (i == 0 && context.loop.isAfterPause && !tcp.refersToPackets) break
             if (tcp.refersToPackets) at += (size + 63) and -64
             if (at >= area + AREA_SIZE) break
         }

@@ -18,6 +18,8 @@ private const val LONGEST_BACK_OFF_MS = 4 * 3_600_000L
 internal fun Member.isUploadDue(clock: DeviceClock): Boolean {
     if (standing != Standing.ACTIVE || retryInMs(clock) > 0) return false
     if (uploaded_at_ms == null || failure != null || waiting_records >= WORTHWHILE_RECORDS) return true
+    // The server takes nothing once the study has ended.
+    if (acceptedTerms.ends_at_s in 1..(clock.wallMs() + LONGEST_PAUSE_MS) / 1000) return true
     // An upload that was cut short leaves older records behind, and a clock that was set back leaves later times.
     return listOfNotNull(uploaded_at_ms, waiting_since_ms).any { abs(clock.wallMs() - it) >= LONGEST_PAUSE_MS }
 }

@@ -108,7 +108,7 @@ class Participant(
         val member = member()?.takeIf { it.standing.isTakingPart && !it.seemsEnded(clock) } ?: return null
         val tag = networkTag(clock.bootId, networkKey)
         tables.read { networkName(tag) }?.let { return it }
-        val answer = connect(member.link, route, isDirect = true, resumeAs = member).use { it.identifyNetwork() }
+        val answer = connect(member.link, route, isDirect = true).use { it.identifyNetwork() }
         return tables.write {
             member(member.key_alias)
             nameNetwork(tag, answer)
@@ -151,8 +151,8 @@ class Participant(
     private fun outbox(member: Member) = Outbox(tables, member.key_alias, device.agentVersion)
 
     /**
-     * @param resumeAs lets the server link this connection to that member's others. It is for calls of which the
-     *   member's batches tell anyway: uploads, and the naming of a network.
+     * @param resumeAs lets the server link this connection to that member's others. It is only for uploads, which
+     *   are signed anyway.
      */
     private fun connect(
         link: JoinLink,

@@ -98,6 +98,17 @@ internal class StudyServer(
                     if (handshake?.tlsVersion != TlsVersion.TLS_1_3) tls?.forgetSessions()
                 }
 
+                override fun connectFailed(
+                    call: Call,
+                    inetSocketAddress: InetSocketAddress,
+                    proxy: Proxy,
+                    protocol: Protocol?,
+                    ioe: IOException,
+                ) {
+                    // An impostor's ticket may have been kept before its name was found wrong.
+                    if (ioe is SSLException) tls?.forgetSessions()
+                }
+
                 override fun requestBodyStart(call: Call) {
                     isBodyUnfinished = true
                 }

@@ -35,6 +35,17 @@ class PacingTest : StudyScene() {
         assertEquals(250, participant.uploadIfDue()?.sentRecords)
     }
 
+    @Test fun `in a study's last hours, nothing waits`() {
+        server.terms = server.terms.copy(ends_at_s = (START_MS + 8 * HOUR_MS + HOUR_MS / 4) / 1000)
+        join()
+        val hoursWithUploads = (1..8).filter {
+            device.measure(it)
+            device.clock.uptimeMs += HOUR_MS
+            participant.uploadIfDue() != null
+        }
+        assertEquals(listOf(1, 4, 5, 6, 7, 8), hoursWithUploads)
+    }
+
     @Test fun `a month offline makes few calls, and then drains in order`() {
         join()
         server.refuseWith = GrpcStatus.UNAVAILABLE

@@ -23,14 +23,19 @@ class TlsClientTest {
     private val serverContext = HandshakeCertificates.Builder().heldCertificate(certificate).build().sslContext()
 
     /** What each of three calls is charged, by a server that hangs up after the handshake. */
-    private fun charges(protocol: String, client: TlsClient, reason: StudyReason = StudyReason.NO_ANSWER): List<Long> {
+    private fun charges(
+        protocol: String,
+        client: TlsClient,
+        reason: StudyReason = StudyReason.NO_ANSWER,
+        host: String = "127.0.0.1",
+    ): List<Long> {
         val listener = serverContext.serverSocketFactory.createServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))
         (listener as SSLServerSocket).enabledProtocols = arrayOf(protocol)
-        val url = "https://127.0.0.1:${listener.localPort}".toHttpUrl()
+        val url = "https://$host:${listener.localPort}".toHttpUrl()
         return listener.use {
             List(3) {
                 thread { runCatching { listener.accept().use { socket -> socket.getInputStream().read() } } }
-                StudyServer(url, client, Route()) {}.use { server ->
+                StudyServer(url, client, Route(resolve = { listOf(listener.inetAddress) })) {}.use { server ->
                     assertRefused(reason) { server.call({ GetStudy() }, GetStudyRequest()).name }
                     server.spentBytes
                 }
@@ -38,7 +43,7 @@ class TlsClientTest {
         }
     }
 
-    @Test fun `uploads and the naming of networks resume a session, and no other call does`() {
+    @Test fun `uploads resume a session, and no other call does`() {
         val server = TestServer(tls = serverContext.socketFactory)
         val device = StudyDevice(folder.root)
         val participant = device.participant()
@@ -50,14 +55,15 @@ class TlsClientTest {
         }
         participant.join(link, participant.fetchTerms(link))
         val fresh = listOf(charge { published() }, charge { fetchTerms(link) }, charge { identifyNetwork("home") })
-        val saved = fresh.last() - charge { identifyNetwork("work") }
-        assertTrue(saved >= certificate.certificate.encoded.size, "$saved")
-        assertEquals(fresh.take(2), listOf(charge { published() }, charge { fetchTerms(link) }))
-        device.measure(1)
-        val resumed = charge { upload() }
+        var ports = 0
+        fun chargeUpload() = device.measure(++ports).let { charge { upload() } }
+        val saved = chargeUpload() - chargeUpload()
+        assertTrue(saved >= certificate.certificate.encoded.size / 2, "$saved")
+        val later = listOf(charge { published() }, charge { fetchTerms(link) }, charge { identifyNetwork("work") })
+        assertEquals(fresh, later)
+        val resumed = chargeUpload()
         TlsClient.keptFor("another membership", roots)
-        device.measure(2)
-        assertTrue(charge { upload() } - resumed > saved / 2)
+        assertTrue(chargeUpload() - resumed > saved / 2)
         server.stop()
     }
 
@@ -68,6 +74,13 @@ class TlsClientTest {
     @Test fun `a certificate from another authority is refused`() {
         charges("TLSv1.3", TlsClient(HeldCertificate.Builder().build().certificatePem()), StudyReason.TLS_FAILED)
         charges("TLSv1.3", TlsClient(null), StudyReason.TLS_FAILED)
+    }
+
+    @Test fun `the ticket of a server with the wrong name is not kept`() {
+        val client = TlsClient(roots)
+        val sockets = client.sockets
+        charges("TLSv1.2", client, StudyReason.TLS_FAILED, host = "localhost")
+        assertNotSame(sockets, client.sockets)
     }
 
     @Test fun `no ticket passes from one membership to the next`() {

@@ -9,7 +9,6 @@ import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Inbox
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketError
-import org.pingless.relay.loop.Pauses
 import org.pingless.relay.loop.Pollable
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.wire.Endpoint
@@ -29,7 +28,6 @@ internal abstract class DatagramFlow(
     private val aliases = HashMap<Endpoint, Endpoint>(0)
 
     private val openedAt = context.loop.now
-    private val pauses = Pauses(context.loop)
     private var lookUp: OwnerLookUp? = null
 
     /**
@@ -141,7 +139,7 @@ internal abstract class DatagramFlow(
         isHolding = false
         if (events and Ready.ERROR != 0) passErrorsOn()
         // This also clears a pending error whose entry found no room in the error queue.
-        val count = inbox.receive(socket.fd, onlyOne = pauses.take())
+        val count = inbox.receive(socket.fd, onlyOne = context.loop.isAfterPause)
         for (i in 0 until count) {
             if (!inbox.peer(i, peer)) continue
             val source = aliases[peer] ?: peer

@@ -23,8 +23,11 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
     var now = System.nanoTime()
         private set
 
-    /** Counts the sleeps of a millisecond or more that a descriptor ended. */
-    var pauses = 0
+    /**
+     * Whether a descriptor has just ended a sleep of a millisecond or more. The first packet after a pause usually
+     * comes alone, so a reader does not look for a second. If there is one, the next turn brings it.
+     */
+    var isAfterPause = false
         private set
 
     /** Sends the events of [fd] to [watcher]. Returns false if the kernel has no room for another watch. */
@@ -67,7 +70,7 @@ internal class EventLoop(val kernel: Kernel) : AutoCloseable {
         val count = epoll.wait(if (maySleep) timeoutMs() else 0)
         now = System.nanoTime()
         // Before a deadline is acted on, all that waits must be read: it may hold the acknowledgement that is missed.
-        if (now - idleSince >= MILLISECOND && timers.next > now) pauses++
+        isAfterPause = now - idleSince >= MILLISECOND && timers.next > now
         var isWoken = false
         for (i in 0 until count) {
             val token = epoll.token(i)
