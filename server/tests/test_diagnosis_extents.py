@@ -208,3 +208,10 @@ def test_a_tail_that_spares_dns_lies_beyond_the_first_hop():
     assert [each.cause for each in diagnosed(study_with(Mishap(I0 | CONNECTIONS, "stalled", 0.1))).findings] == [
         "isp_core"
     ]
+
+
+def test_a_lasting_trouble_of_a_rarely_used_domain_is_still_dated():
+    rows = study_with(
+        Delay({"domain": "d0.h1.test"} | CONNECTIONS, 150, days=range(3, 14)), attempts=30, isps=(40, 40, 40)
+    )
+    assert [(each.domain, each.since) for each in diagnosed(rows).findings] == [("d0.h1.test", hour(72).date())]

@@ -14,8 +14,8 @@ LEAST_SAMPLES = 3
 _PRIOR_ATTEMPTS = 50
 
 
-def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outside: Mask) -> Floats:
-    """The time to expect of each attempt, from those outside. NaN if the device has too few of them on its link.
+def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outside: Mask, least: int) -> Floats:
+    """The time to expect of each attempt, from those outside. NaN if the device has under `least` on its link.
 
     Few devices have many samples of each destination. So the estimate starts from what all devices take, and is then
     corrected for the subject's destination, for the device's link, and for the cell, each if it has the samples.
@@ -27,17 +27,17 @@ def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outsid
     samples = cells.ordered(only(symptom.values[rows] / cycle, outside))
     medians, counts = samples.medians(), samples.counts
 
-    def corrected(expected: Floats, level: Ints, least: int, otherwise: float | Floats) -> Floats:
+    def corrected(expected: Floats, level: Ints, samples: int, otherwise: float | Floats) -> Floats:
         groups, residuals = grouped(level), medians - expected
-        enough = groups.total(counts * ~np.isnan(residuals)) >= least
+        enough = groups.total(counts * ~np.isnan(residuals)) >= samples
         return expected + np.where(enough[groups.of], groups.medians(residuals)[groups.of], otherwise)
 
     # One app has few samples. On a device that ran its last version, the other apps may say how fast the link is.
     devices = grouped(attempts.cells["device"][cell])
     by_other_apps = only(usual.offsets[cell], (devices.total(counts) > 0)[devices.of] & bool(scope.release))
     expected = corrected(usual.typical[cell], attempts.cells.by(*STRATUM).of[cell], ENOUGH_SAMPLES, 0)
-    expected = corrected(expected, usual.first_hops.of[cell], LEAST_SAMPLES, by_other_apps)
-    is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= LEAST_SAMPLES)
+    expected = corrected(expected, usual.first_hops.of[cell], least, by_other_apps)
+    is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= least)
     return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle
 
 

@@ -11,6 +11,8 @@ from pingless.statistics.cells import DNS
 from pingless.statistics.groups import Ints
 
 _LEAST_DEVICES = 3
+# With three ISPs, no single one is the median.
+_LEAST_ISPS = 3
 _HOURS_SAMPLED = 50_000
 
 
@@ -20,7 +22,7 @@ def shared(yardsticks: Yardsticks, trial: Trial, expected: float) -> float | Non
     For an ISP's evening those are other ISPs' evenings, and for a route the ISP's other routes. `expected` is the
     scope's own usual value.
     """
-    most = 0.0
+    most = _shared_cycle(trial)
     for choices, is_needed in _neighbours(yardsticks, trial):
         excesses = (_excess(yardsticks, trial.scope, each, expected) for each in choices)
         excess = next((each for each in excesses if each is not None), None)
@@ -28,6 +30,16 @@ def shared(yardsticks: Yardsticks, trial: Trial, expected: float) -> float | Non
             return None
         most = max(most, excess or 0)
     return most
+
+
+def _shared_cycle(trial: Trial) -> float:
+    """How far the median ISP's rate rises at the scope's local hours. It rests on more data than any neighbour does."""
+    symptom, attempts = trial.symptom, trial.symptom.attempts
+    if symptom.is_time or not trial.scope.has_extent or len(attempts.names["isp"]) < _LEAST_ISPS:
+        return 0
+    rises = symptom.rises[attempts.local_hour[trial.rows]]
+    rise = float(rises[trial.inside].mean() - rises[~trial.inside].mean())
+    return rise if rise > symptom.threshold.amount / 3 else 0
 
 
 def of_its_days(yardsticks: Yardsticks, trial: Trial, expected: float) -> float:

@@ -47,8 +47,10 @@ class Peers:
 
         self._is_peer = usable & ~suspect & ~self.suspect_route
         expected = self._pooled(self._is_peer)
-        # An ISP that is not suspect is still tested if all the others are: it is compared with them.
-        self._alone = np.isnan(expected) & usable & ~suspect
+        # An ISP or a whole route that has only suspect peers is still tested: it is compared with them.
+        routes = cells.by("isp", "site", "channel")
+        is_unmatched = (routes.total(~np.isnan(expected)) == 0)[routes.of]
+        self._alone = np.isnan(expected) & (self._is_peer | usable & self.suspect_route & is_unmatched)
         if self._alone.any() and (usable & ~self._is_peer).any():
             expected = np.where(self._alone, self._pooled(usable), expected)
         self.expected = only(expected, usable)

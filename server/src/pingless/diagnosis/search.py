@@ -124,9 +124,9 @@ class Search:
         """
         found = False
         for _ in range(_MOST_ROUNDS):
-            trial = yardsticks.trial(scope)
+            trial = yardsticks.trial(scope, is_settled=risk.is_settled)
             if trial and scope.has_extent and (refitted := narrowing.refitted(trial)) != scope:
-                trial = yardsticks.trial(refitted)
+                trial = yardsticks.trial(refitted, is_settled=risk.is_settled)
             if not trial or trial.scope.shape in path:
                 break
             if (attempt := (yardsticks.symptom.name, repr(trial.scope), risk)) in self._tried:

@@ -102,15 +102,19 @@ class Usual:
         attempts = self._attempts
         if len(np.unique(attempts.hours // 24)) < _LEAST_DAYS_FOR_CYCLE:
             return np.ones(len(attempts), np.float32)
-        networks = attempts.cells.by("isp", "network", "channel")
-        slot = (networks.of * 24).take(attempts.cell) + attempts.local_hour
         some = np.flatnonzero(attempts.some(_CYCLE_SAMPLES))
-        slots = grouped(slot[some])
-        ordered = slots.ordered(ratio(attempts.ms[some], self.ms[some]))
-        factors = np.ones(networks.size * 24, np.float32)
-        known = (ordered.counts >= _LEAST_SAMPLES_AN_HOUR) & (ordered.medians() > 0)
-        factors[slot[some][slots.row][known]] = ordered.medians()[known]
-        return np.asarray(factors.take(slot))
+        ratios = ratio(attempts.ms[some], self.ms[some])
+        networks = attempts.cells.by("isp", "network", "channel")
+        factors = np.ones((networks.size, 24), np.float32)
+        # Where an ISP has too few samples of an hour, all ISPs' stand in.
+        for groups in (attempts.cells.by("network", "channel"), networks):
+            slots = Groups(groups.of[attempts.cell[some]] * 24 + attempts.local_hour[some], np.arange(groups.size * 24))
+            ordered = slots.ordered(ratios)
+            medians = only(ordered.medians(), ordered.counts >= _LEAST_SAMPLES_AN_HOUR).reshape(-1, 24)[
+                groups.of[networks.row]
+            ]
+            factors = np.where(medians > 0, medians, factors).astype(np.float32)
+        return np.asarray(factors.take((networks.of * 24).take(attempts.cell) + attempts.local_hour))
 
 
 def of_rates(attempts: Attempts, usual: Usual) -> dict[str, Symptom]:

@@ -92,7 +92,9 @@ def judge(yardsticks: Yardsticks, trial: Trial, risk: Risk, rivals: shares.Rival
         is_large = excess > least + (_ALLOWANCE - 1) * shared and low > least / 2 * is_time
     else:
         is_large = excess > max(least, 2 * shared) and low > least * is_time and _stands_outright(yardsticks, trial)
-    verdict.holds = bool(is_large) and _is_widely_seen(verdict)
+    # Where most attempts are very slow, the median is, and the search for delays has had its say.
+    is_tail = trial.symptom.name != "tail" or excess + estimates.expected[0] < 0.5
+    verdict.holds = bool(is_large and is_tail) and _is_widely_seen(verdict)
     return verdict
 
 

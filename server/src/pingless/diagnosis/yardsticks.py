@@ -10,7 +10,7 @@ from pingless.diagnosis.destinations import Destinations, Elsewhere
 from pingless.diagnosis.peers import Peers
 from pingless.diagnosis.scopes import Scope, thinned
 from pingless.diagnosis.symptoms import Symptom, Usual
-from pingless.statistics.cells import UNIT
+from pingless.statistics.cells import DNS, UNIT
 from pingless.statistics.estimates import Estimates
 from pingless.statistics.groups import Floats, Ints, Mask, only
 from pingless.statistics.surprise import Basis
@@ -18,6 +18,7 @@ from pingless.statistics.surprise import Basis
 # The keys by which one device's attempts differ.
 WITHIN_DEVICE = frozenset({"site", "domain", "kind", "ip_version"})
 LEAST_DEVICES = 6
+_LEAST_FAILURES_OF_A_NAME = 3
 _SAMPLE = 300_000
 _ENOUGH_OF_SAMPLE = 3000
 
@@ -97,12 +98,17 @@ class Yardsticks:
         rows = scope.rows(self.attempts)
         return rows[(self.symptom.known if scope.release else self.symptom.open)[rows]]
 
-    def trial(self, scope: Scope, rows: Ints | None = None) -> Trial | None:
-        """None if too few devices can be compared. `rows` are the subject's open attempts, if they are at hand."""
+    def trial(self, scope: Scope, rows: Ints | None = None, *, is_settled: bool = False) -> Trial | None:
+        """None if too few devices can be compared. `rows` are the subject's open attempts, if they are at hand.
+
+        To date a trouble that `is_settled` as real, one time outside is baseline enough for a device.
+        """
         rows = self.open_rows(scope) if rows is None else rows
         if len(rows) < LEAST_DEVICES:
             return None
-        trial = self.against_baseline(scope, rows) if scope.has_extent else self._against_others(scope, rows)
+        trial = (
+            self.against_baseline(scope, rows, is_settled) if scope.has_extent else self._against_others(scope, rows)
+        )
         trial = trial.where(~np.isnan(trial.expected))
         return trial if len(np.unique(trial.column("device")[trial.inside])) >= LEAST_DEVICES else None
 
@@ -121,12 +127,14 @@ class Yardsticks:
     def _sample(self) -> Ints:
         return np.flatnonzero(self.attempts.some(_SAMPLE))
 
-    def against_baseline(self, scope: Scope, rows: Ints) -> Trial:
+    def against_baseline(self, scope: Scope, rows: Ints, is_settled: bool = False) -> Trial:
         attempts, symptom = self.attempts, self.symptom
         sides = [thinned(attempts, rows[side(attempts, rows)]) for side in (scope.inside, scope.outside)]
         rows, inside = np.concatenate(sides), np.repeat([True, False], list(map(len, sides)))
         if symptom.is_time:
-            expected = baselines.usual_times(symptom, self.usual, scope, rows, ~inside)
+            expected = baselines.usual_times(
+                symptom, self.usual, scope, rows, ~inside, 1 if is_settled else baselines.LEAST_SAMPLES
+            )
             return Trial(symptom, scope, rows, inside, expected)
         rates = baselines.usual_rates(
             attempts, rows, symptom.values[rows], ~inside, None if scope.daily else symptom.rises
@@ -139,7 +147,19 @@ class Yardsticks:
         expected = self.lasting(*scope.codes).expected[cell]
         if self.symptom.is_time and "isp" in scope.codes and WITHIN_DEVICE & scope.codes.keys():
             expected = np.maximum(expected + self._own_offsets(scope)[cell], 0.1)
+        if self.symptom.name == "failures" and scope.codes.get("channel") == DNS:
+            expected = np.maximum(expected, self._failures_of_names(scope, rows))
         return Trial(self.symptom, scope, rows, np.ones(len(rows), bool), expected)
+
+    def _failures_of_names(self, scope: Scope, rows: Ints) -> Floats:
+        """How often each query's name fails at other ISPs' resolvers. Some names do not exist, or are badly served."""
+        attempts = self.attempts
+        others = Scope({"channel": DNS}, unlike=("isp", scope.codes["isp"])).rows(attempts)
+        # The first entry is for the unknown name.
+        name, names = attempts.domain[others].astype(int) + 1, len(attempts.names["domain"]) + 1
+        asked, failed = np.bincount(name, minlength=names), np.bincount(name[attempts.failed[others]], minlength=names)
+        rates = np.where(failed >= _LEAST_FAILURES_OF_A_NAME, failed / np.maximum(asked, 1), 0)
+        return np.asarray(np.append(0, rates[1:])[attempts.domain[rows].astype(int) + 1])
 
     def _own_offsets(self, scope: Scope) -> Floats:
         """How much slower than its peers each cell's device is outside the scope, which is no fault of the scope."""
