@@ -18,7 +18,7 @@ def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outsid
     """The time to expect of each attempt, from those outside. NaN if the device has under `least` on its link.
 
     Few devices have many samples of each destination. So the estimate starts from what all devices take, and is then
-    corrected for the subject's destination, for the device's link, and for the cell, each if it has the samples.
+    corrected for the subject, its destination, the device's link and the cell, each if it has the samples.
     """
     attempts = symptom.attempts
     cells = grouped(attempts.cell[rows])
@@ -35,7 +35,8 @@ def usual_times(symptom: Symptom, usual: Usual, scope: Scope, rows: Ints, outsid
     # One app has few samples. On a device that ran its last version, the other apps may say how fast the link is.
     devices = grouped(attempts.cells["device"][cell])
     by_other_apps = only(usual.offsets[cell], (devices.total(counts) > 0)[devices.of] & bool(scope.release))
-    expected = corrected(usual.typical[cell], attempts.cells.by(*STRATUM).of[cell], ENOUGH_SAMPLES, 0)
+    expected = corrected(usual.typical[cell], np.zeros_like(cell), ENOUGH_SAMPLES, 0)
+    expected = corrected(expected, attempts.cells.by(*STRATUM).of[cell], ENOUGH_SAMPLES, 0)
     expected = corrected(expected, usual.first_hops.of[cell], least, by_other_apps)
     is_own = (counts >= ENOUGH_SAMPLES) | np.isnan(expected) & (counts >= least)
     return np.maximum(np.where(is_own, medians, expected), 0.1)[cells.of] * cycle

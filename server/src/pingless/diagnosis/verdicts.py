@@ -133,7 +133,8 @@ def _is_significant(yardsticks: Yardsticks, verdict: Verdict, risk: Risk, allowa
         is_above = bound - allowance > trial.least_excess(estimates.expected)[0]
         verdict.bound = bound if is_above and not allowance else None
         return bool(is_above) or risk.is_settled
-    if risk.is_settled and not (allowance or trial.scope.has_extent):
+    # The paired interval that a delay's size must pass is test enough of when a settled trouble was.
+    if risk.is_settled and not allowance and (trial.symptom.is_time or not trial.scope.has_extent):
         return True
 
     tested = (
