@@ -12,6 +12,7 @@ from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START,
 from bench.server.scratch_studies import imported
 
 from pingless import analysis, reports
+from pingless.charts import beside_peers
 from pingless.reports.pages import pages
 from pingless.statistics.excess import against_peers
 from pingless.terms import Terms
@@ -64,6 +65,58 @@ def test_blocked_quic_shows_in_the_table_of_tests():
     rows = {row[0]: row[1:] for row in laid_out(report)["tested"]["rows"]}
     assert re.fullmatch(r"30 (8|9)\d% .* [0-3]% Problem found", " ".join(rows["QUIC handshakes, failed"]))
     assert "--http3-only" in report.sections[-1].command
+
+
+def test_the_table_of_tests_agrees_with_the_finding_above_it():
+    with study_with(Delay({**ISP, "local_hour": range(19, 23)}, 120)) as study:
+        report = reports.isp_report(study, "I0")
+    assert "Its DNS shares the trouble" in report.findings[0].sentence
+    rows = {row[0]: row[1:] for row in laid_out(report)["tested"]["rows"]}
+    assert rows["TCP connects, median"][-1] == "Found at certain hours"
+    assert rows["DNS look-ups, median"][-1] == rows["QUIC handshakes, median"][-1] == "Nothing beyond the findings"
+    assert rows["DNS look-ups, failed"][-1] == "Nothing found"
+
+
+@pytest.mark.parametrize(("kinds", "outcome"), [(["dns"], "nxdomain"), (["tcp", "quic"], "refused")])
+def test_a_blocked_name_is_in_the_chart_the_failures_and_the_commands(kinds, outcome):
+    name = "d0.h1.test"
+    with study_with(Mishap({**ISP, "domain": name, "kind": kinds}, outcome, 1), attempts=400) as study:
+        report = reports.isp_report(study, "I0")
+    sections = {each.name: each for each in report.sections}
+    assert [each.domain for each in report.findings] == [name] and report.standouts == []
+    assert set(report.exhibits[0].figures["failure_rate"]) == {1}
+    assert sections["failures"].figures.loc[0, ["domain", "failure_rate"]].tolist() == [name, 1]
+    assert f"dig {name} | grep -E 'status:" in sections["reproduce"].command
+
+
+def test_a_steady_rate_is_not_drawn_as_coming_and_going():
+    with study_with(Mishap(ISP, "resent", 0.1), attempts=40) as study:
+        (exhibit,) = reports.isp_report(study, "I0").exhibits
+    assert "week" in exhibit.figures and (exhibit.figures["failure_rate"].dropna() > 0.05).sum() >= 2
+    days = pd.DataFrame({"day": pd.date_range("2026-03-01", periods=3), "value": [0.2, np.nan, 0.2]})
+    unknown = dict.fromkeys(("low", "high", "peers", "peer_devices"), np.nan)
+    chart = beside_peers.line(days.assign(**unknown), "day", beside_peers.Look(("Own", "Peers"), "", 5, True))
+    assert np.isnan(chart.axes[0].lines[0].get_ydata()[1])
+
+
+def test_an_outage_that_every_isp_shares_is_shown_and_owned_to():
+    with study_with(Mishap({"day": [5]}, "timeout", 0.9)) as study:
+        report = reports.isp_report(study, "I0")
+    assert report.findings == [] and report.verdict.endswith("but some figures are poor.")
+    assert any(re.match(r"Failures over time: 2026-03-06 \([89]\d%\)", each) for each in report.standouts)
+
+
+def test_a_developer_is_told_once_of_an_isps_outage_of_one_day():
+    with study_with(Mishap({**ISP, "day": [5]}, "timeout", 1), attempts=400) as study:
+        report = reports.app_report(study, "app0")
+    assert "failure_trend" in [each.name for each in report.sections] and report.standouts == []
+    assert "It lasted for about the whole of 2026-03-06, UTC." in laid_out(report)["others"][0]
+
+
+def test_a_developer_hears_that_a_slow_route_may_be_a_far_anycast_site():
+    with study_with(Delay({**ISP, "hosting": "H1"}, 100)) as study:
+        (other,) = laid_out(reports.app_report(study, "app1"))["others"]
+    assert "If H1 uses anycast, a far site would look the same" in other
 
 
 def test_a_far_site_and_a_slow_release_are_the_developers_business():

@@ -77,8 +77,8 @@ def _places(axes: Axes, frame: pd.DataFrame, along: str) -> "pd.Series[Any]":
 def _series(
     axes: Axes, places: "pd.Series[Any]", values: "pd.Series[float]", name: str, style: Mapping[str, Any]
 ) -> None:
-    """Only a rate can be missing, since few devices had such an attempt, so it is drawn at the foot."""
-    axes.plot(places, values.fillna(0), label=name, clip_on=False, **style)
+    """A rate that few devices had is missing. It is marked at the foot, off the line, since it need not be 0."""
+    axes.plot(places, values, label=name, clip_on=False, **style)
     if (few := values.isna()).any():
         hollow = {"linestyle": "none", "markerfacecolor": "white", "markersize": style["markersize"] + 1, "zorder": 3}
         axes.plot(places[few], np.zeros(few.sum()), markeredgewidth=0.7, clip_on=False, **{**style, **hollow})

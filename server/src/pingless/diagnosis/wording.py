@@ -33,7 +33,7 @@ ALTERNATIVES = {
         "Running both versions side by side would settle it.",
     ),
     "destinations": (
-        "that its users go to destinations that do so for everybody",
+        "that its users go to other destinations, which are as bad from every ISP",
         "Rows with a domain, hosting network, app or address would settle it.",
     ),
 }
@@ -63,6 +63,7 @@ _ALSO = {"failures": "failures", "delay": "a delay", "loss": "lost packets", "ta
 
 def sentence(finding: Trouble) -> str:
     claim = _delay(finding) if finding.symptom == "delay" else _rate(finding)
+    claim += " Very slow means 200 ms over the usual time, and twice as long." * (finding.symptom == "tail")
     return " ".join([claim, *_blame(finding), *_extent(finding), *_doubts(finding)])
 
 
@@ -186,7 +187,9 @@ def _extent(finding: Trouble) -> Iterator[str]:
 
 
 def timing(finding: Trouble) -> Iterator[str]:
-    if finding.began and finding.ended:
+    if finding.began and finding.ended and _moment(finding.began) == _moment(finding.ended, is_end=True):
+        yield f"It lasted for about the whole of {_moment(finding.began)}, UTC."
+    elif finding.began and finding.ended:
         yield f"It lasted from about {_moment(finding.began)} to {_moment(finding.ended, is_end=True)}."
     elif finding.began:
         yield f"It began {_at(finding.began)} {_moment(finding.began)}, and no end is seen."

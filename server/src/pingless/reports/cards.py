@@ -48,9 +48,11 @@ def _title(finding: Finding) -> str:
     else:
         title = "Slow from here" if finding.cause == "isp" and finding.domain else _SLOW[finding.cause]
     title += " at certain hours" * bool(finding.local_hours) + " for some devices" * bool(finding.share)
+    title += " for a time" * bool(finding.ended and not finding.local_hours)
     subject = finding.app_version or finding.domain or finding.hosting
+    country = f"from {finding.country}" if finding.country else None
     version = label("ip_version", finding.ip_version) if finding.ip_version else None
-    return ": ".join(filter(None, (title, ", ".join(filter(None, (subject, version))))))
+    return ": ".join(filter(None, (title, ", ".join(filter(None, (subject, country, version))))))
 
 
 def _when(finding: Finding, report: Report) -> list[tuple[str, str]]:
@@ -63,8 +65,8 @@ def _when(finding: Finding, report: Report) -> list[tuple[str, str]]:
 def certainty(finding: Finding) -> str:
     doubt = " Which of the two causes it has is not settled." if finding.alternative else ""
     return (
-        f"It rests on the {finding.devices:,} or more devices that could be compared, and is beyond chance even"
-        f" allowing for all the study's tests, whose risk of any false finding is held to 5%.{doubt}"
+        f"It rests on the {finding.devices:,} or more devices that could be compared. The tests are set so that"
+        f" chance alone gives a finding in at most about one study in twenty.{doubt}"
     )
 
 
@@ -84,4 +86,6 @@ def responsibility(finding: Finding, report: Report) -> str | None:
             return "That is for the app's developer to fix."
         case "peering", "app" if finding.alternative:
             return f"Yours, with {hosting}, if it is a far site. If it is the route, {finding.isp} shares it."
+        case "peering", "app":
+            return f"If {hosting} uses anycast, a far site would look the same, so ask it which site answers this ISP."
     return None

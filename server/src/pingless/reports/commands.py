@@ -21,13 +21,15 @@ def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric
         fitting = usable
         for name in names.keys() & {"hosting", "domain", "ip_version"}:
             fitting = fitting[fitting[name].isin([names[name]])]
-        host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (_PLACEHOLDER, None)
+        # A blocked name has no times, so it is not among the destinations.
+        named = str(names["domain"]) if _HOST.fullmatch(str(names.get("domain"))) else _PLACEHOLDER
+        host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (named, None)
         if host == _PLACEHOLDER:
             commands.append(f"# The study can name no such web server. Put one in place of {_PLACEHOLDER}.")
         if cause != "resolver":
             commands.append(_connects(host, None if pd.isna(address) else address, metric, names))
         if cause != "peering":
-            commands.append(f"# The line's own resolver\nfor i in $(seq 20); do dig {host} | grep 'Query time'; done")
+            commands.append(_look_ups(host))
     text = (
         "Run these on a subscriber's line, and on another ISP's in the same place, at the hours that a finding names."
         " Compare the medians, the slowest times and the failures. curl's times are in seconds."
@@ -35,16 +37,26 @@ def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric
     return Section("reproduce", "To reproduce it", text, command="\n\n".join(dict.fromkeys(commands)))
 
 
+def _look_ups(host: str) -> str:
+    return (
+        "# The line's own resolver: its answer and its time\n"
+        "for i in $(seq 20); do\n"
+        f"  dig {host} | grep -E 'status:|timed out|Query time'\n"
+        "done"
+    )
+
+
 def _connects(host: str, address: str | None, metric: str, names: Mapping[str, object]) -> str:
     version = f" -{names['ip_version']}" if "ip_version" in names else ""
-    protocol = " --http3-only" if names.get("kind") == "quic" else ""
+    protocol, probes = (" --http3-only", "--udp") if names.get("kind") == "quic" else ("", "--tcp")
     pinned = f"    --resolve '{host}:443:{f'[{address}]' if ':' in address else address}' \\\n" if address else ""
     ends = "connect %{time_connect} tls %{time_appconnect}" if metric != "rtt" else "connect %{time_connect}"
     return (
         "# The connect, counted from the end of the look-up, and then each hop on its way\n"
         "for i in $(seq 20); do\n"
-        f"  curl -sI{version}{protocol} -o /dev/null -w 'look-up %{{time_namelookup}} {ends}\\n' \\\n"
+        f"  curl -sSI{version}{protocol} -m 10 -o /dev/null \\\n"
+        f"    -w 'look-up %{{time_namelookup}} {ends}\\n' \\\n"
         f"{pinned}    https://{host}/\n"
         "done\n"
-        f"mtr --report{version} --tcp --port 443 {address or host}"
+        f"mtr --report{version} {probes} --port 443 {address or host}"
     )

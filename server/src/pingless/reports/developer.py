@@ -40,6 +40,7 @@ def _contents(subject: Subject) -> Contents:
         ),
         sections.trend(subject),
         sections.tail(subject),
+        *sections.failure_trend(subject),
         sections.failures(subject),
         _parties(subject),
         _stages(subject),

@@ -18,6 +18,8 @@ from pingless.reports.views import MEASURES, View
 _SHORT = timedelta(2)
 _AROUND = timedelta(14)
 _MOST_ROWS = 12
+# A lasting trouble is shown by the week unless this share of days has a figure.
+_LEAST_FILLED = 0.75
 _PLACES = {"hosting": "to", "domain": "to", "isp": "on", "country": "in", "network": "on", "ip_version": "over"}
 
 
@@ -34,7 +36,8 @@ def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
         shared = {key: value for key, value in names.items() if key not in ("hosting", "domain")}
         theirs = whole.narrow(**(names if subject.plan.dimension == "isp" else shared))
         section = _line(subject, whole.narrow(**names), theirs, finding)
-    places = [f"{word} {label(key, names[key])}" for key, word in _PLACES.items() if key in names]
+    words = _PLACES | ({"domain": "of"} if whole.where.kind == "dns" else {})
+    places = [f"{word} {label(key, names[key])}" for key, word in words.items() if key in names]
     places = places[1:] if "domain" in names and "hosting" in names else places
     return replace(section, name=f"finding_{number}", text=f"{' '.join([what(whole), *places])}, {section.text}")
 
@@ -92,4 +95,12 @@ def _line(subject: Subject, view: View, theirs: View, finding: Finding) -> Secti
     if finding.symptom == "tail":
         return along(["percentile"], "at each percentile of the median device.", Plot("line", "Time (ms)"))
     period = sections.period_for(plan.length)
-    return along([period], f"each UTC {period}.", Plot("line", axis))
+    section = along([period], f"each UTC {period}.", Plot("line", axis))
+    return along(["week"], "each UTC week.", Plot("line", axis)) if _has_gaps(section, plan.length) else section
+
+
+def _has_gaps(section: Section, length: timedelta) -> bool:
+    """Days with too few devices for a figure would make a steady trouble look as if it came and went."""
+    assert section.figures is not None
+    known = section.figures.filter(["failure_rate", "device_median_ms"]).count().sum()
+    return "day" in section.figures and known < _LEAST_FILLED * length.days

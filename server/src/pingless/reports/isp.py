@@ -50,6 +50,7 @@ def _contents(subject: Subject) -> Contents:
         sections.trend(subject),
         _hours(subject),
         sections.tail(subject),
+        *sections.failure_trend(subject),
         sections.failures(subject),
         Section("hosting", "Hosting networks", _MATCHED, hosting, chart=against, yardstick="difference"),
         _prefixes(subject, findings),
@@ -133,7 +134,7 @@ def _resolvers(subject: Subject) -> list[Section]:
     figures = with_figures_of(_compared(subject, dns, ["resolver"]), subject.own(dns.measuring(FAILED), ["resolver"]))
     text = (
         "DNS look-ups. Only your own resolver is compared with other ISPs'; a local one is a home router's cache."
-        " A name that does not exist is no failure, and a rate needs five devices with a failure."
+        " Answers that a name does not exist are left out here, and a rate needs five devices with a failure."
     )
     parts = [Section("resolvers", "Resolvers", text, figures, yardstick="difference")]
     if len(addresses := largest_first(subject.own(dns.narrow(resolver="isp").known("ip"), ["ip"]))):

@@ -20,7 +20,10 @@ _TESTED = {
     "isp": "Other ISPs are those in the same countries and on the same sorts of network, whatever their destinations.",
     "app": "The figures are of this app's own attempts, and all apps' are to whatever destinations they use.",
 }
-_FEW = f'"{tables.FEW.capitalize()}" means that under five devices had such an attempt, so no rate is given.'
+_RATES = (
+    f'"{tables.FEW.capitalize()}" means that under five devices had such an attempt, so no rate is given. These rates'
+    " leave out answers that a name does not exist."
+)
 NEVER_TESTED = (
     "Never tested: throughput, delay under load, a trouble that everyone shares, and whatever too few devices used."
 )
@@ -66,7 +69,7 @@ def pages(report: Report, terms: Terms, chart_inches: float) -> dict[str, Any]:
         "standouts": list(map(_plain, report.standouts)),
         "others": others,
         "tested": tables.of_tests(report.tested, report.sides),
-        "caveats": [*map(_plain, report.caveats), f"{_TESTED[report.reader]} {_FEW}", NEVER_TESTED],
+        "caveats": [*map(_plain, report.caveats), f"{_TESTED[report.reader]} {_RATES}", NEVER_TESTED],
         "method": method(),
         "sections": [_section(each, report, chart_inches) for each in report.sections if not _is_shown(each, report)],
         "credits": [*map(_plain, report.credits), f"Made with Pingless on {datetime.now(UTC):%Y-%m-%d}."],

@@ -76,7 +76,7 @@
     if finding.exhibit != none { shown(finding.exhibit) }
   })
 }
-#bulleted("Poor figures that no finding covers", report.standouts)
+#bulleted("Poor figures", report.standouts)
 #bulleted("Met by your users, with a cause elsewhere", report.others)
 
 #block(breakable: false, above: 2em, {

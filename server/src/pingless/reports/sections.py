@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+import pandas as pd
+
 from pingless.query.filter import TCP
 from pingless.reports import tested
 from pingless.reports.document import Plot, Section
+from pingless.reports.standouts import OFTEN
 from pingless.reports.subjects import Subject, what
 from pingless.reports.survey import Plan
-from pingless.reports.views import FAILED, MEDIAN, View
+from pingless.reports.views import FAILED, FAILED_OR_DENIED, MEDIAN, View
 
 NOUNS = {"country": "country", "isp": "ISP", "app_version": "app version", "ip_version": "IP version"}
 _MOST_DAILY_POINTS = 92
@@ -41,13 +44,29 @@ def tail(subject: Subject) -> Section:
     return Section("tail", "The slowest attempts", text, figures, chart=Plot("line", "Time (ms)"))
 
 
+def failure_trend(subject: Subject) -> list[Section]:
+    """Shown only if much failed on some day. An outage that the peers share is no finding, but must be said."""
+    view, period = subject.main.measuring(FAILED), period_for(subject.plan.length)
+    own = subject.own(view, [period])
+    if not (own["failure_low"].fillna(own["failure_rate"]) >= OFTEN).any():
+        return []
+    text = f"{what(view)}, each UTC {period}. A rise that the others share is not counted as a finding."
+    figures, plot = subject.beside_peers(view, [period]), Plot("line", FAILED.axis)
+    return [Section("failure_trend", "Failures over time", text, figures, chart=plot, yardstick="peers")]
+
+
 def failures(subject: Subject) -> Section:
-    view = tested.every_kind(subject.plan).measuring(FAILED)
-    figures = subject.own(view, ["domain", "hosting", "kind"]).dropna(subset="failure_rate")
+    view, by = tested.every_kind(subject.plan).measuring(FAILED), ["domain", "hosting", "kind"]
+    figures = subject.own(view, by)
+    if named := [each.domain for each in subject.findings if each.domain and each.symptom == "failures"]:
+        in_full = subject.own(view.narrow(domain=named).measuring(FAILED_OR_DENIED), by)
+        figures = pd.concat([in_full, figures[~figures["domain"].isin(named)]], ignore_index=True)
+    figures = figures.dropna(subset="failure_rate")
     text = (
         "Refused, unanswered and unreachable attempts, and failed look-ups, as the mean of devices' own rates. One that"
-        " the app gave up is no failure, nor is a name that does not exist, or silence across a sleep or a change of"
-        " network. A row needs five devices with a failure. The surest rate is first."
+        " the app gave up is no failure, nor is silence across a sleep or a change of network. An answer that a name"
+        " does not exist counts only if a finding is about that name. A row needs five devices with a failure. The"
+        " surest rate is first."
     )
     ordered = figures.sort_values(["failure_low", "failure_rate"], ascending=False, kind="stable", ignore_index=True)
     return Section("failures", "Failures", text, ordered, 12, yardstick="peers")

@@ -4,7 +4,8 @@ This is no test: it allows for neither chance nor the mix of destinations. It on
 nothing was found beside a page that a reader would take to show otherwise.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from pingless.reports.tested import NOTHING_FOUND
 # How far above its yardstick a time must be, in milliseconds and as a share. Unlike things may differ by more.
 _LIKE, _UNLIKE = (25, 0.25), (100, 1.0)
 # The same for a rate, and the rate that is poor whatever the peers'.
-_RATE_MARGIN, _OFTEN = 0.05, 0.1
+_RATE_MARGIN, OFTEN = 0.05, 0.1
 # A figure with no interval needs this many times the margin, and on a line must keep that up for this many points.
 _DOUBT, _RUN = 2, 3
 _MOST_NAMED = 3
@@ -47,7 +48,7 @@ def standouts(
             each
             for each in (*_times(section, section.figures), *_rates(section.figures))
             if not any(_fits(finding, each) for finding in naming_it)
-            and not any(_fits(finding, each) and finding.names.keys() & each.row.keys() for finding in others)
+            and not any(_fits(finding, each) and _is_about(finding, each.row) for finding in others)
         ]
         if poor:
             sentences.append(_sentence(section.title, keys_of(section.figures), poor))
@@ -66,6 +67,14 @@ def _fits(finding: Finding, poor: _Poor) -> bool:
     symptoms = {finding.symptom, *finding.evidence.also}
     is_alike = poor.symptom in symptoms or (poor.symptom in ("delay", "tail") and symptoms != {"failures"})
     return is_alike and all(str(poor.row.get(name, value)) == str(value) for name, value in finding.names.items())
+
+
+def _is_about(finding: Finding, row: Mapping[Any, Any]) -> bool:
+    """Another's finding touches only some of the subject's attempts, so it excuses only a row that singles them out."""
+    if "day" in row and finding.since:
+        day: date = pd.Timestamp(row["day"]).date()
+        return finding.since <= day <= (finding.until or day)
+    return not finding.names.keys().isdisjoint(row)
 
 
 def _times(section: Section, frame: pd.DataFrame, margins: tuple[float, float] = _UNLIKE) -> Iterator[_Poor]:
@@ -105,10 +114,10 @@ def _rates(frame: pd.DataFrame) -> Iterator[_Poor]:
     if "failure_rate" not in frame:
         return
     rate = frame["failure_rate"]
-    limit = np.minimum(frame["peer_rate"].fillna(0) + _RATE_MARGIN, _OFTEN) if "peer_rate" in frame else _OFTEN
+    limit = np.minimum(frame["peer_rate"].fillna(0) + _RATE_MARGIN, OFTEN) if "peer_rate" in frame else OFTEN
     for place in np.flatnonzero(frame["failure_low"].fillna(rate / _DOUBT) >= limit).tolist():
         row = frame.iloc[place].to_dict()
-        yield _Poor(row, row.get("symptom", "failures"), rate.iloc[place] / _OFTEN, f"{rate.iloc[place]:.0%}")
+        yield _Poor(row, row.get("symptom", "failures"), rate.iloc[place] / OFTEN, f"{rate.iloc[place]:.0%}")
 
 
 def _sentence(title: str, keys: Sequence[str], poor: Sequence[_Poor]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pingless.diagnosis import Examined
+from pingless.diagnosis import Examined, Finding
 from pingless.query.filter import Filter
 from pingless.reports.subjects import KINDS, Subject
 from pingless.reports.survey import Plan
@@ -22,7 +22,10 @@ _REASONS = {
 }
 NO_DATA = "Not tested: too little data"
 NOTHING_FOUND = "Nothing found"
+_EXPLAINED = "Nothing beyond the findings"
 _FOUND = "Problem found"
+# A figure for the whole period can look fine beside a trouble that is confined, so its result says where that is.
+_FOUND_WITHIN = {"incident": "Found in an incident", "local_hours": "Found at certain hours"}
 _MADE = ("found", "explained", "inconclusive", "clear")
 
 
@@ -51,7 +54,7 @@ class Test(NamedTuple):
         if verdicts["inconclusive"]:
             return "Poor, but could be chance"
         if verdicts["explained"]:
-            return "Left to another finding"
+            return _EXPLAINED
         if not verdicts["clear"]:
             # That one symptom is not recorded is no reason for a test of several.
             reason = max(verdicts, key=lambda each: (each != "not_recorded", verdicts[each]), default=None)
@@ -85,11 +88,8 @@ def every_kind(plan: Plan, metric: str = "rtt") -> View:
 
 def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
     rows, by_kind = [], {}
-    shown = {symptom for each in subject.findings for symptom in (each.symptom, *each.evidence.also)}
     for test in tests:
-        row: dict[Any, Any] = {"measure": test.title, "result": test.result}
-        if row["result"] == _FOUND and shown.isdisjoint(each.symptom for each in test.examined):
-            row["result"] = "Found only for other devices"
+        row: dict[Any, Any] = {"measure": test.title, "result": _result(subject, test)}
         if test.kind and test.measure:
             view = replace(every_kind(subject.plan, subject.view(test.kind).metric), measure=test.measure)
             if (key := (view.metric, test.measure)) not in by_kind:
@@ -99,3 +99,29 @@ def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
             row |= {"symptom": test.measure.symptom} | by_kind[key].get(test.kind, {})
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _result(subject: Subject, test: Test) -> str:
+    """The test's result, put so that it agrees with the findings that this report shows."""
+    shown = {symptom for each in subject.findings for symptom in (each.symptom, *each.evidence.also)}
+    if test.result == _FOUND and shown.isdisjoint(each.symptom for each in test.examined):
+        return "Found only for other devices"
+    if test.result == _EXPLAINED and not shown:
+        return "Put down to others' trouble"
+    if test.result == _FOUND and test.measure:
+        extent, *others = {each.extent for each in test.examined if each.verdict == "found"}
+        return _FOUND if others else _FOUND_WITHIN.get(extent, _FOUND)
+    naming_it = (each for each in subject.findings if subject.plan.dimension in each.names)
+    if test.result == NOTHING_FOUND and any(_reaches(each, test) for each in naming_it):
+        return _EXPLAINED
+    return test.result
+
+
+def _reaches(finding: Finding, test: Test) -> bool:
+    """Whether the attempts of this test have the finding's symptom too."""
+    if not test.measure or test.measure.symptom not in (finding.symptom, *finding.evidence.also):
+        return False
+    if finding.kind:
+        return finding.kind == test.kind
+    stage = "dns" if test.kind == "dns" else "connections"
+    return finding.cause == "access" or finding.evidence.measure in (stage, "all")

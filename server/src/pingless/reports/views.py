@@ -27,13 +27,17 @@ class Measure(NamedTuple):
     # Each device's own figure: a time, or a count and the count that it is a share of.
     column: str
     out_of: str | None = None
+    # That a name does not exist is mostly a right answer, but it is also how a resolver blocks one.
+    counts_nxdomain: bool = False
 
 
 MEDIAN = Measure("median", "delay", "Median time (ms)", "median_ms")
 TAIL = Measure("95th percentile", "tail", "95th percentile (ms)", "p95_ms")
 FAILED = Measure("failed", "failures", "Attempts that failed", "failed", "judged")
+FAILED_OR_DENIED = FAILED._replace(counts_nxdomain=True)
 RESENT = Measure("sent again", "loss", "First packets sent again", "resent", "answered")
-MEASURES = {each.symptom: each for each in (MEDIAN, TAIL, FAILED, RESENT)}
+# Each symptom as the diagnosis measures it.
+MEASURES = {each.symptom: each for each in (MEDIAN, TAIL, FAILED_OR_DENIED, RESENT)}
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,7 @@ def cells_of(study: Study, view: View, by: Sequence[str]) -> pd.DataFrame:
     """Each device's own figures in each group. They are computed once, and views that can share them do."""
     dimensions, where = [name for name in by if name not in _SPLITS], view.where
     if view.measure.out_of:
-        # A name that does not exist is a right answer.
-        where = where.excluding(outcome="nxdomain")
+        where = where if view.measure.counts_nxdomain else where.excluding(outcome="nxdomain")
         return study.engine.remembered(
             repr(("faults", dimensions, where)), lambda: device_faults(study, dimensions, where)
         )
