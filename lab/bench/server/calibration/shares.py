@@ -10,11 +10,8 @@ COVERED = Target(93, at_least=True)
 FALSE = Target(5)
 
 # Lower seeds are for tests and for tuning, so that the diagnosis is not fitted to the studies that judge it.
-_FIRST_SEED = 6000
-
-
-def seeds(count: int) -> range:
-    return range(_FIRST_SEED, _FIRST_SEED + count)
+# A figure whose studies have led to a fix moves on by a thousand.
+FIRST_SEED = 6000
 
 
 def percent(outcomes: Sequence[bool]) -> float:
