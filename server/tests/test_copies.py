@@ -193,7 +193,8 @@ def test_a_database_of_ones_own_may_have_any_time_zone_chunks_and_search_path(ne
         assert uncopied(database) == 0
 
 
-def test_a_period_is_joined_with_its_own_sessions(db, database):
+def test_a_period_is_joined_with_its_own_sessions(db, database, monkeypatch):
+    monkeypatch.setattr("pingless.query.engines.live._FEW_SESSIONS", 2)
     insert(db, [{"session_id": day, "time": START + timedelta(day)} for day in range(3)])
     db.execute(
         "INSERT INTO sessions (device_id, session_id, asn) SELECT device_id, session_id, session_id FROM measurements"

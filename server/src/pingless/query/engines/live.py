@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 _SMALL_TABLES = {"devices", "sessions", "coverage"}
 _KEYS_AT_ONCE = 100_000
+# So many are fetched in less time than it takes to find out which of them a period needs.
+_FEW_SESSIONS = 30_000
 
 _T = TypeVar("_T")
 
@@ -118,7 +120,8 @@ class Live(Engine):
         return name
 
     def sessions(self, since: date | None, until: date | None) -> str:
-        if not (since or until):
+        is_large = f"SELECT FROM sessions OFFSET {_FEW_SESSIONS} LIMIT 1"
+        if not (since or until) or not self.remembered("many sessions", lambda: self.live().fetch(is_large)):
             return "sessions"
         measurements = self.measurements(since, until)
         self._sessions[f"sessions_of_{measurements}"] = measurements
