@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from bench.server.plain_effects import Delay, Mark, Mishap, Trait
+from bench.server.plain_effects import Delay, Mark, Mishap, SynProxy, Trait
 from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START, plain_study
 from bench.server.scratch_studies import imported
 
@@ -215,3 +215,34 @@ def test_a_lasting_trouble_of_a_rarely_used_domain_is_still_dated():
         Delay({"domain": "d0.h1.test"} | CONNECTIONS, 150, days=range(3, 14)), attempts=30, isps=(40, 40, 40)
     )
     assert [(each.domain, each.since) for each in diagnosed(rows).findings] == [("d0.h1.test", hour(72).date())]
+
+
+def test_the_devices_of_a_slow_isp_still_count_against_a_slow_domain():
+    rare = {"domain": "d0.h0.test"}
+    only_twelve = Mark(rare | {"member": range(4, 30)}, {"domain": "d1.h0.test"})
+    findings = diagnosed(study_with(only_twelve, Delay(I0, 100), Delay(rare | CONNECTIONS, 100))).findings
+    assert [(each.cause, each.devices) for each in findings] == [("access", 30), ("domain", 12)]
+
+
+def test_quic_has_no_tail_for_taking_longer_than_the_connects_that_a_proxy_answers():
+    far, on_cellular = Delay(CONNECTIONS, 150), Trait({}, {"wifi_share": 0.0})
+    diagnosis = diagnosed(study_with(on_cellular, far, Delay(EVENING, 150), SynProxy(I0)))
+    assert (diagnosis.proxied_isps, diagnosis.findings) == (["I0"], [])
+    (tail,) = diagnosis.about(isp="I0", symptom="tail", extent="quic")
+    assert tail.value == pytest.approx(tail.expected, abs=0.02)
+
+
+def test_lulls_in_an_outage_of_under_three_days_are_no_local_hours():
+    hours = [*range(94, 108), *range(116, 132), *range(140, 156)]
+    findings = diagnosed(study_with(Mishap(I0 | {"hour": hours}, "timeout", 0.3))).findings
+    assert {(each.symptom, each.isp, each.local_hours) for each in findings} == {("failures", "I0", None)}
+
+
+def test_devices_that_hardly_use_a_domain_do_not_hide_that_it_fails():
+    rows = study_with(Mishap(I0 | CONNECTIONS | {"domain": "d0.h0.test"}, "timeout", 0.11), attempts=300)
+    blocked = rows[(rows["isp"] == "I0") & (rows["domain"] == "d0.h0.test") & (rows["kind"] != "dns")]
+    light = blocked[blocked["device"] >= 12]
+    once = light[light["outcome"] == "ok"].drop_duplicates("device")
+    (finding,) = diagnosed(rows.drop(light.index.difference(once.index))).findings
+    assert (finding.isp, finding.domain) == ("I0", "d0.h0.test")
+    assert finding.rate_low < 0.11 < finding.rate_high

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import binom, fisher_exact
 
+from pingless.diagnosis import budget
 from pingless.statistics import surprise
+from pingless.statistics.intervals import interval_rank
 from pingless.statistics.surprise import Basis
 
 DEVICES, BLOCKS, IN_BLOCK = 30, 12, 6
@@ -42,3 +44,12 @@ def test_a_rise_on_many_devices_is_surprising_and_one_on_a_single_device_is_not(
 def test_a_group_is_compared_by_fishers_test():
     expected = fisher_exact([[10, 20], [3, 87]], "greater").pvalue
     assert np.exp(-surprise.of_group(10, 30, 3, 90)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("devices", [[40, 41], [*range(60)] * 3, [14] * 20 + [3] * 900 + [5000]])
+def test_tests_of_medians_use_as_much_of_their_risk_as_they_can_and_no_more(devices):
+    def true_risk(level):
+        return sum(binom.cdf(interval_rank(each, level) - 1, each, 0.5) for each in devices if each)
+
+    level = budget.among_medians(np.array(devices), 0.005).level
+    assert true_risk(level) <= 0.005 < true_risk(1.001 * level)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from pingless.diagnosis.extents import LONGEST_DAILY
 from pingless.diagnosis.scopes import Scope, Window
@@ -74,9 +75,38 @@ class Risk(NamedTuple):
     comparisons: int
     # Whether a test of a wider scope has already shown that the trouble is no chance.
     is_settled: bool = False
+    # A test of medians uses only a part of the level that it is given, so it is given this many times the chance.
+    slack: float = 1
+
+    @property
+    def level(self) -> float:
+        return self.chance * self.slack
 
 
-def comparisons(devices: Ints, risk: float) -> int:
+def among_medians(devices: Ints, risk: float) -> Risk:
+    """Shares a risk among tests of medians, of subjects with these numbers of devices."""
+    count = _comparisons(devices, risk)
+    return Risk(risk / count, count, slack=_highest_level(devices, risk) / (risk / count))
+
+
+def _highest_level(devices: Ints, risk: float) -> float:
+    """The highest level at which these tests' true chances of a false finding add up to no more than the risk.
+
+    As the level rises, a sign test's true chance rises in steps, one for each further device that may disagree.
+    """
+    levels, steps = [np.array([risk])], [np.array([np.inf])]
+    for size, subjects in zip(*np.unique(devices[devices > 0], return_counts=True), strict=True):
+        # The steps beyond 8 standard deviations are tiny, and are taken as one.
+        tails = special.bdtr(np.arange(max(0, int(size / 2 - 4 * math.sqrt(size))), size // 2), int(size), 0.5)
+        levels.append(tails)
+        steps.append(subjects * np.diff(tails, prepend=0))
+    level, step = np.concatenate(levels), np.concatenate(steps)
+    order = np.argsort(level)
+    first_too_high = level[order][np.argmax(np.cumsum(step[order]) > risk)]
+    return float(first_too_high) * (1 - 1e-6)
+
+
+def _comparisons(devices: Ints, risk: float) -> int:
     """How many of these subjects share a risk in tests of medians. One too small to be found takes none (Tarone)."""
     least_risks = np.sort(0.5 ** devices.astype(float))
     shares = risk / np.arange(1, len(least_risks) + 2)

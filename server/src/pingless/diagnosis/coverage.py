@@ -154,11 +154,11 @@ class _Page:
 
     def _of_period(self, survey: Survey) -> Any:
         symptom, estimates = self.symptom, survey.estimates
-        least = max(LEAST_DEVICES, -np.log2(survey.risk.chance) * symptom.is_time)
+        least = max(LEAST_DEVICES, -np.log2(survey.risk.level) * symptom.is_time)
         comparable = (estimates.devices >= least) & _has_yardstick(survey)
         reasons = {
             "not_recorded": not symptom.is_recorded,
-            "proxy": symptom.is_time and (estimates.subjects.total(~survey.yardsticks.proxied) == 0),
+            "proxy": estimates.subjects.total(~survey.yardsticks.proxied) == 0,
             "few_devices": self._present < least,
             "nothing_to_compare": ~comparable,
             "few_days": ~self._has_days,

@@ -8,7 +8,7 @@ import numpy as np
 from pingless.diagnosis.findings import Finding
 from pingless.diagnosis.scopes import Daily, Scope, Window
 from pingless.diagnosis.symptoms import Symptom
-from pingless.diagnosis.yardsticks import Trial
+from pingless.diagnosis.yardsticks import WITHIN_DEVICE, Trial
 from pingless.statistics.attempts import Attempts
 from pingless.statistics.groups import Ints
 
@@ -40,9 +40,10 @@ class Explanations:
     def add(self, finding: Finding, trial: Trial) -> None:
         scope = trial.scope
         rows = self._explained(scope if finding.cause == "resolver" else scope.without("channel"))
+        is_even = not (scope.has_extent or WITHIN_DEVICE & scope.codes.keys())
         # A time that is slow for a known reason is no tail.
         for name in (finding.symptom, "tail") if finding.symptom == "delay" else (finding.symptom,):
-            self._symptoms[name].open[rows] = False
+            self._symptoms[name].close(rows, is_even=is_even)
 
         new = _Found(finding, scope, rows)
         for earlier in self._found:

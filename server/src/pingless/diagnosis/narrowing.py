@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pingless.diagnosis.extents import Timeline
-from pingless.diagnosis.scopes import Scope
+from pingless.diagnosis.scopes import Scope, Window
 from pingless.diagnosis.verdicts import LEAST_DAYS
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial
 from pingless.statistics import surprise
+from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import CONNECTIONS
 from pingless.statistics.groups import Floats, Ints, Mask, grouped
 
@@ -58,8 +59,7 @@ def in_time(trial: Trial) -> Narrowing | None:
 
     choices = []
     if not scope.window and (windows := timeline.windows()):
-        start, end = windows[0].bounds(attempts)
-        daily = scope.daily if end - start >= 24 * LEAST_DAYS else None
+        daily = scope.daily if _can_recur(windows[0], attempts) else None
         choices.append((replace(scope, window=windows[0], daily=daily), windows[0].holds(hours), len(attempts.hours)))
     if not scope.daily and len(np.unique(hours // 24)) > LEAST_DAYS:
         daily = timeline.daily()
@@ -88,10 +88,18 @@ def refitted(trial: Trial) -> Scope:
             inside = window.holds(attempts.hour[trial.rows[wanted]])
             window = window if _is_confined((hits - chance)[wanted], inside) else None
         scope = replace(scope, window=window if scope.daily else window or scope.window)
+        if scope.window and not _can_recur(scope.window, attempts):
+            scope = replace(scope, daily=None)
     if scope.daily:
         wanted = replace(scope, daily=None).inside(attempts, trial.rows)
         scope = replace(scope, daily=Timeline(attempts, trial.rows[wanted], hits[wanted]).daily())
     return scope
+
+
+def _can_recur(window: Window, attempts: Attempts) -> bool:
+    """Whether it is long enough to have local hours. In a shorter one, a lull or two would pass for a daily rhythm."""
+    start, end = window.bounds(attempts)
+    return end - start >= 24 * LEAST_DAYS
 
 
 def _is_confined(excess: Floats, inside: Mask) -> bool:

@@ -59,8 +59,8 @@ class Survey:
         self.is_subject = named(symptom.attempts, family, estimates.subjects)
         devices = estimates.devices[self.is_subject]
         risk = budget.risk_of("period", symptom.name) * (family.of_delays if symptom.is_time else family.of_rates)
-        count = budget.comparisons(devices, risk) if symptom.is_time else max(1, int((devices >= LEAST_DEVICES).sum()))
-        self.risk = Risk(risk / count, count)
+        count = max(1, int((devices >= LEAST_DEVICES).sum()))
+        self.risk = budget.among_medians(devices, risk) if symptom.is_time else Risk(risk / count, count)
 
     @classmethod
     def of_all(cls, yardsticks: Yardsticks) -> Iterator["Survey"]:

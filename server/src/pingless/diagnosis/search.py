@@ -42,9 +42,12 @@ class Search:
     def __init__(self, attempts: Attempts, proxied: Mask, threshold: Threshold, addresses: causes.Addresses) -> None:
         self._attempts = attempts
         delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)
-        usual = Usual(delay)
+        cut_short = proxied & attempts.cells.named("kind", "tcp")
+        usual = Usual(delay, cut_short)
         symptoms = {"delay": delay, **of_rates(attempts, usual)}
-        self._yardsticks = {name: Yardsticks(symptoms[name], usual, proxied) for name in SYMPTOMS}
+        # A connect that ends at a proxy cannot stall beyond it, so it has fewer tails than any other.
+        hidden, none = {"delay": proxied, "tail": cut_short}, np.zeros_like(proxied)
+        self._yardsticks = {name: Yardsticks(symptoms[name], usual, hidden.get(name, none)) for name in SYMPTOMS}
         self._calendar, self._namer = Calendar(attempts), causes.Namer(self._yardsticks["delay"], addresses)
         self._explanations = Explanations(attempts, symptoms)
         # The trials since the last finding. Several leads may come to the same one.
@@ -107,8 +110,7 @@ class Search:
         inside = scope.inside(self._attempts, rows)
         basis = surprise.Basis(hits[rows[~inside]].sum(), (~inside).sum() + 1)
         device, hit = self._attempts.column("device", rows[inside]), hits[rows[inside]].astype(float)
-        needed = _WORTH_A_TRIAL
-        return bool(surprise.of_devices(device, hit, np.full(len(hit), basis.hits / basis.attempts), basis) > needed)
+        return surprise.of_devices(device, hit, np.full(len(hit), basis.hits / basis.attempts), basis) > _WORTH_A_TRIAL
 
     def _follow(
         self,

@@ -28,6 +28,14 @@ class Symptom:
         self.known = ~np.isnan(values)
         # The attempts that no finding has explained yet.
         self.open = self.known.copy()
+        # Those, and the ones whose finding cancels out when a device's destinations are compared with each other.
+        self.open_to_destinations = self.known.copy() if is_time else self.open
+
+    def close(self, rows: Ints, *, is_even: bool) -> None:
+        """Marks attempts as explained. An even trouble is the same at every hour and destination of a device."""
+        self.open[rows] = False
+        if not is_even:
+            self.open_to_destinations[rows] = False
 
     @cached_property
     def counts(self) -> Floats:
@@ -85,10 +93,13 @@ class Symptom:
 class Usual:
     """The time that each attempt usually takes on its device, which tells a slow attempt from a slow link."""
 
-    def __init__(self, delay: Symptom) -> None:
+    def __init__(self, delay: Symptom, cut_short: Mask) -> None:
+        """`cut_short` marks the cells that a proxy answers. Their times are like no other ISP's."""
         self._attempts = attempts = delay.attempts
         cells = attempts.cells
         strata, self.first_hops = cells.by(*STRATUM), cells.by(*UNIT, "channel", "foreign")
+        if cut_short.any():
+            strata = grouped(strata.of, np.where(cut_short, cells["isp"], -1))
         ordered = strata.ordered(cells.ms)
         # What every device takes to the cell's destination on such a link.
         self.typical = only(ordered.medians(), ordered.counts >= 3)[strata.of]

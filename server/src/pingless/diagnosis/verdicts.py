@@ -129,7 +129,7 @@ def _is_significant(yardsticks: Yardsticks, verdict: Verdict, risk: Risk, allowa
     window, extents = budget.on_grid(trial.scope, attempts)
     verdict.comparisons = round(risk.comparisons * extents)
     if trial.symptom.is_time and not trial.scope.has_extent:
-        bound = float(estimates.bounds(risk.chance)[0][0])
+        bound = float(estimates.bounds(risk.level)[0][0])
         is_above = bound - allowance > trial.least_excess(estimates.expected)[0]
         verdict.bound = bound if is_above and not allowance else None
         return bool(is_above) or risk.is_settled
@@ -195,6 +195,7 @@ def _surprise_of_few(yardsticks: Yardsticks, trial: Trial, tested: Mask, allowan
     elif within := WITHIN_DEVICE & scope.codes.keys():
         others = yardsticks.open_rows(scope.without(*within))
         others = others[np.isin(attempts.column("device", others), trial.column("device"), kind="table")]
+        others = others[~yardsticks.proxied[attempts.cell[others]]]
         others = thinned(attempts, others[~np.isin(others, scope.rows(attempts))])
         rows, inside = np.append(trial.rows, others), np.repeat([True, False], [len(trial.rows), len(others)])
         block, usual = attempts.column("domain", rows), expected

@@ -66,7 +66,7 @@ class Trial(NamedTuple):
 
 
 class Yardsticks:
-    """All that one symptom can be compared with. Behind a proxy, times are compared only with their own baseline."""
+    """All that one symptom can be compared with. Cells that are `proxied` are compared only with their baseline."""
 
     def __init__(self, symptom: Symptom, usual: Usual, proxied: Mask) -> None:
         self.symptom, self.usual, self.attempts, self.proxied = symptom, usual, symptom.attempts, proxied
@@ -75,12 +75,12 @@ class Yardsticks:
     def peers(self) -> Peers:
         cells, symptom = self.attempts.cells, self.symptom
         # Destinations differ so much in time that unknown ones cannot be compared. In rates they differ little.
-        usable = cells.comparable & ~self.proxied if symptom.is_time else (cells["isp"] >= 0) & (cells["foreign"] == 0)
-        return Peers(symptom, cells, only(symptom.of_cells, usable), symptom.weights)
+        usable = cells.comparable if symptom.is_time else (cells["isp"] >= 0) & (cells["foreign"] == 0)
+        return Peers(symptom, cells, only(symptom.of_cells, usable & ~self.proxied), symptom.weights)
 
     @cached_property
     def destinations(self) -> Destinations:
-        usable = (self.attempts.cells["site"] >= 0) & ~(self.proxied & self.symptom.is_time)
+        usable = (self.attempts.cells["site"] >= 0) & ~self.proxied
         return Destinations(self.symptom, usable, self.peers.suspect_route)
 
     @cached_property
@@ -95,8 +95,11 @@ class Yardsticks:
         return self.destinations.of_domains if "domain" in keys else self.destinations.of_hostings
 
     def open_rows(self, scope: Scope) -> Ints:
-        rows = scope.rows(self.attempts)
-        return rows[(self.symptom.known if scope.release else self.symptom.open)[rows]]
+        """The subject's attempts that no finding has explained in a way that would mislead its yardstick."""
+        rows, symptom = scope.rows(self.attempts), self.symptom
+        if scope.release:
+            return rows[symptom.known[rows]]
+        return rows[(symptom.open if scope.has_extent or "isp" in scope.codes else symptom.open_to_destinations)[rows]]
 
     def trial(self, scope: Scope, rows: Ints | None = None, *, is_settled: bool = False) -> Trial | None:
         """None if too few devices can be compared. `rows` are the subject's open attempts, if they are at hand.

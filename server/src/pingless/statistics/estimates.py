@@ -11,6 +11,9 @@ from pingless.statistics.groups import Floats, Ints, Mask, Ordered, only, ratio
 from pingless.statistics.inference import rate_intervals
 from pingless.statistics.intervals import TAIL_OF_95, interval_rank
 
+# A device's rate counts in full from this many attempts, and in proportion below. Of two attempts it is mostly noise.
+_FULL_WEIGHT = 10
+
 
 @dataclass(frozen=True)
 class Excess:
@@ -46,8 +49,8 @@ class Contrast(NamedTuple):
 class Estimates:
     """The excess of each subject: one combination of values of `keys`, such as an ISP.
 
-    For times that is the median of its devices' medians, and for rates the mean of their rates. Arrays are by subject,
-    or, if their name says so, by each device of each subject.
+    For times that is the median of its devices' medians, and for rates the mean of their rates, in which a device with
+    few attempts weighs less. Arrays are by subject, or, if their name says so, by each device of each subject.
     """
 
     def __init__(self, contrast: Contrast, *keys: str) -> None:
@@ -66,7 +69,11 @@ class Estimates:
         return self.of_devices.ordered(self.device_excess)
 
     def _over_devices(self, values: Floats) -> Floats:
-        return self.of_devices.centres(values, None if self.contrast.weights is None else np.ones(len(values)))
+        return self.of_devices.centres(values, None if self.contrast.weights is None else self._device_weights)
+
+    @cached_property
+    def _device_weights(self) -> Floats:
+        return np.minimum(self.device_attempts, _FULL_WEIGHT)
 
     @cached_property
     def device_expected(self) -> Floats:
@@ -85,8 +92,9 @@ class Estimates:
     @cached_property
     def standard_error(self) -> Floats:
         """That of a mean of rates."""
-        deviations = np.nan_to_num(self.device_excess - self.excess[self.of_devices.of])
-        return np.sqrt(ratio(self.of_devices.total(deviations**2), self.devices * (self.devices - 1)))
+        weights, total = self._device_weights, self.of_devices.total
+        deviations = weights * np.nan_to_num(self.device_excess - self.excess[self.of_devices.of])
+        return np.sqrt(ratio(total(deviations**2) * self.devices, total(weights) ** 2 * (self.devices - 1)))
 
     def code(self, key: str) -> Ints:
         return self.cells[key][self.subjects.row]
@@ -102,7 +110,8 @@ class Estimates:
         if self.contrast.weights is not None:
             known = ~np.isnan(self.device_excess)
             rates = (self.device_excess + self.device_expected)[known]
-            low, high = rate_intervals(self.of_devices.of[known], rates, self.device_attempts[known], len(self.excess))
+            attempts, weights = self.device_attempts[known], self._device_weights[known]
+            low, high = rate_intervals(self.of_devices.of[known], rates, attempts, weights, len(self.excess))
             return low - self.expected, high - self.expected
         sizes, size_of = np.unique(self.devices, return_inverse=True)
         ranks = np.array([interval_rank(n, tail) for n in sizes.tolist()], int)[size_of]

@@ -27,23 +27,24 @@ class Contrast(NamedTuple):
 
 def rate_interval(failed: Array, judged: Array) -> tuple[float, float] | None:
     """The 95% interval of the mean of devices' rates. It needs six devices."""
-    (low,), (high,) = rate_intervals(np.zeros(len(judged), int), failed / judged, judged, 1)
+    (low,), (high,) = rate_intervals(np.zeros(len(judged), int), failed / judged, judged, np.ones(len(judged)), 1)
     return None if np.isnan(low) else (float(low), float(high))
 
 
-def rate_intervals(group: Array, rates: Array, judged: Array, groups: int) -> tuple[Array, Array]:
-    """`rate_interval` for each group of devices, or NaN: Clopper-Pearson, at an effective sample size."""
+def rate_intervals(group: Array, rates: Array, judged: Array, weights: Array, groups: int) -> tuple[Array, Array]:
+    """`rate_interval` for each group's weighted mean, or NaN: Clopper-Pearson, at an effective sample size."""
     counts = np.bincount(group, minlength=groups)
     enough = counts >= _FEWEST_DEVICES
     devices = counts[enough]
-    mean, square, inverse = (
-        np.bincount(group, each, groups)[enough] / devices for each in (rates, rates**2, 1 / judged)
+    shares = weights / np.bincount(group, weights, groups)[group]
+    means = np.bincount(group, shares * rates, groups)
+    spread, inverse = (
+        np.bincount(group, shares**2 * each, groups)[enough] for each in ((rates - means[group]) ** 2, 1 / judged)
     )
-    mean = np.clip(mean, 0, 1)
-    variance = (square - mean**2) / (devices - 1)
+    mean, variance = np.clip(means[enough], 0, 1), spread * devices / (devices - 1)
     # The effective sample size: that of independent attempts, or less if the devices' spread says so.
     by_spread = np.divide(mean * (1 - mean), variance, out=np.full(len(mean), np.inf), where=variance > 1e-15)
-    effective_n = np.minimum(devices / inverse, by_spread)
+    effective_n = np.minimum(1 / inverse, by_spread)
     effective_n *= (special.ndtri(TAIL_OF_95) / special.stdtrit(devices - 1, TAIL_OF_95)) ** 2
     hits, misses = mean * effective_n, (1 - mean) * effective_n
     low, high = np.full((2, groups), np.nan)
