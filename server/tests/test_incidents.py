@@ -46,8 +46,20 @@ def attempts(isp, first, last):
 
 
 @pytest.fixture
-def upload(db):
-    return lambda *arguments: insert(db, attempts(*arguments), network="wifi", country="SG")
+def database(new_study):
+    """A study of its own, since the shared one's lock on incidents is held for as long as its server runs."""
+    return Database(new_study)
+
+
+@pytest.fixture
+def own(new_study):
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as connection:
+        yield connection
+
+
+@pytest.fixture
+def upload(own):
+    return lambda *arguments: insert(own, attempts(*arguments), network="wifi", country="SG")
 
 
 @pytest.fixture
@@ -72,7 +84,7 @@ def refreshed(database):
 
 
 @pytest.mark.usefixtures("baseline")
-def test_late_uploads_open_and_close_an_incident_and_silence_does_neither(database, db, upload):
+def test_late_uploads_open_and_close_an_incident_and_silence_does_neither(database, own, upload):
     assert refreshed(database) == []
     upload("Sick", BEGAN, BEGAN + 12 * HOUR)
     (opened,) = refreshed(database)
@@ -82,13 +94,13 @@ def test_late_uploads_open_and_close_an_incident_and_silence_does_neither(databa
     assert (closed.id, closed.status, closed.began, closed.ended) == (opened.id, "closed", BEGAN, ENDED)
     assert refresh(database) == 0
 
-    db.execute("TRUNCATE incidents, incident_weeks, incident_state")
+    own.execute("TRUNCATE incidents, incident_weeks, incident_state")
     assert refreshed(database) == [closed]
 
 
-def test_only_the_weeks_around_changed_rows_are_examined_again_and_the_newest_first(database, db, monkeypatch):
+def test_only_the_weeks_around_changed_rows_are_examined_again_and_the_newest_first(database, own, monkeypatch):
     def add(*days_ago):
-        insert(db, [{"device": device, "time": NOW - timedelta(day)} for device in range(6) for day in days_ago])
+        insert(own, [{"device": device, "time": NOW - timedelta(day)} for device in range(6) for day in days_ago])
 
     def examine(study, monday, data_until, real=weeks.examine):
         order.append(monday)
@@ -104,25 +116,25 @@ def test_only_the_weeks_around_changed_rows_are_examined_again_and_the_newest_fi
         assert refresh(database, in_background=True) == changed
 
 
-def test_a_file_that_is_imported_again_with_other_flags_revises_the_incidents(database, url, tmp_path):
+def test_a_file_that_is_imported_again_with_other_flags_revises_the_incidents(database, new_study, tmp_path):
     rows = [row for isp in ("Well", "Sick") for row in attempts(isp, NOW - 120 * HOUR, NOW - 24 * HOUR)]
     lines = ["{time},{device},tcp,{isp},{domain},{rtt_ms},60".format_map(row) for row in rows]
     text = "\n".join(["time,device,kind,isp,domain,rtt_ms,steady", *lines])
     (tmp_path / "rows.csv").write_text(text)
-    run(url, "import", tmp_path / "rows.csv")
+    run(new_study, "import", tmp_path / "rows.csv")
     (found,) = refreshed(database)
-    run(url, "import", tmp_path / "rows.csv", "--column", "rtt_ms=steady")
+    run(new_study, "import", tmp_path / "rows.csv", "--column", "rtt_ms=steady")
     assert [(each.id, each.status) for each in refreshed(database)] == [(found.id, "retracted")]
 
 
 @pytest.mark.usefixtures("baseline")
-def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(database, url, upload, tmp_path):
+def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(database, new_study, upload, tmp_path):
     def pingless(*arguments):
-        return run(url, *arguments, PINGLESS_LEDGER=str(tmp_path / "ledger")).stdout
+        return run(new_study, *arguments, PINGLESS_LEDGER=str(tmp_path / "ledger")).stdout
 
     upload("Sick", BEGAN, BEGAN + 12 * HOUR)
     (opened,) = refreshed(database)
-    assert "incidents" not in tables_with(url, "Sick0")
+    assert "incidents" not in tables_with(new_study, "Sick0")
     upload("Sick", BEGAN + 12 * HOUR, NOW)
     pingless("backup", "-o", tmp_path / "backup")
     pingless("restore", tmp_path / "backup", "--replace")
@@ -134,7 +146,7 @@ def test_an_incident_survives_a_restore_and_a_new_name_but_not_its_devices(datab
     pingless("delete", "--yes", *(f"Sick{device}" for device in range(3, DEVICES)))
     (row,) = json.loads(pingless("incidents", "--status", "retracted", "--format", "json"))
     assert (row["id"], row["isp"], row["excess_ms"]) == (opened.id, None, None)
-    assert {"incidents", "incident_weeks"}.isdisjoint(tables_with(url, "Ailing"))
+    assert {"incidents", "incident_weeks"}.isdisjoint(tables_with(new_study, "Ailing"))
 
 
 def test_retention_takes_an_incident_with_its_records(new_study, tmp_path):

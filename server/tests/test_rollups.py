@@ -224,7 +224,9 @@ def test_large_periods_follow_nightly_and_say_so_and_closed_months_are_not_read(
         read_since, diagnosed_since, read, diagnose = [], [], reading.read, findings.diagnose
         monkeypatch.setattr(reading, "read", lambda *given: read_since.append(given[2].since) or read(*given))
         monkeypatch.setattr(
-            findings, "diagnose", lambda *given: diagnosed_since.append(given[1].since) or diagnose(*given)
+            findings,
+            "diagnose",
+            lambda *given, **more: diagnosed_since.append(given[1].since) or diagnose(*given, **more),
         )
 
         stays.upload(marked_batch("stayer", number=3))
@@ -357,7 +359,7 @@ def test_a_subjects_dashboard_shows_rates_and_times_that_concern_it(new_study, r
         replace(delay, hosting="Another cloud"),
     ]
     monkeypatch.setattr(type(delay), "sentence", "In words.")
-    monkeypatch.setattr(findings, "diagnose", lambda *_: replace(diagnosis, findings=found))
+    monkeypatch.setattr(findings, "diagnose", lambda *_, **__: replace(diagnosis, findings=found))
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
         insert(db, [{"time": datetime.now(UTC), "isp": "Net", "app": "app", "domain": "a.example", "hosting": "Cloud"}])
         prepared(new_study)
