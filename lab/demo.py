@@ -91,9 +91,9 @@ def simulated_study(folder: Path) -> None:
     say("\n6. pingless simulate, diagnose and report: a study of 600 invented devices, with planted faults")
     step("the simulation", [pingless, "simulate", "--rows", "60000", *place])
     findings = json.loads(step("the diagnosis", [pingless, "diagnose", "--format", "json", *place]))
-    finding = next((each for each in findings if each["isp"]), None)
+    finding = next((each for each in findings if each["isp"] and each["symptom"] == "delay"), None)
     if finding is None:
-        raise LabError("the diagnosis found no planted fault at any ISP")
+        raise LabError("the diagnosis found no planted delay at any ISP")
     step("the report", [pingless, "report", "--isp", finding["isp"], "-o", report, *place])
     say(f"\nSynthetic data: simulated, not measured. One of {len(findings)} findings:")
     say(textwrap.fill(finding["sentence"], 110, initial_indent="  ", subsequent_indent="  "))

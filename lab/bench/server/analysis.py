@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import httpx
 from pingless.errors import PinglessError
@@ -81,7 +81,7 @@ def measure(run: Run, study: DefaultStudy, database: Database, rounds: int) -> l
             return in_d(words, command(words, "--format", "json"), most)
 
         timed = [printed(_BY_APP, 3)]
-        timed[0].peers[PLAIN] = _check_by_app(database, json.loads(timed[0].cost.output))
+        timed[0].peers[PLAIN] = _check_by_app(study, database)
         token = study.command("token", "issue", f"bench {time.time()}").output.strip()
         timed += [
             printed("summary --by isp,radio,day", 5),
@@ -117,8 +117,9 @@ def _ask(server: Server, token: str, by: list[str]) -> Cost:
         return Cost(time.perf_counter() - start, 0, answer.text)
 
 
-def _check_by_app(database: Database, printed: Sequence[dict[str, Any]]) -> float:
+def _check_by_app(study: DefaultStudy, database: Database) -> float:
     """Compares a summary with the plain query's figures, and returns the seconds that PostgreSQL took."""
+    printed = json.loads(study.command(*_BY_APP.split(), "--format", "json").output)
     with database.connect() as connection:
         start = time.perf_counter()
         expected = connection.execute(PLAIN_QUERY).fetchall()

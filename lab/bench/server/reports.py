@@ -39,7 +39,7 @@ def report_figures(run: Run, study: DefaultStudy, database: Database) -> Iterato
 
 def _each_further_s(study: DefaultStudy, folder: Path, further: int) -> float:
     """The command prints a line as each report is written."""
-    command = [PINGLESS_COMMAND, "report", "--all", "-o", folder, "--data", study.data]
+    command: list[str | Path] = [PINGLESS_COMMAND, "report", "--all", "-o", folder, "--data", study.data]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert process.stdout
         times = [time.perf_counter() for _ in islice(process.stdout, 1 + further)]
