@@ -16,12 +16,22 @@ lint_all_but_kotlin
 
 # The server's and the packages' tests need nothing of what follows, and run beside it.
 mkdir -p "$reports"
-# A background job would otherwise ignore Ctrl-C, and pass that on to the commands under test.
-env --default-signal=INT,QUIT --chdir=server pytest --quiet --junitxml "$reports/server.xml" >"$reports/server.log" 2>&1 &
-server_tests=$!
-env --default-signal=INT,QUIT pytest --quiet --junitxml "$reports/deploy.xml" deploy/tests >"$reports/deploy.log" 2>&1 &
-deploy_tests=$!
-trap 'kill -INT "$server_tests" "$deploy_tests"' EXIT
+declare -A started
+trap 'kill -INT "${started[@]}"' EXIT
+
+# Usage: start NAME FOLDER ARGUMENT...
+start() {
+  # A background job would otherwise ignore Ctrl-C, and pass that on to the commands under test.
+  env --default-signal=INT,QUIT --chdir="$2" pytest --quiet --junitxml "$reports/$1.xml" "${@:3}" >"$reports/$1.log" 2>&1 &
+  started[$1]=$!
+}
+
+# Usage: collect TITLE NAME
+collect() { suite "$1" "$reports/$2.xml" await "${started[$2]}" "$reports/$2.log"; }
+
+# One process would take longer over the server's tests than all the others do together.
+start server server --ignore-glob='tests/test_[r-z]*'
+start deploy . deploy/tests
 
 lint_kotlin
 check "tests for a phone and for the lab compile" $gradle --quiet :android:compileDebugAndroidTestKotlin testLauncher
@@ -29,12 +39,14 @@ check "tests for a phone and for the lab compile" $gradle --quiet :android:compi
 suite "agent" 'agent/*/build/test-results/test/*.xml' $gradle --continue test --rerun \
   --exclude-task :android:test --exclude-task :android-checks:test
 suite "app" 'agent/android/build/test-results/testDebugUnitTest/*.xml' $gradle :android:testDebugUnitTest --rerun
+start server-rest server --ignore-glob='tests/test_[!r-z]*'
 suite "headers and the API check" "$checks/test/*.xml" $gradle :android-checks:test --rerun
 suite "APK and bundle" "$checks/testPackages/*.xml" $gradle testPackages --rerun
 suite "system, in the lab" "$reports/lab.xml" \
   build/bin/pingless-lab -- pytest --quiet --junitxml "$reports/lab.xml" lab/tests
-suite "packages and deployment" "$reports/deploy.xml" await "$deploy_tests" "$reports/deploy.log"
-suite "server" "$reports/server.xml" await "$server_tests" "$reports/server.log"
+collect "packages and deployment" deploy
+collect "server" server
+collect "server, the rest" server-rest
 trap - EXIT
 
 finish
