@@ -50,7 +50,8 @@ def logged_in(browser, running):
     with browser.new_context(base_url=running.origin, viewport={"width": 1500, "height": 1750}) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
-        page.goto("/login/")
+        # An answer that was still on its way could put the cookie from before the login back.
+        page.goto("/login/", wait_until="networkidle")
         page.fill("#username", "admin")
         page.fill("#password", running.password)
         page.keyboard.press("Enter")
