@@ -1,6 +1,6 @@
 """Takes deleted rows out of the archive's files. Readers skip them from the moment that they are deleted."""
 
-import time
+import math
 from typing import Any
 
 import psycopg
@@ -10,15 +10,8 @@ from pingless.archive.writing import only_writer, write
 from pingless.columnar.encoding import encoded, without_devices
 from pingless.errors import PinglessError
 from pingless.files.places import Place
+from pingless.storage import lock_holders
 from pingless.storage.database import Database
-
-_POLL_S = 0.2
-# Finds the transactions that may be reading archive files: each holds a lock on `archive_files` until it is done.
-_READERS = """
-    SELECT virtualtransaction FROM pg_locks
-    WHERE relation = 'archive_files'::regclass
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-"""
 
 _Connection = psycopg.Connection[Any]
 
@@ -73,12 +66,9 @@ def _rewrite(connection: _Connection, place: Place, file: catalogue.File) -> Non
 
 
 def _remove_leftovers(connection: _Connection, place: Place, *, wait: bool) -> None:
-    readers = set(connection.execute(_READERS))
-    while readers:
-        if not wait:
-            return
-        time.sleep(_POLL_S)
-        readers &= set(connection.execute(_READERS))
+    # A transaction that may be reading the files holds a lock on their list until it is done.
+    if not lock_holders.outlast(connection, "archive_files", math.inf if wait else 0):
+        return
     for (path,) in connection.execute("SELECT path FROM archive_leftovers").fetchall():
         place.remove(path)
         catalogue.forget_leftover(connection, path)

@@ -1,7 +1,6 @@
 """Brings the copies up to date, a week at a time, while uploads and withdrawals go on."""
 
 import math
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -19,7 +18,7 @@ from pingless.columnar.encoding import decoded, encoded, spans, without_devices
 from pingless.columnar.weeks import Week
 from pingless.errors import PinglessError
 from pingless.record.columns import MEASUREMENT_COLUMNS, type_of
-from pingless.storage import ballast, reading
+from pingless.storage import ballast, lock_holders, reading
 from pingless.storage.chunks import Chunk
 from pingless.storage.database import Database
 
@@ -32,14 +31,8 @@ _BYTES_A_ROW = 40
 # Far less than the reserve that uploads leave on the disk.
 _NEGLIGIBLE_BYTES = 8 << 20
 _WAIT_S = 2
-_POLL_S = 0.02
 _COLUMNS = {name: type_of(name) for name in MEASUREMENT_COLUMNS}
-_SERIALS = "pg_get_serial_sequence('measurements', 'serial')::regclass"
-# A transaction that has taken a serial holds a lock on the sequence until it ends.
-_WRITERS = f"""
-    SELECT virtualtransaction FROM pg_locks
-    WHERE relation = {_SERIALS} AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-"""
+_SERIALS = "measurements_serial_seq"
 # Also takes the week's lock, so that two processes never copy the same rows.
 _CLAIM = """
     INSERT INTO copied_weeks VALUES (%s, %s) ON CONFLICT (chunk) DO UPDATE SET through = copied_weeks.through
@@ -87,14 +80,11 @@ def _check_room(database: Database, size: int) -> None:
 
 def settled_serial(database: Database, wait_s: float = math.inf) -> int:
     """A serial up to which every row is stored or rolled back, so that no later row can have it or a lower one."""
-    deadline = time.monotonic() + wait_s
     with database.connect() as connection:
-        ((last,),) = connection.execute(f"SELECT coalesce(pg_sequence_last_value({_SERIALS}), 0)")
-        writers = set(connection.execute(_WRITERS))
-        while writers := writers & set(connection.execute(_WRITERS)):
-            if time.monotonic() > deadline:
-                raise PinglessError("a long transaction, such as an import, is still adding rows")
-            time.sleep(_POLL_S)
+        ((last,),) = connection.execute("SELECT coalesce(pg_sequence_last_value(%s::regclass), 0)", [_SERIALS])
+        # A transaction that has taken a serial holds a lock on the sequence until it ends.
+        if not lock_holders.outlast(connection, _SERIALS, wait_s):
+            raise PinglessError("a long transaction, such as an import, is still adding rows")
     return int(last)
 
 
