@@ -1,4 +1,4 @@
-"""Reports for an ISP or an app's developer, who are outside the study. docs/reference/sharing.md describes them."""
+"""Reports for an ISP or an app's developer, who are outside the study. docs/reference/reports.md describes them."""
 
 from pingless.reports.document import Report
 from pingless.reports.making import app_report, isp_report
