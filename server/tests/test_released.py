@@ -1,6 +1,8 @@
 """What an earlier release stored opens whole."""
 
+import json
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import psycopg
 from commands import serving, succeed
@@ -44,8 +46,12 @@ def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_databas
     before = {name: rows for name, rows in contents(url).items() if rows and name != "pingless_version"}
     assert len(before) == 9
     with serving("--database-url", url) as server:
-        # A column that was added since is null.
         after = contents(url)
+        # Any other column that was added since is null.
+        device, enrolment = (json.loads(*after.pop(name)) for name in ("devices", "enrolments"))
+        assert device == json.loads(*before.pop("devices")) | {"grade": "unattested", "set_aside": False}
+        uploaded = {"upload_days": 1, "last_upload_day": ANY}
+        assert enrolment == json.loads(*before.pop("enrolments")) | uploaded
         assert {name: after[name] for name in before} == before
         member.stub = leaver.stub = server.stub
         assert member.upload(make_batch(number=7)) == (7, 0, 1)

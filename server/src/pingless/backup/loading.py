@@ -109,6 +109,7 @@ def _load(
         zipped.getinfo(FILES + file.path)
     connection.execute("INSERT INTO withdrawals SELECT unnest(%s::bytea[]) ON CONFLICT DO NOTHING", [list(withdrawn)])
     later_decisions.put_back(connection)
+    connection.execute("CALL complete_provenance()")
     connection.execute(_NOTE_LOST_ENROLMENTS, [manifest.taken_at])
     deleted = tombstones.delete_withdrawn(connection)
     _advance_sequences(connection)

@@ -60,9 +60,9 @@ async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow
             await lock(connection, key_hash)
         except NotEnrolledError:
             await connection.execute(
-                "WITH device AS (INSERT INTO devices (source, name) VALUES ('agent', %s) "
+                "WITH device AS (INSERT INTO devices (source, name, grade) VALUES ('agent', %s, 'unattested') "
                 # An import of the device's earlier records has made the row already.
-                "ON CONFLICT (source, name) DO UPDATE SET name = excluded.name RETURNING id) "
+                "ON CONFLICT (source, name) DO UPDATE SET grade = excluded.grade RETURNING id) "
                 f"INSERT INTO enrolments (device_id, key_hash, {facts}) SELECT id, %s, {values} FROM device",
                 [key_hash.hex(), key_hash, *enrolment],
             )

@@ -1,7 +1,12 @@
 -- Stores all of a batch but its measurements, and returns the earlier sessions to which it has given an ISP. It is one
 -- statement, because a round trip costs as much as a hundred records. A session that spans batches comes with each.
 WITH advanced AS (
-    UPDATE enrolments SET highest_batch = %(number)s WHERE device_id = %(device_id)s
+    UPDATE enrolments
+    SET highest_batch = %(number)s,
+        upload_days = upload_days + (coalesce(last_upload_day, '-infinity') < day IS TRUE)::integer,
+        last_upload_day = greatest(last_upload_day, day)
+    FROM (SELECT CASE WHEN %(stored)s > 0 THEN (now() AT TIME ZONE 'UTC')::date END) AS uploaded (day)
+    WHERE device_id = %(device_id)s
 ), new_batch AS (
     INSERT INTO batches (device_id, number, agent_version, stored_records, rejected_records, dropped_records)
     VALUES (%(device_id)s, %(number)s, %(agent_version)s, %(stored)s, %(rejected)s, %(dropped)s)

@@ -58,6 +58,10 @@ async def adopt(connection: Connection, terms: Terms, shorten_retention: bool = 
                 terms.backup_days,
             ],
         )
+        await connection.execute(
+            "INSERT INTO invitations (code) SELECT lower(unnest(%s::text[])) ON CONFLICT DO NOTHING",
+            [list(terms.invitation_codes)],
+        )
         return terms
 
 
