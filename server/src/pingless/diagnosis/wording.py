@@ -92,18 +92,22 @@ def _confined(finding: Trouble) -> str:
 
 
 def _interval(finding: Trouble, low: float | None, high: float | None, unit: str) -> str:
-    interval = "" if low is None or high is None else f"95% interval {low:,.0f} to {high:,.0f}{unit}, "
-    return f"({interval}{finding.devices:,} devices)"
+    devices = f"{finding.devices:,} devices compared"
+    if low is None or high is None:
+        return f"({devices})"
+    span = f"narrower than 1{unit}" if round(low) == round(high) else f"{low:,.0f} to {high:,.0f}{unit}"
+    return f"(95% interval {span}, {devices})"
 
 
 def _delay(finding: Trouble) -> str:
     evidence, destination = finding.evidence, finding.domain or finding.hosting
-    usual, is_dns = f"{evidence.expected_ms or 0:,.0f} ms", evidence.measure == "dns"
+    usual, excess = round(evidence.expected_ms or 0), round(finding.excess_ms or 0)
+    is_dns = evidence.measure == "dns"
     yardstick = {
-        "peers": f"other ISPs' {usual}" + " to the same destinations" * (not destination and not is_dns),
-        "elsewhere": f"the same devices' {usual} to other destinations",
-        "baseline": f"the same devices' {usual} at other {'hours' if finding.local_hours else 'times'}",
-        "last_version": f"the same devices' {usual} in version {evidence.last_version}",
+        "peers": "other ISPs" + " to the same destinations" * (not destination and not is_dns),
+        "elsewhere": "other destinations, from the same devices",
+        "baseline": f"at other {'hours' if finding.local_hours else 'times'}, on the same devices",
+        "last_version": f"in version {evidence.last_version}, on the same devices",
     }[evidence.yardstick]
     verb = "was" if finding.ended else "is"
     if finding.app:
@@ -117,7 +121,7 @@ def _delay(finding: Trouble) -> str:
     else:
         subject = f"{finding.isp}{_confined(finding)} {verb}"
     interval = _interval(finding, finding.low_ms, finding.high_ms, " ms")
-    return f"{subject} {finding.excess_ms:,.0f} ms slower than {yardstick} {interval}."
+    return f"{subject} {excess:,} ms slower than {yardstick} {interval}: {usual + excess:,} ms against {usual:,}."
 
 
 def _rate(finding: Trouble) -> str:
