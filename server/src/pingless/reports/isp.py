@@ -14,7 +14,7 @@ from pingless.reports.document import Plot, Section
 from pingless.reports.subjects import Subject, what
 from pingless.reports.survey import Plan
 from pingless.reports.views import FAILED, MEDIAN, RESENT, TAIL, View, cells_of
-from pingless.statistics.comparison import DESTINATION, compare, strata_of
+from pingless.statistics.comparison import compare, strata_of, to_known_destinations
 from pingless.statistics.excess import against_peers
 
 _SEARCHES = {
@@ -94,10 +94,7 @@ def _listed(subject: Subject, dimension: str, prefix: str = "") -> str:
 def _compared(subject: Subject, view: View, by: Sequence[str]) -> pd.DataFrame:
     """Its own figures, which are `summary`'s, with the matched difference of the devices that are fair to compare."""
     strata, fair = strata_of(view.where), _fair(view)
-    own = cells_of(subject.rows, fair, list(dict.fromkeys([*strata, *by])))
-    # Two unknown destinations are not the same destination.
-    if destination := [name for name in strata if name in DESTINATION]:
-        own = own[own[destination].notna().any(axis="columns")]
+    own = to_known_destinations(cells_of(subject.rows, fair, list(dict.fromkeys([*strata, *by]))), strata)
     differences = releasable(against_peers(own, subject.peers.cells(fair, strata), strata, by))
     return largest_first(with_figures_of(subject.own(view, by), differences))
 

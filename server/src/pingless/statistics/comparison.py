@@ -21,7 +21,7 @@ from pingless.statistics.ranking import with_proxy_note
 from pingless.statistics.reduction import per_device
 
 _ACCESS = ("network", "radio", "country")
-DESTINATION = ("domain", "hosting", "ip")
+_DESTINATION = ("domain", "hosting", "ip")
 _COLUMNS = dict.fromkeys(Contrast._fields, "double") | dict.fromkeys(("a_devices", "b_devices", "strata"), "int64")
 
 
@@ -107,10 +107,14 @@ def _compared(study: Study, design: Design, by: str | Sequence[str], metric: str
 def in_strata(sides: Sequence[pd.DataFrame], match: Sequence[str]) -> pd.DataFrame:
     """Both sides' cells, with `is_b` and the number of their `stratum`. The index is a cell's place in the two."""
     cells = frames.stacked(sides).assign(is_b=np.repeat([False, True], [len(side) for side in sides]))
-    # Two unknown destinations are not the same destination.
-    if destination := [name for name in match if name in DESTINATION]:
-        cells = cells[cells[destination].notna().any(axis="columns")]
+    cells = to_known_destinations(cells, match)
     return cells.assign(stratum=frames.numbered(cells, match))
+
+
+def to_known_destinations(cells: pd.DataFrame, match: Sequence[str]) -> pd.DataFrame:
+    """Two unknown destinations are not the same destination, so their cells cannot be matched."""
+    destination = [name for name in match if name in _DESTINATION]
+    return cells[cells[destination].notna().any(axis="columns")] if destination else cells
 
 
 def matched(cells: pd.DataFrame, paired: bool) -> pd.DataFrame:

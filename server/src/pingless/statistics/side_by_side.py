@@ -56,8 +56,10 @@ def side_by_side(study: Study, design: Design, by: Sequence[str] = (), metric: s
         proxied = sorted({isp for where in design[:2] for isp in _proxied(study, where)})
         # A proxy accepts every connection, which would flatter its ISP beside another.
         unjudged = [] if design.paired else proxied
-        sides, lists = zip(*(_cells(study, where, match, metric, unjudged) for where in design[:2]), strict=True)
-    samples = _Samples(pa.chunked_array([chunk for side in lists for chunk in side], pa.list_(pa.float64())))
+        sides, lists = zip(
+            *(cells_with_times(study, where, match, metric, unjudged) for where in design[:2]), strict=True
+        )
+    samples = Samples(pa.chunked_array([chunk for side in lists for chunk in side], pa.list_(pa.float64())))
     cells = in_strata(sides, match)
     timed = matched(cells[samples.sizes[cells.index] > 0], design.paired)
     judged = matched(cells[cells["judged"] > 0], design.paired)
@@ -80,7 +82,7 @@ def _proxied(study: Study, where: Filter) -> list[str]:
     return [isp for isp in proxied if isp in meant]
 
 
-def _cells(
+def cells_with_times(
     study: Study, where: Filter, match: Sequence[str], metric: str, unjudged: Sequence[str]
 ) -> tuple[pd.DataFrame, list[pa.Array]]:
     """One side's cells, and each one's list of times, which would be slow to hold in a frame."""
@@ -107,7 +109,7 @@ def _cells(
     return frames.from_batches(without_lists(), columns), lists
 
 
-class _Samples:
+class Samples:
     """Every cell's times, by the cell's place."""
 
     def __init__(self, lists: pa.ChunkedArray) -> None:
@@ -147,7 +149,7 @@ class _Matched:
         self.counts = a, b, len(strata)
 
 
-def _times(key: tuple[Any, ...], group: pd.DataFrame, samples: _Samples, paired: bool) -> list[Figure]:
+def _times(key: tuple[Any, ...], group: pd.DataFrame, samples: Samples, paired: bool) -> list[Figure]:
     places = group.index.to_numpy()
     sizes, times = samples.sizes[places], samples.of(places)
     cells = _Matched(group, sizes, paired)
