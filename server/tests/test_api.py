@@ -15,6 +15,7 @@ from psycopg_pool import AsyncConnectionPool
 from traces import tables_with
 
 from pingless.diagnosis import FIELDS
+from pingless.disclosure import publications
 from pingless.disclosure.cache import for_agents
 from pingless.storage.pool import SingleConnection
 from pingless.v1.study_pb2 import GetPublishedRequest
@@ -47,7 +48,7 @@ def get(server, path, token=None, **parameters):
 
 
 def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, simulated):
-    asked = {"by": ["isp", "week"], "kind": "dns", "since": str(TODAY - timedelta(20)), "only": "country=IN"}
+    asked = {"by": "isp,week", "kind": "dns", "since": str(TODAY - timedelta(20)), "only": "country=IN"}
     answer = get(server, "summary", token, **asked, without="resolver=").json()
     flags = ["--kind=dns", f"--since={asked['since']}", "--country=IN", "--without=resolver="]
     expected = summary("--by=isp,week", *flags, "--database-url", simulated)
@@ -67,6 +68,8 @@ def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, 
     [
         ({"isp": "misplaced"}, "isp: Extra inputs"),
         ({"since": "2024-02-01", "until": "2024-01-01"}, "after its end"),
+        ({"only": "nation=IN"}, "is not one of app, "),
+        ({"without": "IN"}, "not of the form DIMENSION=VALUE"),
         ({"only": "radio=6g"}, "radio is one of"),
         ({"only": "app=\0"}, "not a value of app"),
         ({"kind": "dns", "metric": "handshake"}, "needs the kind tcp or quic"),
@@ -156,12 +159,7 @@ def test_visitors_give_up_together_while_the_database_is_down(tmp_path):
     async def failures():
         async with AsyncConnectionPool(f"host={tmp_path}", timeout=0.05, open=False) as pool:
             lane = SingleConnection(pool)
-
-            async def visit():
-                async with lane.connection():
-                    pass
-
-            await asyncio.gather(*(visit() for _ in range(200)), return_exceptions=True)
+            await asyncio.gather(*(lane.run(publications.editions) for _ in range(200)), return_exceptions=True)
             return pool.get_stats()["requests_num"]
 
     # One after the other, each would have had its own turn at the pool.

@@ -1,17 +1,23 @@
 """The study's pages, in a real browser the size of a small phone."""
 
+import hashlib
 import io
 import json
+import random
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import PIL.Image
+import psycopg
 import pytest
 import zxingcpp
 from commands import serving
 from phones import Phone
 from pictures import picture
+from playwright.sync_api import expect
 from traces import marked_batch, tables_with
+
+from pingless.deletion.withdrawal import hash_code
 
 AWKWARD = "<script>document.title='run'</script> & <b>"
 
@@ -48,10 +54,24 @@ def test_a_volunteer_reads_the_study_and_gets_the_app_and_the_link(new_study, ph
             assert phone.evaluate("document.documentElement.scrollWidth") <= 340
         assert all(url.startswith(server.web_url) for url in requests) and phone.context.cookies() == []
 
+        field, opening = phone.get_by_label("Your invitation code"), phone.get_by_role("link", name="Open in the app")
+
+        def enter(code, button):
+            field.fill(code)
+            with phone.expect_navigation():
+                phone.get_by_role("button", name=button).tap()
+
         phone.goto(server.web_url)
-        phone.get_by_label("Your invitation code").fill("secret-code")
-        phone.get_by_role("button", name="Continue").tap()
-        assert phone.get_by_role("link", name="Open in the app").get_attribute("href") == server.join_line.split()[1]
+        enter("secret code", "Continue")
+        expect(phone.get_by_role("alert")).to_be_in_viewport(ratio=1)
+        assert field.input_value() == "secret code"
+        enter("wrong-code", "Continue")
+        expect(opening).to_be_in_viewport(ratio=1)
+        enter("Invitation code: \u201csecret-code\u201d.", "Change the code")
+        for name in ("Privacy", "Withdraw", "API", "Study"):
+            with phone.expect_navigation():
+                phone.get_by_role("link", name=name, exact=True).tap()
+        assert opening.get_attribute("href") == server.join_line.split()[1]
         # The manual shows this picture, so it goes without the text that tests escaping.
         phone.get_by_text(AWKWARD).evaluate("text => text.innerText = text.innerText.split('\\n')[0].split('<')[0]")
         phone.screenshot(path=picture("page-invited"), full_page=True)
@@ -62,7 +82,14 @@ def test_a_volunteer_reads_the_study_and_gets_the_app_and_the_link(new_study, ph
         assert download.value.path().read_bytes() == b"the app"
 
         phone.goto(f"{server.web_url}/?invite=x%26grpc=https://other.example")
-        assert phone.get_by_role("link", name="Open in the app").count() == 0
+        assert opening.count() == 0
+
+        phone.goto(f"{server.web_url}/api")
+        for words in ("token issue NAME", f"'{server.web_url}/api/v1/summary?by=", "YYYY-MM-DD", "By default: tcp."):
+            assert words in phone.inner_text("main")
+        phone.goto(f"{server.web_url}/privacy/?invite=secret-code")
+        assert (phone.url, phone.inner_text("h1")) == (f"{server.web_url}/privacy?invite=secret-code", "Privacy policy")
+        assert httpx.get(f"{server.web_url}//\\name/", trust_env=False).headers["Location"] == "/%5Cname"
 
 
 def test_a_withdrawal_code_deletes_its_device_alone_even_after_the_study(new_study, phone, tmp_path):
@@ -70,8 +97,10 @@ def test_a_withdrawal_code_deletes_its_device_alone_even_after_the_study(new_stu
         stays, leaves = Phone(server).enrol(), Phone(server, "ABCDE12345FGHJK67890").enrol()
         stays.upload(marked_batch("stayer"))
         leaves.upload(marked_batch("leaver"))
+        phone.goto(server.web_url)
+        assert "ask whoever runs it" in phone.inner_text("main") and "Install" not in phone.inner_text("main")
     flags = ["--settings", settings(tmp_path, end_date="2020-01-01"), "--ledger", tmp_path / "ledger"]
-    with serving("--database-url", new_study, *flags, "--rate", "leave=4/hour") as server:
+    with serving("--database-url", new_study, *flags, "--rate", "leave=6/hour") as server:
         phone.goto(server.web_url)
         assert "has ended" in phone.inner_text("main") and "pingless://" not in phone.content()
 
@@ -87,10 +116,26 @@ def test_a_withdrawal_code_deletes_its_device_alone_even_after_the_study(new_stu
         assert "No device in this study" in submit("0" * 20)
         assert httpx.post(f"{server.web_url}/withdraw", data={"code": "0" * 5000}, trust_env=False).status_code == 413
         assert tables_with(new_study, "leaver")
-        assert "has been deleted" in submit("abcde-12345-fghjk-6789o ")
+        with psycopg.connect(new_study) as hanging:
+            hanging.execute("LOCK enrolments")
+            assert "database is unavailable" in submit("Withdrawal code: abcde-12345-fghjk-6789o.")
+        with phone.expect_navigation():
+            phone.get_by_role("button", name="Delete my data").tap()
+        assert "has been deleted" in phone.inner_text("main")
+        phone.reload()
+        assert "has been deleted" in phone.inner_text("main")
         assert leaves.id.hex() in (tmp_path / "ledger").read_text()
         assert "try again in" in submit(stays.code)
     assert not tables_with(new_study, "leaver") and tables_with(new_study, "stayer")
+
+
+def test_a_withdrawal_code_is_found_in_whatever_was_pasted_with_it():
+    chance = random.Random(1)
+    for _ in range(300):
+        groups = ["".join(chance.choices("0123456789ABCDEFGHJKMNPQRSTVWXYZ", k=5)) for _ in range(4)]
+        before = chance.choice(["", "Withdrawal code", "withdrawal code: ", "(the withdrawal code is ", "Code:\n", '"'])
+        pasted = before + chance.choice(["-", " ", "", "\u2013"]).join(groups) + chance.choice(["", ".", ")", '".\n'])
+        assert hash_code(chance.choice([str.lower, str])(pasted)) == hashlib.sha256("".join(groups).encode()).digest()
 
 
 def test_the_links_are_the_servers_own_whatever_host_a_caller_claims(new_study):

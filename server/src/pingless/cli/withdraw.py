@@ -21,7 +21,7 @@ def withdraw(location: Location, code: tuple[str, ...], ledger: Path | None) -> 
     Case, hyphens and spaces in CODE do not matter. No row of the device stays but a hash of its key. If this
     is interrupted, run it again.
     """
-    code_hash = withdrawal.hash_code("".join(code))
+    code_hash = withdrawal.hash_code(" ".join(code))
     with location.open(finishing=False) as database:
         with working("Deleting"):
             deleted = finishing.delete_by_code(database, code_hash, ledger)

@@ -23,14 +23,14 @@ from pingless.storage.pool import Connection
 _HINT_BYTES = 8
 # Crockford's base 32 reads the letters that it leaves out as the digits they resemble.
 _LOOKALIKES = str.maketrans("OIL", "011")
-# A word processor turns hyphens into dashes.
-_SEPARATORS = re.compile(r"[\s\u2010-\u2015-]")
+# What is pasted along with a code: the words before it, and any dashes, quotes or full stop.
+_AROUND_CODE = re.compile(r"^.*(?:withdrawal\s*code(?:\s+is\b)?|\bcode\s+is\b|:)|[\W_]", re.IGNORECASE | re.DOTALL)
 _CODE = re.compile(r"[0-9A-HJKMNP-TV-Z]{20}")
 
 
 def hash_code(code: str) -> bytes:
-    """Hashes a withdrawal code as the device did, forgiving case, separators and look-alike letters."""
-    plain = _SEPARATORS.sub("", code).upper().translate(_LOOKALIKES)
+    """Hashes a withdrawal code as the device did, forgiving its label, case, punctuation and look-alike letters."""
+    plain = _AROUND_CODE.sub("", code).upper().translate(_LOOKALIKES)
     if not _CODE.fullmatch(plain):
         raise PinglessError("that is not a withdrawal code, which has 20 letters and digits, and no U")
     return hashlib.sha256(plain.encode()).digest()

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from pingless.disclosure import publications
 from pingless.disclosure.publications import Edition, Publication
-from pingless.storage.pool import SingleConnection
+from pingless.storage.pool import Connection, SingleConnection
 from pingless.v1 import study_pb2 as pb
 
 _T = TypeVar("_T")
@@ -26,13 +26,13 @@ class PublicationCache(Generic[_T]):
         self._prepared: dict[Edition, _T] = {}
 
     async def editions(self) -> list[Edition]:
-        async with self._shared_connection.connection() as connection:
-            return await publications.editions(connection)
+        return await self._shared_connection.run(publications.editions)
 
     async def get(self, edition: Edition) -> _T:
         if edition in self._prepared:
             return self._prepared[edition]
-        async with self._shared_connection.connection() as connection:
+
+        async def prepared(connection: Connection) -> _T:
             # Another caller may have prepared it while this one waited for the connection.
             if edition not in self._prepared:
                 publication = await publications.read(connection, edition.month)
@@ -40,6 +40,8 @@ class PublicationCache(Generic[_T]):
                 if len(self._prepared) > _MONTHS_KEPT:
                     del self._prepared[next(iter(self._prepared))]
             return self._prepared[edition]
+
+        return await self._shared_connection.run(prepared)
 
 
 def for_agents(edition: Edition, publication: Publication) -> pb.GetPublishedResponse:

@@ -3,9 +3,9 @@
 import asyncio
 import select
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import psycopg
@@ -13,6 +13,7 @@ from psycopg_pool import AsyncConnectionPool
 
 Connection = psycopg.AsyncConnection[Any]
 Pool = AsyncConnectionPool[Connection]
+_T = TypeVar("_T")
 
 _SIZE = 8
 _WAIT_S = 10
@@ -57,23 +58,40 @@ async def open_pool(conninfo: str) -> AsyncIterator[Pool]:
 
 
 class SingleConnection:
-    """Hands out one of a pool's connections at a time, so that visitors cannot crowd uploads out."""
+    """Uses one of a pool's connections at a time, so that visitors cannot crowd uploads out."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._turn = asyncio.Lock()
+        # The event loop holds a task only weakly.
+        self._running: asyncio.Task[Any] | None = None
 
-    @asynccontextmanager
-    async def connection(self) -> AsyncIterator[Connection]:
-        """Waits for the connection. The pool's timeout covers the whole wait, however long the queue is."""
-        async with AsyncExitStack() as held:
-            try:
-                async with asyncio.timeout(self._pool.timeout):
-                    await held.enter_async_context(self._turn)
-                    connection = await held.enter_async_context(self._pool.connection())
-            except TimeoutError:
-                raise psycopg.OperationalError("no connection came free") from None
-            yield connection
+    async def run(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
+        """Does the work in its turn. The pool's timeout covers the queue and the work, even if the database hangs.
+
+        Work that has begun goes on when its caller gives up: a long deletion must end, and cancelling a query waits
+        for the database too.
+        """
+        try:
+            async with asyncio.timeout(self._pool.timeout):
+                await self._turn.acquire()
+                self._running = running = asyncio.create_task(self._connected(work))
+                running.add_done_callback(self._end_turn)
+                await asyncio.wait([running])
+        except TimeoutError:
+            raise psycopg.OperationalError("the database did not answer in time") from None
+        return running.result()
+
+    async def _connected(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
+        async with self._pool.connection() as connection:
+            return await work(connection)
+
+    def _end_turn(self, task: asyncio.Task[Any]) -> None:
+        self._running = None
+        self._turn.release()
+        # Or asyncio would log the failure of work that nobody waits for any more.
+        if not task.cancelled():
+            task.exception()
 
 
 def _is_silent(connection: Connection) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Any
 
 import structlog
@@ -31,6 +32,7 @@ from pingless.service.web.questions import (
 )
 from pingless.service.web.site import Site
 from pingless.storage import lookup_sources, tokens
+from pingless.storage.pool import Connection
 
 _MOST_WAITING = 8
 _TIMEOUT_S = 900
@@ -101,10 +103,8 @@ def _unpacked(packed: bytes, status: int = 200, headers: dict[str, str] | None =
 
 def _for_researchers(site: Site) -> APIRouter:
     async def admit(given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> None:
-        if given:
-            async with site.shared_connection.connection() as connection:
-                if await tokens.is_valid(connection, given.credentials):
-                    return
+        if given and await site.shared_connection.run(partial(tokens.is_valid, token=given.credentials)):
+            return
         raise HTTPException(401, "this needs a researcher's token that is still valid", {"WWW-Authenticate": "Bearer"})
 
     refusals = _MALFORMED | _problems({401: "The token is missing, wrong or revoked."})
@@ -124,18 +124,20 @@ def _for_researchers(site: Site) -> APIRouter:
     @router.get("/incidents")
     async def incidents(question: Annotated[IncidentQuestion, Query()], response: Response) -> Incidents:
         """The troubles that began at some hour and touch the period, newest first. Late uploads revise them."""
-        async with site.shared_connection.connection() as connection:
-            rows = await store.listed(connection, question.status, question.since, question.until)
-            refreshed_at = await store.refreshed_at(connection)
-            attributions = await (await connection.execute(lookup_sources.ATTRIBUTIONS)).fetchall()
-        sources = sorted({source for row in rows for source in row["sources"]})
-        notes = provenance.notes(sources, [line for (line,) in attributions])
         response.headers["Cache-Control"] = "no-store"
-        return Incidents.model_validate(
-            {"sources": sources, "notes": notes, "incidents": rows, "refreshed_at": refreshed_at}
-        )
+        return await site.shared_connection.run(partial(_incidents, question))
 
     return router
+
+
+async def _incidents(question: IncidentQuestion, connection: Connection) -> Incidents:
+    rows = await store.listed(connection, question.status, question.since, question.until)
+    attributions = await (await connection.execute(lookup_sources.ATTRIBUTIONS)).fetchall()
+    sources = sorted({source for row in rows for source in row["sources"]})
+    notes = provenance.notes(sources, [line for (line,) in attributions])
+    return Incidents.model_validate(
+        {"sources": sources, "notes": notes, "incidents": rows, "refreshed_at": await store.refreshed_at(connection)}
+    )
 
 
 class _QuestionRunner:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from importlib.metadata import version
+from urllib.parse import quote
 
 import psycopg
 import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from pingless.errors import first_line
@@ -47,20 +48,23 @@ def _add_site(app: FastAPI, site: Site) -> None:
     app.include_router(api(site))
 
     @app.get("/api", include_in_schema=False)
-    async def documentation() -> HTMLResponse:
+    async def documentation(request: Request) -> HTMLResponse:
         choices = {"by": DIMENSIONS, "kind": KINDS, "metric": METRICS, "status": STATUSES}
-        return page(site, "api", schema=app.openapi(), choices=choices)
+        return page(site, request, "api", schema=app.openapi(), choices=choices, origin=site.links.web_url)
 
     def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-        is_for_people = not request.url.path.startswith("/api/")
-        answer = (
-            page(site, "problem", status, detail=detail) if is_for_people else JSONResponse({"detail": detail}, status)
-        )
+        answer: Response = JSONResponse({"detail": detail}, status)
+        if not request.url.path.startswith("/api/"):
+            answer = page(site, request, "problem", status, detail=detail)
         answer.headers.update(headers or {})
         return answer
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
+        path, query = request.scope["path"], request.url.query
+        if error.status_code == 404 and path.endswith("/") and not path.startswith("/api/v1/"):
+            # Starlette's own redirect would lead to whatever host the caller claims.
+            return RedirectResponse(f"/{quote(path.strip('/'))}{'?' * bool(query)}{query}", 308)
         return problem(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)

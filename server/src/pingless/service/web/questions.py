@@ -17,15 +17,22 @@ Dimension = StrEnum("Dimension", list(DIMENSIONS))  # type: ignore[misc]
 Metric = StrEnum("Metric", {name: name for name in METRICS})  # type: ignore[misc]
 # Pydantic alone would read a number as a Unix time.
 Day = Annotated[date, BeforeValidator(lambda text: date.fromisoformat(text) if isinstance(text, str) else text)]
-Conditions = Annotated[list[Annotated[str, Field(pattern=f"^({'|'.join(DIMENSIONS)})=")]], Field(max_length=100)]
+# Only the schema has this pattern: the filter's own check says in words what is wrong.
+Condition = Annotated[str, Field(json_schema_extra={"pattern": f"^({'|'.join(DIMENSIONS)})="})]
+Conditions = Annotated[list[Condition], Field(max_length=100)]
+Dimensions = Annotated[
+    list[Dimension], BeforeValidator(lambda given: [name for names in given for name in names.split(",")])
+]
 
 
 class PeriodQuestion(BaseModel):
     # A misspelt filter must not be ignored in silence.
     model_config = ConfigDict(extra="forbid")
 
-    since: Day = Field(date.min, description="The first UTC day to cover.")
-    until: Day = Field(date.max, description="The last UTC day to cover.")
+    since: Day = Field(
+        date.min, description="The first UTC day to cover, as YYYY-MM-DD. By default, the study's first."
+    )
+    until: Day = Field(date.max, description="The last UTC day to cover, as YYYY-MM-DD. By default, the study's last.")
 
     @model_validator(mode="after")
     def _is_a_period(self) -> Self:
@@ -56,7 +63,7 @@ class Question(PeriodQuestion):
 
 
 class SummaryQuestion(Question):
-    by: list[Dimension] = Field([], max_length=8, description="What to group by. Repeatable.")
+    by: Dimensions = Field([], max_length=8, description="What to group by. Repeat it, or use commas.")
     kind: Literal["tcp", "dns", "quic", "ping"] = Field("tcp", description="Which attempts.")
     metric: Metric = Field(Metric("rtt"), description="Which of their times.")
 
