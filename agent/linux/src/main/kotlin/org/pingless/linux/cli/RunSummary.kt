@@ -22,7 +22,8 @@ internal class RunSummary(private val appLimit: Int = 100, private val sampleLim
         when (record.kind) {
             Kind.KIND_TCP -> figures.tcp.add(record)
             Kind.KIND_QUIC -> figures.quic.add(record)
-            else -> figures.dns.add(record)
+            Kind.KIND_DNS -> figures.dns.add(record)
+            else -> Unit
         }
         if (record.kind == Kind.KIND_TCP && record.tlsHandshakeUs != null) {
             figures.tls.add(record.withSamplesOnly().tlsHandshakeUs, failed = false)
