@@ -261,6 +261,14 @@ def test_charts_and_tables_carry_the_marks_and_keep_text_as_text(credit, study_o
     assert "<span>$</span>&lt;b&gt;" in page
 
 
+def test_the_chart_of_hours_gives_each_isp_a_colour_and_a_name():
+    frame = pd.DataFrame({"isp": ["A", "A", "_B"], "hour": [1, 2, 1], "device_median_ms": [10.0, 20, 30]})
+    (axes,) = charts.hours(frame.assign(low_ms=5.0, high_ms=40.0)).axes
+    assert [list(line.get_ydata()) for line in axes.lines] == [[10, 20], [30]]
+    assert len({line.get_color() for line in axes.lines}) == 2
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["A", "_B"]
+
+
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [

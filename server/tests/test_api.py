@@ -49,8 +49,9 @@ def get(server, path, token=None, **parameters):
 
 def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, simulated):
     asked = {"by": "isp,week", "kind": "dns", "since": str(TODAY - timedelta(20)), "only": "country=IN"}
-    answer = get(server, "summary", token, **asked, without="resolver=").json()
-    flags = ["--kind=dns", f"--since={asked['since']}", "--country=IN", "--without=resolver="]
+    without = ["resolver=", "domain=*.quillo.example", "local_hour=22-2"]
+    answer = get(server, "summary", token, **asked, without=without).json()
+    flags = ["--kind=dns", f"--since={asked['since']}", "--country=IN", *(f"--without={each}" for each in without)]
     expected = summary("--by=isp,week", *flags, "--database-url", simulated)
     assert len(expected) > 5 and "Synthetic" in answer["notes"][0]
     flat = [group.pop("key") | group.pop("counts") | group for group in answer["groups"]]

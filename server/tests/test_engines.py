@@ -37,7 +37,7 @@ def readings(study):
         figures=[
             *every_figure(study, at_once=12, hours=[0, 23]),
             analysis.latency(study, ["app", "prefix", "party"], Filter().narrow(app=ODD)),
-            analysis.latency(study, (), LAST_DAYS),
+            analysis.latency(study, "domain", LAST_DAYS.narrow(domain="*.quillo.example", local_hour="20-3")),
             of_an_excerpt(study),
         ],
         rows=rows.sort_values(list(rows.columns), ignore_index=True),

@@ -1,4 +1,4 @@
-"""Runs every notebook, unchanged, on a simulation, its snapshot, a sparse study and an empty one."""
+"""Runs every notebook, unchanged, on a simulation and its snapshot, and on studies that lack much or all."""
 
 import ast
 import re
@@ -9,6 +9,9 @@ from pathlib import Path
 import httpx
 import nbformat
 import pytest
+from bench.server.plain_effects import Trait
+from bench.server.plain_studies import plain_study
+from bench.server.scratch_studies import imported
 from commands import eventually, finish, start
 from nbclient import NotebookClient
 from studies import insert
@@ -31,9 +34,9 @@ def no_study_named(monkeypatch):
         monkeypatch.delenv(f"PINGLESS_{name}", raising=False)
 
 
-def shown():
+def shown(notebooks=NOTEBOOKS):
     """What each cell shows, from this process. That spares the seconds that a kernel takes to start."""
-    for path in NOTEBOOKS:
+    for path in notebooks:
         names = {}
         for cell in code_cells(path):
             statements = ast.parse(cell.source).body
@@ -81,6 +84,9 @@ def test_a_simulation_in_jupyter_and_its_snapshot(db, url, tmp_path, monkeypatch
         assert NO_DATA not in texts[-1]
         if hasattr(result, "savefig"):
             assert len(output.data["image/png"]) > 10_000
+            if "Attempts by network" in texts[-1]:
+                bars = [each.get_text().removeprefix("Cellular, ") for each in result.axes[0].get_yticklabels()]
+                assert bars == ["Wi-Fi", "2G", "3G", "4G", "5G"]
         else:
             assert rounded(output.data["text/plain"]) == pytest.approx(rounded(texts[-1]), abs=0.11)
     for expected in ("Farrowgate Hosting against", "Jorvani Mobile against", "answers the SYN there: Tessomar"):
@@ -90,6 +96,30 @@ def test_a_simulation_in_jupyter_and_its_snapshot(db, url, tmp_path, monkeypatch
 def rounded(table):
     """Its words and numbers. A last digit may differ, where the engines round a half each their own way."""
     return [float(word) if re.fullmatch(r"-?\d+\.\d", word) else word for word in table.replace(",", "").split()]
+
+
+def shown_of(rows, notebooks, monkeypatch):
+    with imported(rows) as study:
+        monkeypatch.setattr(analysis, "open_study", lambda: study)
+        return list(shown(notebooks))
+
+
+def test_a_wifi_study_fills_the_charts_of_isps(monkeypatch):
+    rows = plain_study(1, (8, 8, 8), [Trait({}, {"wifi_share": 1.0})], days=5).assign(outcome="ok")
+    # As in many homes, every look-up goes to the router.
+    results = shown_of(rows.replace({"resolver": {"isp": "local"}}), NOTEBOOKS[1:4], monkeypatch)
+    lacking = [words(each).splitlines()[0] for each in results if NO_DATA in words(each)]
+    assert lacking == ["Findings", "Its resolver, against other ISPs' own"]
+
+
+def test_pings_fill_the_charts_and_what_they_lack_takes_one_line(monkeypatch):
+    rows = plain_study(1, (8, 8, 8), days=5, columns=["time", "device", "kind", "hosting", "isp", "ip", "rtt_ms"])
+    pings = rows[rows["kind"] == "tcp"].assign(kind="ping", outcome="ok", source="atlas")
+    results = shown_of(pings, [NOTEBOOKS[1], NOTEBOOKS[3]], monkeypatch)
+    assert [words(each) for each in results if hasattr(each, "savefig") and NO_DATA in words(each)] == []
+    *of_dns, ranking = (each for each in shown_of(pings, [NOTEBOOKS[2]], monkeypatch) if hasattr(each, "savefig"))
+    assert NO_DATA not in words(ranking)
+    assert (of_dns[0]._repr_png_(), repr(of_dns[0])) == (None, "DNS queries: too little data.")
 
 
 def test_a_sparse_study(db, url, monkeypatch):

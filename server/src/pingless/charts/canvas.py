@@ -43,11 +43,19 @@ _STYLE: dict[Any, Any] = {
 
 
 class Chart(Figure):
+    is_empty = False
+
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with mpl.rc_context(_STYLE):
             super().savefig(*arguments, **options)
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+    def __repr__(self) -> str:
+        return f"{' '.join(self.get_suptitle().split())}: too little data." if self.is_empty else super().__repr__()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
+        # A notebook then shows that one line, and no blank picture.
+        if self.is_empty:
+            return None
         picture = io.BytesIO()
         with warnings.catch_warnings():
             # A name in a script that the font lacks shows as boxes, which says enough on a screen.
@@ -68,7 +76,8 @@ def canvas(
             chart.suptitle(textwrap.fill(title, round(14 * size[0])), x=0.01, ha="left", fontsize=8.5, weight="bold")
         if lines:
             chart.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=6, color=GREY)
-        if all(frame.empty for frame in frames):
+        chart.is_empty = all(frame.empty for frame in frames)
+        if chart.is_empty:
             axes.set_axis_off()
             axes.text(0.5, 0.5, "Too little data", ha="center", va="center", color=GREY, transform=axes.transAxes)
         yield chart, axes

@@ -20,6 +20,7 @@ from pingless.query.dimensions import DIMENSIONS, PERIODS
 
 _MOST_ROWS = 60
 _MOST_LINES = 12
+_MARKERS = "os^Dv<>"
 _NARROW = (COLUMN_INCHES, 2.5)
 _WIDE_INCHES = 5.0
 # A legend's line has room for this many small letters, or two thirds as many capitals.
@@ -155,15 +156,23 @@ def timeline(frame: pd.DataFrame, title: str = "") -> Figure:
 
 
 def hours(frame: pd.DataFrame, title: str = "") -> Figure:
-    """Plots the estimate for each `local_hour`, or UTC `hour`, with its 95% interval."""
+    """Plots the estimate for each `local_hour`, or UTC `hour`, with its 95% interval. Each group has a colour."""
     hour, value = "local_hour" if "local_hour" in frame else "hour", _estimate(frame)
     low, high, meaning = _ESTIMATES[value]
     frame = frame.dropna(subset=[hour, value])
-    with canvas([frame], title, (_WIDE_INCHES, 2.4), *_INTERVALS[: min(len(frame), 1)]) as (chart, axes):
-        if len(frame):
-            places = frame[hour].astype(float)
-            axes.vlines(places, frame[low].astype(float), frame[high].astype(float), color=COLOURS[0], alpha=0.5)
-            axes.scatter(places, frame[value], s=13, color=COLOURS[0], zorder=3, clip_on=False)
+    series = _series(frame, [name for name in keys_of(frame) if name != hour])
+    _check_size(len(series), len(COLOURS))
+    size = (_WIDE_INCHES, 2.4 + 0.14 * sum(bool(name) for name, _ in series))
+    with canvas([frame], title, size, *_INTERVALS[: min(len(frame), 1)]) as (chart, axes):
+        points = []
+        for place, ((name, part), colour, marker) in enumerate(zip(series, COLOURS, _MARKERS, strict=False)):
+            # The groups stand side by side within their hour, so that no bar hides another.
+            at = part[hour].astype(float) + 0.7 * ((place + 0.5) / len(series) - 0.5)
+            axes.vlines(at, part[low].astype(float), part[high].astype(float), color=colour, alpha=0.5)
+            drawn = axes.plot(at, part[value], marker, markersize=3.5, color=colour, label=name, clip_on=False)
+            points += drawn if name else []
+        if series:
+            _legend(axes, points)
             axes.set(xlim=(-0.7, 23.7), xticks=range(0, 24, 3), ylabel=meaning)
             axes.set_xlabel("Local hour" if hour == "local_hour" else "Hour, UTC")
             axes.set_ylim(bottom=0)

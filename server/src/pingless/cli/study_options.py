@@ -23,6 +23,7 @@ from pingless.record.columns import KINDS
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _NAMED = ("source", "app", "domain", "hosting", "isp", "country", "network", "radio")
+_MEANINGS = {"domain": "domain, or with '*.example.com' its subdomains too"}
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,15 @@ def filter_options(command: Command, *, but: Collection[str] = ()) -> Command:
     repeated = functools.partial(click.option, multiple=True)
     flags: list[Callable[[Command], Command]] = [
         period_options,
-        *(repeated(f"--{name}", metavar="NAME", help=f"Cover only this {name}. Repeatable.") for name in named),
-        repeated("--only", metavar="DIMENSION=VALUE", help="The same for any dimension. No value means unknown."),
+        *(
+            repeated(f"--{name}", metavar="NAME", help=f"Cover only this {_MEANINGS.get(name, name)}. Repeatable.")
+            for name in named
+        ),
+        repeated(
+            "--only",
+            metavar="DIMENSION=VALUE",
+            help="The same for any dimension. No value means unknown. Hours can be a range, as in local_hour=22-2.",
+        ),
         repeated("--without", metavar="DIMENSION=VALUE", help="Leave these attempts out. Repeatable."),
     ]
     decorated: Command = filtered

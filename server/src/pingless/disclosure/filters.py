@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pingless.disclosure.patterns import revealing_pattern
 from pingless.disclosure.rules import LEAST_DEVICES
 from pingless.query import provenance, selection
 from pingless.query.filter import Filter, listed
@@ -47,7 +48,7 @@ def revealing_part(study: Study, where: Filter, scope: Filter) -> str | None:
         if 0 < len(apart) < LEAST_DEVICES:
             return name
     keeping_few = (dimension for dimension in where.without if _keeps_a_rare_few(study, where, scope, dimension))
-    return next((f"--without {dimension}" for dimension in keeping_few), None)
+    return next((f"--without {dimension}" for dimension in keeping_few), None) or revealing_pattern(study, where, scope)
 
 
 def _with_sources(study: Study, where: Filter, scope: Filter) -> Filter:

@@ -7,6 +7,7 @@ from datetime import date
 from typing import Self
 
 from pingless.errors import PinglessError
+from pingless.query import patterns
 from pingless.query.values import Value, checked, parsed
 
 Values = Value | Iterable[Value]
@@ -18,6 +19,8 @@ class Filter:
 
     `only` keeps the attempts that have one of the given values of each dimension, and `without` leaves out those
     that have any. None stands for unknown, so `without={"roaming": True}` keeps an attempt of unknown roaming.
+    A `domain` may be `*.example.com`, which is that name and all below it. An `hour` or a `local_hour` may be a
+    range such as `22-2`, with both ends included.
     """
 
     kind: str | None = "tcp"
@@ -42,7 +45,7 @@ class Filter:
         """This filter's attempts that also have one of these values of each dimension."""
         kept = listed(self.only)
         for name, values in listed(only).items():
-            kept[name] = tuple(value for value in values if value in kept.get(name, values))
+            kept[name] = patterns.in_both(name, values, kept.get(name, values))
         return replace(self, only=kept)
 
     def excluding(self, **without: Values) -> Self:
@@ -70,7 +73,10 @@ def parse_conditions(texts: Iterable[str]) -> dict[str, list[Value]]:
 
 
 def listed(conditions: Mapping[str, Values]) -> dict[str, tuple[Value, ...]]:
-    return {name: tuple(parsed(name, value) for value in _each(conditions[name])) for name in checked(conditions)}
+    return {
+        name: tuple(value for given in _each(conditions[name]) for value in patterns.read(name, given))
+        for name in checked(conditions)
+    }
 
 
 def _each(values: Values) -> Iterable[Value]:

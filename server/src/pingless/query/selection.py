@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
 from pingless.errors import PinglessError
-from pingless.query import provenance
+from pingless.query import patterns, provenance
 from pingless.query.counts import EXCLUDING
 from pingless.query.dimensions import DERIVED, METRICS, check_metric
 from pingless.query.engines import Engine
@@ -124,10 +124,11 @@ def period(engine: Engine, column: str, where: Filter) -> list[str]:
 
 def is_among(engine: Engine, name: str, values: Sequence[Value]) -> str:
     expression = renaming.expression(engine, name)
-    known = ", ".join(
-        map(engine.literal, renaming.meant_by(engine, name, [each for each in values if each is not None]))
-    )
+    exact = [patterns.parent(name, each) or each for each in values if each is not None]
+    known = ", ".join(map(engine.literal, renaming.meant_by(engine, name, exact)))
     tests = [f"{expression} IN ({known})"] if known else []
+    parents = filter(None, (patterns.parent(name, each) for each in values))
+    tests += [f"ends_with({expression}, {engine.literal(f'.{each}')})" for each in parents]
     if None in values:
         tests.append(f"{expression} IS NULL")
     return f"({' OR '.join(tests) or 'false'})"

@@ -10,8 +10,9 @@ import pandas as pd
 
 from pingless.errors import PinglessError
 from pingless.query import frames
-from pingless.query.filter import TCP, Filter, fair_to_isps
+from pingless.query.filter import EVERYTHING, TCP, Filter, fair_to_isps
 from pingless.query.networks.claims import naming
+from pingless.query.spelling import check_named
 from pingless.query.study import Study
 from pingless.query.values import checked
 from pingless.statistics.inference import Array, Contrast, between_devices, within_devices
@@ -150,6 +151,8 @@ def compare_isps(
     """
     with study.instant():
         frame = _renamed(_compared(study, of_isps(study, a, b, where, metric), by, metric), "other", "isp")
+        if frame.empty:
+            check_named(study, "isp", [a] if b is None else [a, b])
         return with_proxy_note(frame, proxied_isps(study.engine, where, metric) if b is None else [])
 
 
@@ -183,7 +186,11 @@ def compare_versions(
 
     The columns are those of `compare`, with `old_` and `new_` for its two sides.
     """
-    return _renamed(_compared(study, of_versions(app, old, new, where), by, metric), "old", "new")
+    frame = _renamed(_compared(study, of_versions(app, old, new, where), by, metric), "old", "new")
+    if frame.empty:
+        check_named(study, "app", [app])
+        check_named(study, "app_version", [old, new], EVERYTHING.narrow(app=app))
+    return frame
 
 
 def _renamed(frame: pd.DataFrame, a: str, b: str) -> pd.DataFrame:

@@ -46,7 +46,11 @@ class IncidentQuestion(PeriodQuestion):
 
 
 class Question(PeriodQuestion):
-    only: Conditions = Field([], description="DIMENSION=VALUE, such as country=IN. Repeatable. No value means unknown.")
+    only: Conditions = Field(
+        [],
+        description="DIMENSION=VALUE, such as country=IN, domain=*.example.com or local_hour=22-2. Repeatable. "
+        "No value means unknown.",
+    )
     without: Conditions = Field([], description="The same, for attempts to leave out.")
 
     def where(self, kind: str | None = None) -> Filter:
