@@ -11,7 +11,7 @@ from pingless import diagnosis
 from pingless.cli.options import format_option, option
 from pingless.cli.output import counted, visible, write
 from pingless.cli.progress import working
-from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance
+from pingless.cli.study_options import Origin, filter_options, study_options, write_provenance, write_uncounted
 from pingless.diagnosis import FIELDS, Diagnosis, Finding, Untested
 from pingless.query.filter import Filter
 from pingless.query.provenance import named
@@ -88,6 +88,7 @@ def diagnose(
         else:
             _write_data(result, output_format)
         _write_limits(result, None if list_untested else _EXAMPLES)
+        write_uncounted(study)
         write_provenance(study, where)
     if exit_code and result.findings:
         sys.exit(_FOUND_STATUS)

@@ -14,7 +14,7 @@ from click.core import ParameterSource
 from pingless.cli.options import Command, Location, common_options, option
 from pingless.cli.output import visible
 from pingless.errors import PinglessError
-from pingless.query import provenance
+from pingless.query import counting, provenance
 from pingless.query.dimensions import METRICS
 from pingless.query.filter import Filter, parse_conditions
 from pingless.query.opening import open_study
@@ -158,3 +158,8 @@ def write_provenance(study: Study, where: Filter | None = None, *, names: bool =
     shown = provenance.covered(sources, where) if where else sources
     for line in provenance.notes(shown, [*lines, *(study.credits() if names else [])]):
         click.echo(visible(line), err=True)
+
+
+def write_uncounted(study: Study) -> None:
+    if note := counting.note(counting.uncounted(study.engine)):
+        click.echo(note, err=True)

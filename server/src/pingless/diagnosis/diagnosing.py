@@ -8,8 +8,10 @@ from pingless.diagnosis import addresses
 from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.results import Diagnosis
+from pingless.diagnosis.robustness import Robustness
 from pingless.diagnosis.search import Search
 from pingless.errors import PinglessError
+from pingless.query import counting
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
 from pingless.statistics.attempts import Attempts
@@ -36,7 +38,7 @@ def diagnose(
     """
     if not all(0 <= minimum < math.inf for minimum in (min_excess_ms, min_excess_percent)):
         raise PinglessError("a minimum excess is a number from 0 up")
-    with study.instant():
+    with study.counting():
         where, sources, left_out = comparable_sources(study, where)
         progress("reading the attempts")
         if not len(attempts := Attempts(study, where)):
@@ -55,7 +57,7 @@ def diagnose(
 
 def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
     """The findings that began or ended within the filter's period. They depend on its attempts and on nothing else."""
-    with study.instant():
+    with study.counting():
         where = comparable_sources(study, where)[0]
         if not len(attempts := Attempts(study, where)):
             return []
@@ -66,7 +68,8 @@ def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
 
 def _search(study: Study, where: Filter, attempts: Attempts, proxies: list[Proxy], threshold: Threshold) -> Search:
     is_sent_elsewhere = partial(addresses.is_sent_elsewhere, study, where)
-    return Search(attempts, behind(attempts.cells, proxies), threshold, is_sent_elsewhere)
+    robustness = Robustness(attempts, counting.attested(study.engine))
+    return Search(attempts, behind(attempts.cells, proxies), threshold, is_sent_elsewhere, robustness)
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:

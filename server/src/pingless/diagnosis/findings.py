@@ -14,6 +14,7 @@ FIELDS = (
     *("cause", "isp", "hosting", "domain", "excess_ms", "low_ms", "high_ms", "devices", "since", "until"),
     *("sentence", "check", "symptom", "rate", "rate_low", "rate_high", "expected_rate", "app", "app_version"),
     *("country", "network", "kind", "ip_version", "local_hours", "began", "ended", "share"),
+    *("attested_devices", "holds_on_attested", "devices_to_overturn"),
 )
 
 

@@ -13,6 +13,7 @@ from pingless.diagnosis.explaining import Explanations
 from pingless.diagnosis.extents import Timeline
 from pingless.diagnosis.findings import SYMPTOMS, Finding
 from pingless.diagnosis.releases import Releases, version_over_date
+from pingless.diagnosis.robustness import Robustness
 from pingless.diagnosis.scopes import Scope, Shape
 from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
 from pingless.diagnosis.shares import Rivals
@@ -39,8 +40,10 @@ class Search:
     A trouble with an extent comes first, because it would also show, diluted, over the whole period.
     """
 
-    def __init__(self, attempts: Attempts, proxied: Mask, threshold: Threshold, addresses: causes.Addresses) -> None:
-        self._attempts = attempts
+    def __init__(
+        self, attempts: Attempts, proxied: Mask, threshold: Threshold, addresses: causes.Addresses, robustness: Robustness
+    ) -> None:
+        self._attempts, self._robustness = attempts, robustness
         delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)
         cut_short = proxied & attempts.cells.named("kind", "tcp")
         usual = Usual(delay, cut_short)
@@ -156,7 +159,7 @@ class Search:
         if not (finding := self._namer.finding(yardsticks, verdict, is_tied=is_tied)):
             return False
         self._tried.clear()
-        self._explanations.add(finding, verdict.trial)
+        self._explanations.add(self._robustness.added_to(finding, yardsticks, verdict), verdict.trial)
         return True
 
 

@@ -85,6 +85,12 @@ class Trouble:
     # The part of the ISP's devices that has it. The figures are then those devices'.
     share: float | None = None
     alternative: Alternative | None = None
+    # How many of its devices are attested phones, and whether it holds without the unattested ones, among its peers
+    # too. That is None if all its devices are the operator's own.
+    attested_devices: int = 0
+    holds_on_attested: bool | None = None
+    # The fewest false devices that could account for it.
+    devices_to_overturn: int | None = None
 
     @property
     def since(self) -> date | None:

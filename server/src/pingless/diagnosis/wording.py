@@ -64,7 +64,7 @@ _ALSO = {"failures": "failures", "delay": "a delay", "loss": "lost packets", "ta
 def sentence(finding: Trouble) -> str:
     claim = _delay(finding) if finding.symptom == "delay" else _rate(finding)
     claim += " Very slow means 200 ms over the usual time, and twice as long." * (finding.symptom == "tail")
-    return " ".join([claim, *_blame(finding), *_extent(finding), *_doubts(finding)])
+    return " ".join([claim, *_blame(finding), *_extent(finding), *_doubts(finding), *_provenance(finding)])
 
 
 def check(finding: Trouble) -> str:
@@ -206,6 +206,17 @@ def _doubts(finding: Trouble) -> Iterator[str]:
         yield f"Its rows give no {unknown}, and a difference there would look the same."
     if finding.alternative:
         yield f"The data cannot rule out another cause: {finding.alternative.cause}."
+
+
+def _provenance(finding: Trouble) -> Iterator[str]:
+    if finding.holds_on_attested is None:
+        return
+    attested, false = finding.attested_devices, finding.devices_to_overturn or 1
+    # A report rounds counts down to fives, and must not say that there is none.
+    count = f"{attested:,}" if attested >= 5 else "under five"
+    verdict = "and it holds" if finding.holds_on_attested else "and it is not established"
+    yield f"Of its devices {count} are attested phones, {verdict} without the unattested ones."
+    yield f"It would take at least {false:,} false device{'s' * (false > 1)} to overturn it."
 
 
 def _at(time: datetime) -> str:

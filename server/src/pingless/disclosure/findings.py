@@ -29,6 +29,8 @@ def releasable_finding(study: Study, where: Filter, finding: Finding) -> Finding
     return replace(
         finding,
         devices=rounded_devices(finding.devices),
+        attested_devices=rounded_devices(finding.attested_devices),
+        devices_to_overturn=max(rounded_devices(finding.devices_to_overturn or 0), 1),
         excess_ms=_rounded(finding.excess_ms, 0),
         low_ms=bound(finding.low_ms, -1),
         high_ms=bound(finding.high_ms, 1),

@@ -50,7 +50,7 @@ def public_tables(study: Study, since: date | None = None, until: date | None = 
             f"public figures cover whole months that have ended, {LATE_UPLOAD_DAYS} days ago or more so that late "
             f"uploads are in, and this period has none{_when_ready(since, until)}"
         )
-    with study.instant():
+    with study.counting():
         period = Filter(None, first, after - timedelta(1))
         # Proxies are detected for each month separately, so that a month's rows are the same in every file.
         months = [_fair(study, Filter(None, month, month_end(month))) for month in _months(study, period)]

@@ -29,7 +29,7 @@ def sources_of(study: Study) -> list[str]:
 
 def survey(study: Study, first_monday: date | None = None) -> dict[date, Surveyed]:
     """Each week that has data, by its Monday."""
-    with study.instant():
+    with study.counting():
         sources = sources_of(study)
         where = EVERYTHING if len(sources) == len(study.sources()) else EVERYTHING.narrow(source=sources)
         where = replace(where, since=first_monday - BEFORE if first_monday else None)

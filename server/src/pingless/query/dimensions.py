@@ -30,6 +30,7 @@ DIMENSIONS = {
     "kind": "kind",
     "outcome": "outcome",
     "source": "source",
+    "grade": "grade",
     "resolver": "resolver",
     "app_version": "app_version",
     "hosting_asn": "hosting_asn",

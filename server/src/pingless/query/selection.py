@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
 from pingless.errors import PinglessError
-from pingless.query import patterns, provenance
+from pingless.query import counting, patterns, provenance
 from pingless.query.counts import EXCLUDING
 from pingless.query.dimensions import DERIVED, METRICS, check_metric
 from pingless.query.engines import Engine
@@ -21,7 +21,7 @@ _FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour"}
 _SESSIONS = f"""LEFT JOIN (
     SELECT device_id, session_id, {", ".join(SESSION_COLUMNS)} FROM {{}}
 ) AS session USING (device_id, session_id)"""
-_DEVICES = "LEFT JOIN (SELECT id AS device_id, source, name AS device FROM devices) AS devices USING (device_id)"
+_DEVICES = "LEFT JOIN (SELECT id AS device_id, source, name AS device, grade FROM devices) AS devices USING (device_id)"
 
 
 def rows(
@@ -42,6 +42,8 @@ def rows(
         if not every_source and "source" not in names and provenance.hides_simulation(engine.sources(), where):
             where = where.excluding(source="synthetic")
         columns = {name: renaming.expression(engine, name) for name in names} | dict(computed or {})
+        if "device_id" in columns and counting.changes_rows(engine):
+            columns["device_id"] = counting.DEVICE
         selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
         return f"SELECT {selected} FROM {_source(engine, names, where, table)}"
 
@@ -92,7 +94,7 @@ def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | No
     if needed & _FROM_SESSION or ("isp" in needed and renaming.needs_asn(engine, "isp")):
         tables.append(_SESSIONS.format(engine.sessions(where.since, where.until)))
     tables += [join for name in renaming.NAMED if name in needed for join in renaming.joins(engine, name)]
-    if needed & {"source", "device"}:
+    if needed & {"source", "device", "grade"}:
         tables.append(_DEVICES)
     for name, inputs in DERIVED.items():
         if name in needed:
@@ -100,6 +102,9 @@ def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | No
             values = engine.derived(name, _source(engine, (), plain))
             tables.append(f"LEFT JOIN ({values}) AS {name}_values USING ({', '.join(inputs)})")
     conditions = _conditions(engine, replace(where, since=None, until=None) if table else where)
+    if counting.changes_rows(engine):
+        tables.append(counting.JOIN)
+        conditions.append(counting.COUNTS)
     return f"{' '.join(tables)} WHERE {' AND '.join(conditions) or 'true'}"
 
 

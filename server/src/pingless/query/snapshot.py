@@ -18,7 +18,7 @@ from pingless.errors import PinglessError
 from pingless.files.atomic import creating_folder
 from pingless.files.places import Place
 from pingless.files.tables import reporting, write_parquet
-from pingless.query import selection
+from pingless.query import counting, selection
 from pingless.query.dimensions import DERIVED
 from pingless.query.engines import Engine
 from pingless.query.engines.duckdb import DuckDB
@@ -34,6 +34,8 @@ _COLUMNS = TABLES | {f"{name}_values": (*inputs, name) for name, inputs in DERIV
 # The other names by which a filter finds a network. A snapshot without this table has the names as they were stored.
 _ALIASES = "network_aliases"
 _ALIAS_COLUMNS = ("dimension", "spelling", "name")
+# An older snapshot is whole without these.
+_LATER_TABLES = {_ALIASES, "uncounted"}
 
 
 class _Table(BaseModel):
@@ -132,6 +134,12 @@ def _queries(engine: Engine, where: Filter) -> dict[str, str]:
     return {
         "measurements": selection.rows(engine, MEASUREMENT_COLUMNS, where, every_source=True),
         "devices": table("devices", f"id IN {devices}"),
+        # Devices that count as one that is not selected take the number of their first instead.
+        "uncounted": f"""
+            SELECT device_id, reason, CASE WHEN counts_as IS NULL OR counts_as IN {devices} THEN counts_as
+                ELSE min(device_id) OVER (PARTITION BY counts_as) END AS counts_as
+            FROM uncounted WHERE device_id IN {devices}
+        """,
         "sessions": table("sessions", f"EXISTS (SELECT 1 FROM {sessions} WHERE {is_used})"),
         "coverage": table("coverage", f"device_id IN {devices}", *selection.period(engine, "start", where)),
         **{
@@ -165,7 +173,8 @@ def _define(engine: FileEngine, folder: Path, table: str) -> None:
 def read_snapshot(folder: Path, engine: FileEngine) -> None:
     """Verifies the files, and gives them to the engine."""
     manifest = _read_manifest(folder)
-    paths = {name: folder / f"{name}.parquet" for name in (*_COLUMNS, *{_ALIASES} & manifest.tables.keys())}
+    lacking = _LATER_TABLES - manifest.tables.keys()
+    paths = {name: folder / f"{name}.parquet" for name in (*_COLUMNS, _ALIASES) if name not in lacking}
     for name, path in paths.items():
         if name not in manifest.tables or not path.is_file():
             raise PinglessError(f"the snapshot in {folder} is incomplete: it lacks {path.name}")
@@ -180,6 +189,8 @@ def read_snapshot(folder: Path, engine: FileEngine) -> None:
         aliases = engine.fetch(f"SELECT * FROM {_ALIASES}")
         for dimension in renaming.NAMED:
             claims.freeze(engine, dimension, [(spelling, name) for of, spelling, name in aliases if of == dimension])
+    if "uncounted" in lacking:
+        counting.freeze_all_as_counted(engine)
     engine.known_credits, engine.knows_trackers = manifest.credits, manifest.has_trackers
 
 

@@ -1,8 +1,8 @@
 """A study's data, as the library's functions take it."""
 
 import atexit
-from collections.abc import Generator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
@@ -40,6 +40,19 @@ class Study:
     def instant(self) -> AbstractContextManager[object]:
         """Every figure computed inside this context sees the same data, whatever is uploaded or deleted meanwhile."""
         return self.engine.instant()
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """An instant in which every figure rests on the devices that count, as findings and reports always do.
+
+        New devices and those set aside are left out. Unattested ones that share a network block are one device.
+        """
+        before, self.engine.is_counting = self.engine.is_counting, True
+        try:
+            with self.instant():
+                yield
+        finally:
+            self.engine.is_counting = before
 
     def sources(self) -> dict[str, int]:
         """How many devices there are from each source: `agent`, `import`, `atlas` or `synthetic`."""

@@ -28,7 +28,7 @@ _TYPES = {
     **{name: _ARROW_NAMES[field.type] for name, field in FIELDS.items()},
     **dict.fromkeys(("day", "week", "month"), "date32"),
     **dict.fromkeys(("hotspot", "weak_wifi"), "bool"),
-    **dict.fromkeys(("hour", "local_hour", "id", "duration_s"), "int32"),
+    **dict.fromkeys(("hour", "local_hour", "id", "counts_as", "duration_s"), "int32"),
     "start": "timestamp",
 }
 
@@ -40,7 +40,8 @@ EXPORTED_COLUMNS = tuple(name for name, field in FIELDS.items() if field.exporte
 # What the library reads of each table.
 TABLES = {
     "measurements": MEASUREMENT_COLUMNS,
-    "devices": ("id", "source", "name"),
+    "devices": ("id", "source", "name", "grade"),
+    "uncounted": ("device_id", "reason", "counts_as"),
     "sessions": columns_of("sessions"),
     "coverage": ("device_id", "session_id", "start", "duration_s"),
 }

@@ -36,7 +36,7 @@ def write_all(study: Study, where: Filter, terms: Terms, folder: Path, file_form
         writing.write_report(report, terms, path)
         return Written(path, report.verdict, len(plans))
 
-    with study.instant(), ThreadPoolExecutor(1) as writer, ExitStack() as resources:
+    with study.counting(), ThreadPoolExecutor(1) as writer, ExitStack() as resources:
         writer.submit(writing.prepare, file_format)
         plans, covered = making.every_plan(study, where)
         if not plans:

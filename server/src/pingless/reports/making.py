@@ -48,7 +48,7 @@ def app_report(
 
 
 def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Report:
-    with study.instant():
+    with study.counting():
         if dimension == "isp":
             name = naming(study.engine, "isp").resolve(name)
         where = comparable_sources(study, asked)[0]

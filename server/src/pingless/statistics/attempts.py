@@ -40,6 +40,8 @@ class Attempts:
         keys |= {"other_name": np.where(is_dns | (self.domain >= 0), -1, other_name)}
         by_cell = grouped(*keys.values(), in_order=True)
         keys = {name: column[by_cell.row] for name, column in (keys | {"channel": is_dns.view(np.int8)}).items()}
+        # The study's number for each code of the cells' `device`.
+        self.device_ids = np.unique(keys["device"])
         self.cell, self.cells = by_cell.of, Cells(_completed(keys), self.names, by_cell.medians(self.ms))
         self.sizes = np.bincount(self.cell, minlength=len(self.cells))
 

@@ -19,10 +19,12 @@ _T = TypeVar("_T")
 
 
 class Engine(ABC):
-    """Holds the tables `measurements`, `devices`, `sessions` and `coverage`. Its failures are `PinglessError`."""
+    """Holds the tables of `record.columns.TABLES`. Its failures are `PinglessError`."""
 
     # The dimensions that its measurements hold as columns, so that nothing need be joined for them.
     ready_made: frozenset[str] = frozenset()
+    # Whether a selection keeps to the devices that count, as inside `Study.counting`.
+    is_counting = False
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         """A small result, whole."""
@@ -67,10 +69,13 @@ class Engine(ABC):
         """The study's database at the same instant, unless the study is frozen in files."""
         return None
 
-    def remembered(self, key: Hashable, compute: Callable[[], _T]) -> _T:
-        """Computes a fact about the study once for as long as the data cannot change."""
+    def remembered(self, key: Hashable, compute: Callable[[], _T], *, of_every_device: bool = False) -> _T:
+        """Computes a fact about the study once for as long as the data cannot change.
+
+        It is computed again for the devices that count, unless it is `of_every_device` in either case.
+        """
         with self.instant():
-            facts = (self.live() or self).facts
+            facts, key = (self.live() or self).facts, (key, self.is_counting and not of_every_device)
             if key not in facts:
                 facts[key] = compute()
             return cast("_T", facts[key])
@@ -82,7 +87,7 @@ class Engine(ABC):
     def sources(self) -> dict[str, int]:
         """How many devices there are from each source."""
         query = "SELECT source, count(*) FROM devices GROUP BY source"
-        return self.remembered("sources", lambda: dict(sorted((self.live() or self).fetch(query))))
+        return self.remembered("sources", lambda: dict(sorted((self.live() or self).fetch(query))), of_every_device=True)
 
     def measurements(self, since: date | None, until: date | None) -> str:
         """The name of a table with the attempts of at least these days."""

@@ -57,7 +57,7 @@ class TakingTurns(Forwarding):
     def __init__(self, inner: Engine) -> None:
         super().__init__(inner)
         self._turn = threading.RLock()
-        self.facts = inner.facts
+        self.facts, self.is_counting = inner.facts, inner.is_counting
         self.has_streamed = threading.Event()
 
     def iterate(self, query: str) -> Generator[tuple[Any, ...]]:

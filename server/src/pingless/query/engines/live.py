@@ -27,7 +27,7 @@ from pingless.storage.database import Database
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SMALL_TABLES = {"devices", "sessions", "coverage"}
+_SMALL_TABLES = TABLES.keys() - {"measurements"}
 _KEYS_AT_ONCE = 100_000
 # So many are fetched in less time than it takes to find out which of them a period needs.
 _FEW_SESSIONS = 30_000

@@ -53,12 +53,12 @@ def naming(engine: "Engine", dimension: str) -> Naming:
         return name_networks(dimension, _claims(engine, dimension), _corrections(live, dimension) if live else ())
 
     with engine.instant():
-        return engine.remembered(("naming", dimension), work_out)
+        return engine.remembered(("naming", dimension), work_out, of_every_device=True)
 
 
 def freeze(engine: "Engine", dimension: str, aliases: Iterable[tuple[str, str]]) -> None:
     """Turns renaming off, for a snapshot whose rows already have the names to show."""
-    engine.remembered(("naming", dimension), lambda: Naming(dimension, [], aliases))
+    engine.remembered(("naming", dimension), lambda: Naming(dimension, [], aliases), of_every_device=True)
 
 
 def _corrections(live: "Postgres", dimension: str) -> list[Correction]:
@@ -71,7 +71,7 @@ def _corrections(live: "Postgres", dimension: str) -> list[Correction]:
 
 def _claims(engine: "Engine", dimension: str) -> list[Claim]:
     live = engine.live()
-    unsurveyed, surveyed = engine.remembered("survey", lambda: _survey(engine))
+    unsurveyed, surveyed = engine.remembered("survey", lambda: _survey(engine), of_every_device=True)
     listed = {
         (Stored(*key), code): dict(zip(devices, times, strict=True))
         for *key, code, devices, times in (live.fetch(_LISTED.format(dimension=dimension)) if live else ())

@@ -127,6 +127,9 @@ class Finding(BaseModel):
     rate_high: float | None
     expected_rate: float | None
     devices: int
+    attested_devices: int | None = Field(None, description="How many of them are attested phones.")
+    holds_on_attested: bool | None = Field(None, description="Whether it holds without unattested volunteers' devices.")
+    devices_to_overturn: int | None = Field(None, description="The fewest false devices that could account for it.")
     since: date | None = Field(description="The fault's first day, if the data shows one.")
     until: date | None = Field(description="Its last day, if it has ended.")
     began: datetime | None = Field(description="The start of its first hour.")
