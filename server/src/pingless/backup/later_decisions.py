@@ -9,7 +9,7 @@ from uuid import UUID
 from pingless.backup.manifest import Connection
 from pingless.deletion import ledger
 
-_TABLES = ("consents", "study_settings", "publications")
+_TABLES = ("consents", "study_settings", "publications", "devices")
 _PUT_BACK = """
     INSERT INTO consents SELECT * FROM later_consents ON CONFLICT DO NOTHING;
     DELETE FROM later_study_settings
@@ -17,7 +17,9 @@ _PUT_BACK = """
     DELETE FROM study_settings WHERE EXISTS (SELECT FROM later_study_settings);
     INSERT INTO study_settings OVERRIDING SYSTEM VALUE SELECT * FROM later_study_settings;
     DELETE FROM publications WHERE month IN (SELECT month FROM later_publications);
-    INSERT INTO publications SELECT * FROM later_publications
+    INSERT INTO publications SELECT * FROM later_publications;
+    UPDATE devices SET set_aside = later.set_aside FROM later_devices AS later
+    WHERE (devices.source, devices.name) = (later.source, later.name) AND devices.set_aside <> later.set_aside
 """
 _FOLLOW_SETTINGS = f"""
     INSERT INTO study_settings

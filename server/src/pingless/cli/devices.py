@@ -17,7 +17,10 @@ from pingless.storage import roster
 @format_option
 @common_options
 def devices(location: Location, output_format: str) -> None:
-    """List the devices, by the names that `export` and `delete` use."""
+    """List the devices, by the names that `export`, `set-aside` and `delete` use.
+
+    `counts` is `yes`, or else the reason why a device does not count on its own towards findings and public figures.
+    """
     with location.open() as database, database.connect() as connection, working("Counting"):
         rows = roster.list_devices(connection)
     write(output_format, roster.FACTS, roster.FIGURES, rows)

@@ -58,6 +58,8 @@ _SECTIONS = {
         "imports": ("importing:imports", "List the imported files, or undo one."),
         "simulate": ("simulate:simulate", "Store a synthetic study with planted faults."),
         "isps": ("isps:isps", "List, name, merge and split networks."),
+        "cohorts": ("cohorts:cohorts", "List groups of devices that may be made up."),
+        "set-aside": ("cohorts:set_aside", "Keep devices out of the results, without deleting them."),
         "parties": ("parties:parties", "Correct which domains are an app's own."),
         "trackers": ("trackers:trackers", "Give domains a category from tracker lists."),
     },

@@ -11,6 +11,7 @@ from pingless.diagnosis import Diagnosis, diagnose
 from pingless.disclosure.filters import revealing_part
 from pingless.disclosure.rules import LEAST_DEVICES
 from pingless.errors import PinglessError
+from pingless.query import counting
 from pingless.query.engines.forwarding import TakingTurns
 from pingless.query.excerpt import excerpt
 from pingless.query.filter import EVERYTHING, Filter
@@ -54,7 +55,8 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
         where = comparable_sources(study, asked)[0]
         plans = survey(study, dimension, where.narrow(**{dimension: name}))
         if not plans:
-            raise PinglessError(why_not(study, dimension, name, where))
+            reasons = why_not(study, dimension, name, where), counting.note(counting.uncounted(study.engine))
+            raise PinglessError(". ".join(filter(None, reasons)))
         _check_filter(study, asked, plans[0].covered(EVERYTHING))
         _check_filter(study, asked, _scope(plans[0]))
         ((_, report),) = reports_of(study, plans, asked, plans[0].covered(where))

@@ -9,7 +9,7 @@ import psycopg
 from pingless.errors import PinglessError
 
 FACTS = ("device", "source", "platform", "model", "invitation", "enrolled", "last_record")
-FIGURES = ("measurements",)
+FIGURES = ("measurements", "grade", "counts")
 
 _SOURCES = ("agent", "import", "atlas", "synthetic")
 _DELETED = "SELECT key_hash FROM unnest(%s::text[]) AS source JOIN withdrawals ON key_hash = tombstone_of(source, %s)"
@@ -32,7 +32,7 @@ def find(connection: psycopg.Connection[Any], names: Sequence[str], source: str 
         if name not in by_name:
             earlier = connection.execute(_DELETED, [[source] if source else list(_SOURCES), name]).fetchone()
             if not earlier:
-                raise PinglessError(f"no device is named {name}, so none was deleted: see `pingless devices`")
+                raise PinglessError(f"no device is named {name}, so nothing was changed: see `pingless devices`")
             by_name[name] = list(earlier), source
         if len(by_name[name][0]) > 1:
             raise PinglessError(f"the sources {by_name[name][1]} each have a device named {name}: give --source")
