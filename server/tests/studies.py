@@ -23,6 +23,23 @@ def insert(db, rows, **defaults):
             copy.write_row([ids[device], *map(row.get, columns)])
 
 
+def enrol(db, names, *, grade="unattested", days=3, blocks=(), invitation=None):
+    """Makes members that have uploaded on that many days, from these pairs of an AS number and a block's mark."""
+    db.execute(
+        """
+        WITH added AS (
+            INSERT INTO devices (source, name, grade) SELECT 'agent', unnest(%s::text[]), %s RETURNING id, name
+        ), enrolled AS (
+            INSERT INTO enrolments
+                (device_id, key_hash, consent_version, platform, withdrawal_code_hash, upload_days, invitation_code)
+            SELECT id, convert_to(name, 'UTF8'), '', 'android', '', %s, %s FROM added
+        )
+        INSERT INTO device_blocks SELECT id, asn, mark FROM added, unnest(%s::int[], %s::int[]) AS blocks (asn, mark)
+        """,
+        [names, grade, days, invitation, [asn for asn, _ in blocks], [mark for _, mark in blocks]],
+    )
+
+
 def every_figure(study, at_once=3, hours=range(24)):
     """Frames that use each dimension, metric and kind of query."""
     names = list(DIMENSIONS)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 from pingless.analysis import Study
+from pingless.query import counting
 from pingless.query.engines.duckdb import DuckDB
 from pingless.query.engines.parquet import Part
 from pingless.record.columns import TABLES, arrow_schema, type_of
@@ -41,6 +42,7 @@ def _opened(measurements: Iterable[pa.Table], sessions: pa.Table, devices: pa.Ta
         for name, tables in {"measurements": measurements, "sessions": [sessions], "devices": [devices]}.items():
             _write(Path(engine.scratch.path(name)), tables, TABLES[name])
             engine.define(name, TABLES[name], [Part(engine.scratch, [name])])
+        counting.freeze_all_as_counted(engine)
         yield Study(engine)
 
 

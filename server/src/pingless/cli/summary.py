@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -33,6 +34,7 @@ _PROXY_NOTE = (
 )
 @sample_options
 @click.option("--include-all", is_flag=True, help="Use every time there is, even one that a flag or a proxy spoils.")
+@click.option("--counted", is_flag=True, help="Count devices as findings and reports do. See `pingless devices`.")
 @filter_options
 @format_option
 @study_options
@@ -43,6 +45,7 @@ def summary(
     kind: str,
     metric: str,
     include_all: bool,
+    counted: bool,
     output_format: str,
 ) -> None:
     """Print round-trip or handshake times, one row for each group.
@@ -53,7 +56,7 @@ def summary(
     JSON and CSV count each group's outcomes, and what each flag excluded or marked. The table has a column for
     each failure that occurred, and the flags' totals follow it on standard error.
     """
-    with origin.open() as study:
+    with origin.open() as study, study.counting() if counted else nullcontext():
         where = replace(where, kind=kind)
         with working("Summarising"):
             found = summarise(study, by, where, metric, include_all)
