@@ -68,7 +68,10 @@ def test_an_agent_counts_once_established_and_unattested_ones_of_a_block_count_a
         write_snapshot(live, tmp_path / "part", Filter().excluding(app="first"))
         for study in (live, open_study(snapshot=tmp_path / "all"), open_study(snapshot=tmp_path / "part")):
             with study.counting():
-                assert latency(study, "source")[["source", "devices"]].to_numpy().tolist() == [["agent", 5], ["import", 1]]
+                assert latency(study, "source")[["source", "devices"]].to_numpy().tolist() == [
+                    ["agent", 5],
+                    ["import", 1],
+                ]
         assert latency(live, "source")["devices"].tolist() == [9, 1]
 
     options = "--database-url", database.conninfo, "--by", "grade"
@@ -113,9 +116,9 @@ def test_a_finding_says_how_far_it_rests_on_unattested_devices(database, db):
     regrade("slow", "unattested")
     assert "under five are attested phones, and it is not established without" in finding().sentence
 
-    # With a quarter of them healthy, fewer false devices would account for the rest.
+    # Three healthy devices reach the interval's lower bound once only 14 devices are left.
     db.execute("UPDATE measurements SET rtt_ms = 25 FROM devices WHERE id = device_id AND name ~ '^slow[0-2]$'")
-    assert finding().devices_to_overturn == 9
+    assert finding().devices_to_overturn == 6
 
 
 def test_a_cohort_is_listed_and_set_aside_without_losing_a_record(database, db):
@@ -177,7 +180,8 @@ def test_an_honest_study_keeps_its_findings_and_a_thousand_devices_of_one_block_
         # Each repeats a volunteer's first records with ten times the delay, and names an app that nobody has.
         db.execute("""
             INSERT INTO measurements (device_id, time, kind, outcome, flags, app, domain, isp, country, network, rtt_ms)
-            SELECT id, time, kind, outcome, flags, unnest(ARRAY[app, 'any text']), domain, isp, country, network, 10 * rtt_ms
+            SELECT id, time, kind, outcome, flags, unnest(ARRAY[app, 'any text']), domain, isp, country, network,
+                10 * rtt_ms
             FROM devices, (SELECT * FROM measurements WHERE kind = 'tcp' ORDER BY device_id, time LIMIT 8) AS copied
             WHERE name LIKE 'false%'
         """)

@@ -15,7 +15,9 @@ from pingless.storage.database import Database
 Connection = psycopg.Connection[Any]
 
 _NAMED = "UPDATE devices SET set_aside = %s WHERE tombstone_of(source, name) = ANY(%s)"
-_COHORT = "UPDATE devices SET set_aside = %s WHERE id IN (SELECT device_id FROM cohort_members WHERE cohort = lower(%s))"
+_COHORT = (
+    "UPDATE devices SET set_aside = %s WHERE id IN (SELECT device_id FROM cohort_members WHERE cohort = lower(%s))"
+)
 _INVITATION = "UPDATE invitations SET set_aside = %s WHERE code = lower(trim(%s))"
 _OUTDATE_ROLLUPS = """
     INSERT INTO rollup_changes SELECT id, first_day, last_day, true

@@ -20,7 +20,9 @@ class Robustness:
     def __init__(self, attempts: Attempts, attested: Mapping[int, bool]) -> None:
         """`attested` lists the volunteers' devices. All others are the operator's own."""
         listed = [attested.get(device) for device in attempts.device_ids.tolist()]
-        self._is_attested, self._is_unattested = (np.array([each is grade for each in listed]) for grade in (True, False))
+        self._is_attested, self._is_unattested = (
+            np.array([each is grade for each in listed]) for grade in (True, False)
+        )
         self._without_unattested: dict[Yardsticks, Yardsticks] = {}
 
     def added_to(self, finding: Finding, yardsticks: Yardsticks, verdict: Verdict) -> Finding:

@@ -41,7 +41,12 @@ class Search:
     """
 
     def __init__(
-        self, attempts: Attempts, proxied: Mask, threshold: Threshold, addresses: causes.Addresses, robustness: Robustness
+        self,
+        attempts: Attempts,
+        proxied: Mask,
+        threshold: Threshold,
+        addresses: causes.Addresses,
+        robustness: Robustness,
     ) -> None:
         self._attempts, self._robustness = attempts, robustness
         delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)

@@ -87,7 +87,9 @@ class Engine(ABC):
     def sources(self) -> dict[str, int]:
         """How many devices there are from each source."""
         query = "SELECT source, count(*) FROM devices GROUP BY source"
-        return self.remembered("sources", lambda: dict(sorted((self.live() or self).fetch(query))), of_every_device=True)
+        return self.remembered(
+            "sources", lambda: dict(sorted((self.live() or self).fetch(query))), of_every_device=True
+        )
 
     def measurements(self, since: date | None, until: date | None) -> str:
         """The name of a table with the attempts of at least these days."""
