@@ -10,7 +10,7 @@ from pingless.diagnosis.findings import Finding
 from pingless.diagnosis.verdicts import Verdict, measured
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Yardsticks
 from pingless.statistics.attempts import Attempts
-from pingless.statistics.estimates import Contrast, Estimates
+from pingless.statistics.estimates import Estimates
 from pingless.statistics.groups import Ints, only
 
 
@@ -59,10 +59,11 @@ class Robustness:
 
 def _to_overturn(verdict: Verdict, worst_first: Ints) -> int:
     """The fewest devices without which the rest would not show the trouble. Half of the peers set the yardstick."""
-    cells, excess, *others = verdict.estimates.contrast
+    contrast = verdict.estimates.contrast
 
     def falls(without: int) -> bool:
-        rest = Estimates(Contrast(cells, only(excess, ~np.isin(cells["device"], worst_first[:without])), *others))
+        is_kept = ~np.isin(contrast.cells["device"], worst_first[:without])
+        rest = Estimates(contrast._replace(excess=only(contrast.excess, is_kept)))
         rest.widening = verdict.estimates.widening
         return not _shows(verdict, rest)
 
