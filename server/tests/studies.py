@@ -53,6 +53,8 @@ def every_figure(study, at_once=3, hours=range(24)):
             analysis.per_device(study, "party", quantiles=[0.1]).sort_values(["party", "device_id"], ignore_index=True),
             analysis.distribution(study, ["network", "tls_resumed"], of="devices"),
             analysis.failure_rates(study, ["radio", "ip_version"], Filter().excluding(party="third")),
+            analysis.loaded_delay(study, "network"),
+            analysis.goodput(study, "network"),
             analysis.census(study, "category"),
             analysis.time_spent(study, "hosting"),
             analysis.compare_protocols(study, by="network"),

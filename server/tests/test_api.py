@@ -57,6 +57,11 @@ def test_a_researcher_gets_the_figures_of_the_commands(server, token, pingless, 
     flat = [group.pop("key") | group.pop("counts") | group for group in answer["groups"]]
     assert [row | {"sources": "synthetic"} for row in flat] == expected
 
+    for path, flag in (("load", "--under-load"), ("goodput", "--kind=transfer")):
+        groups = get(server, path, token, by="network").json()["groups"]
+        expected = summary("--by=network", flag, "--database-url", simulated)
+        assert [group.pop("key") | group | {"sources": "synthetic"} for group in groups] == expected != []
+
     found = get(server, "findings", token).json()
     printed = json.loads(pingless("diagnose", "--format", "json"))
     assert len(printed) >= 6 and found["untested"] and found["proxied_isps"]

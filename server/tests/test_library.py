@@ -14,8 +14,8 @@ from pingless import analysis, exchange, reports, simulation
 ROOT = Path(__file__).parents[2]
 PUBLIC = {
     "pingless.analysis": "Filter PinglessError PooledSourcesWarning Study activity census compare compare_isps "
-    "compare_periods compare_protocols compare_versions diagnose distribution failure_rates latency open_study "
-    "per_device ranking syn_proxies time_spent trend write_snapshot",
+    "compare_periods compare_protocols compare_versions diagnose distribution failure_rates goodput latency "
+    "loaded_delay open_study per_device ranking syn_proxies time_spent trend write_snapshot",
     "pingless.analysis.charts": "bars cdf country_map hours intervals spread table timeline",
     "pingless.exchange": "Imported Layout export_file export_public import_file list_imports open_database undo_import",
     "pingless.reports": "Report app_report isp_report read_settings write_report",

@@ -53,6 +53,7 @@ def study_of(db, url):
     def make(given):
         rows = [
             {"app": f"{n:03}", "kind": case.get("kind", "tcp"), "outcome": case["outcome"], "flags": flags_of(case)}
+            | {"load": case.get("load") or None}
             for n, case in enumerate(given)
         ]
         insert(db, rows, time="2026-03-02", tls_first_byte_ms=20, tls_handshake_ms=30)

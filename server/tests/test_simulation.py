@@ -74,6 +74,7 @@ def changed(trouble):
         ("quic-block", {"isp": "Lumbrisa Wireless", "kind": "quic", "outcome": "timeout"}),
         ("domain-block", {"isp": "Mirathel Broadband", "domain": "cdn.quillo.example", "outcome": "timeout"}),
         ("resolver-failure", {"kind": "dns", "resolver": "isp", "outcome": "timeout"}),
+        ("bufferbloat", {"isp": "Rushenby Broadband", "load": "heavy", "load_direction": "download"}),
         ("ipv6", {"isp": "Rushenby Broadband", "ip_version": 6}),
         ("country", {"hosting": "Thornaquill Compute", "country": "IN"}),
         ("release", {"app": "example.vantrel.video", "app_version": "2.2.0"}),
@@ -93,7 +94,8 @@ def test_a_trouble_keeps_its_hours():
 
 def test_each_symptom_shows_where_an_agent_would_record_it():
     assert changed("release-tls")[1] == {"tls_first_byte_ms", "tls_handshake_ms"}
-    lost, _ = changed("loss")
+    # DNS over TLS hides a loss.
+    lost = changed("loss")[0].query("port != 853")
     assert (lost["flags"] & 1).all() and (lost.query("outcome == 'ok'").wait_ms > 1000).all()
     far = changed("mapping")[0].ip.dropna()
     assert len(far) and set(far).isdisjoint(frame(SMALL).ip)
@@ -110,6 +112,7 @@ def test_each_symptom_shows_where_an_agent_would_record_it():
         {"local_hours": (19, 24)},
         {"hours": 0},
         {"stage": "tls"},
+        {"load_direction": "upload"},
     ],
 )
 def test_an_impossible_fault_is_refused(wrong):
@@ -131,7 +134,7 @@ def test_simulate_fills_every_column_and_replaces_an_earlier_simulation(db, url)
 
     assert "synthetic" in result.stderr
     planted = [fault["cause"] for fault in json.loads(result.stdout)]
-    assert planted == [*(fault.cause for fault in FAULTS), "access", "access", "release"]
+    assert planted == [*(fault.cause for fault in FAULTS), "access", "access", "release", "access"]
     assert count(db, "devices") == count(db, "devices WHERE source = 'synthetic'") == 100
     assert count(db, "measurements") == count(db, "measurements JOIN sessions USING (device_id, session_id)") == 5000
     assert count(db, "(SELECT DISTINCT device_id FROM coverage)") == 100

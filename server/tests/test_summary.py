@@ -84,7 +84,7 @@ def expected_figures(attempts, kind="tcp", metric="rtt", include_all=False):
         "low_ms": medians[rank - 1] if len(medians) >= 6 else None,
         "high_ms": medians[-rank] if len(medians) >= 6 else None,
         **counts,
-        "excluded_proxy": 0,
+        **dict.fromkeys(("excluded_proxy", "excluded_load", "marked_inferred"), 0),
     }
 
 
@@ -236,6 +236,8 @@ def test_no_data_is_explained(db, url):
     result = succeed("summary", "--by", "app", "--format", "json", "--database-url", url)
     assert result.stdout == "[]\n"
     assert "no tcp measurements yet" in result.stderr
+    db.execute("INSERT INTO measurements (time, device_id, kind) VALUES (now(), 1, 'ping')")
+    assert "Try --kind ping." in succeed("summary", "--by", "app", "--database-url", url).stderr
 
 
 @pytest.mark.parametrize(

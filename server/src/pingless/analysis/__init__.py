@@ -10,7 +10,7 @@ from pingless.statistics.census import activity, census, time_spent
 from pingless.statistics.comparison import compare, compare_isps, compare_periods, compare_protocols, compare_versions
 from pingless.statistics.distribution import distribution
 from pingless.statistics.failures import failure_rates
-from pingless.statistics.latency import latency, trend
+from pingless.statistics.latency import goodput, latency, loaded_delay, trend
 from pingless.statistics.marks import PooledSourcesWarning
 from pingless.statistics.proxy_search import syn_proxies
 from pingless.statistics.ranking import ranking
@@ -31,7 +31,9 @@ __all__ = [
     "diagnose",
     "distribution",
     "failure_rates",
+    "goodput",
     "latency",
+    "loaded_delay",
     "open_study",
     "per_device",
     "ranking",

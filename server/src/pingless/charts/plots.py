@@ -31,6 +31,8 @@ _ESTIMATES = {
     "difference_ms": ("low_ms", "high_ms", "Matched difference (ms)"),
     "excess_ms": ("low_ms", "high_ms", "Excess (ms)"),
     "device_median_ms": ("low_ms", "high_ms", "Median of devices' medians (ms)"),
+    "added_ms": ("added_low_ms", "added_high_ms", "Delay that load adds, on the median device (ms)"),
+    "device_median_kbps": ("low_kbps", "high_kbps", "The median device's goodput, at least (kbit/s)"),
     "device_rate": ("low", "high", "Mean of devices' failure rates"),
     "rate": ("rate_low", "rate_high", "Share of attempts that have the symptom"),
 }

@@ -13,12 +13,14 @@ from pingless.disclosure import rules
 from pingless.exchange import export_file, export_public
 from pingless.files import tables
 from pingless.query.filter import Filter
-from pingless.record.columns import KINDS
+from pingless.record.columns import CHOICES
 
 
 @click.command()
 @option("--output", "-o", type=click.Path(path_type=Path), required=True, metavar="FILE", help="A .csv or .parquet.")
-@click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="Cover only this kind of attempt.")
+@click.option(
+    "--kind", type=click.Choice(CHOICES["kind"], case_sensitive=False), help="Cover only this kind of record."
+)
 @option("--public", is_flag=True, help="Write only what may leave the team: monthly figures over five devices or more.")
 @filter_options
 @study_options

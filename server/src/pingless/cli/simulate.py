@@ -12,7 +12,7 @@ from pingless.cli.preparing import prepare_queries
 from pingless.cli.progress import counting_rows, working
 from pingless.simulation import store, truth
 
-_USUAL = (*(fault.cause for fault in simulation.FAULTS), "evening", "outage", "release")
+_USUAL = (*(fault.cause for fault in simulation.FAULTS), "evening", "outage", "release", "bufferbloat")
 
 
 @click.command()
@@ -33,7 +33,7 @@ _USUAL = (*(fault.cause for fault in simulation.FAULTS), "evening", "outage", "r
     multiple=True,
     metavar="NAME",
     help=f"Plant only this trouble, and repeat for more: {', '.join(simulation.TROUBLES)} or all. "
-    "By default, the first seven with evening, outage and release.",
+    "By default, the first seven with evening, outage, release and bufferbloat.",
 )
 @option("--healthy", is_flag=True, help="Plant no faults.")
 @click.option("--remove", is_flag=True, help="Only delete the simulated devices that the study holds.")

@@ -1,7 +1,7 @@
 """The flags of the commands that read a study: where it is, and which of its measurements to cover."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -128,10 +128,10 @@ def filter_options(command: Command, *, but: Collection[str] = ()) -> Command:
     return decorated
 
 
-def sample_options(command: Command) -> Command:
+def sample_options(command: Command, *, kinds: Sequence[str] = KINDS) -> Command:
     """Adds --kind and --metric, which choose the times that a figure is of."""
 
-    @click.option("--kind", type=click.Choice(KINDS), default="tcp", help="Which attempts to cover.")
+    @click.option("--kind", type=click.Choice(kinds), default="tcp", help="Which records to cover.")
     @click.option(
         "--metric",
         type=click.Choice(list(METRICS)),
@@ -141,7 +141,7 @@ def sample_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def sampled(kind: str, metric: str, **arguments: Any) -> None:
-        if kind not in METRICS[metric]:
+        if metric != "rtt" and kind not in METRICS[metric]:
             raise click.UsageError(f"--metric {metric} needs --kind {' or '.join(METRICS[metric])}")
         command(kind=kind, metric=metric, **arguments)
 

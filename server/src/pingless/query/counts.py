@@ -14,12 +14,16 @@ SENT_AGAIN = f"(flags & {FLAGS['retransmitted'] | FLAGS['ambiguous']} <> 0 OR wa
 
 EXCLUDING = {name: FLAGS[name] for name in ("ambiguous", "network_changed", "slept")}
 
-# No record has this bit. It joins the others in `excluded_by` where a proxy answered the SYN.
-PROXIED = 1 << 30
-EXCLUSIONS = EXCLUDING | {"proxy": PROXIED}
+# No record has these bits. They join the others in `excluded_by` where a proxy answered the SYN, and where the
+# device's own traffic may have filled its link.
+PROXIED, LOADED = 1 << 30, 1 << 29
+EXCLUSIONS = EXCLUDING | {"proxy": PROXIED, "load": LOADED}
 
 _MARKS = "retransmitted radio_wake_up hello_retry early_data_offered quic_retry quic_version_negotiation"
-MARKING = {name: FLAGS[name] for name in _MARKS.split()}
+MARKING = {name: FLAGS[name] for name in (*_MARKS.split(), "inferred")}
+_MARKED = {name: f"flags & {bit} <> 0 AND sample_ms IS NOT NULL" for name, bit in MARKING.items()}
+# An encrypted look-up has a time, but hides whether its answer was an error and whether it was sent again.
+INFERRED = f"flags & {FLAGS['inferred']} <> 0"
 
 # Each count's SQL, over the rows of `sampling.samples`. None may hold for an attempt that is `ok`, has no flag
 # and is not excluded. A new count goes last, so that the others keep their places in a CSV.
@@ -29,9 +33,11 @@ CONDITIONS = {
     "aborted": "outcome = 'aborted'",
     "excluded": "excluded_by <> 0",
     **{f"excluded_{name}": f"excluded_by & {bit} <> 0" for name, bit in EXCLUDING.items()},
-    **{f"marked_{name}": f"flags & {bit} <> 0 AND sample_ms IS NOT NULL" for name, bit in MARKING.items()},
+    **{f"marked_{name}": _MARKED[name] for name in _MARKS.split()},
     "excluded_proxy": f"excluded_by & {PROXIED} <> 0",
     "interrupted": _INTERRUPTED,
+    "excluded_load": f"excluded_by & {LOADED} <> 0",
+    "marked_inferred": _MARKED["inferred"],
 }
 
 COUNTS = list(CONDITIONS)

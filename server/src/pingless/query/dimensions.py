@@ -47,6 +47,10 @@ DIMENSIONS = {
     "hotspot": "(network = 'wifi' AND metered)",
     "weak_wifi": "(network = 'wifi' AND signal_dbm < -70)",
     "prefix": _PREFIX,
+    "load": '"load"',
+    "load_direction": "load_direction",
+    "goodput_kbps": "goodput_kbps",
+    "device": "device",
 }
 
 # The dimensions that no row holds, with the columns from which the database works each out.
@@ -62,7 +66,7 @@ METRICS = {
     "first-byte": {"tcp": "tls_first_byte_ms", "quic": "coalesce(tls_first_byte_ms, rtt_ms)"},
     # From the first packet until the client has its keys, less the app's own pause between the two handshakes.
     "setup": {"tcp": "rtt_ms + tls_handshake_ms", "quic": "tls_handshake_ms"},
-    "wait": dict.fromkeys(("tcp", "dns", "quic"), "wait_ms"),
+    "wait": dict.fromkeys(("tcp", "dns", "quic", "stun"), "wait_ms"),
     # Large where a proxy answers the SYN and the server answers the ClientHello.
     "after-connect": {"tcp": "tls_first_byte_ms - rtt_ms"},
 }

@@ -6,16 +6,19 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from pingless.errors import PinglessError
 from pingless.query import counting, patterns, provenance
-from pingless.query.counts import EXCLUDING
+from pingless.query.counts import EXCLUDING, LOADED
 from pingless.query.dimensions import DERIVED, METRICS, check_metric
 from pingless.query.engines import Engine
 from pingless.query.filter import Filter, Values, listed
 from pingless.query.networks import renaming
 from pingless.query.values import Value
-from pingless.record.columns import KINDS, SESSION_COLUMNS
+from pingless.record.columns import KINDS, SESSION_COLUMNS, TRANSFER
 
 _UNUSABLE = sum(EXCLUDING.values())
 _AMBIGUOUS = EXCLUDING["ambiguous"]
+
+IS_ATTEMPT = f"kind IS DISTINCT FROM '{TRANSFER}'"
+IS_HEAVY = """("load" IS NOT DISTINCT FROM 'heavy')"""
 
 _FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour"}
 _SESSIONS = f"""LEFT JOIN (
@@ -31,12 +34,14 @@ def rows(
     computed: Mapping[str, str] | None = None,
     *,
     every_source: bool = False,
+    transfers: bool = False,
     table: str | None = None,
 ) -> str:
     """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
 
-    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. `table`
-    stands in for the period's measurements, so that a caller can reduce them before anything is joined.
+    Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. Transfers
+    are no attempts, and come only if they are the filter's kind or the caller asks for `transfers` too. `table`
+    stands in for the period's attempts, so that a caller can reduce them before anything is joined.
     """
     with engine.instant():
         if not every_source and "source" not in names and provenance.hides_simulation(engine.sources(), where):
@@ -45,17 +50,21 @@ def rows(
         if "device_id" in columns and counting.changes_rows(engine):
             columns["device_id"] = counting.DEVICE
         selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
-        return f"SELECT {selected} FROM {_source(engine, names, where, table)}"
+        of_attempts = "" if where.kind or transfers or table else f" AND {IS_ATTEMPT}"
+        return f"SELECT {selected} FROM {_source(engine, names, where, table)}{of_attempts}"
 
 
-def sample_columns(kind: str | None, metric: str, include_all: bool = False) -> dict[str, str]:
-    """The SQL of `sample_ms` and `excluded_by`, for attempts of one kind or of all."""
+def sample_columns(kind: str | None, metric: str, include_all: bool = False, *, loaded: bool = False) -> dict[str, str]:
+    """The SQL of `sample_ms` and `excluded_by`, for attempts of one kind or of all.
+
+    A time under heavy load says more of the device's own traffic than of the network. It is a sample only if `loaded`.
+    """
     try:
         check_metric(metric, kind)
     except ValueError as error:
         raise PinglessError(str(error)) from None
     kinds = [kind] if kind else [each for each in KINDS if each in METRICS[metric]]
-    by_kind = {each: _sample(each, metric, include_all) for each in kinds}
+    by_kind = {each: _sample(each, metric, include_all, loaded) for each in kinds}
     computed = by_kind[kinds[0]]
     if all(other == computed for other in by_kind.values()):
         return computed
@@ -69,18 +78,22 @@ def quoted(names: Iterable[str]) -> list[str]:
     return [f'"{name}"' for name in names]
 
 
-def _sample(kind: str, metric: str, include_all: bool) -> dict[str, str]:
+def _sample(kind: str, metric: str, include_all: bool, loaded: bool) -> dict[str, str]:
     value = METRICS[metric][kind]
     # A TCP connect is over before its ClientHello is sent, whereas QUIC's first packet is that hello. And the app's
     # wait is known whichever sending was answered.
     is_unambiguous = metric == "wait" or (kind == "tcp" and metric in ("handshake", "first-byte"))
     timeless = 0 if is_unambiguous else _AMBIGUOUS
     unusable = 0 if include_all else _UNUSABLE & ~_AMBIGUOUS | timeless
+    spoilers, is_usable = f"flags & {unusable}", f"flags & {unusable} = 0"
+    if not (include_all or loaded):
+        spoilers = f"({spoilers}) + CASE WHEN {IS_HEAVY} THEN {LOADED} ELSE 0 END"
+        is_usable += f" AND NOT {IS_HEAVY}"
     return {
-        "sample_ms": f"CASE WHEN flags & {unusable} = 0 THEN {value} END",
+        "sample_ms": f"CASE WHEN {is_usable} THEN {value} END",
         # The flags that cost this attempt its sample. An ambiguous one comes without its time.
         "excluded_by": f"""CASE
-            WHEN ({value}) IS NOT NULL THEN flags & {unusable}
+            WHEN ({value}) IS NOT NULL THEN {spoilers}
             WHEN flags & {timeless} <> 0 THEN flags & {unusable | timeless}
             ELSE 0
         END""",
@@ -101,23 +114,24 @@ def _source(engine: Engine, names: Iterable[str], where: Filter, table: str | No
             plain = replace(where, only=_stored(where.only), without=_stored(where.without))
             values = engine.derived(name, _source(engine, (), plain))
             tables.append(f"LEFT JOIN ({values}) AS {name}_values USING ({', '.join(inputs)})")
-    conditions = _conditions(engine, replace(where, since=None, until=None) if table else where)
+    tests = conditions(engine, replace(where, since=None, until=None) if table else where)
     if counting.changes_rows(engine):
         tables.append(counting.JOIN)
-        conditions.append(counting.COUNTS)
-    return f"{' '.join(tables)} WHERE {' AND '.join(conditions) or 'true'}"
+        tests.append(counting.COUNTS)
+    return f"{' '.join(tables)} WHERE {' AND '.join(tests) or 'true'}"
 
 
-def _stored(conditions: Mapping[str, Values]) -> dict[str, Values]:
-    return {name: values for name, values in conditions.items() if name not in DERIVED}
+def _stored(named: Mapping[str, Values]) -> dict[str, Values]:
+    return {name: values for name, values in named.items() if name not in DERIVED}
 
 
-def _conditions(engine: Engine, where: Filter) -> list[str]:
-    conditions = [f"kind = {engine.literal(where.kind)}"] if where.kind else []
-    conditions += period(engine, "time", where)
-    conditions += [is_among(engine, name, values) for name, values in listed(where.only).items()]
-    conditions += [f"{is_among(engine, name, values)} IS NOT TRUE" for name, values in listed(where.without).items()]
-    return conditions
+def conditions(engine: Engine, where: Filter) -> list[str]:
+    """The tests that a selected row passes."""
+    tests = [f"kind = {engine.literal(where.kind)}"] if where.kind else []
+    tests += period(engine, "time", where)
+    tests += [is_among(engine, name, values) for name, values in listed(where.only).items()]
+    tests += [f"{is_among(engine, name, values)} IS NOT TRUE" for name, values in listed(where.without).items()]
+    return tests
 
 
 def period(engine: Engine, column: str, where: Filter) -> list[str]:

@@ -68,9 +68,9 @@ class Study:
         return self.engine.credits()
 
     def rows(self, columns: Sequence[str], where: Filter = EVERYTHING) -> Generator["pa.RecordBatch"]:
-        """Streams the selected attempts, in no order. A column is a stored one, a dimension, or `device`, its name."""
-        checked(name for name in columns if name not in (*MEASUREMENT_COLUMNS, *SESSION_COLUMNS, "device"))
-        query = selection.rows(self.engine, columns, where, every_source=True)
+        """Streams the selected records, transfers too, in no order. A column is a stored one or a dimension."""
+        checked(name for name in columns if name not in (*MEASUREMENT_COLUMNS, *SESSION_COLUMNS))
+        query = selection.rows(self.engine, columns, where, every_source=True, transfers=True)
         return self.engine.stream(query, {name: type_of(name) for name in columns})
 
     def device_sources(self) -> dict[int, str]:

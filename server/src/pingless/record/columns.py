@@ -8,8 +8,9 @@ from pingless.record.fields import FIELDS, columns_of
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# The kinds of attempt. A transfer is none, and enters no count of attempts.
-KINDS = tuple(kind for kind in FIELDS["kind"].labels if kind != "transfer")
+# The one kind of record that is no attempt, and the kinds of attempt.
+TRANSFER = "transfer"
+KINDS = tuple(kind for kind in FIELDS["kind"].labels if kind != TRANSFER)
 
 # The values of the closed dimensions, in their natural order.
 CHOICES = {name: tuple(field.labels) for name, field in FIELDS.items() if field.type == "enum"}

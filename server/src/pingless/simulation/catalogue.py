@@ -37,6 +37,7 @@ class Catalogue:
             *(f"{host}.{maker}.example" for maker in makers[:count] for host in _HOSTS),
             *(f"{service}.{maker}.example" for maker, service in zip(makers[count:], itertools.cycle(_SERVICES))),
         ]
+        self.makes_calls = np.array([app.endswith(".chat") for app in self.apps])
         self.first_third_party = count * DOMAINS_PER_APP
         self.popularity = 1 / np.arange(2, count + 2) ** 1.25
         self.popularity /= self.popularity.sum()

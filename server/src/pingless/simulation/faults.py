@@ -22,6 +22,7 @@ _SIZES = {
     "tail": ("excess_ms", "excess_rate"),
     "loss": ("excess_rate",),
     "failures": ("excess_rate",),
+    "load": ("excess_ms",),
 }
 _STAGES = ("dns", "connect", "tls")
 
@@ -32,7 +33,7 @@ class Fault:
 
     The subject is the `cause` with its names. A `delay` adds `excess_ms` to each round trip that it touches, and a
     `tail` adds about that much to a share `excess_rate` of them. That share is sent again in `loss`, and times out in
-    `failures`.
+    `failures`. A `load` is a queue that adds about `excess_ms` while a device's own traffic fills the link.
     """
 
     cause: str
@@ -61,6 +62,8 @@ class Fault:
     hours: int | None = None
     # The share of the devices that have it.
     share: float | None = None
+    # Confines a `load` to "download" or "upload".
+    load_direction: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("cause", _SUBJECTS), ("symptom", _SIZES), ("stage", _STAGES)):
@@ -83,6 +86,10 @@ class Fault:
             raise PinglessError("a fault lasts an hour or more")
         if self.stage != "connect" and (self.cause, self.symptom) != ("release", "delay"):
             raise PinglessError("only a release's delay has a stage")
+        if self.symptom == "load" and self.cause != "access":
+            raise PinglessError("the symptom load has the cause access")
+        if self.load_direction and self.symptom != "load":
+            raise PinglessError("only the symptom load has a load_direction")
 
 
 # What a scenario has unless it is given others.
@@ -96,7 +103,7 @@ FAULTS = (
     Fault("peering", 130, isp="Elvantis Broadband", hosting="Pyrellon Cloud"),
 )
 
-# One of each kind. Their subjects differ, so that any of them can be planted together.
+# One of each kind. No two can be mistaken for each other, so any of them can be planted together.
 TROUBLES = {
     **{fault.cause: fault for fault in FAULTS},
     "evening": Fault("access", 120, isp="Fenwhistle Fibre", local_hours=(19, 22)),
@@ -119,4 +126,5 @@ TROUBLES = {
     "release": Fault("release", 120, app="example.vantrel.video", app_version="2.2.0"),
     "release-dns": Fault("release", 120, app="example.pindrel.maps", app_version="5.2.0", stage="dns"),
     "release-tls": Fault("release", 120, app="example.sorvane.music", app_version="6.2.0", stage="tls"),
+    "bufferbloat": Fault("access", 400, isp="Rushenby Broadband", symptom="load", load_direction="download"),
 }

@@ -27,6 +27,8 @@ class Circumstances:
     # From the start of the study.
     hour: _Array
     local_hour: _Array
+    # How full the device's own traffic has made the queue: about 1 under heavy load, and otherwise 0.
+    fullness: _Array
 
 
 class Harm:
@@ -41,7 +43,7 @@ class Harm:
             touched = _at_subject(fault, attempts) & _in_extent(fault, scenario, attempts)
             if fault.cause == "mapping":
                 self.sent_far |= touched
-            if fault.symptom != "delay":
+            if fault.excess_rate:
                 touched &= random.random(size) < fault.excess_rate
             if fault.symptom == "failures":
                 self.failed |= touched
@@ -49,6 +51,8 @@ class Harm:
                 self.resent |= touched
             elif fault.symptom == "tail":
                 self.path_ms += touched * fault.excess_ms * random.uniform(0.5, 1.5, size)
+            elif fault.symptom == "load":
+                self.path_ms += touched * fault.excess_ms * attempts.fullness
             elif fault.stage == "tls":
                 self.tls_ms += touched * fault.excess_ms
             else:

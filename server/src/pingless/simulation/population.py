@@ -20,6 +20,8 @@ LOCAL, ISP, PUBLIC = range(3)
 
 _RADIO_MS = np.array([520.0, 92.0, 42.0, 24.0])
 _WIFI_MS = 18.0
+_RADIO_KBPS = np.array([150.0, 4_000.0, 35_000.0, 150_000.0])
+_WIFI_KBPS = 70_000.0
 
 
 class Population:
@@ -47,6 +49,14 @@ class Population:
         self.apps = random.choice(len(catalogue.apps), shape, p=catalogue.popularity).astype(np.int16)
         fans = self._have("distant_apps", mobile)
         self.apps[fans] = random.choice(len(catalogue.apps), self.apps[fans].shape, p=catalogue.distant_popularity)
+
+        # The share of its attempts that begin while it fills its link, and the queue that they then meet.
+        self.heavy_share = random.beta(2, 22, size)
+        self.queue_ms = random.lognormal(3, 0.5, (size, SESSIONS))
+        self.downlink_kbps = np.where(self.cellular, _RADIO_KBPS[self.radio], _WIFI_KBPS)
+        self.downlink_kbps *= random.lognormal(0, 0.6, (size, SESSIONS))
+        # A home router does not offer DNS over TLS.
+        self.has_private_dns = (random.random((size, 1)) < 0.12) & (self.resolver != LOCAL)
 
     def _have(self, trait: str, isp: NDArray[np.int64]) -> NDArray[np.bool_]:
         shares: NDArray[np.float64] = np.array([getattr(each, trait) for each in ISPS])[isp]

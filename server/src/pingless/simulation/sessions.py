@@ -29,7 +29,7 @@ def sessions(people: Population) -> pa.Table:
             "roaming": people.roaming.ravel(),
             "metered": people.metered.ravel(),
             "utc_offset_min": people.utc_offset_min[device],
-            "private_dns": pa.repeat("off", len(device)),
+            "private_dns": np.where(people.has_private_dns.ravel(), "opportunistic", "off"),
             "asn": pa.array(ISP_ASNS).take(pa.array(isp)),
             "isp": pa.array([each.name for each in ISPS]).take(pa.array(isp)),
             "country": pa.array([country.code for country in COUNTRIES]).take(pa.array(people.country[device])),

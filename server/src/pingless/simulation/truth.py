@@ -8,6 +8,7 @@ from pingless.simulation.scenario import Scenario
 FIELDS = (
     *("cause", "isp", "hosting", "domain", "since", "excess_ms", "symptom", "excess_rate", "app", "app_version"),
     *("stage", "country", "kind", "ip_version", "local_hours", "share", "until", "began", "ended"),
+    "load_direction",
 )
 WORDS = ("symptom", "cause", "subject", "extent", "size")
 
@@ -36,6 +37,7 @@ def words(scenario: Scenario, fault: Fault) -> list[object]:
         fault.kind and fault.kind.upper(),
         fault.ip_version and f"IPv{fault.ip_version}",
         fault.cause == "release" and f"at {fault.stage}",
+        fault.load_direction and f"during {fault.load_direction}s",
         fault.share and f"{fault.share:.0%} of devices",
         fault.local_hours and f"{fault.local_hours[0]:02}:00 to {fault.local_hours[1]:02}:59 local time",
         began and f"from {began:%Y-%m-%d %H:%M} UTC",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from pingless.query import frames
-from pingless.query.counts import ANSWERED, CONDITIONS, FAILURES, SENT_AGAIN
+from pingless.query.counts import ANSWERED, CONDITIONS, FAILURES, INFERRED, SENT_AGAIN
 from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
@@ -17,9 +17,9 @@ TESTS = {
     "attempts": "true",
     "aborted": CONDITIONS["aborted"],
     "interrupted": CONDITIONS["interrupted"],
-    "judged": f"outcome <> 'aborted' AND NOT ({CONDITIONS['interrupted']})",
-    "failed": CONDITIONS["failures"],
-    **{f"failed_{outcome}": CONDITIONS[outcome] for outcome in FAILURES},
+    "judged": f"outcome <> 'aborted' AND NOT ({CONDITIONS['interrupted']}) AND NOT ({INFERRED})",
+    "failed": f"{CONDITIONS['failures']} AND NOT ({INFERRED})",
+    **{f"failed_{outcome}": f"{CONDITIONS[outcome]} AND NOT ({INFERRED})" for outcome in FAILURES},
 }
 _RATES = ("rate", "device_rate", "low", "high")
 
@@ -28,6 +28,7 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
     """One row for each group, busiest first. Rates are fractions.
 
     An attempt is `judged` unless its app `aborted` it or a sleep or a network change `interrupted` it unanswered.
+    Nor is an encrypted look-up judged, since its errors cannot be seen.
     `rate` is `failed` over `judged`, pooled. `device_rate` is the mean of each device's own rate, and `low` to
     `high` is its 95% interval, which needs six devices. The `failed_*` columns split `failed` by outcome, and
     `devices_failing` counts the devices that had a failure.

@@ -14,6 +14,7 @@ from pingless.statistics.proxy_rule import IS_EARLY, Tally, needs_comparing, sho
 
 # The metrics that end when the SYN is answered, which a proxy makes look too fast.
 _ENDING_AT_SYN_ACK = ("rtt", "wait")
+_IS_CONNECTION = f"kind <> 'dns' AND resolver_scope IS NULL AND {selection.IS_ATTEMPT}"
 _BY_SESSION = Path(__file__).with_name("early_connects.sql").read_text("utf-8")
 _TALLIES = """
     SELECT isp, count(*), count(*) FILTER (WHERE tls > 0), count(*) FILTER (WHERE 2 * early > tls)
@@ -48,7 +49,7 @@ def _find(engine: Engine, where: Filter) -> list[str]:
     by_session = _BY_SESSION.format(
         measurements=engine.measurements(where.since, where.until),
         sample=selection.sample_columns("tcp", "rtt")["sample_ms"],
-        conditions=" AND ".join(["kind <> 'dns'", *selection.period(engine, "time", where)]),
+        conditions=" AND ".join([_IS_CONNECTION, *selection.period(engine, "time", where)]),
         is_early=IS_EARLY,
     )
     columns = ["device_id", "isp", "network", "tls", "early"]

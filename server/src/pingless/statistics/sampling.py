@@ -9,9 +9,16 @@ from pingless.query.selection import is_among, rows, sample_columns
 from pingless.statistics.proxies import proxied_isps
 
 
-def samples(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False) -> str:
-    """A query for each attempt's dimensions, device_id, sample_ms (null if it has none) and what summaries count."""
-    names, computed = [*by, "device_id", "outcome", "flags"], sample_columns(where.kind, metric, include_all)
+def samples(
+    engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool = False, also: Sequence[str] = ()
+) -> str:
+    """A query for each attempt's dimensions, device_id, sample_ms (null if it has none) and what summaries count.
+
+    `also` are further columns, which do not change what the figure is about.
+    """
+    is_about_load = not {"load", "load_direction"}.isdisjoint([*by, *where.only])
+    names = [*by, *also, "device_id", "outcome", "flags"]
+    computed = sample_columns(where.kind, metric, include_all, loaded=is_about_load)
     with engine.instant():
         if proxied := withheld_isps(engine, by, where, metric, include_all):
             ends_at_proxy = f"kind = 'tcp' AND {is_among(engine, 'isp', proxied)}"

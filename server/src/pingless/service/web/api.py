@@ -20,9 +20,12 @@ from pingless.query import provenance
 from pingless.service.processes import run_module
 from pingless.service.transport.budget import Share
 from pingless.service.web.questions import (
+    DirectedQuestion,
     Findings,
+    Goodput,
     IncidentQuestion,
     Incidents,
+    Load,
     Month,
     Problem,
     PublicTables,
@@ -115,6 +118,16 @@ def _for_researchers(site: Site) -> APIRouter:
     async def summary(question: Annotated[SummaryQuestion, Query()], request: Request) -> Response:
         """The figures of `pingless summary`. No group is held back for being small, so they stay within the team."""
         return await runner.ask("summary", question, request.state.share)
+
+    @router.get("/load", response_model=Load)
+    async def load(question: Annotated[DirectedQuestion, Query()], request: Request) -> Response:
+        """Idle against loaded delay, as `pingless summary --under-load` gives it. Each key has a `load_direction`."""
+        return await runner.ask("load", question, request.state.share)
+
+    @router.get("/goodput", response_model=Goodput)
+    async def goodput(question: Annotated[DirectedQuestion, Query()], request: Request) -> Response:
+        """The speed of large transfers, as `pingless summary --kind transfer` gives it."""
+        return await runner.ask("goodput", question, request.state.share)
 
     @router.get("/findings", response_model=Findings)
     async def findings(question: Annotated[Question, Query()], request: Request) -> Response:

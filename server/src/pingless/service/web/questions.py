@@ -66,9 +66,20 @@ class Question(PeriodQuestion):
         return self
 
 
-class SummaryQuestion(Question):
+class GroupedQuestion(Question):
     by: Dimensions = Field([], max_length=8, description="What to group by. Repeat it, or use commas.")
-    kind: Literal["tcp", "dns", "quic", "ping"] = Field("tcp", description="Which attempts.")
+
+
+class DirectedQuestion(GroupedQuestion):
+    @model_validator(mode="after")
+    def _can_be_grouped(self) -> Self:
+        if "load" in self.by:
+            raise ValueError("these figures cannot be grouped by load")
+        return self
+
+
+class SummaryQuestion(GroupedQuestion):
+    kind: Literal["tcp", "dns", "quic", "ping", "stun"] = Field("tcp", description="Which attempts.")
     metric: Metric = Field(Metric("rtt"), description="Which of their times.")
 
     @model_validator(mode="after")
@@ -86,8 +97,11 @@ class Answer(BaseModel):
     notes: list[str] = Field(description="What to say wherever the figures are shown, credits included.")
 
 
-class Group(BaseModel):
+class Keyed(BaseModel):
     key: dict[str, bool | int | str | None] = Field(description="The value of each dimension; null if unknown.")
+
+
+class Group(Keyed):
     attempts: int
     samples: int = Field(description="Attempts with a usable time.")
     devices: int = Field(description="Devices with a sample.")
@@ -96,11 +110,42 @@ class Group(BaseModel):
     device_median_ms: float | None = Field(description="The median of each device's own median.")
     low_ms: float | None = Field(description="Its 95% interval, which needs six devices.")
     high_ms: float | None
-    counts: dict[str, int] = Field(description="Outcomes, and what each flag or a proxy excluded or marked.")
+    counts: dict[str, int] = Field(description="Outcomes, and what each flag, a proxy or load excluded or marked.")
 
 
 class Summary(Answer):
     groups: list[Group]
+
+
+class LoadGroup(Keyed):
+    devices: int = Field(description="Devices with idle and loaded times to the same destinations.")
+    samples: int = Field(description="Their loaded times.")
+    idle_ms: float = Field(description="The median device's round trip when idle.")
+    loaded_ms: float = Field(description="The same, while its own traffic may have filled the link.")
+    loaded_low_ms: float | None = Field(description="Its 95% interval, which needs six devices.")
+    loaded_high_ms: float | None
+    added_ms: float = Field(description="The median device's difference between the two.")
+    added_low_ms: float | None = Field(description="Its 95% interval.")
+    added_high_ms: float | None
+    rpm: int = Field(description="`loaded_ms` as round trips a minute.")
+    responsiveness: Literal["excellent", "good", "fair", "poor"] = Field(description="Its grade, on the IETF's steps.")
+
+
+class Load(Answer):
+    groups: list[LoadGroup]
+
+
+class GoodputGroup(Keyed):
+    devices: int
+    transfers: int
+    device_median_kbps: int = Field(description="The lower end of the median device's median step.")
+    low_kbps: int | None = Field(description="Its 95% interval, which needs six devices.")
+    high_kbps: int | None
+    transfer_rtt_ms: float | None = Field(description="The kernel's round trip during them, where it can be trusted.")
+
+
+class Goodput(Answer):
+    groups: list[GoodputGroup]
 
 
 class Finding(BaseModel):
