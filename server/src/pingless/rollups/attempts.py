@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pingless.query import selection
-from pingless.query.counts import EXCLUDING
+from pingless.query.counts import EXCLUSIONS
 from pingless.query.engines import Engine
 from pingless.query.engines.postgres import Postgres
 from pingless.query.filter import EVERYTHING, Filter
@@ -22,7 +22,12 @@ from pingless.storage import reading
 _METRICS = sorted({breakdown.metric for breakdown in BREAKDOWNS.values()})
 _KEYS = sorted({RENAMED.get(key, key) for breakdown in BREAKDOWNS.values() for key in breakdown.keys})
 _DIMENSIONS = ["device_id", *(key for key in _KEYS if key != "fate")]
-_EXCLUSIONS = {"ambiguous": "ambiguous", "network_changed": "network changed", "slept": "device slept"}
+_EXCLUSIONS = {
+    "ambiguous": "ambiguous",
+    "network_changed": "network changed",
+    "slept": "device slept",
+    "load": "heavy load",
+}
 
 _COVERED_DAY = "(start AT TIME ZONE 'UTC')::date"
 _COVERAGE = f"""
@@ -66,7 +71,7 @@ def numbered(codes: Integers, *others: Integers) -> Integers:
 def read(engine: Engine, devices: Collection[int], days: Filter) -> Attempts:
     rtt = selection.sample_columns(None, "rtt")
     causes = [
-        f"WHEN ({rtt['excluded_by']}) & {EXCLUDING[flag]} <> 0 THEN '{cause}'" for flag, cause in _EXCLUSIONS.items()
+        f"WHEN ({rtt['excluded_by']}) & {EXCLUSIONS[flag]} <> 0 THEN '{cause}'" for flag, cause in _EXCLUSIONS.items()
     ]
     computed = {
         **{f"{metric}_ms": selection.sample_columns(None, metric)["sample_ms"] for metric in _METRICS},
