@@ -37,22 +37,21 @@ def ip_versions(addresses: pa.DictionaryArray) -> pa.Array:
 
 
 def resolvers(given: Columns) -> pa.Array:
-    """Each DNS query's resolver: as the file states it, or else derived from its scope as for an upload."""
+    """Whose resolver each record asked: as the file states it, or else derived from its scope as for an upload."""
     count = len(given["time"])
     stated = plain(given.get("resolver", pa.nulls(count, pa.string())))
+    to_resolver = pc.equal(plain(given["kind"]), "dns")
     if "resolver_scope" in given:
+        to_resolver = pc.or_(to_resolver, pc.is_valid(plain(given["resolver_scope"])))
         zeros = np.zeros(count, np.int64)
         records = {
-            "kind": numbers_of(given["kind"], LABELS["kind"]),
             "resolver_scope": numbers_of(given["resolver_scope"], LABELS["resolver_scope"]),
             "session": numbers_of(given["network"], LABELS["network"]) if "network" in given else zeros,
         }
         own, theirs = (plain(given[n]).fill_null(0).to_numpy() if n in given else zeros for n in ("asn", "hosting_asn"))
         found = networks.resolvers(records | {"own_asn": own}, _SESSIONS, theirs)
         stated = pc.coalesce(stated, plain(labels_of(found, dict(enumerate(networks.RESOLVERS, 1)))))
-    return pc.if_else(
-        pc.and_(pc.equal(plain(given["kind"]), "dns"), pc.not_equal(stated, UNKNOWN_RESOLVER)), stated, None
-    )
+    return pc.if_else(pc.and_(to_resolver, pc.not_equal(stated, UNKNOWN_RESOLVER)), stated, None)
 
 
 def numbers_of(cells: pa.DictionaryArray, label_of: Mapping[int, str]) -> Numbers:

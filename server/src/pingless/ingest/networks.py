@@ -52,6 +52,7 @@ def hosting(records: Records, addresses: Sequence[bytes], lookup: Lookup | None)
 
     # A carrier may translate under a prefix of its own, which would make it the host of everything.
     maybe_translated = (asn == own_asn) & (asn != 0) & (records["kind"] != record.KIND_DNS)
+    maybe_translated &= records["resolver_scope"] == 0
     if maybe_translated.any():
         inner = [lookup.hosting(packed[12:]) if _may_embed_ipv4(packed) else (None, None) for packed in addresses]
         inner_asn = number_of(address, (asn for asn, _ in inner))
@@ -69,7 +70,7 @@ def _may_embed_ipv4(packed: bytes) -> bool:
 
 def resolvers(records: Records, sessions: Sequence[SessionRow | None], asn: Numbers) -> Numbers:
     """References to `RESOLVERS`. In doubt a resolver is not the ISP's, as only that kind is held against an ISP."""
-    scope = np.where(records["kind"] == record.KIND_DNS, records["resolver_scope"], 0)
+    scope = records["resolver_scope"]
     on_cellular = holds(records["session"], (row and row["network"] == "cellular" for row in sessions))
     is_public = scope == record.RESOLVER_SCOPE_PUBLIC
     is_inside = (scope == record.RESOLVER_SCOPE_LINK) | (scope == record.RESOLVER_SCOPE_PRIVATE)

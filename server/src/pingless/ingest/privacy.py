@@ -39,6 +39,8 @@ def judge(records: Records, batch: Batch, addresses: Sequence[bytes], domains: C
     hosts = list(map(unwrapped, addresses))
     address, domain, scope = records["address"], records["domain"], records["resolver_scope"]
     is_dns = records["kind"] == record.KIND_DNS
+    # Of connections, only the handshake with an encrypted resolver has a scope.
+    to_resolver = is_dns | (scope != 0)
 
     on_lan = holds(address, [host and is_lan(host) for host in hosts])
     not_public = on_lan | holds(address, map(is_shared, hosts))
@@ -47,18 +49,21 @@ def judge(records: Records, batch: Batch, addresses: Sequence[bytes], domains: C
     if on_link.any():
         on_link &= holds(address, [host and not is_documentation(host) for host in hosts])
     no_route = records["flags"] & record.FLAG_NO_ROUTE != 0
-    stays = no_route | ((on_lan | on_link) & ~is_dns) | holds(domain, map(_is_local, names))
+    stays = no_route | ((on_lan | on_link) & ~to_resolver) | holds(domain, map(_is_local, names))
 
     has_address = holds(address, map(bool, hosts))
     is_inside = (scope == record.RESOLVER_SCOPE_LINK) | (scope == record.RESOLVER_SCOPE_PRIVATE)
-    scope[is_dns & has_address & ~is_inside] = record.RESOLVER_SCOPE_PUBLIC
-    scope[is_dns & not_public & ~is_inside] = record.RESOLVER_SCOPE_PRIVATE
+    scope[to_resolver & has_address & ~is_inside] = record.RESOLVER_SCOPE_PUBLIC
+    scope[to_resolver & not_public & ~is_inside] = record.RESOLVER_SCOPE_PRIVATE
 
     is_traceable = holds(records["app"], (app.kind == record.OWNER_KIND_APP for app in batch.apps))
-    shows_name = is_traceable & np.where(is_dns, records["outcome"] == record.OUTCOME_OK, ~not_public)
+    shows_name = is_traceable & np.where(is_dns, records["outcome"] == record.OUTCOME_OK, ~not_public & ~to_resolver)
+    # Only a name is proof that a server answered, and not the other person in a call.
+    shows_name &= (records["kind"] != record.KIND_STUN) | holds(domain, map(bool, names))
     if domains:
         shows_name &= holds(domain, (bool(covering_domain(name, domains)) for name in names))
-    shows_address = np.where(is_dns, scope == record.RESOLVER_SCOPE_PUBLIC, shows_name)
+    is_chosen = records["flags"] & record.FLAG_NAMED_RESOLVER != 0
+    shows_address = np.where(to_resolver, (scope == record.RESOLVER_SCOPE_PUBLIC) & ~is_chosen, shows_name)
     return Disclosure(stays, {Privacy.DESTINATION: shows_name, Privacy.ADDRESS: shows_address})
 
 

@@ -33,10 +33,10 @@ internal class DnsNameCache {
         }
     }
 
-    private val own = recent<Pair<Owner, InetAddress>, Answer>()
-    private val asked = recent<Triple<Owner?, InetAddress, String>, Unit>()
-    private val resolved = recent<Pair<InetAddress, String>, Unit>()
-    private val shared = recent<InetAddress, Shared>()
+    private val own = recentlyUsed<Pair<Owner, InetAddress>, Answer>(CAPACITY)
+    private val asked = recentlyUsed<Triple<Owner?, InetAddress, String>, Unit>(CAPACITY)
+    private val resolved = recentlyUsed<Pair<InetAddress, String>, Unit>(CAPACITY)
+    private val shared = recentlyUsed<InetAddress, Shared>(CAPACITY)
 
     fun learn(owner: Owner?, domain: String, addresses: List<InetAddress>, nanos: Long) {
         if (domain == ROOT) return
@@ -97,6 +97,12 @@ internal class DnsNameCache {
         }
     }
 
+    /** Chooses between a request's [host] and the name from DNS. The app's own look-up stands if it agrees. */
+    fun chooseForHttp(start: AttemptStart, host: String?): KnownName? = when {
+        host == null || start.name == KnownName(host, DomainSource.DOMAIN_SOURCE_OWN_DNS) -> start.name
+        else -> KnownName(host, DomainSource.DOMAIN_SOURCE_HTTP_HOST)
+    }
+
     private fun note(address: InetAddress, answer: Answer) = shared.getOrPut(address) { Shared(answer) }.apply {
         if (latest.domain != answer.domain) {
             otherNameAt = latest.nanos
@@ -113,10 +119,6 @@ internal class DnsNameCache {
     fun forget() {
         own.clear()
         shared.clear()
-    }
-
-    private fun <K, V> recent() = object : LinkedHashMap<K, V>(16, 0.75f, true) {
-        override fun removeEldestEntry(eldest: Map.Entry<K, V>) = size > CAPACITY
     }
 
     private companion object {

@@ -6,10 +6,8 @@ import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
-import org.pingless.schema.ResolverScope
 import org.pingless.schema.Timing
 import org.xbill.DNS.Rcode
-import java.net.InetAddress
 
 /** Pairs DNS queries with their answers, and writes one record for each query. */
 internal class DnsQueries(
@@ -123,18 +121,9 @@ internal class DnsQueries(
                     Flag.FLAG_NO_ROUTE.takeIf { noRoute },
                 ),
                 dnsType = question.type,
-                resolverScope = scopeOf(server.address),
+                resolverScope = device.scopeOf(server.address),
             ),
         )
-    }
-
-    private fun scopeOf(resolver: InetAddress) = when {
-        resolver.isLoopbackAddress || resolver.isLinkLocalAddress || device.isOnLink(resolver) ->
-            ResolverScope.RESOLVER_SCOPE_LINK
-
-        resolver.isPublic -> ResolverScope.RESOLVER_SCOPE_PUBLIC
-
-        else -> ResolverScope.RESOLVER_SCOPE_PRIVATE
     }
 
     private companion object {

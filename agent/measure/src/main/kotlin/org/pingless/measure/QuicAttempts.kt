@@ -12,7 +12,11 @@ import org.pingless.schema.Outcome
 import org.pingless.schema.Timing
 
 /** Sorts datagrams into QUIC connection attempts, several of which may share a socket, and writes their records. */
-internal class QuicAttempts(private val names: DnsNameCache, private val sink: MeasurementSink) {
+internal class QuicAttempts(
+    private val device: Device,
+    private val names: DnsNameCache,
+    private val sink: MeasurementSink,
+) {
     private class Attempt(val path: FlowPath, val reader: QuicReader, val start: AttemptStart) {
         var end = start.deviceState
         var lastPacketAt = 0L
@@ -154,7 +158,7 @@ internal class QuicAttempts(private val names: DnsNameCache, private val sink: M
             alpn = negotiation.clientHello?.onlyProtocol?.takeIf { reader.handshakeNanos != null },
             tlsHandshakeUs = reader.handshakeNanos?.let(::microseconds),
             quicVersion = reader.version,
-        )
+        ).withResolver(negotiation.clientHello, device)
         sink.add(measurement.withName(names.choose(attempt.start, negotiation.clientHello, server.address)))
     }
 

@@ -1,15 +1,18 @@
 package org.pingless.measure
 
+import org.pingless.measure.stun.StunMessage
 import org.pingless.relay.api.FlowPath
 
 /** The measuring thread's work: finds owners, and hands each event to the reader of its protocol. */
 internal class RecordAssembler(private val device: Device, private val sink: MeasurementSink) {
     private val names = DnsNameCache()
-    private val tcp = TcpAttempts(names, sink)
+    private val tcp = TcpAttempts(device, names, sink)
     private val dns = DnsQueries(device, names, sink)
-    private val quic = QuicAttempts(names, sink)
+    private val quic = QuicAttempts(device, names, sink)
+    private val dnsOverTls = DnsOverTls(device, sink)
+    private val stun = StunRequests(sink)
 
-    val deadline get() = earliest(tcp.deadline, dns.deadline, quic.deadline)
+    val deadline get() = earliest(tcp.deadline, dns.deadline, quic.deadline, dnsOverTls.deadline, stun.deadline)
 
     init {
         // Loading the DNS parser later would hold up the look-up of a short-lived socket.
@@ -27,16 +30,19 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         if (batch.hasGap) {
             dns.discard(null)
             quic.discard()
+            stun.discard()
             names.forget()
         }
         tcp.expire(takenAt.takeUnless { batch.isLast })
         quic.expire(takenAt, deviceState, batch.isLast)
+        dnsOverTls.expire(takenAt, deviceState, batch.isLast)
+        stun.expire(takenAt, deviceState, batch.isLast)
         if (batch.isLast) dns.end(null, takenAt, deviceState) else dns.expire(takenAt, deviceState)
     }
 
     private fun findOwners(events: List<Event>, now: Long) {
         val openings = events.filterIsInstance<Event.Opening>().filter {
-            now - it.nanos < MAX_LOOK_UP_AGE_NANOS && (it !is Event.Sent || it.path.isDns || quic.mayBegin(it))
+            now - it.nanos < MAX_LOOK_UP_AGE_NANOS && (it !is Event.Sent || mayBeginAttempt(it))
         }
         val sockets = openings.map { it.socket }.distinct()
         val owners = if (sockets.isEmpty()) emptyMap() else sockets.zip(device.owners(sockets)).toMap()
@@ -44,6 +50,9 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         // Before the batch is read, since apps may be waiting.
         for (event in events) if (event is Event.OwnerWanted) event.query.answer(event.owner?.instance)
     }
+
+    private fun mayBeginAttempt(event: Event.Sent) =
+        event.path.isDns || StunMessage.parse(event.payload) != null || quic.mayBegin(event)
 
     private fun handle(event: Event) {
         when (event) {
@@ -55,29 +64,55 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
 
             is Event.Settled -> tcp.onSettled(event)
 
-            is Event.Streamed -> if (event.connection.path.isDns) readDnsStream(event) else tcp.onBytes(event)
+            is Event.Streamed -> onStreamed(event)
 
-            is Event.Closed -> when {
-                event.connection.path.isDns -> dns.end(overTcp(event.connection.path), event.nanos, event.deviceState)
-                else -> tcp.finish(event.connection)
-            }
+            is Event.Closed -> onClosed(event)
 
-            is Event.Sent -> when {
-                event.path.isDns ->
-                    dns.onQuery(overUdp(event.path), event.payload, start(event, event.owner), event.nanos)
+            is Event.Sent -> onSent(event)
 
-                else -> quic.onSent(event) { connectionStart(event) }
-            }
+            is Event.Received -> onReceived(event)
 
-            is Event.Received -> when {
-                event.path.isDns -> dns.onAnswer(overUdp(event.path), event.payload, event.nanos, event.deviceState)
-                else -> quic.onReceived(event)
-            }
+            is Event.Failed -> onFailed(event)
+        }
+    }
 
-            is Event.Failed -> when {
-                event.path.isDns -> dns.onFailure(overUdp(event.path), event)
-                else -> quic.onFailure(event)
-            }
+    private fun onStreamed(event: Event.Streamed) {
+        val connection = event.connection
+        if (connection.path.isDns) return readDnsStream(event)
+        tcp.onBytes(event)
+        if (connection.path.isEncryptedDns) dnsOverTls.onBytes(event, start(event, connection.start?.owner))
+    }
+
+    private fun onClosed(event: Event.Closed) {
+        if (event.connection.path.isDns) return dns.end(overTcp(event.connection.path), event.nanos, event.deviceState)
+        tcp.finish(event.connection)
+        dnsOverTls.finish(event.connection, event.nanos, event.deviceState)
+    }
+
+    private fun onSent(event: Event.Sent) {
+        val message = StunMessage.parse(event.payload)
+        when {
+            message != null -> stun.onSent(event, message) { connectionStart(event) }
+            event.path.isDns -> dns.onQuery(overUdp(event.path), event.payload, start(event, event.owner), event.nanos)
+            else -> quic.onSent(event) { connectionStart(event) }
+        }
+    }
+
+    private fun onReceived(event: Event.Received) {
+        val message = StunMessage.parse(event.payload)
+        when {
+            message != null -> stun.onReceived(event, message)
+            event.path.isDns -> dns.onAnswer(overUdp(event.path), event.payload, event.nanos, event.deviceState)
+            else -> quic.onReceived(event)
+        }
+    }
+
+    private fun onFailed(event: Event.Failed) {
+        val message = StunMessage.parse(event.payload)
+        when {
+            message != null -> stun.onFailure(event, message)
+            event.path.isDns -> dns.onFailure(overUdp(event.path), event)
+            else -> quic.onFailure(event)
         }
     }
 

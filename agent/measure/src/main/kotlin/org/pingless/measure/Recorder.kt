@@ -1,6 +1,7 @@
 package org.pingless.measure
 
 import org.pingless.measure.quic.HandshakeFilter
+import org.pingless.measure.stun.StunMessage
 import org.pingless.relay.api.ConnectionObserver
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.OwnerQuery
@@ -11,7 +12,7 @@ import java.util.concurrent.CompletableFuture
 import kotlin.concurrent.thread
 
 /**
- * Turns what the relay sees into one record for each TCP attempt, QUIC attempt and DNS query. The relay's thread
+ * Turns what the relay sees into one record for each connection attempt, DNS query and STUN request. The relay's thread
  * only queues events; all else happens on a thread of the recorder's own, which sleeps while nothing is pending.
  */
 class Recorder internal constructor(
@@ -81,7 +82,8 @@ class Recorder internal constructor(
     }
 
     override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
-        port == DNS_PORT || quicHandshakes.wants(fromApp, flow, memory, offset, length)
+        port == DNS_PORT || StunMessage.isWanted(memory, offset, length) ||
+            quicHandshakes.wants(fromApp, flow, memory, offset, length)
 
     override fun datagramSent(path: FlowPath, payload: ByteArray, nanos: Long) {
         offer(Event.Sent(path, payload, nanos))

@@ -1,5 +1,6 @@
 package org.pingless.measure
 
+import org.pingless.measure.http.HostReader
 import org.pingless.measure.tls.TlsReader
 import org.pingless.relay.api.Handshake
 import org.pingless.relay.api.PathResult
@@ -9,14 +10,20 @@ import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.Timing
 
-/** Writes one record for each TCP attempt. An established one waits, as a TLS handshake may follow. */
-internal class TcpAttempts(private val names: DnsNameCache, private val sink: MeasurementSink) {
+/** Writes one record for each TCP attempt. An established one waits, as a TLS handshake or a Host header may follow. */
+internal class TcpAttempts(
+    private val device: Device,
+    private val names: DnsNameCache,
+    private val sink: MeasurementSink,
+) {
     private class Waiting(val connection: Connection, val handshake: Handshake, var end: DeviceState, var due: Long) {
         var tls: TlsReader? = null
+        var http: HostReader? = null
     }
 
     /**
-     * Established connections before their first bytes, and those in a TLS handshake. Each map is in order of deadline.
+     * Established connections before their first bytes, and those in a TLS handshake or a request's headers. Each map
+     * is in order of deadline.
      */
     private val silent = LinkedHashMap<Connection, Waiting>()
     private val negotiating = LinkedHashMap<Connection, Waiting>()
@@ -34,22 +41,23 @@ internal class TcpAttempts(private val names: DnsNameCache, private val sink: Me
 
     fun onBytes(event: Event.Streamed) {
         silent.remove(event.connection)?.let {
-            it.tls = TlsReader()
+            if (event.connection.mayBeHttp) it.http = HostReader() else it.tls = TlsReader()
             it.due = event.nanos + HANDSHAKE_PATIENCE_NANOS
             negotiating[event.connection] = it
         }
         val waiting = negotiating[event.connection] ?: return
-        val tls = checkNotNull(waiting.tls)
-        tls.add(event.fromApp, event.payload, event.nanos)
-        if (!tls.isMalformed) waiting.end = event.deviceState
-        if (tls.isSettled) finish(event.connection)
+        waiting.http?.add(event.payload)
+        waiting.tls?.add(event.fromApp, event.payload, event.nanos)
+        if (waiting.tls?.isMalformed == false) waiting.end = event.deviceState
+        if (waiting.http?.isSettled == true || waiting.tls?.isSettled == true) finish(event.connection)
     }
 
     /** Writes the record with what is known by now. */
     fun finish(connection: Connection) {
         val waiting = silent.remove(connection) ?: negotiating.remove(connection) ?: return
-        connection.isRead = false
-        sink.add(measurement(waiting))
+        // The queries of DNS over TLS are yet to come.
+        if (!connection.path.isEncryptedDns) connection.isRead = false
+        if (!connection.isToPeer) sink.add(measurement(waiting))
     }
 
     /** Finishes what is due by [now], or with null, everything. */
@@ -62,7 +70,7 @@ internal class TcpAttempts(private val names: DnsNameCache, private val sink: Me
     private fun measurement(waiting: Waiting): Measurement {
         val start = checkNotNull(waiting.connection.start)
         val plain = plainMeasurement(waiting, start)
-        val tls = waiting.tls ?: return plain
+        val tls = waiting.tls ?: return plain.withName(names.chooseForHttp(start, waiting.http?.host))
         val named = plain.withName(names.choose(start, tls.negotiation.clientHello, plain.address))
         if (tls.isMalformed) return named
         return named.copy(
@@ -72,7 +80,7 @@ internal class TcpAttempts(private val names: DnsNameCache, private val sink: Me
             alpn = tls.negotiation.serverHello?.protocol,
             tlsFirstByteUs = tls.firstByteNanos?.let(::microseconds),
             tlsHandshakeUs = tls.handshakeNanos?.let(::microseconds),
-        )
+        ).withResolver(tls.negotiation.clientHello, device)
     }
 
     private fun plainMeasurement(waiting: Waiting, start: AttemptStart): Measurement {

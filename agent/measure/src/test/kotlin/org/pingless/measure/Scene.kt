@@ -88,3 +88,11 @@ internal class Scene(queueBytes: Int = 64 shl 20) :
 }
 
 internal fun recordsOf(script: Scene.() -> Unit) = Scene().apply(script).finish()
+
+/** The records of some events, made on the caller's thread, so that a fuzzer sees what they throw. */
+internal fun assembled(events: Scene.() -> List<Event>): List<Measurement> = with(Scene()) {
+    val deviceState = DeviceState(Conditions(this), 0, false)
+    val batch = EventQueue.Batch(events().onEach { it.deviceState = deviceState }, false, 0, isLast = true)
+    RecordAssembler(this, this).process(batch, deviceState)
+    finish()
+}

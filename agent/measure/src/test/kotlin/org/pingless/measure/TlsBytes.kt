@@ -38,9 +38,10 @@ internal fun serverHello(
     version: Int = 0x0304,
     extensions: ByteArray = ByteArray(0),
     retry: Boolean = false,
+    cipherSuite: Int = 0x1301,
 ): ByteArray {
     val random = MessageDigest.getInstance("SHA-256").digest((if (retry) "HelloRetryRequest" else "").toByteArray())
-    val all = extensions + if (version == 0x0304) extension(43, words(version)) else ByteArray(0)
-    val start = words(minOf(version, 0x0303)) + random + short(ByteArray(32)) + words(0x1301) + octets(0)
+    val all = extensions + if (version >= 0x0304) extension(43, words(version)) else ByteArray(0)
+    val start = words(minOf(version, 0x0303)) + random + short(ByteArray(32)) + words(cipherSuite) + octets(0)
     return message(2, if (all.isEmpty()) start else start + framed(all))
 }

@@ -52,6 +52,13 @@ class TlsRecordTest {
         assertEquals(20_000, record.rttUs)
     }
 
+    @Test fun `Meta's numbers for 1_3 read as the standard's`() {
+        fun under(number: Int) =
+            measure(hello(), server(record(22, serverHello(number)) + ENCRYPTED), client(ENCRYPTED))
+        for (number in listOf(0xfb1a, 0xfb17, 0x7f17, 0x7f1a, 0x7f1c)) assertEquals(under(0x0304), under(number))
+        assertEquals(listOf(null, null), under(0xfb1b).times)
+    }
+
     @Test fun `1_3 is resumed only if the server takes the key`() {
         val accepted = server(record(22, serverHello(extensions = PRE_SHARED_KEY)) + ENCRYPTED)
         assertEquals(RESUMPTION_RESUMED, measure(hello(PRE_SHARED_KEY), accepted, client(ENCRYPTED)).resumption)

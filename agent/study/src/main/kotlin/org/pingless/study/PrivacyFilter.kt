@@ -4,6 +4,7 @@ import org.pingless.measure.Measurement
 import org.pingless.measure.isDocumentation
 import org.pingless.measure.isLan
 import org.pingless.measure.isPublic
+import org.pingless.measure.isToResolver
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
@@ -17,15 +18,14 @@ import java.net.InetAddress
  * says which fields each class has. schema/cases/privacy.toml holds the server to the same rules.
  */
 internal fun Measurement.disclosed(): Measurement? {
-    val isDns = kind == Kind.KIND_DNS
     // A neighbour on the link may have a global address. Test networks put their servers there, on example addresses.
     val isNeighbour = address.isLan || (Flag.FLAG_ON_LINK in flags && !address.isDocumentation)
-    if (Flag.FLAG_NO_ROUTE in flags || domain?.let(::isLocalName) == true || (!isDns && isNeighbour)) return null
+    if (Flag.FLAG_NO_ROUTE in flags || domain?.let(::isLocalName) == true || (isNeighbour && !isToResolver)) return null
 
     val ownerMayBeTraced = app?.kind == OwnerKind.OWNER_KIND_APP
     // A home router can have a global IPv6 address, which holds the volunteer's own prefix.
     val scope = when {
-        !isDns -> ResolverScope.RESOLVER_SCOPE_UNSPECIFIED
+        !isToResolver -> ResolverScope.RESOLVER_SCOPE_UNSPECIFIED
 
         resolverScope == ResolverScope.RESOLVER_SCOPE_LINK -> resolverScope
 
@@ -34,8 +34,21 @@ internal fun Measurement.disclosed(): Measurement? {
 
         else -> ResolverScope.RESOLVER_SCOPE_PUBLIC
     }
-    val showsDestination = ownerMayBeTraced && if (isDns) outcome == Outcome.OUTCOME_OK else address.isPublic
-    val showsAddress = if (isDns) scope == ResolverScope.RESOLVER_SCOPE_PUBLIC else showsDestination
+    val showsDestination = ownerMayBeTraced && when {
+        kind == Kind.KIND_DNS -> outcome == Outcome.OUTCOME_OK
+
+        // The name of an encrypted resolver can hold its user's account.
+        isToResolver -> false
+
+        // Only a name is proof that a server answered, and not the other person in a call.
+        kind == Kind.KIND_STUN -> address.isPublic && domain != null
+
+        else -> address.isPublic
+    }
+    val showsAddress = when {
+        isToResolver -> scope == ResolverScope.RESOLVER_SCOPE_PUBLIC && Flag.FLAG_NAMED_RESOLVER !in flags
+        else -> showsDestination
+    }
     return keeping(showsDestination, showsAddress)
         .copy(timeMs = Math.floorDiv(timeMs, 1000L) * 1000, resolverScope = scope)
 }
@@ -51,7 +64,7 @@ internal class DomainList(domains: List<String>) {
 }
 
 /** A [disclosed] record without what tells its destination. A resolver is not a destination. */
-internal fun Measurement.unnamed() = keeping(showsDestination = false, showsAddress = kind == Kind.KIND_DNS)
+internal fun Measurement.unnamed() = keeping(showsDestination = false, showsAddress = isToResolver)
 
 internal fun InetAddress.withheld(): InetAddress = InetAddress.getByAddress(ByteArray(address.size))
 

@@ -10,6 +10,7 @@ import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
+import org.pingless.schema.ResolverScope
 import java.net.InetAddress
 import kotlin.test.assertEquals
 import kotlin.test.assertFalse
@@ -39,6 +40,13 @@ class RecordFilterTest {
         assertFalse(connection.copy(address = publicResolver, port = 853).isKept)
         assertFalse(query.copy(domain = "a1b2c3-dnsotls-ds.metric.gstatic.com").isKept)
         assertFalse(query.copy(domain = "a1b2c3-dnsohttps-ds.metric.gstatic.com").isKept)
+    }
+
+    @Test fun `but its handshake with an encrypted resolver is, once it has succeeded`() {
+        val scope = ResolverScope.RESOLVER_SCOPE_LINK
+        val begun = connection.copy(app = system, address = router, port = 853, resolverScope = scope)
+        assertFalse(begun.isKept)
+        assertTrue(begun.copy(tlsHandshakeUs = 9_000).isKept)
     }
 
     @Test fun `nor is an attempt that began before its network could be measured`() {

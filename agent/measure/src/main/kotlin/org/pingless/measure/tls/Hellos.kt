@@ -11,9 +11,16 @@ private const val EARLY_DATA = 42
 private const val SUPPORTED_VERSIONS = 43
 private const val ENCRYPTED_CLIENT_HELLO = 0xfe0d
 private const val RANDOM_SIZE = 32
+private const val TAG_SIZE = 16
+private const val GCM_NONCE_SIZE = 8
 
-/** The last label has a letter, which rules out the addresses that some clients send against the rules. */
-private val HOST_NAME = Regex("(?=.{1,253}$)([a-z0-9_-]{1,63}\\.)*(?![0-9]+$)[a-z0-9_-]{1,63}")
+/**
+ * The standard's number, those of drafts 23, 26 and 28, and Meta's own for the first two. Meta's library Fizz lists
+ * them in fizz/record/Types.h. Their handshakes look alike from outside.
+ */
+private val NUMBERS_OF_1_3 = setOf(0x0304, 0x7f17, 0x7f1a, 0x7f1c, 0xfb17, 0xfb1a)
+
+private val CHACHA_SUITES = 0xcca8..0xccae
 private val PROTOCOL_NAME = Regex("[!-~]{1,32}")
 private val RETRY_RANDOM = "HelloRetryRequest".encodeUtf8().sha256()
 
@@ -34,7 +41,7 @@ internal class ClientHello(body: Cursor) {
         body.vector(1)
         val extensions = extensions(body)
         serverName = extensions[SERVER_NAME]?.vector(2)?.takeIf { it.u8() == 0 }?.vector(2)?.let(::text)
-            ?.lowercase()?.removeSuffix(".")?.takeIf(HOST_NAME::matches)
+            ?.let(::hostName)
         protocols = protocols(extensions)
         offersEarlyData = EARLY_DATA in extensions
         hasEncryptedHello = ENCRYPTED_CLIENT_HELLO in extensions
@@ -49,18 +56,27 @@ internal class ServerHello(body: Cursor) {
     /** From TLS 1.3 on, this is encrypted. */
     val protocol: String?
 
+    /** How many bytes encryption adds to a record, with the ciphers that are in use today. */
+    val recordOverhead: Int
+
     init {
         val legacyVersion = body.number(2)
         isRetryRequest = body.take(RANDOM_SIZE).toByteString() == RETRY_RANDOM
         body.vector(1)
-        body.skip(3)
+        val cipherSuite = body.number(2)
+        body.skip(1)
         val extensions = extensions(body)
         version = when (extensions[SUPPORTED_VERSIONS]?.number(2) ?: legacyVersion) {
             0x0301 -> TlsVersion.TLS_VERSION_1_0
             0x0302 -> TlsVersion.TLS_VERSION_1_1
             0x0303 -> TlsVersion.TLS_VERSION_1_2
-            0x0304 -> TlsVersion.TLS_VERSION_1_3
+            in NUMBERS_OF_1_3 -> TlsVersion.TLS_VERSION_1_3
             else -> throw Malformed()
+        }
+        recordOverhead = when {
+            version == TlsVersion.TLS_VERSION_1_3 -> TAG_SIZE + 1
+            cipherSuite in CHACHA_SUITES -> TAG_SIZE
+            else -> TAG_SIZE + GCM_NONCE_SIZE
         }
         acceptsPreSharedKey = PRE_SHARED_KEY in extensions
         protocol = protocols(extensions).singleOrNull()?.takeIf(PROTOCOL_NAME::matches)

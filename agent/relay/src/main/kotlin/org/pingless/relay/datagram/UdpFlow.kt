@@ -15,6 +15,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     private var onlyDns = true
     private var unanswered = 0
     private var reportedAt = 0L
+    private var deliveredAt = context.loop.now - SECOND
 
     /** Resolvers use a socket for each query, so those are let go early. RFC 4787 asks for 2 minutes, better 5. */
     override fun lifetime(crowded: Boolean): Long = when {
@@ -30,7 +31,10 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
             val path = context.path(app, destination)
             observer.datagramSent(path, memory.copyOut(offset, length), nanos)
             // Another socket may have the port by now, so the owner is looked up again, except within a handshake.
-            if (isQuery || !hasAskedForOwner || nanos - reportedAt > SECOND) lookUpOwner(path, holdReplies = true)
+            if (isQuery || !hasAskedForOwner || nanos - reportedAt > SECOND) {
+                // A socket that is busy receiving will still be there, and a call's sound must not wait.
+                lookUpOwner(path, holdReplies = isQuery || nanos - deliveredAt > SECOND / 10)
+            }
             reportedAt = nanos
         } else if (!hasAskedForOwner) {
             lookUpOwner(context.path(app, destination), holdReplies = false)
@@ -48,6 +52,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     override fun deliver(source: Endpoint, app: Endpoint, index: Int) {
         val offset = inbox.offset(index)
         val length = inbox.length(index)
+        deliveredAt = context.loop.now
         if (unanswered > 0 && source.port == Dns.PORT && Dns.isResponse(memory, offset, length)) unanswered--
         // The observer hears of an answer before the app does, and so before anything the app does with it.
         if (isWanted(fromApp = false, app, source, offset, length)) {
