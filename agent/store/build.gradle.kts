@@ -19,4 +19,11 @@ dependencies {
     testFixturesRuntimeOnly(libs.slf4j.nop)
 }
 
+// How often the volunteer's answers are right on simulated phones. `--args` gives other seeds and sizes.
+tasks.register<JavaExec>("answerTrial") {
+    classpath = sourceSets.test.get().runtimeClasspath
+    mainClass = "org.pingless.store.answers.AnswerTrialKt"
+    args("10000", "200", "500000")
+}
+
 apply(from = rootProject.file("gradle/fields.gradle.kts"))

@@ -2,11 +2,11 @@ package org.pingless.store
 
 import org.pingless.schema.Session
 import org.pingless.store.stats.session
-import org.pingless.store.stats.withSamplesOnly
+import org.pingless.store.stats.withUsableTimesOnly
 
 /**
  * Writes every record, unfiltered and oldest first, as CSV that `pingless import` reads. The file names no device,
- * and that command tells phones apart by their records. A time that is no sample is left empty, and `flags` says why.
+ * and that command tells phones apart by their records. A time that is not usable is left empty, and `flags` says why.
  * Returns the number of records.
  */
 fun Store.writeCsv(out: Appendable): Long {
@@ -16,7 +16,7 @@ fun Store.writeCsv(out: Appendable): Long {
     var written = 0L
     forEachRow { row ->
         val session = sessions.getOrPut(row.session) { read { session(row.session) } }
-        val fields = fieldsOf(row.toMeasurement().withSamplesOnly(), session)
+        val fields = fieldsOf(row.toMeasurement().withUsableTimesOnly(), session)
         COLUMNS.joinTo(out, ",", postfix = "\r\n") { if (it == "device") "phone" else cell(fields[it]) }
         written++
     }

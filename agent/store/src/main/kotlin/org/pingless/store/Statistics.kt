@@ -23,6 +23,7 @@ import org.pingless.store.stats.clearRollups
 import org.pingless.store.stats.failures
 import org.pingless.store.stats.figures
 import org.pingless.store.stats.groupForRollups
+import org.pingless.store.stats.isHeadline
 import org.pingless.store.stats.isRttUsable
 import org.pingless.store.stats.recordsToRollUp
 import org.pingless.store.stats.rollUp
@@ -85,7 +86,7 @@ class Statistics(private val store: Store) {
         val tally = Tally()
         statsQueries.latestTimes(Kind.KIND_DNS.value.toLong(), nowMs - CURRENT_DNS_MS, nowMs, CURRENT_DNS_RECORDS)
             .executeAsList().asSequence()
-            .filter { isRttUsable(it.flags.toInt()) }
+            .filter { isRttUsable(it.flags.toInt()) && isHeadline(it.load.toInt()) }
             .filter { networks.getOrPut(it.session) { session(it.session).network } == network }
             .take(CURRENT_DNS_SAMPLES).forEach { tally.add(it.rtt_us, failed = false) }
         tally.percentileMs(0.5)

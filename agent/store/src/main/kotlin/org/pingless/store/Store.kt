@@ -65,8 +65,8 @@ class Store(
         driver.close()
     }
 
-    internal fun forEachRow(visit: (Record) -> Unit) {
-        var after = 0L
+    internal fun forEachRow(afterId: Long = 0, visit: (Record) -> Unit) {
+        var after = afterId
         do {
             checkCancelled()
             val page = read { recordQueries.page(after, PAGE_ROWS).executeAsList() }

@@ -7,6 +7,7 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.App
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
+import org.pingless.schema.Load
 import org.pingless.schema.NetworkType.NETWORK_TYPE_CELLULAR
 import org.pingless.schema.NetworkType.NETWORK_TYPE_WIFI
 import org.pingless.schema.Outcome
@@ -52,7 +53,8 @@ class StatisticsTest {
     private fun randomRecords(random: Random, count: Int) = List(count) {
         connect(0, (random.nextDouble().pow(4) * 70 * 24 * HOUR).toLong()).copy(
             rttUs = 10.0.pow(random.nextDouble(1.0, 7.0)).toLong().takeIf { random.nextInt(9) > 0 },
-            kind = listOf(Kind.KIND_TCP, Kind.KIND_DNS, Kind.KIND_QUIC).random(random),
+            kind = listOf(Kind.KIND_TCP, Kind.KIND_DNS, Kind.KIND_QUIC, Kind.KIND_TRANSFER).random(random),
+            load = Load.entries.random(random),
             outcome = Outcome.entries.random(random),
             app = listOf(null, App("a"), App("b")).random(random),
             domain = listOf(null, "x.example", "y.example").random(random),
@@ -74,7 +76,7 @@ class StatisticsTest {
 
     /** Every figure of every period is that of a tally of the records in the store. */
     private fun assertFiguresMatchRecords(nowMs: Long = START_MS) {
-        val connections = device.records().filter { it.kind != Kind.KIND_DNS }
+        val connections = device.records().filter { it.kind == Kind.KIND_TCP || it.kind == Kind.KIND_QUIC }
         for (period in Period.entries) {
             val firstStep = nowMs / period.stepMs - period.steps + 1
             fun List<Measurement>.inSteps(steps: IntRange) = filter { it.timeMs / period.stepMs - firstStep in steps }
@@ -240,6 +242,20 @@ class StatisticsTest {
         device.driver().use { Database.Schema.migrate(it, 3, 4) }
         assertEquals(2_000, device.openStore().read { recordsToRollUp() })
         assertEquals(expected, Statistics(device.openStore()).overview(Selection(), START_MS))
+    }
+
+    @Test fun `heavy load gives attempts but no times, and transfers and the system's resolver give neither`() {
+        val heavy = connect(900).copy(load = Load.LOAD_HEAVY, tlsHandshakeUs = 900_000)
+        val resolver = connect(900).copy(app = App("dns", kind = OwnerKind.OWNER_KIND_SYSTEM_RESOLVER))
+        val others = listOf(heavy, heavy.copy(kind = Kind.KIND_DNS), connect(900).copy(kind = Kind.KIND_TRANSFER))
+        store(listOf(connect(10), connect(30).copy(load = Load.LOAD_LIGHT), resolver) + others)
+        assertEquals(Figures(3, 2, 0, 20.0, 28.0), overview().apps.single().figures)
+        assertNull(statistics.app("mail", Selection(), START_MS).domains.single().tlsMs)
+        assertNull(statistics.currentDnsMs(NETWORK_TYPE_WIFI, START_MS))
+        assertEquals(2, device.openStore().tallyConnects { app, _ -> app }.getValue("mail").samples)
+        assertEquals(2, Tally().apply { others.forEach(::add) }.attempts)
+        val exported = StringBuilder().also { device.openStore().writeCsv(it) }.lines()
+        assertTrue(exported.filter { ",heavy," in it }.all { ",900.000," in it } && exported.any { ",heavy," in it })
     }
 
     @Test fun `a browser's domains have no party`() {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.dataformat.toml.TomlMapper
 import org.pingless.measure.Measurement
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
+import org.pingless.schema.Load
 import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.ResolverScope
@@ -41,6 +42,7 @@ fun recordOf(case: Map<String, String>): Measurement = with(FULL_ROW.toMeasureme
         outcome = named("outcome", Outcome.entries) { it.word } ?: outcome,
         app = named("owner_kind", OwnerKind.entries) { it.word }?.let { app?.copy(kind = it) },
         resolverScope = named("resolver_scope", ResolverScope.entries) { it.word } ?: resolverScope,
+        load = named("load", Load.entries) { it.word } ?: load,
         domain = case["domain"]?.ifEmpty { null },
         address = case["ip"]?.let(::ip) ?: address,
         flags = Flag.entries.filterTo(mutableSetOf()) { it.word in flagWords },

@@ -4,10 +4,13 @@ import com.github.ajalt.clikt.parameters.options.default
 import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.choice
+import com.github.ajalt.clikt.parameters.types.enum
+import org.pingless.linux.state.LinuxClock
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Kind
 import org.pingless.store.AgentException
 import org.pingless.store.Store
+import org.pingless.store.latestRecords
 import org.pingless.store.stats.Tally
 import org.pingless.store.word
 import org.pingless.study.Comparison
@@ -15,6 +18,11 @@ import org.pingless.study.compareWith
 import java.util.Locale
 
 internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stats", "Show this device's own results.") {
+    private val show by option(
+        "--show",
+        help = "Only one part: the times, the data used by each app, the delay under load, or the answers on what is " +
+            "wrong (default: all parts, or in JSON the times)",
+    ).enum<Part> { it.name.lowercase() }
     private val by by option("--by", help = "What to group by (default: app)").choice("app", "domain").default("app")
     private val kind by option("--kind", help = "Which attempts (default: tcp)")
         .choice("tcp" to Kind.KIND_TCP, "dns" to Kind.KIND_DNS, "quic" to Kind.KIND_QUIC).default(Kind.KIND_TCP)
@@ -24,13 +32,43 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
         help = "Do not fetch the study's published figures to compare with",
     ).flag()
 
+    private enum class Part { TIMES, LOAD, ANSWERS }
+
+    private var hasPrinted = false
+
     override fun execute() = state.openStore().use { store ->
-        val rows = tally(store)
+        val latest by lazy { store.latestRecords() }
+        for (part in show?.let(::listOf) ?: if (format == "json") listOf(Part.TIMES) else Part.entries) {
+            when (part) {
+                Part.TIMES -> printTimes(store)
+                Part.LOAD -> print(latest.underLoad(), ::underLoadTable, ::underLoadJson, NO_LOAD)
+                Part.ANSWERS -> print(latest.answers(LinuxClock.wallMs()), ::answersText, ::answersJson, NO_ANSWER)
+            }
+        }
         val dropped = store.droppedRecords
+        if (dropped > 0) terminal.complain("not counted: ${records(dropped)} dropped for lack of room or time")
+    }
+
+    /** A part without rows is left out, unless it was asked for by name. */
+    private fun <T> print(rows: List<T>, asText: (List<T>) -> String, asJson: (List<T>) -> String, ifEmpty: String) {
+        when {
+            format == "json" -> print(asJson(rows))
+            rows.isNotEmpty() -> print(asText(rows))
+            show != null -> print(ifEmpty)
+        }
+    }
+
+    private fun print(paragraph: String) {
+        terminal.out.println(if (hasPrinted) "\n$paragraph" else paragraph)
+        hasPrinted = true
+    }
+
+    private fun printTimes(store: Store) {
+        val rows = tally(store)
         val isComparable = rows.isNotEmpty() && by == "app" && kind == Kind.KIND_TCP && !offline
         val published = (if (isComparable) fetchPublished(store) else null) ?: GetPublishedResponse()
         val comparisons = store.compareWith(published)
-        terminal.out.println(
+        print(
             when {
                 format == "json" -> asJson(rows, comparisons.groupBy { it.others.app }, published)
                 rows.isEmpty() -> "No ${kind.word} records yet. Measure with: pingless-agent run -- COMMAND"
@@ -38,11 +76,10 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
             },
         )
         if (comparisons.isNotEmpty()) {
-            if (format == "table") terminal.out.println("\n" + asTable(comparisons, published.month))
+            if (format == "table") print(asTable(comparisons, published.month))
             if (published.synthetic) terminal.err.println("The study's figures are synthetic: simulated, not measured.")
             if (published.attribution.isNotEmpty()) terminal.err.println(published.attribution.inert())
         }
-        if (dropped > 0) terminal.complain("not counted: ${records(dropped)} dropped for lack of room or time")
     }
 
     /** Tallies the stored records by app or by domain, the busiest group first. */
@@ -81,34 +118,28 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
         rows: List<Pair<String?, Tally>>,
         comparisons: Map<String?, List<Comparison>>,
         published: GetPublishedResponse,
-    ) = json {
-        beginArray()
-        for ((group, tally) in rows) {
-            beginObject()
-            name(by).value(group)
-            name("attempts").value(tally.attempts)
-            name("samples").value(tally.samples)
-            name("failures").value(tally.failures)
-            name("median_ms").value(tally.percentileMs(0.5))
-            name("p95_ms").value(tally.percentileMs(0.95))
-            comparisons[group]?.let { byIsp ->
-                name("on_isps").beginArray()
-                for ((others, medianMs, samples) in byIsp) {
-                    beginObject()
-                    name("isp").value(others.isp)
-                    name("country").value(others.country.ifEmpty { null })
-                    name("samples").value(samples)
-                    name("median_ms").value(medianMs)
-                    name("others_median_ms").value(others.median_ms.toLong())
-                    name("others_devices").value(others.devices.toLong())
-                    name("others_month").value(published.month)
-                    name("others_synthetic").value(published.synthetic)
-                    endObject()
-                }
-                endArray()
+    ) = jsonArray(rows) { (group, tally) ->
+        name(by).value(group)
+        name("attempts").value(tally.attempts)
+        name("samples").value(tally.samples)
+        name("failures").value(tally.failures)
+        name("median_ms").value(tally.percentileMs(0.5))
+        name("p95_ms").value(tally.percentileMs(0.95))
+        comparisons[group]?.let { byIsp ->
+            name("on_isps").objects(byIsp) { (others, medianMs, samples) ->
+                name("isp").value(others.isp)
+                name("country").value(others.country.ifEmpty { null })
+                name("samples").value(samples)
+                name("median_ms").value(medianMs)
+                name("others_median_ms").value(others.median_ms.toLong())
+                name("others_devices").value(others.devices.toLong())
+                name("others_month").value(published.month)
+                name("others_synthetic").value(published.synthetic)
             }
-            endObject()
         }
-        endArray()
     }
 }
+
+private const val NO_LOAD = "No delay under load yet. It takes connections to one server both during a large " +
+    "transfer and on an idle link."
+private const val NO_ANSWER = "The latest records point to no one cause. That does not prove that all is well."

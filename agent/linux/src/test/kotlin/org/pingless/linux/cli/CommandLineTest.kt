@@ -5,6 +5,8 @@ import org.junit.rules.TemporaryFolder
 import org.pingless.linux.state.LinuxClock
 import org.pingless.linux.state.StateFolder
 import org.pingless.schema.Kind
+import org.pingless.schema.Load
+import org.pingless.schema.LoadDirection
 import org.pingless.store.RecordWriter
 import java.io.ByteArrayOutputStream
 import java.io.PrintStream
@@ -42,6 +44,44 @@ class CommandLineTest {
             a.example         1        1         0       5.00    5.00
         """
         assertEquals(table.trimIndent(), agent("stats", "--by", "domain", "--kind", "dns").out)
+    }
+
+    @Test fun `stats says what is wrong, in text and JSON, and keeps heavy load out of its times`() {
+        assertEquals("[]", agent("stats", "--show", "answers", "--format", "json").out)
+        assertContains(agent("stats", "--show", "answers").out, "no one cause")
+        RecordWriter(StateFolder(folder.root.toPath())::openStore, LinuxClock, onFailure = { throw it }).use {
+            for (second in 1..10) {
+                val idle = connect(
+                    "curl",
+                    20_000,
+                ).copy(timeMs = LinuxClock.wallMs() - 1000 * second, load = Load.LOAD_IDLE)
+                it.submit(idle)
+                it.submit(
+                    idle.copy(
+                        rttUs = 320_000,
+                        load = Load.LOAD_HEAVY,
+                        loadDirection = LoadDirection.LOAD_DIRECTION_UPLOAD,
+                    ),
+                )
+            }
+        }
+        val text = """
+            app   attempts  samples  failures  median ms  p95 ms
+            curl        20       10         0      20.00   20.00
+
+            under load  network  samples  idle ms  loaded ms  added ms  responsiveness
+            upload            -       10    20.00     320.00    300.00            poor
+
+            Your connection lags during uploads.
+              Servers answer in 20 ms when the connection is quiet, but in 320 ms while this computer uploads.
+        """
+        assertContains(agent("stats").out, text.trimIndent())
+        val figures = """"load_direction":"upload","network":null,"samples":10,"idle_ms":20.0,"loaded_ms":320.0,""" +
+            """"added_ms":300.0,"responsiveness":"poor""""
+        assertEquals("[{$figures}]", agent("stats", "--show", "load", "--format", "json").out)
+        val answers = agent("stats", "--show", "answers", "--format", "json").out
+        assertContains(answers, """[{"answer":"load",$figures,""")
+        assertContains(answers, """"title":"Your connection lags during uploads","evidence":"Servers answer in 20 ms""")
     }
 
     @Test fun `a failure is one line that names its cause`() = listOf(

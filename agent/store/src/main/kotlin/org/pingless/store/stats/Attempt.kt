@@ -21,15 +21,19 @@ internal class Attempt(
     val domain: String?,
     rttUs: Long?,
     tlsUs: Long?,
+    load: Long,
 ) {
     val isForStudy = forStudy != ForStudy.NO
-    val isTcp = kind.toInt() == Kind.KIND_TCP.value
-    val isQuic = kind.toInt() == Kind.KIND_QUIC.value
+
+    /** The system's own connections to an encrypted resolver are no app's. */
+    private val isOfApp = appKind?.toInt() != OwnerKind.OWNER_KIND_SYSTEM_RESOLVER.value
+    val isTcp = isOfApp && kind.toInt() == Kind.KIND_TCP.value
+    val isQuic = isOfApp && kind.toInt() == Kind.KIND_QUIC.value
     val isBrowser = appKind?.toInt() == OwnerKind.OWNER_KIND_BROWSER.value
     val failure = (Outcome.fromValue(outcome.toInt()) ?: Outcome.OUTCOME_UNSPECIFIED)
         .takeIf { isFailure(it, flags.toInt()) }
-    val rttUs = rttUs?.takeIf { isRttUsable(flags.toInt()) }
-    val tlsUs = tlsUs?.takeIf { isTlsUsable(isTcp, flags.toInt()) }
+    val rttUs = rttUs?.takeIf { isHeadline(load.toInt()) && isRttUsable(flags.toInt()) }
+    val tlsUs = tlsUs?.takeIf { isHeadline(load.toInt()) && isTlsUsable(isTcp, flags.toInt()) }
 }
 
 /** A session that was deleted with its records since they were read has no facts. */

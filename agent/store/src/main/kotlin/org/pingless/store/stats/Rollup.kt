@@ -90,4 +90,4 @@ private fun List<Rollup>.histograms(series: List<Series>): List<Histogram> =
     series.flatMap { wanted -> mapNotNull { rollup -> rollup[wanted].takeIf { it.size > 0 } } }
 
 private fun List<Histogram>.percentileMs(fraction: Double): Double? =
-    percentile(fraction, sumOf { it.size }) { valueAt(it).toLong() * TIME_UNIT_US }?.div(1000)
+    percentile(fraction, sumOf { it.size }) { valueAt(it).toDouble() * TIME_UNIT_US }?.div(1000)

@@ -5,6 +5,7 @@ import org.pingless.measure.Measurement
 import org.pingless.measure.bits
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
+import org.pingless.schema.Load
 import org.pingless.schema.Outcome
 
 private val INTERRUPTED = Flag.FLAG_NETWORK_CHANGED.value or Flag.FLAG_SLEPT.value
@@ -14,8 +15,16 @@ internal fun isRttUsable(flags: Int) = flags and (INTERRUPTED or Flag.FLAG_AMBIG
 /** A TCP connect is over before its ClientHello is sent, so doubt about the connect does not touch the TLS times. */
 internal fun isTlsUsable(isTcp: Boolean, flags: Int) = if (isTcp) flags and INTERRUPTED == 0 else isRttUsable(flags)
 
-/** This record without the round trip and the TLS times, where they are no samples. */
-fun Measurement.withSamplesOnly(): Measurement {
+/** A time under heavy load is true, but tells of the device's own traffic. It is shown apart, as [UnderLoad]. */
+internal fun isHeadline(load: Int) = load != Load.LOAD_HEAVY.value
+
+/** This record without the round trip and the TLS times, where they are no samples for a headline figure. */
+fun Measurement.withSamplesOnly(): Measurement = when {
+    isHeadline(load.value) -> withUsableTimesOnly()
+    else -> copy(rttUs = null, tlsFirstByteUs = null, tlsHandshakeUs = null)
+}
+
+internal fun Measurement.withUsableTimesOnly(): Measurement {
     val isTlsUsable = isTlsUsable(kind == Kind.KIND_TCP, flags.bits)
     return copy(
         rttUs = rttUs?.takeIf { isRttUsable(flags.bits) },

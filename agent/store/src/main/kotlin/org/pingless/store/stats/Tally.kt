@@ -2,6 +2,7 @@ package org.pingless.store.stats
 
 import org.pingless.measure.Measurement
 import org.pingless.measure.bits
+import org.pingless.schema.Kind
 import kotlin.random.Random
 
 /**
@@ -15,7 +16,7 @@ class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
     var attempts = 0L
         private set
 
-    /** Attempts with a usable time, timed refusals included. */
+    /** Attempts with a usable time, timed refusals included, unless they began under heavy load. */
     var samples = 0L
         private set
 
@@ -25,8 +26,12 @@ class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
 
     val isExact: Boolean get() = samples <= sampleLimit
 
-    fun add(record: Measurement) =
-        add(record.rttUs?.takeIf { isRttUsable(record.flags.bits) }, isFailure(record.outcome, record.flags.bits))
+    /** A transfer is no attempt, and is not counted. */
+    fun add(record: Measurement) {
+        if (record.kind == Kind.KIND_TRANSFER) return
+        val isSample = isRttUsable(record.flags.bits) && isHeadline(record.load.value)
+        add(record.rttUs?.takeIf { isSample }, isFailure(record.outcome, record.flags.bits))
+    }
 
     /** Counts an attempt whose usable time, if it has one, is [timeUs]. */
     fun add(timeUs: Long?, failed: Boolean) {
@@ -44,15 +49,6 @@ class Tally(private val sampleLimit: Int = Int.MAX_VALUE) {
     fun percentileMs(fraction: Double): Double? {
         val size = minOf(samples, sampleLimit.toLong()).toInt()
         timesUs.sort(0, size)
-        return percentile(fraction, size, timesUs::get)?.div(1000)
+        return percentile(fraction, size) { timesUs[it].toDouble() }?.div(1000)
     }
-}
-
-/** Interpolates between neighbours among [size] sorted values, as SQL's `percentile_cont` does. */
-internal fun percentile(fraction: Double, size: Int, valueAt: (rank: Int) -> Long): Double? {
-    if (size == 0) return null
-    val position = fraction * (size - 1)
-    val rank = position.toInt()
-    val below = valueAt(rank)
-    return if (position > rank) below + (position - rank) * (valueAt(rank + 1) - below) else below.toDouble()
 }
