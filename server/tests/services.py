@@ -86,6 +86,8 @@ def spark_cluster(folder):
         f"spark.driver.extraJavaOptions {quick}\nspark.executor.extraJavaOptions {quick}\n"
         "spark.sql.shuffle.partitions 2\nspark.scheduler.minRegisteredResourcesRatio 1\nspark.cores.max 2\n"
         "spark.master.rest.enabled false\n"
+        # On so few rows, compiling each query and replanning it take longer than running it.
+        "spark.sql.codegen.wholeStage false\nspark.sql.adaptive.enabled false\nspark.locality.wait 0\n"
     )
     home = Path(find_spec("pyspark").origin).parent
     variables = {
