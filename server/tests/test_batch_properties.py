@@ -9,6 +9,7 @@ from phones import NOW_S, Phone, make_batch
 
 from pingless.ingest.refusal import RefusalError
 from pingless.record.addresses import is_lan
+from pingless.terms.facts import FACTS
 from pingless.v1 import record_pb2 as record
 from pingless.v1.batch_pb2 import App, Batch, Clock, Columns, Coverage
 from pingless.v1.session_pb2 import Isp, Session
@@ -79,7 +80,7 @@ def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db, ur
         receipts.append((stored, rejected))
         assert (highest, stored + rejected) == (batch.number, batch.record_count)
         sending = Upload(batch=batch.SerializeToString(), boot=boot, since_boot_s=since_boot_s)
-        expected = rows_of_upload(sending, NOW_S, joined_s=joined_s).measurements
+        expected = rows_of_upload(sending, NOW_S, facts=FACTS, joined_s=joined_s).measurements
         # A corrected time depends on the moment of the call.
         del expected["time"]
         newest = db.execute("SELECT * FROM measurements ORDER BY serial DESC LIMIT %s", [stored]).fetchall()
@@ -119,6 +120,8 @@ def decoded(batch, sending=None, **options):
 @given(well_formed_batches())
 def test_a_record_fares_the_same_alone_as_among_others(batch):
     batch.number, alone = 1, []
+    # Within one boot, a record that shows its clock to be slow rightly moves that clock's other records too.
+    batch.clocks[1].boot = batch.clocks[0].boot ^ 4
     for i in range(batch.record_count):
         single = Batch.FromString(batch.SerializeToString())
         single.record_count = 1

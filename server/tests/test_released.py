@@ -15,8 +15,8 @@ from traces import contents
 
 from pingless.storage.database import open_database
 from pingless.storage.schema import MIGRATIONS
-from pingless.terms import trial_terms
 
+RELEASED_TRIAL = "4ff9f82f5a16"
 ROWS = """
     INSERT INTO devices (source, name) VALUES ('agent', encode({member}, 'hex'));
     INSERT INTO enrolments VALUES (1, {member}, now(), {consent}, 'linux', '6.1', NULL, '0.1.0', NULL, sha256(''), 7);
@@ -42,7 +42,7 @@ def test_a_released_database_upgrades_whole_and_its_devices_carry_on(new_databas
     url = at_version(new_database(), "0003")
     member, leaver = (Phone(SimpleNamespace(stub=None)) for _ in range(2))
     with psycopg.connect(url) as old:
-        old.execute(sql.SQL(ROWS).format(member=member.id, leaver=leaver.id, consent=trial_terms().consent_version))
+        old.execute(sql.SQL(ROWS).format(member=member.id, leaver=leaver.id, consent=RELEASED_TRIAL))
     before = {name: rows for name, rows in contents(url).items() if rows and name != "pingless_version"}
     assert len(before) == 9
     with serving("--database-url", url) as server:

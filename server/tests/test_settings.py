@@ -18,9 +18,11 @@ from pingless.record.rows import EnrolmentRow
 from pingless.storage import devices
 from pingless.storage.database import open_database
 from pingless.storage.terms import adopt, current_terms
-from pingless.terms import Terms
+from pingless.terms import Terms, trial_terms
+from pingless.terms.facts import FACTS, on_the_wire
 from pingless.terms.settings import example_settings, read_settings
 from pingless.v1 import study_pb2 as pb
+from pingless.v1.record_pb2 import KIND_STUN, KIND_TCP, LOAD_HEAVY, Fact
 
 LEAST = 'name = "Latency"\nconsent_text = "I agree."\n'
 WHOLE = """
@@ -154,6 +156,31 @@ def test_a_damaged_file_is_read_or_refused(file):
             assert read_settings(file(text)).consent_text
 
 
+def test_a_study_without_facts_keeps_the_version_and_the_text_that_it_had_before_there_were_any():
+    assert STUDY.consent_version == "2-61f4cb2b0a40"
+    assert STUDY.shown_text.startswith("I agree.\n\nReally.\n\nHow long it is kept\n")
+
+
+def test_each_fact_is_named_in_the_text_and_needs_new_consent(file):
+    assert on_the_wire(FACTS) == Fact.values()[1:]
+    assert read_settings(file(example_settings())).facts == trial_terms().facts == tuple(FACTS)
+    assert read_settings(file(f"{WHOLE}facts = []")) == STUDY
+    each = {fact: read_settings(file(f'{WHOLE}facts = ["{fact}"]')) for fact in FACTS}
+    assert len({terms.consent_version for terms in (STUDY, *each.values())}) == len(FACTS) + 1
+    for fact, terms in each.items():
+        assert [named for named, words in FACTS.items() if words in terms.shown_text] == [fact]
+    with pytest.raises(PinglessError, match="facts: 'sizes' is not one of load, "):
+        read_settings(file(f'{WHOLE}facts = ["sizes"]'))
+
+
+def test_a_trial_keeps_the_facts_that_it_began_with(new_study):
+    earlier = trial_terms(facts=())
+    with psycopg.connect(new_study) as db:
+        db.execute("INSERT INTO consents VALUES (%s, '', %s, '{}')", [earlier.consent_version, earlier.consent_text])
+    with open_database(url=new_study) as database:
+        assert database.run(lambda connection: adopt(connection, trial_terms())) == earlier
+
+
 def test_the_version_follows_the_text_the_domains_and_the_label():
     changes = [{}, {"consent_text": "Other"}, {"domains": ()}, {"domains": ("example.org",)}, {"consent_label": "3"}]
     assert len({replace(STUDY, **change).consent_version for change in changes}) == len(changes)
@@ -209,9 +236,17 @@ def test_a_study_from_its_first_day_to_its_last(new_study, file):
             }
             assert list(connection.execute("SELECT invitation_code FROM enrolments")) == [("SECOND-code",)]
 
+        change(facts=("load",))
+        assert server.stub.GetStudy(pb.GetStudyRequest()).facts == [Fact.FACT_LOAD]
+        loaded = make_batch(2, 3, {"kind": [KIND_TCP, KIND_STUN], "load": [LOAD_HEAVY] * 2})
+        assert status_of(phone.upload, loaded) == StatusCode.FAILED_PRECONDITION
+        assert phone.enrol().upload(loaded) == (3, 1, 1)
+        with database.connect() as connection:
+            assert list(connection.execute("SELECT kind FROM measurements WHERE load = 'heavy'")) == [("tcp",)]
+
         change(end_date=date(2021, 1, 1))
         assert server.stub.GetStudy(pb.GetStudyRequest()).ended
-        assert status_of(phone.upload, make_batch(number=3)) == StatusCode.OUT_OF_RANGE
+        assert status_of(phone.upload, make_batch(number=4)) == StatusCode.OUT_OF_RANGE
         assert status_of(Phone(server).enrol, invitation_code="first-code") == StatusCode.OUT_OF_RANGE
         phone.leave()
 

@@ -17,18 +17,18 @@ from pingless.v1.batch_pb2 import App
 from pingless.v1.study_pb2 import Upload
 
 
-def unfiltered_upload(case):
+def unfiltered_upload(case, **given):
     """One record, in which every field that the case does not name has a value too."""
 
     def number(name):
         return {label: number for number, label in LABELS[name].items()}.get(case[name], 0)
 
     columns = {field.wire: 1 for field in held_by("record")}
-    columns |= {name: number(name) for name in ("kind", "outcome", "resolver_scope")}
+    columns |= {name: number(name) for name in ("kind", "outcome", "resolver_scope", "domain_source") if name in case}
     columns |= {"time_delta_s": NOW_S, "flags": flags_of(case), "ip_version": 4, "domain": 2 if case["domain"] else 0}
     batch = make_batch(
         1,
-        columns={name: [value] for name, value in columns.items()},
+        columns={name: [value] for name, value in (columns | given).items()},
         strings=["text", case["domain"]],
         addresses=[ip_address(case["ip"]).packed],
         apps=[App(name="app", kind=number("owner_kind"))],
@@ -38,12 +38,27 @@ def unfiltered_upload(case):
 
 def test_the_privacy_filter_lets_through_the_same_classes():
     for case in cases("privacy"):
-        rows = rows_of_upload(unfiltered_upload(case), NOW_S, domains=set(case["study_domains"].split())).measurements
+        domains, facts = set(case["study_domains"].split()), ["stun", "encrypted_dns"]
+        rows = rows_of_upload(unfiltered_upload(case), NOW_S, domains=domains, facts=facts).measurements
         fields = [field for field in held_by("record") if field.name != "resolver_scope" and case.get(field.name) != ""]
         stored = [field.name for field in fields if rows[field.name] not in ([], [None])]
         assert stored == [field.name for field in fields if field.privacy in case["uploaded"].split()], case
         if "uploaded_scope" in case:
             assert rows["resolver_scope"] == [case["uploaded_scope"]], case
+
+
+def test_consent_lets_through_the_same_facts():
+    names = ("domain", "domain_source", "ip", "load", "load_direction", "goodput_kbps")
+    for case in cases("consent"):
+        rows = rows_of_upload(unfiltered_upload(case), NOW_S, facts=case["facts"].split()).measurements
+        assert [name for name in names if rows[name] not in ([], [None])] == case["uploaded"].split(), case
+
+
+def test_an_exact_speed_is_lowered_to_the_same_step():
+    transfer = next(case for case in cases("consent") if case["kind"] == "transfer")
+    for case in cases("goodput"):
+        rows = rows_of_upload(unfiltered_upload(transfer, goodput_kbps=case["kbps"]), NOW_S, facts=["transfers"])
+        assert rows.measurements["goodput_kbps"] == [case["step"]], case
 
 
 @pytest.fixture

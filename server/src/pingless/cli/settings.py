@@ -30,8 +30,8 @@ def example(given: tuple[str, ...]) -> None:
 
 
 def _typed(key: str, value: str) -> str | int | list[str]:
-    if key in ("invitation_codes", "domains"):
-        return value.split(",")
+    if key in ("invitation_codes", "domains", "facts"):
+        return value.split(",") if value else []
     return int(value) if key.endswith("_days") and re.fullmatch("[0-9]{1,9}", value) else value
 
 
@@ -51,6 +51,7 @@ def check(file: Path) -> None:
         if terms.invitation_codes
         else "open",
         "Names": f"only under {counted(len(terms.domains), 'domain')}" if terms.domains else "of any domain",
+        "Further facts": ", ".join(terms.facts) or "none",
     }
     for label, value in meaning.items():
         click.echo(f"{label + ':':<17}{visible(value)}")

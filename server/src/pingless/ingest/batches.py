@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pingless.geoip import Lookup
-from pingless.ingest import limits, networks
+from pingless.ingest import consent, limits, networks
 from pingless.ingest.clocks import Correction, corrections_for, true_times
 from pingless.ingest.columns import (
     COLUMN_FIELDS,
@@ -52,7 +52,7 @@ _LABELLED: list[tuple[Field, Sequence[object]]] = [
 _LABELLED += [(field, _BOOLEANS) for field in COLUMN_FIELDS if field.type == "boolean"]
 _STRINGS = [field for field in COLUMN_FIELDS if field.type == "text"]
 _NUMBERS = [field for field in COLUMN_FIELDS if field.type in ("duration", "int16", "int32", "int64")]
-_WITHHOLDABLE = [field for field in COLUMN_FIELDS if field.privacy != Privacy.ALWAYS]
+_WITHHOLDABLE = [field for field in COLUMN_FIELDS if field.privacy in (Privacy.DESTINATION, Privacy.ADDRESS)]
 # A column's own type keeps it below 2^32.
 _HIGHEST = {field.wire: field.range[1] for field in COLUMN_FIELDS if field.range and field.range[1] < 2**32 - 1}
 # Agents count in signed integers, so a negative duration arrives as a huge one.
@@ -74,9 +74,10 @@ def decode_batch(
     *,
     lookup: Lookup | None = None,
     domains: Collection[str] = (),
+    facts: Collection[str] = (),
     joined_s: int = 0,
 ) -> BatchRows:
-    """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` is the study's list, if any."""
+    """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` and `facts` are the study's."""
     records = read_records(batch)
     device_s = records["time_delta_s"].cumsum()
     corrections = corrections_for(batch, upload, device_s, records["clock"], now_s, joined_s)
@@ -91,6 +92,7 @@ def decode_batch(
     tables = _text_tables(batch)
     rejected = ~has_time | _impossible(records, batch, tables, sessions)
     rejected |= _withhold(records, batch, addresses, domains)
+    rejected |= consent.limit_to(facts, records)
     rejected |= _too_wordy(records, tables, sessions)
     if rejected.any():
         kept = np.flatnonzero(~rejected)

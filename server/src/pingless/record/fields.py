@@ -9,6 +9,7 @@ from pathlib import Path
 
 class Privacy(StrEnum):
     ALWAYS = "always"
+    CONSENTED = "consented"
     DESTINATION = "destination"
     ADDRESS = "address"
     LOCAL = "local"

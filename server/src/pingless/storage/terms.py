@@ -1,6 +1,7 @@
 """A study's terms, which the database keeps so that every server and command follows the same ones."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from pingless.errors import PinglessError
@@ -13,32 +14,48 @@ _OLDER_RECORD = f"""
     UNION ALL SELECT FROM archive_holdings JOIN archive_files ON id = file_id WHERE day < %s AND {OF_VOLUNTEERS}
     LIMIT 1
 """
+# The first release kept no texts, so only its members tell of its trial.
+_TRIALS_FACTS = """
+    SELECT coalesce(
+        (SELECT facts FROM consents ORDER BY first_shown_at LIMIT 1),
+        (SELECT '{}'::text[] FROM enrolments WHERE consent_version = %s LIMIT 1)
+    )
+"""
 
 
 async def current_terms(connection: Connection) -> Terms:
     """The terms in force: a trial's, unless a server has been given settings."""
     found = await connection.execute(
         "SELECT name, text, institution, contact, label, retention_days, end_date, invitation_codes, domains, "
-        "backup_days FROM study_settings JOIN consents ON version = consent_version ORDER BY id DESC LIMIT 1"
+        "backup_days, facts FROM study_settings JOIN consents ON version = consent_version ORDER BY id DESC LIMIT 1"
     )
     if (row := await found.fetchone()) is None:
-        return trial_terms()
-    name, text, institution, contact, label, days, end_date, codes, domains, backup_days = row
-    return Terms(name, text, institution, contact, label, days, end_date, tuple(codes), tuple(domains), backup_days)
+        return await _trial_terms(connection)
+    name, text, institution, contact, label, days, end_date, codes, domains, backup_days, facts = row
+    terms = Terms(name, text, institution, contact, label, days, end_date, tuple(codes), tuple(domains), backup_days)
+    return replace(terms, facts=tuple(facts))
+
+
+async def _trial_terms(connection: Connection) -> Terms:
+    """A trial keeps the facts that it began with, so that no upgrade changes its consent version."""
+    found = await connection.execute(_TRIALS_FACTS, [trial_terms(facts=()).consent_version])
+    (facts,) = await found.fetchone() or (None,)
+    return trial_terms() if facts is None else trial_terms(tuple(facts))
 
 
 async def adopt(connection: Connection, terms: Terms, shorten_retention: bool = False) -> Terms:
-    """Puts `terms` in force, except that a trial's never replace a real study's. Returns the terms in force."""
+    """Puts `terms` in force, except that a trial's never replace those in force. Returns the terms in force."""
     async with connection.transaction():
         await connection.execute("LOCK study_settings IN EXCLUSIVE MODE")
         current = await current_terms(connection)
-        if terms.is_trial and not current.is_trial:
-            return current
+        if terms.is_trial:
+            terms = current
         await connection.execute(
-            "INSERT INTO consents (version, label, text, domains) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-            [terms.consent_version, terms.consent_label, terms.consent_text, list(terms.domains)],
+            "INSERT INTO consents (version, label, text, domains, facts) VALUES (%s, %s, %s, %s, %s) "
+            "ON CONFLICT DO NOTHING",
+            [terms.consent_version, terms.consent_label, terms.consent_text, list(terms.domains), list(terms.facts)],
         )
-        if terms.is_trial or terms == current:
+        if terms == current:
             return terms
         await _refuse_longer_than_agreed(connection, terms)
         if not shorten_retention and _days(terms) < _days(current):

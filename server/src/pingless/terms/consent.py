@@ -8,6 +8,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
 
+from pingless.terms.facts import FACTS
+
 INVITATION_CODE = re.compile("[A-Za-z0-9._-]{1,64}")
 BACKUP_DAYS = 30
 # How long uploads of a day's records are waited for. A phone that was offline for a month has caught up by then.
@@ -37,11 +39,19 @@ class Terms:
     # For how long a daily backup is kept.
     backup_days: int = BACKUP_DAYS
     is_trial: bool = False
+    # The keys of `FACTS` that the study collects, in their order.
+    facts: tuple[str, ...] = ()
 
     @cached_property
     def shown_text(self) -> str:
-        """The consent text as volunteers read it. Its periods come from the settings that enforce them."""
-        return f"{self.consent_text.rstrip()}\n\nHow long it is kept\n{self.periods}"
+        """The consent text as volunteers read it. Its facts and periods come from the settings that enforce them."""
+        also_sent = "".join(f"\n- {words}" for words in self.facts_in_words)
+        parts = [self.consent_text.rstrip(), also_sent and f"What is also sent{also_sent}"]
+        return "\n\n".join([*filter(None, parts), f"How long it is kept\n{self.periods}"])
+
+    @property
+    def facts_in_words(self) -> list[str]:
+        return [FACTS[fact] for fact in self.facts]
 
     @property
     def periods(self) -> str:
@@ -55,11 +65,13 @@ class Terms:
 
     @cached_property
     def consent_version(self) -> str:
-        """A hash of the consent text and the domains, so that any edit asks volunteers to consent again.
+        """A hash of the consent text, the domains and the facts, so that any edit asks volunteers to consent again.
 
         The periods are left out: shorter ones need no new consent, and longer ones are refused under the same version.
         """
-        digest = hashlib.sha256("\0".join([self.consent_text, *sorted(self.domains)]).encode()).hexdigest()[:12]
+        # No domain has a space, so none can pass for a fact.
+        parts = [self.consent_text, *sorted(self.domains), *(f"fact {fact}" for fact in sorted(self.facts))]
+        digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
         return f"{self.consent_label}-{digest}" if self.consent_label else digest
 
     @cached_property
@@ -85,6 +97,6 @@ def _days(count: int) -> str:
     return "1 day" if count == 1 else f"{count:,} days"
 
 
-def trial_terms() -> Terms:
+def trial_terms(facts: tuple[str, ...] = tuple(FACTS)) -> Terms:
     text = Path(__file__).with_name("trial-consent.txt").read_text(encoding="utf-8")
-    return Terms("Pingless trial", text, is_trial=True)
+    return Terms("Pingless trial", text, is_trial=True, facts=facts)

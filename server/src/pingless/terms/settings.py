@@ -13,6 +13,7 @@ from pingless.errors import PinglessError
 from pingless.files import reading
 from pingless.record.names import parse_domain, quote
 from pingless.terms.consent import INVITATION_CODE, Terms
+from pingless.terms.facts import FACTS
 
 __all__ = ["example_settings", "read_settings"]
 
@@ -161,6 +162,14 @@ def _domains(value: object) -> tuple[str, ...]:
     return tuple(domains)
 
 
+def _facts(value: object) -> tuple[str, ...]:
+    facts = _strings(value) if value != [] else []
+    for fact in facts:
+        if fact not in FACTS:
+            raise ValueError(f"{quote(fact)} is not one of {', '.join(FACTS)}")
+    return tuple(fact for fact in FACTS if fact in facts)
+
+
 _READERS: dict[str, Callable[[object], Any]] = {
     "name": _line,
     "institution": _line,
@@ -172,4 +181,5 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "end_date": _end_date,
     "invitation_codes": _invitation_codes,
     "domains": _domains,
+    "facts": _facts,
 }

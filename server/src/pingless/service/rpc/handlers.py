@@ -24,6 +24,7 @@ from pingless.storage import devices, uploads
 from pingless.storage.pool import Connection, Pool, SingleConnection
 from pingless.storage.simulations import holds_simulation
 from pingless.terms import Terms
+from pingless.terms.facts import on_the_wire
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import Isp
 
@@ -55,6 +56,7 @@ class _StudyService:
             ended=terms.has_ended,
             invitation_required=bool(terms.invitation_codes),
             domains=terms.domains,
+            facts=on_the_wire(terms.facts),
         )
 
     async def enrol(self, call: Call) -> pb.EnrolResponse:
@@ -93,13 +95,20 @@ class _StudyService:
             async with turn.connection() as connection:
                 with self._health.writing():
                     async with uploads.locked_member(connection, key_hash, terms.consent_version) as device:
-                        answer = await self._store(call, turn, connection, key_hash, device, payload)
+                        answer = await self._store(call, turn, connection, key_hash, device, payload, terms)
         self._middleware.spend("records", key_hash, answer.stored_records)
         self._middleware.metrics.records.labels("stored").inc(answer.stored_records)
         return answer
 
     async def _store(
-        self, call: Call, turn: Turn, connection: Connection, key_hash: bytes, device: uploads.Member, payload: bytes
+        self,
+        call: Call,
+        turn: Turn,
+        connection: Connection,
+        key_hash: bytes,
+        device: uploads.Member,
+        payload: bytes,
+        terms: Terms,
     ) -> pb.UploadResponse:
         sending = parse(pb.Upload, payload)
         batch = parse_batch(sending)
@@ -107,8 +116,16 @@ class _StudyService:
             lost = await uploads.rejected_before(connection, device.device_id, batch.number)
             return pb.UploadResponse(highest_batch=device.highest_batch, rejected_records=lost)
         quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - device.enrolled_s)
-        domains, joined_s = self._health.terms.domain_set, device.joined_s(batch.number)
-        rows = decode_batch(batch, sending, call.began_s, lookup=self._lookup, domains=domains, joined_s=joined_s)
+        joined_s = device.joined_s(batch.number)
+        rows = decode_batch(
+            batch,
+            sending,
+            call.began_s,
+            lookup=self._lookup,
+            domains=terms.domain_set,
+            facts=terms.facts,
+            joined_s=joined_s,
+        )
         del batch, sending
         size = footprints.of_batch(rows)
         turn.needs(footprints.memory_for_writing(rows, size))

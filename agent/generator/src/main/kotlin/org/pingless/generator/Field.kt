@@ -9,7 +9,7 @@ internal fun readFields(file: File): List<Field> = TomlMapper().readTree(file)["
     .map { (name, keys) -> Field(name, keys) }
     .filter { it.privacy != Privacy.SERVER }
 
-internal enum class Privacy { ALWAYS, DESTINATION, ADDRESS, LOCAL, SERVER }
+internal enum class Privacy { ALWAYS, CONSENTED, DESTINATION, ADDRESS, LOCAL, SERVER }
 
 /** One entry of schema/fields.toml, which explains the keys, and the Kotlin that goes with its type. */
 internal class Field(val name: String, private val keys: JsonNode) {

@@ -58,10 +58,10 @@ internal class Sources(private val fields: List<Field>) {
     """
 
     fun privacyFilter() = """
-        |/** A new record with only the fields whose privacy class may be uploaded. */
+        |/** A new record with only the fields whose privacy class may be uploaded. `limitedTo` sees to consent. */
         |internal fun Measurement.keeping(showsDestination: Boolean, showsAddress: Boolean) = Measurement(
         |    app = app,
-        |${lines(stored.of(Privacy.ALWAYS)) { "$property = $property" }}
+        |${lines(stored.of(Privacy.ALWAYS) + stored.of(Privacy.CONSENTED)) { "$property = $property" }}
         |${lines(stored.of(Privacy.DESTINATION)) { "$property = if (showsDestination) $property else $unknown" }}
         |${lines(stored.of(Privacy.ADDRESS)) { "$property = if (showsAddress) $property else $unknown" }}
         |)

@@ -49,7 +49,7 @@ interface Consent {
     /** What began earlier in this boot is not shared. */
     val sinceBootMs: Long
 
-    /** Decides how much the study gets of a [record] that began under consent. Returns one of [ForStudy]. */
+    /** Decides how much the study gets of a [record] that began under consent. [ForStudy] explains the result. */
     fun classify(record: Measurement): Long
 
     /** Reports the times of the records that were just marked for the study, and how many it has missed. */

@@ -2,6 +2,7 @@ package org.pingless.store
 
 import com.fasterxml.jackson.dataformat.toml.TomlMapper
 import org.pingless.measure.Measurement
+import org.pingless.schema.DomainSource
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
 import org.pingless.schema.Load
@@ -43,6 +44,7 @@ fun recordOf(case: Map<String, String>): Measurement = with(FULL_ROW.toMeasureme
         app = named("owner_kind", OwnerKind.entries) { it.word }?.let { app?.copy(kind = it) },
         resolverScope = named("resolver_scope", ResolverScope.entries) { it.word } ?: resolverScope,
         load = named("load", Load.entries) { it.word } ?: load,
+        domainSource = named("domain_source", DomainSource.entries) { it.word } ?: domainSource,
         domain = case["domain"]?.ifEmpty { null },
         address = case["ip"]?.let(::ip) ?: address,
         flags = Flag.entries.filterTo(mutableSetOf()) { it.word in flagWords },

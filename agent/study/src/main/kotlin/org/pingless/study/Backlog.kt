@@ -21,10 +21,14 @@ internal fun Database.setAside(throughRecord: Long, throughCoverage: Long, nowMs
     return true
 }
 
-/** The backlog's oldest batch. The study's list of domains may have changed since it was set aside. */
+/** The backlog's oldest batch. The study's terms may have changed since it was set aside. */
 internal fun Database.draftFromBacklog(member: Member): Draft? = backlogQueries.next(0).executeAsOneOrNull()?.let {
-    val batch = BatchBuilder(DomainList(member.acceptedTerms.domains)).rebuild(Batch.ADAPTER.decode(it.batch))
-    Draft(batch, it.set_aside_ms) { backlogQueries.remove(it.id) }
+    val setAside = Batch.ADAPTER.decode(it.batch)
+    val batch = BatchBuilder(Allowance(member.acceptedTerms)).rebuild(setAside)
+    Draft(batch, it.set_aside_ms) {
+        backlogQueries.remove(it.id)
+        memberQueries.removeWaiting(setAside.record_count.toLong() - batch.record_count)
+    }
 }
 
 /**

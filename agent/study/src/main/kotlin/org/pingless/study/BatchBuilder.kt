@@ -5,6 +5,7 @@ import org.pingless.measure.Measurement
 import org.pingless.schema.Batch
 import org.pingless.schema.Clock
 import org.pingless.schema.Coverage
+import org.pingless.schema.Kind
 import org.pingless.schema.Session
 import java.net.Inet4Address
 
@@ -12,14 +13,16 @@ import java.net.Inet4Address
 internal fun bootNumber(publicKey: ByteArray, bootId: String): Long =
     Buffer().write(publicKey).writeUtf8(bootId).sha256().asByteBuffer().long
 
+/** Transfers go by their start, since the order in which they were recorded would hint at how long each took. */
 private val LIKE_TOGETHER =
     compareBy<Measurement>({ it.kind }, { it.dnsType }, { it.tlsVersion }, { it.address is Inet4Address })
+        .thenBy { if (it.kind == Kind.KIND_TRANSFER) it.timeMs else 0 }
 
 /** Encodes a batch for sending. With like records together, many columns become runs, which compress well. */
 internal fun Batch.packed(): ByteArray = BatchBuilder().rebuild(this, LIKE_TOGETHER).encode()
 
 /** Turns rows into columns. The privacy filter is applied here, so no batch can be built without it. */
-internal class BatchBuilder(private val domains: DomainList = DomainList(emptyList())) {
+internal class BatchBuilder(private val allowance: Allowance = Allowance()) {
     private class Row(val record: Measurement, val session: Int, val clock: Int)
 
     private val rows = ArrayList<Row>()
@@ -27,13 +30,12 @@ internal class BatchBuilder(private val domains: DomainList = DomainList(emptyLi
     private val sessions = BatchTable<Session>()
     private val clocks = BatchTable<Clock>()
 
-    /** @param mayBeNamed is false if the study's list left its domain out when it was measured. */
-    fun addRecord(record: Measurement, session: Session, clock: Clock, mayBeNamed: Boolean = true) {
-        val disclosed = record.disclosed() ?: return
-        addDisclosed(if (mayBeNamed) disclosed else disclosed.unnamed(), session, clock)
+    /** @param mark says what the terms allowed when the record was measured. */
+    fun addRecord(record: Measurement, session: Session, clock: Clock, mark: Long = allowance.mark(record)) {
+        addDisclosed(record.disclosed()?.asMarked(mark) ?: return, session, clock)
     }
 
-    /** The same records under the same number, with no more names than this builder's list allows. */
+    /** The same records under the same number, with no more than this builder's terms allow. */
     fun rebuild(batch: Batch, order: Comparator<Measurement>? = null): Batch {
         val columns = checkNotNull(batch.columns)
         batch.records().forEachIndexed { row, record ->
@@ -69,7 +71,7 @@ internal class BatchBuilder(private val domains: DomainList = DomainList(emptyLi
     }
 
     private fun addDisclosed(record: Measurement, session: Session, clock: Clock) {
-        val narrowed = if (domains.allows(record.domain)) record else record.unnamed()
+        val narrowed = allowance.narrow(record) ?: return
         rows.add(Row(narrowed, sessions.refer(session), clocks.refer(clock)))
     }
 }

@@ -3,7 +3,6 @@ package org.pingless.study
 import org.pingless.schema.Batch
 import org.pingless.schema.Clock
 import org.pingless.schema.Session
-import org.pingless.store.sql.ForStudy
 import org.pingless.store.toMeasurement
 import org.pingless.study.sql.Database
 import org.pingless.study.sql.Member
@@ -40,10 +39,9 @@ internal fun Database.draft(
         val row = clockQueries.byId(id).executeAsOne()
         Clock(bootNumber(member.public_key, row.boot), row.boot_time_s)
     }
-    val builder = BatchBuilder(DomainList(member.acceptedTerms.domains))
+    val builder = BatchBuilder(Allowance(member.acceptedTerms))
     records.forEach {
-        val mayBeNamed = it.for_study == ForStudy.YES
-        builder.addRecord(it.toMeasurement(), sessions.getValue(it.session), clocks.getValue(it.clock), mayBeNamed)
+        builder.addRecord(it.toMeasurement(), sessions.getValue(it.session), clocks.getValue(it.clock), it.for_study)
     }
     coverage.forEach {
         val clock = clocks.getValue(it.clock)
@@ -55,7 +53,7 @@ internal fun Database.draft(
         sessions.forEach { (id, session) -> waitingQueries.setSessionNumber(session.id, id) }
         coverage.lastOrNull()?.let { waitingQueries.clearCoverageThrough(it.id) }
         memberQueries.advance(records.lastOrNull()?.id ?: member.last_record, lastSession)
-        // The privacy filter may have become stricter since the records were stored.
+        // The terms or the privacy filter may have become stricter since the records were stored.
         memberQueries.removeWaiting(records.size.toLong() - batch.record_count)
     }
 }

@@ -75,13 +75,14 @@ internal fun Database.clearFailure() {
     memberQueries.setFailure(null, 0, null, 0)
 }
 
-/** Stores [terms] as accepted. A batch that waits under the old ones must keep to both lists of domains. */
+/** Stores [terms] as accepted. A batch that waits under the old ones must keep to both. */
 internal fun Database.accept(member: Member, terms: Terms) {
     memberQueries.setTerms(terms.name, terms.consent_version, terms.encode())
-    if (terms.domains == member.acceptedTerms.domains) return
+    if (member.acceptedTerms.run { domains == terms.domains && facts == terms.facts }) return
     val pending = pendingBatch() ?: return
-    val narrowed = BatchBuilder(DomainList(terms.domains)).rebuild(Batch.ADAPTER.decode(pending.encoded))
-    pendingBatchQueries.setBatch(narrowed.encode())
+    val narrowed = BatchBuilder(Allowance(terms)).rebuild(Batch.ADAPTER.decode(pending.encoded))
+    pendingBatchQueries.setBatch(narrowed.encode(), narrowed.record_count.toLong())
+    memberQueries.removeWaiting(pending.recordCount - narrowed.record_count)
 }
 
 /**
@@ -91,7 +92,8 @@ internal fun Database.review(keyAlias: String, terms: Terms): Member {
     val member = member(keyAlias)
     if (member.standing == Standing.UNCONFIRMED || member.standing == Standing.WITHDRAWN) return member
     val isAccepted = terms.consent_version == member.consent_version
-    if (isAccepted) accept(member, terms)
+    // Whatever version a server claims, only the volunteer can add a fact.
+    if (isAccepted) accept(member, terms.copy(facts = terms.facts.filter { it in member.acceptedTerms.facts }))
     val standing = when {
         terms.ended -> Standing.ENDED
         isAccepted -> Standing.ACTIVE

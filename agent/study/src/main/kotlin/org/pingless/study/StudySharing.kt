@@ -4,7 +4,6 @@ import app.cash.sqldelight.db.SqlDriver
 import org.pingless.measure.Measurement
 import org.pingless.store.Consent
 import org.pingless.store.Sharing
-import org.pingless.store.sql.ForStudy
 import org.pingless.study.sql.Database
 
 /**
@@ -18,7 +17,7 @@ class StudySharing private constructor(internal val database: Database) : Sharin
         val member = member?.takeIf { it.standing.isTakingPart } ?: return null
         // Consent that is stored and names another boot was given before this boot began.
         val sinceBootMs = if (member.consent_boot == bootId) member.consent_since_boot_ms ?: return null else 0
-        return MemberConsent(sinceBootMs, DomainList(member.acceptedTerms.domains))
+        return MemberConsent(sinceBootMs, Allowance(member.acceptedTerms))
     }
 
     override fun ispOf(tag: String) = database.networkName(tag)?.isp
@@ -47,12 +46,8 @@ class StudySharing private constructor(internal val database: Database) : Sharin
         stopWaitingFor(Long.MAX_VALUE)
     }
 
-    private inner class MemberConsent(override val sinceBootMs: Long, private val domains: DomainList) : Consent {
-        override fun classify(record: Measurement) = when {
-            record.disclosed() == null -> ForStudy.NO
-            domains.allows(record.domain) -> ForStudy.YES
-            else -> ForStudy.UNNAMED
-        }
+    private inner class MemberConsent(override val sinceBootMs: Long, private val terms: Allowance) : Consent {
+        override fun classify(record: Measurement) = terms.mark(record)
 
         override fun onAppended(timesMs: List<Long>, lostRecords: Long) {
             if (timesMs.isNotEmpty()) database.memberQueries.addWaiting(timesMs.size.toLong(), timesMs.first())

@@ -3,9 +3,11 @@ package org.pingless.study
 import com.fasterxml.jackson.dataformat.toml.TomlMapper
 import okio.ByteString.Companion.toByteString
 import org.pingless.measure.Measurement
+import org.pingless.schema.Batch
 import org.pingless.schema.Clock
 import org.pingless.schema.Columns
 import org.pingless.schema.DomainSource
+import org.pingless.schema.Fact
 import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.Session
@@ -54,7 +56,8 @@ class PrivacyFilterTest {
         val table = TomlMapper().readTree(schemaFile("fields.toml"))["fields"]
         for (case in cases("privacy")) {
             val record = recordOf(case)
-            val builder = BatchBuilder(DomainList(case.getValue("study_domains").split(' ') - ""))
+            val facts = listOf(Fact.FACT_STUN, Fact.FACT_ENCRYPTED_DNS)
+            val builder = BatchBuilder(Allowance(case.getValue("study_domains").split(' ') - "", facts))
             val batch = builder.apply { addRecord(record, Session(id = 1), Clock(1, 1)) }.build()
             val sent = fieldsOf(batch.records().singleOrNull()).filterValues { it != null }
             val classes = case.getValue("uploaded").split(' ')
@@ -65,6 +68,30 @@ class PrivacyFilterTest {
             if ("destination" !in classes) assertEquals(emptyList(), batch.strings, "$case")
             if ("address" !in classes) assertEquals(emptyList(), batch.addresses, "$case")
         }
+    }
+
+    @Test fun `a batch has the facts that the shared cases allow, by the terms then and by the terms now`() {
+        val names = listOf("domain", "domain_source", "ip", "load", "load_direction", "goodput_kbps")
+        for (case in cases("consent")) {
+            val words = case.getValue("facts").uppercase().split(' ') - ""
+            val terms = Allowance(facts = words.map { Fact.valueOf("FACT_$it") })
+            val record = recordOf(case)
+            for ((then, now) in listOf(terms to Allowance(), Allowance() to terms)) {
+                val builder = BatchBuilder(now).apply { addRecord(record, Session(), Clock(), then.mark(record)) }
+                val sent = fieldsOf(builder.build().records().singleOrNull())
+                assertEquals(case["uploaded"], names.filter { sent[it] != null }.joinToString(" "), "$case")
+            }
+        }
+    }
+
+    @Test fun `a speed is sent as its step`() = cases("goodput").forEach { case ->
+        val transfer = connect.copy(kind = Kind.KIND_TRANSFER, goodputKbps = case.getValue("kbps").toInt())
+        assertEquals(case.getValue("step").toInt(), batch(transfer).records().single().goodputKbps)
+    }
+
+    @Test fun `transfers do not travel in the order in which they ended`() {
+        val (short, long) = listOf(5_000, 0).map { connect.copy(kind = Kind.KIND_TRANSFER, timeMs = START_MS + it) }
+        assertEquals(listOf(long, short), Batch.ADAPTER.decode(batch(short, long).packed()).records())
     }
 
     @Test fun `a record without an owner sends no name or address`() {

@@ -25,6 +25,7 @@ import org.pingless.android.ui.components.moment
 import org.pingless.study.JoinLink
 import org.pingless.study.Terms
 import java.util.concurrent.TimeUnit
+import org.pingless.schema.Fact as FurtherFact
 
 /** The terms as they were accepted. */
 @Composable
@@ -61,10 +62,24 @@ internal fun LazyListScope.terms(terms: Terms, link: JoinLink) {
         Heading(stringResource(R.string.terms_sent))
         Text(stringResource(R.string.terms_sent_text), Modifier.padding(4.dp, 5.dp), style = typography.bodyMedium)
     }
+    items(terms.facts.mapNotNull { it.description }) {
+        Text(stringResource(it), Modifier.padding(4.dp, 5.dp), style = typography.bodyMedium)
+    }
     if (terms.domains.isEmpty()) return
     item { Heading(stringResource(R.string.terms_domains)) }
     items(terms.domains.chunked(50)) { Aside(it.joinToString(), Modifier.padding(horizontal = 4.dp)) }
 }
+
+private val FurtherFact.description: Int?
+    get() = when (this) {
+        FurtherFact.FACT_LOAD -> R.string.terms_fact_load
+        FurtherFact.FACT_TRANSFERS -> R.string.terms_fact_transfers
+        FurtherFact.FACT_STUN -> R.string.terms_fact_stun
+        FurtherFact.FACT_ENCRYPTED_DNS -> R.string.terms_fact_encrypted_dns
+        FurtherFact.FACT_HTTP_HOST -> R.string.terms_fact_http_host
+        FurtherFact.FACT_ATTESTATION -> R.string.terms_fact_attestation
+        FurtherFact.FACT_UNSPECIFIED -> null
+    }
 
 private val BLANK_LINE = Regex("""\r?\n[ \t]*\r?\n""")
 

@@ -39,9 +39,11 @@ import org.pingless.android.ui.components.moment
 import org.pingless.android.ui.components.number
 import org.pingless.android.ui.results.label
 import org.pingless.measure.Measurement
+import org.pingless.schema.LoadDirection
 import org.pingless.store.AgentException
 import org.pingless.store.fieldsOf
 import org.pingless.study.NextUpload
+import java.text.NumberFormat
 
 /** The next batch, decoded from the very bytes that would be sent. */
 @Composable
@@ -122,7 +124,13 @@ private fun Measurement.title() = domain ?: stringResource(R.string.next_no_name
 private fun Measurement.gist() = dotted(
     app?.name ?: stringResource(R.string.app_unknown),
     moment(timeMs),
-    rttUs?.let { latency(it / 1000.0) } ?: stringResource(outcome.label),
+    goodputKbps?.let { speed(it) } ?: rttUs?.let { latency(it / 1000.0) } ?: stringResource(outcome.label),
+)
+
+@Composable
+private fun Measurement.speed(kbps: Int) = stringResource(
+    if (loadDirection == LoadDirection.LOAD_DIRECTION_UPLOAD) R.string.next_upload else R.string.next_download,
+    NumberFormat.getInstance().format(kbps / 1000.0),
 )
 
 @Composable
