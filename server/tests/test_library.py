@@ -18,7 +18,7 @@ PUBLIC = {
     "loaded_delay open_study per_device ranking syn_proxies time_spent trend write_snapshot",
     "pingless.analysis.charts": "bars cdf country_map hours intervals spread table timeline",
     "pingless.exchange": "Imported Layout export_file export_public import_file list_imports open_database undo_import",
-    "pingless.reports": "Report app_report isp_report read_settings write_report",
+    "pingless.reports": "Report app_report country_report isp_report read_settings write_report",
     "pingless.simulation": "FAULTS Fault Scenario TROUBLES generate open_database simulate",
 }
 

@@ -1,39 +1,20 @@
 """What a report says and shows of each kind of finding, and of none."""
 
 import re
-from contextlib import contextmanager
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 from bench.server.plain_effects import Delay, Mark, Mishap, Trait
-from bench.server.plain_studies import AGENT_COLUMNS, FAR_SITE, LIFELIKE, START, plain_study
-from bench.server.scratch_studies import imported
+from bench.server.plain_studies import FAR_SITE, START
+from report_readers import laid_out, results, study_with
 
 from pingless import analysis, reports
 from pingless.charts import beside_peers
-from pingless.reports.pages import pages
 from pingless.statistics.excess import against_peers
-from pingless.terms import Terms
 
 ISP = {"isp": "I0"}
-
-
-@contextmanager
-def study_with(*effects, isps=(30, 30, 30), attempts=200, **options):
-    effects = [Trait({}, {"attempts": attempts}), *effects]
-    with imported(plain_study(1, isps, effects, days=14, habits=LIFELIKE, columns=AGENT_COLUMNS, **options)) as study:
-        study.engine.fetch("CREATE TABLE party_values (app text, domain text, party text)")
-        yield study
-
-
-def laid_out(report):
-    return pages(report, Terms("Study", "Consent."), 5)
-
-
-def results(report):
-    return dict(zip(report.tested["measure"], report.tested["result"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +36,7 @@ def test_a_findings_chart_shows_it_beside_the_peers(effect, test, along, stands_
     else:
         far = figures[figures["device_median_ms"] - figures["peer_ms"] > 80]
     assert [f"{each:%m-%d}" if along == "day" else each for each in far[along]] == stands_out
-    chart = laid_out(report)["findings"][0]["exhibit"]["chart"]
+    chart = laid_out(report)["findings"][0]["exhibit"]["chart"]["svgs"][0]
     assert "This ISP" in chart and "Other ISPs" in chart
 
 

@@ -1,6 +1,5 @@
 """`pingless report`, read as its reader would read each format."""
 
-import csv
 import html
 import os
 import random
@@ -9,11 +8,10 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import psycopg
-import pypdfium2
 import pytest
 from commands import fail, succeed, summary
-from pictures import picture
 from psycopg.rows import dict_row
+from report_readers import TERMS, laid_out, results, section, written
 from studies import insert
 
 from pingless import analysis, reports
@@ -21,9 +19,7 @@ from pingless.analysis import Filter
 from pingless.disclosure.report_figures import keys_of, releasable
 from pingless.errors import PinglessError
 from pingless.reports.pictures import picture as picture_of
-from pingless.terms import Terms
 
-TERMS = Terms("Example study", "Consent.", "Example Institute", "team@study.example")
 AWKWARD = """=1+1;<script>document.title='run'</script> #panic("x") $a$ *b*"""
 START = datetime(2024, 3, 1, tzinfo=UTC)
 
@@ -33,31 +29,12 @@ def made(url, make, name):
         return make(study, name)
 
 
-def written(report, folder, shown_as=None):
-    """The text of each format, the PDF's pages, and the CSV's rows."""
-    for suffix in ("html", "pdf", "csv"):
-        reports.write_report(report, TERMS, folder / f"report.{suffix}")
-    document = pypdfium2.PdfDocument(folder / "report.pdf")
-    pages = [" ".join(page.get_textpage().get_text_range().replace("\u200b", "").split()) for page in document]
-    for number, page in enumerate(document if shown_as else [], 1):
-        page.render(scale=1.6).to_pil().save(picture(f"report-{shown_as}-{number}"))
-    with (folder / "report.csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    markup = re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", (folder / "report.html").read_text())
-    texts = [html.unescape(markup), " ".join(pages), " ".join(cell for row in rows for cell in row.values())]
-    return texts, pages, rows
-
-
-def section(rows, name):
-    return [row for row in rows if row["section"] == name and row["devices"]]
-
-
 def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, tmp_path):
     report = made(simulated, reports.isp_report, "Elvantis Broadband")
     texts, pages, rows = written(report, tmp_path, "isp")
     (finding,) = report.findings
     assert (finding.cause, finding.hosting, round(finding.excess_ms, -1)) == ("peering", "Pyrellon Cloud", 130)
-    for words in (finding.sentence, finding.check, "AS64508", "team@study.example", "Since", "How sure"):
+    for words in (finding.sentence, finding.check, "AS64508", "team@study.example", "Since", "How sure", "Other ISPs"):
         assert words in pages[0]
     assert "What was tested" in " ".join(pages[:2]) and "Method and limits" in " ".join(pages[2:])
     assert all("Synthetic data" in text for text in (*texts, *pages))
@@ -89,7 +66,7 @@ def test_a_point_is_labelled_with_the_devices_that_were_compared(new_study):
     report = made(new_study, reports.isp_report, "A")
     (hosting,) = (each for each in report.sections if each.name == "hosting")
     assert hosting.figures.iloc[0][["hosting", "devices", "compared_devices"]].tolist() == ["Host 0", 30, 5]
-    texts = re.findall("<!-- (.*) -->", picture_of(hosting.chart, hosting.figures, report, 5))
+    texts = re.findall(">([^<]*)</text>", picture_of(hosting.chart, hosting.figures, report, [5]).svgs[0])
     assert texts.count("5") >= 4 and "30" not in texts
 
 
@@ -113,11 +90,11 @@ def test_a_developer_learns_of_its_own_faults_apart_from_the_isps(simulated, tmp
 def test_the_command_takes_a_filter_and_says_so(simulated, tmp_path):
     (tmp_path / "study.toml").write_text('name = "Named study"\nconsent_text = "x"\ncontact = "ask@study.example"\n')
     flags = ["--settings", tmp_path / "study.toml", "--database-url", simulated, "--hosting", "Nimbrel Cloud"]
-    flags += ["--hosting", "Ostrelyne CDN", "--without", "ip_version=6"]
+    flags += ["--hosting", "Ostrelyne CDN", "--without", "ip_version=6", "--country", "us"]
     result = succeed("report", "--isp", "Elvantis Broadband", "-o", tmp_path / "r.HTML", *flags)
     page = html.unescape((tmp_path / "r.HTML").read_text())
     assert result.stdout.partition(" Wrote")[0] in page and "ask@study.example" in page
-    assert "Only where hosting is Nimbrel Cloud or Ostrelyne CDN, and ip_version is not IPv6" in page
+    assert "Only where hosting is Nimbrel Cloud or Ostrelyne CDN, and country is US, and ip_version is not IPv6" in page
     assert "Pyrellon" not in page
 
 
@@ -155,9 +132,9 @@ def small(new_study):
     return new_study
 
 
-@pytest.mark.parametrize("make", [reports.isp_report, reports.app_report])
+@pytest.mark.parametrize("make", [reports.isp_report, reports.app_report, reports.country_report])
 def test_no_format_has_a_device_a_measurement_or_a_small_group_and_names_stay_text(small, tmp_path, make):
-    report = made(small, make, AWKWARD)
+    report = made(small, make, "SG" if make is reports.country_report else AWKWARD)
     texts, _, rows = written(report, tmp_path)
     for text in texts:
         assert not re.search(r"secret|[Rr]are|Tiny|198\.51|4,?32[12]", text)
@@ -192,7 +169,9 @@ def test_what_cannot_be_reported_is_refused_with_its_cause(small, tmp_path):
     assert "under 5 devices" in refusal("--isp", "Tiny Net")
     assert "the nearest are 'Tiny Net'" in refusal("--isp", "tiny")
     assert "in this period" in refusal("--app", "rare.app", f"--since={START.date() + timedelta(1)}")
-    assert "either --isp or --app" in refusal()
+    assert "--isp, --app or --country" in refusal()
+    assert "one subject" in refusal("--country", "SG", "--country", "IN")
+    assert "the nearest are 'SG'" in refusal("--country", "SF")
     assert "one subject" in refusal("--isp", "A", "--isp", "B")
     assert ".html, .pdf or .csv" in refusal("--isp", AWKWARD, name="r.docx")
     assert list(tmp_path.iterdir()) == []
@@ -294,12 +273,32 @@ def test_no_format_passes_a_terminals_escapes(new_study, tmp_path):
         assert not set("\x1b\x07\x9b\r\u202e") & set((tmp_path / f"report.{suffix}").read_bytes().decode())
 
 
-def test_a_study_of_pings_reports_those(new_study, tmp_path):
-    ping = {"kind": "ping", "ip": "192.0.2.1"}
-    report = made(imported(new_study, [("A", 12, 90, ping), ("B", 12, 40, ping)]), reports.isp_report, "A")
-    texts, _, rows = written(report, tmp_path)
+def test_the_method_describes_the_rows_and_not_the_roster(new_study, tmp_path):
+    ping = {"kind": "ping", "ip": "192.0.2.1", "source": "atlas"}
+    imported(new_study, [("A", 12, 90, ping), ("B", 12, 40, ping), ("C", 6, 40, {})])
+    with psycopg.connect(new_study) as db:
+        db.execute("INSERT INTO devices (source, name) VALUES ('agent', 'silent')")
+    with analysis.open_study(url=new_study) as study:
+        with pytest.raises(PinglessError, match="give --source atlas"):
+            reports.isp_report(study, "A")
+        report = reports.isp_report(study, "A", where=Filter().narrow(source="atlas"))
+        of_files = reports.isp_report(study, "C")
+    texts, pages, rows = written(report, tmp_path)
     assert float(section(rows, "networks")[0]["difference_ms"]) == pytest.approx(50, abs=2)
-    assert "Pings" in texts[1] and "TCP connects" not in texts[1]
+    assert "Pings, median" in pages[0] and "ping -c 20 192.0.2.1" in texts[1]
+    for text in texts:
+        assert "RIPE Atlas probes are small machines that send test traffic" in text
+        assert not re.search("TCP connect|[Vv]olunteer|no test traffic|curl|[Ii]mported", text)
+    assert results(report)["DNS look-ups, median"] == "Not tested: few or none were recorded"
+    method = " ".join(text for _, text in laid_out(of_files)["method"])
+    assert of_files.sources == ["import"] and "Imported rows" in method and not re.search("olunteer|Atlas", method)
+
+
+def test_the_header_owns_to_countries_that_have_too_few_devices_to_name(new_study):
+    rows = [{"device": n, "country": "US" if n < 6 else f"A{chr(65 + n)}"} for n in range(20)]
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        insert(db, rows, isp="A", asn=64500, time=START, source="import")
+    assert ("Country", "US, others") in made(new_study, reports.isp_report, "A").facts
 
 
 def test_no_filter_sets_a_few_devices_apart(new_study):
@@ -331,11 +330,16 @@ def test_all_writes_each_subjects_own_report_under_a_safe_name_of_its_own(new_st
     imported(new_study, [*groups, *(("B", 6, 40, {"app": name}) for name in apps)])
     folder = tmp_path / "new/reports"
     lines = succeed("report", "--all", "--format", "csv", "-o", folder, "--database-url", new_study).stdout.splitlines()
-    assert [line.partition(":")[0] for line in lines] == [f"{number} of 6" for number in range(1, 7)]
+    assert [line.partition(":")[0] for line in lines] == [f"{number} of 7" for number in range(1, 8)]
     assert sorted(re.sub("~[0-9a-f]+", "~", each.name) for each in tmp_path.rglob("*.csv")) == [
-        *("app-com.example~.csv", "app-com.example~.csv", "app-evil-app.csv", "app-~.csv", "isp-a-net.csv", "isp-b.csv")
+        *("app-com.example~.csv", "app-com.example~.csv", "app-evil-app.csv", "app-~.csv"),
+        *("country-in.csv", "isp-a-net.csv", "isp-b.csv"),
     ]
-    for make, name, file in ((reports.isp_report, "B", "isp-b.csv"), (reports.app_report, apps[0], "app-evil-app.csv")):
+    for make, name, file in (
+        (reports.isp_report, "B", "isp-b.csv"),
+        (reports.app_report, apps[0], "app-evil-app.csv"),
+        (reports.country_report, "in", "country-in.csv"),
+    ):
         reports.write_report(made(new_study, make, name), TERMS, tmp_path / "alone.csv")
         alone, among_all = (
             path.read_text().partition("verdict")[2] for path in (tmp_path / "alone.csv", folder / file)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -66,21 +67,45 @@ class Chart(Figure):
 
 @contextmanager
 def canvas(
-    frames: Sequence[pd.DataFrame], title: str, size: tuple[float, float], *notes: str
+    frames: Sequence[pd.DataFrame], title: str, size: tuple[float, float], *notes: str, note_points: float = 6
 ) -> Iterator[tuple[Chart, Axes]]:
     with mpl.rc_context(_STYLE):
-        lines = [line for note in footnotes(frames, notes) for line in textwrap.wrap(note, round(21 * size[0]))]
-        chart = Chart(figsize=(size[0], size[1] + 0.11 * len(lines)), layout="constrained")
+        room = round(126 * size[0] / note_points)
+        lines = [line for note in footnotes(frames, notes) for line in textwrap.wrap(note, room)]
+        chart = Chart(figsize=(size[0], size[1] + note_points / 54 * len(lines)), layout="constrained")
         axes = chart.add_subplot()
         if title:
             chart.suptitle(textwrap.fill(title, round(14 * size[0])), x=0.01, ha="left", fontsize=8.5, weight="bold")
         if lines:
-            chart.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=6, color=GREY)
+            chart.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=note_points, color=GREY)
         chart.is_empty = all(frame.empty for frame in frames)
         if chart.is_empty:
             axes.set_axis_off()
             axes.text(0.5, 0.5, "Too little data", ha="center", va="center", color=GREY, transform=axes.transAxes)
         yield chart, axes
+
+
+def fix_margins(chart: Figure, plotted_inches: float, margins_inches: tuple[float, float, float, float]) -> None:
+    """Sets the margins: left, right, below and above. Fitting them to the text would double the time to draw.
+
+    `plotted_inches` is the height that `canvas` was given, before it added room for the footnotes.
+    """
+    (width, height), (left, right, below, above) = chart.get_size_inches(), margins_inches
+    below += height - plotted_inches
+    chart.set_layout_engine("none")
+    chart.axes[0].set_position((left / width, below / height, 1 - (left + right) / width, 1 - (below + above) / height))
+
+
+def shown_span(points: pd.DataFrame, lows: "pd.Series[float]", highs: "pd.Series[float]") -> tuple[float, float]:
+    """An axis that holds 0 and the points. One wide interval must not flatten the rest, so it may run off the chart."""
+    values = points.to_numpy(float).ravel()
+    first, last = np.nanmin([0, *values]), np.nanmax([0, *values])
+    widths = (highs - lows).astype(float).dropna()
+    reach = max((last - first) / 2, widths.quantile(0.5, "lower") if len(widths) > 1 else 0)
+    first = max(np.nanmin([first, *lows.astype(float)]), first - reach)
+    last = min(np.nanmax([last, *highs.astype(float)]), last + reach)
+    margin = 0.06 * (last - first)
+    return float(first - margin if first else 0), float(last + margin)
 
 
 def footnotes(frames: Iterable[pd.DataFrame], notes: Iterable[str] = ()) -> list[str]:

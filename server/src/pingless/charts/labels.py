@@ -9,6 +9,7 @@ from pingless.query.dimensions import DIMENSIONS
 
 _LONGEST_LABEL = 44
 _BOOLEANS = {"tls_resumed": ("full", "resumed")}
+_LINKS = {"cellular": "cellular, with no known radio", "other": "other links"}
 _SPELLINGS = {
     "network": {"wifi": "Wi-Fi", "cellular": "Cellular", "ethernet": "Ethernet", "other": "Other"},
     "resolver": {"local": "local resolver", "isp": "ISP's resolver", "public": "public resolver"},
@@ -50,6 +51,18 @@ def label(name: str, value: Any) -> str:
         return f"IPv{int(value)}"
     prefix = "TLS " if name == "tls_version" else ""
     return prefix + "".join(c if c.isprintable() else "\ufffd" for c in str(value))
+
+
+def link_label(network: Any, radio: Any) -> str:
+    """A sort of link, as it would be named within a sentence."""
+    if pd.notna(radio):
+        return label("radio", radio)
+    return _LINKS.get(network) or label("network", network) if pd.notna(network) else "links of no known sort"
+
+
+def letters(text: str) -> float:
+    """A text's width in small letters."""
+    return len(text) + sum(map(str.isupper, text)) / 2
 
 
 def _shortened(text: str) -> str:

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pingless.charts.canvas import COLOURS, COLUMN_INCHES, DASHES, GREY, canvas, percent
-from pingless.charts.labels import keys_of, labels
+from pingless.charts.canvas import COLOURS, COLUMN_INCHES, DASHES, GREY, canvas, percent, shown_span
+from pingless.charts.labels import keys_of, labels, letters
 from pingless.errors import PinglessError
 from pingless.query import frames
 from pingless.query.dimensions import DIMENSIONS, PERIODS
@@ -65,7 +65,7 @@ def cdf(
 def _described(name: str, curve: pd.DataFrame) -> str:
     median, devices = np.interp(0.5, curve["fraction"], curve["ms"]), curve["devices"].iloc[0]
     figures = f"median {_rounded(median)} ms, {devices:,} device{'' if devices == 1 else 's'}"
-    if _letters(text := f"{name}: {figures}") <= _LEGEND_LETTERS:
+    if letters(text := f"{name}: {figures}") <= _LEGEND_LETTERS:
         return text
     return f"{textwrap.fill(name, _LEGEND_LETTERS * 2 // 3)}:\n{figures}"
 
@@ -101,10 +101,10 @@ def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figu
             faces = np.where(has_interval, COLOURS[0], "white")
             axes.scatter(frame[value], places, s=13, facecolors=faces, edgecolors=COLOURS[0], zorder=3, clip_on=False)
             axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+            first, last = shown_span(frame[[value]], frame[low], frame[high])
+            axes.set_xlim(first if value == "difference_ms" else 0, last or 1)
             if value == "difference_ms":
                 axes.axvline(0, color=GREY, linewidth=0.8)
-            else:
-                axes.set_xlim(left=0)
             if value.endswith("rate"):
                 axes.xaxis.set_major_formatter(percent)
             axes.set_xlabel(xlabel or meaning)
@@ -224,12 +224,8 @@ def _cumulative_axes(axes: Axes, times: "pd.Series[float]", xlabel: str, ylabel:
     axes.grid()
 
 
-def _letters(text: str) -> float:
-    return len(text) + sum(map(str.isupper, text)) / 2
-
-
 def _named_size(frame: pd.DataFrame) -> tuple[float, float]:
-    longest = max(map(_letters, labels(frame, keys_of(frame))), default=0)
+    longest = max(map(letters, labels(frame, keys_of(frame))), default=0)
     return max(COLUMN_INCHES, 2.6 + 0.06 * longest), 1.1 + 0.17 * len(frame)
 
 

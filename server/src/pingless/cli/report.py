@@ -3,6 +3,7 @@
 import functools
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -12,18 +13,26 @@ from pingless.cli.options import Location, common_options, option
 from pingless.cli.output import visible
 from pingless.cli.progress import working
 from pingless.cli.study_options import filter_options, spark_options, write_provenance
-from pingless.query.filter import Filter
+from pingless.query.filter import Filter, listed
 from pingless.query.study import Study
-from pingless.reports import app_report, folders, isp_report, writing
+from pingless.reports import app_report, country_report, folders, isp_report, writing
 from pingless.storage.terms import current_terms
 from pingless.terms import Terms
 from pingless.terms.settings import read_settings
+
+_REPORTS = {"isp": isp_report, "app": app_report, "country": country_report}
 
 
 @click.command()
 @click.option("--isp", multiple=True, metavar="NAME", help="Write for this ISP, as `pingless summary` names it.")
 @click.option("--app", multiple=True, metavar="NAME", help="Write for this app's developer. Beside --isp, a filter.")
-@click.option("--all", "for_all", is_flag=True, help="Write for every ISP and app that has enough devices.")
+@click.option(
+    "--country",
+    multiple=True,
+    metavar="CODE",
+    help="Set this country's ISPs side by side. Beside --isp or --app, a filter.",
+)
+@click.option("--all", "for_all", is_flag=True, help="Write for every ISP, country and app that has enough devices.")
 @option(
     "--output",
     "-o",
@@ -33,7 +42,7 @@ from pingless.terms.settings import read_settings
     help="A .html, .pdf or .csv. With --all, a folder.",
 )
 @click.option("--format", "file_format", type=click.Choice(writing.FORMATS), help="For --all, which else writes PDF.")
-@functools.partial(filter_options, but=("isp", "app"))
+@functools.partial(filter_options, but=_REPORTS)
 @option(
     "--settings",
     type=click.Path(path_type=Path),
@@ -47,6 +56,7 @@ def report(
     *,
     isp: tuple[str, ...],
     app: tuple[str, ...],
+    country: tuple[str, ...],
     for_all: bool,
     output: Path,
     file_format: str | None,
@@ -55,17 +65,18 @@ def report(
     spark: str | None,
     scratch: str | None,
 ) -> None:
-    """Tell an ISP or a developer what is wrong, what was tested, and what to check.
+    """Tell an ISP, a developer or a regulator what is wrong, what was tested, and what to check.
 
     It names no device and no group of under five, so it may leave the team. Since one report could be subtracted from
     another, the period is narrowed where it begins or ends on days with under five devices, and a filter is refused
-    if it sets so few apart. A filter narrows what things are compared with too. Beside --all, --isp is a filter.
+    if it sets so few apart. A filter narrows what things are compared with too. Beside --all, any name is a filter.
     """
-    named = {dimension: names for dimension, names in (("isp", isp), ("app", app)) if names}
+    named = {dimension: names for dimension, names in zip(_REPORTS, (isp, app, country), strict=True) if names}
     subject = None if for_all else _subject(named)
     if subject and (suffix := writing.format_of(output)) != (file_format or suffix):
         raise click.UsageError(f"--format {file_format} does not fit the name {output}")
-    where = where.narrow(**named)
+    only = listed(where.only)
+    where = replace(where, only=only | {name: (*only.get(name, ()), *values) for name, values in named.items()})
     with location.open() as database, Study.of(database, spark=spark, scratch=scratch) as study:
         terms = read_settings(settings) if settings else database.run(current_terms)
         if subject:
@@ -78,7 +89,7 @@ def report(
 def _subject(named: dict[str, tuple[str, ...]]) -> tuple[str, str]:
     """Takes the subject out of `named`, and leaves what is a filter."""
     if not named:
-        raise click.UsageError("give either --isp or --app, or --all")
+        raise click.UsageError("give --isp, --app or --country, or --all")
     dimension = next(iter(named))
     name, *others = dict.fromkeys(named.pop(dimension))
     if others:
@@ -89,7 +100,7 @@ def _subject(named: dict[str, tuple[str, ...]]) -> tuple[str, str]:
 def _write_one(study: Study, dimension: str, name: str, where: Filter, terms: Terms, output: Path) -> None:
     with working("Writing the report"), ThreadPoolExecutor(1) as meanwhile:
         prepared = meanwhile.submit(writing.prepare, writing.format_of(output))
-        made = (isp_report if dimension == "isp" else app_report)(study, name, where=where)
+        made = _REPORTS[dimension](study, name, where=where)
         prepared.result()
         writing.write_report(made, terms, output)
     click.echo(visible(f"{made.verdict} Wrote {output}, for {made.first_day} to {made.last_day}."))

@@ -17,6 +17,7 @@ from pingless.query.study import Study
 from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import CONNECTIONS, comparable_sources
 from pingless.statistics.estimates import Threshold
+from pingless.statistics.marks import sources_of
 from pingless.statistics.proxy_search import Proxy, behind, find_proxies
 
 _MIN_EXCESS_MS, _MIN_EXCESS_PERCENT = 25, 25
@@ -47,7 +48,8 @@ def diagnose(
         search = _search(study, where, attempts, proxies, Threshold(min_excess_ms, min_excess_percent / 100))
         ledger = Ledger(examine)
         findings = _in_order(search.run(progress, ledger))
-        about = sources, left_out, study.credits()
+        # A device that has only enrolled is no source of these figures.
+        about = sorted(sources_of(attempts.device_ids.tolist(), study.device_sources())), left_out, study.credits()
     examined = ledger.examined(findings)
     most, fewer_devices = attempts.thinning[:2] if attempts.thinning else (None, 0)
     return Diagnosis(

@@ -53,21 +53,25 @@ def _step_around(study: Study, touched: Filter, hour: datetime) -> tuple[datetim
     steps = [(start := hour - (hour - _A_MONDAY) % step, start + step) for step in _STEPS]
     tests = [f"time >= {study.engine.literal(start)} AND time < {study.engine.literal(end)}" for start, end in steps]
     that_day = replace(touched, since=hour.date(), until=hour.date())
-    return steps[_first_with_enough(study, that_day, "time", tests[:-1])]
+    return steps[_first_with_enough(study, that_day, tests[:-1])]
 
 
 def _widened(study: Study, touched: Filter, first: int, last: int) -> tuple[int, int]:
-    def step_around(hour: int) -> tuple[int, int]:
-        steps = [(start := hour - hour % step, start + step - 1) for step in _LOCAL_STEPS]
-        tests = [f"local_hour BETWEEN {start} AND {end}" for start, end in steps[:-1]]
-        return steps[_first_with_enough(study, touched, "local_hour", tests)]
+    rows = selection.rows(study.engine, ["local_hour", "device_id"], touched)
+    some = f"list_slice(array_agg(DISTINCT device_id), 1, {LEAST_DEVICES})"
+    seen = dict(study.engine.fetch(f"SELECT local_hour, {some} FROM ({rows}) AS attempts GROUP BY local_hour"))
 
-    return step_around(first)[0], step_around(last)[1]
+    def step_around(hour: int) -> range:
+        steps = [range(start := hour - hour % step, start + step) for step in _LOCAL_STEPS]
+        enough = (step for step in steps if len({one for each in step for one in seen.get(each, ())}) >= LEAST_DEVICES)
+        return next(enough, steps[-1])
+
+    return step_around(first)[0], step_around(last)[-1]
 
 
-def _first_with_enough(study: Study, where: Filter, column: str, tests: Sequence[str]) -> int:
+def _first_with_enough(study: Study, where: Filter, tests: Sequence[str]) -> int:
     """The place of the first test that the attempts of five devices meet, or else the place after the last."""
     counts = ", ".join(f"count(DISTINCT device_id) FILTER (WHERE {test})" for test in tests)
-    rows = selection.rows(study.engine, [column, "device_id"], where)
+    rows = selection.rows(study.engine, ["time", "device_id"], where)
     (devices,) = study.engine.fetch(f"SELECT {counts} FROM ({rows}) AS attempts WHERE {tests[-1]}")
     return next((place for place, count in enumerate(devices) if count >= LEAST_DEVICES), len(tests))

@@ -1,4 +1,4 @@
-"""Puts a report together, and words its verdict so that it claims no more than its pages show."""
+"""Puts a report together."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,15 +7,14 @@ from pingless.charts.labels import label
 from pingless.diagnosis import Finding
 from pingless.disclosure.rules import rounded_devices
 from pingless.query.filter import Filter, listed
-from pingless.reports import tested
-from pingless.reports.document import Report, Section
-from pingless.reports.exhibits import exhibit
+from pingless.reports import method, tested
+from pingless.reports.document import Opening, Report, Section
+from pingless.reports.openings import Outcome
 from pingless.reports.standouts import standouts, with_higher_marked
 from pingless.reports.subjects import Subject
 from pingless.reports.survey import Plan
 from pingless.reports.views import View
 
-_MOST_EXHIBITS = 6
 _THINNED = "The study is large, so the tests took a sample of its devices and attempts. The tables have them all."
 # What every report reads of an attempt.
 COLUMNS = (
@@ -28,6 +27,7 @@ class Contents(NamedTuple):
     facts: list[tuple[str, str]]
     # Those of the subject's findings that its reader can act on.
     findings: list[Finding]
+    exhibits: list[Section]
     tests: list[tested.Test]
     caveats: list[str]
     sections: list[Section]
@@ -41,8 +41,8 @@ class Reader(NamedTuple):
     # The peers' figures that it nearly always needs, each with its groups. They can be read before the diagnosis ends.
     usual_views: Callable[[Plan], list[tuple[View, Sequence[str]]]]
     contents: Callable[[Subject], Contents]
-    # What the verdict says was tested, with a place for the name.
-    about: str
+    opening: Callable[[Subject, Contents, Outcome], Opening]
+    title: str = "Latency report for {}"
 
 
 def assembled(subject: Subject, reader: Reader, asked: Filter) -> Report:
@@ -51,46 +51,30 @@ def assembled(subject: Subject, reader: Reader, asked: Filter) -> Report:
     table = tested.table(subject, contents.tests)
     overview = Section("tested", "What was tested", "", table, yardstick="peers")
     poor = standouts(subject, [overview, *contents.sections], contents.findings, others)
+    sources = sorted({*subject.sources, *subject.diagnosis.sources})
     return Report(
-        title=f"Latency report for {subject.name}",
+        title=reader.title.format(subject.title),
         reader=plan.dimension,
-        verdict=_verdict(reader.about.format(subject.name), contents, others, poor),
+        opening=reader.opening(subject, contents, Outcome(others, poor, table)),
         findings=contents.findings,
         others_findings=others,
-        exhibits=[exhibit(subject, each, number) for number, each in enumerate(contents.findings[:_MOST_EXHIBITS], 1)],
+        exhibits=contents.exhibits,
         standouts=poor,
         tested=with_higher_marked(overview, table),
         caveats=[*contents.caveats, *[_THINNED] * bool(subject.diagnosis.thinned_to)],
         facts=[
             *contents.facts,
             ("Devices", f"{rounded_devices(subject.devices):,} or more"),
+            ("Data", method.data(subject.sources, sources)),
             ("Filter", _words(asked)),
         ],
         sections=contents.sections,
         first_day=plan.first_day,
         last_day=plan.last_day,
-        sources=subject.diagnosis.sources,
+        sources=sources,
+        kinds=subject.kinds,
         credits=subject.rows.credits(),
     )
-
-
-def _verdict(about: str, contents: Contents, others: Sequence[Finding], poor: Sequence[str]) -> str:
-    if contents.findings:
-        return f"The study found {_problems(contents.findings)} {about}."
-    problem = f"{'other problem' if others else 'problem'} {about}"
-    if not contents.tests[0].was_made:
-        verdict = f"The study cannot tell whether there is any {problem}{', but some figures are poor' * bool(poor)}."
-    elif poor:
-        verdict = f"The tests established no {problem}, but some figures are poor."
-    elif any(each.is_doubtful for each in contents.tests):
-        verdict = f"The tests established no {problem}, but cannot rule one out."
-    else:
-        verdict = f"The tests listed below found no {problem}."
-    return f"Your users meet {_problems(others)} whose cause lies elsewhere. {verdict}" if others else verdict
-
-
-def _problems(findings: Sequence[Finding]) -> str:
-    return "one problem" if len(findings) == 1 else f"{len(findings)} problems"
 
 
 def _words(where: Filter) -> str:

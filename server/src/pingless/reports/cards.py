@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pingless.charts.labels import label
 from pingless.diagnosis import Finding
-from pingless.reports.document import Report
+from pingless.reports.document import Dimension, Report
 
 _SLOW = {
     "hosting": "A slow hosting network",
@@ -30,7 +30,7 @@ def card(finding: Finding, report: Report) -> Card:
     facts = [*_when(finding, report), ("How sure", certainty(finding))]
     if whose := responsibility(finding, report):
         facts.append(("Whose to fix", whose))
-    return Card(_title(finding), finding.sentence, [*facts, ("What to check", finding.check)])
+    return Card(title(finding, report.reader), finding.sentence, [("What to check", finding.check), *facts])
 
 
 def summary(finding: Finding, report: Report) -> str:
@@ -39,20 +39,34 @@ def summary(finding: Finding, report: Report) -> str:
     return " ".join(filter(None, (finding.sentence, settled_by, responsibility(finding, report))))
 
 
+def step(finding: Finding) -> str:
+    """A finding in a list of things to do."""
+    return f"{_title(finding)} ({size(finding)}). {finding.check.partition('. ')[0].rstrip('.')}."
+
+
+def size(finding: Finding) -> str:
+    return f"{finding.rate:.0%} of attempts" if finding.excess_ms is None else f"{finding.excess_ms:,.0f} ms slower"
+
+
+def title(finding: Finding, reader: Dimension) -> str:
+    words = _title(finding)
+    return f"{finding.isp}: {words[0].lower()}{words[1:].replace(': ', ', ', 1)}" if reader == "country" else words
+
+
 def _title(finding: Finding) -> str:
     if finding.symptom != "delay":
         attempts = "look-ups" if finding.evidence.measure == "dns" else "connections"
-        title = _SYMPTOMS[finding.symptom].format(f"QUIC {attempts}" if finding.kind == "quic" else attempts)
+        words = _SYMPTOMS[finding.symptom].format(f"QUIC {attempts}" if finding.kind == "quic" else attempts)
     elif finding.alternative:
-        title = "A delay with two possible causes"
+        words = "A delay with two possible causes"
     else:
-        title = "Slow from here" if finding.cause == "isp" and finding.domain else _SLOW[finding.cause]
-    title += " at certain hours" * bool(finding.local_hours) + " for some devices" * bool(finding.share)
-    title += " for a time" * bool(finding.ended and not finding.local_hours)
+        words = "Slow from here" if finding.cause == "isp" and finding.domain else _SLOW[finding.cause]
+    words += " at certain hours" * bool(finding.local_hours) + " for some devices" * bool(finding.share)
+    words += " for a time" * bool(finding.ended and not finding.local_hours)
     subject = finding.app_version or finding.domain or finding.hosting
     country = f"from {finding.country}" if finding.country else None
     version = label("ip_version", finding.ip_version) if finding.ip_version else None
-    return ": ".join(filter(None, (title, ", ".join(filter(None, (subject, country, version))))))
+    return ": ".join(filter(None, (words, ", ".join(filter(None, (subject, country, version))))))
 
 
 def _when(finding: Finding, report: Report) -> list[tuple[str, str]]:
@@ -76,13 +90,15 @@ def responsibility(finding: Finding, report: Report) -> str | None:
     match finding.cause, report.reader:
         case "mapping", "app":
             return f"Yours, with {hosting}, since it chooses the site and {finding.isp} does not."
+        case "mapping", "country":
+            return f"That is for {hosting} to fix."
         case "mapping", "isp":
             return f"That is for {hosting} to fix, though a geofeed of your addresses and resolvers helps it."
         case "release", "app" if finding.alternative:
             return "Yours, whether the new version or your servers changed."
         case "release", "app":
             return "Yours: the devices and their networks are the same, and the version is what changed."
-        case "release", "isp":
+        case "release", _:
             return "That is for the app's developer to fix."
         case "peering", "app" if finding.alternative:
             return f"Yours, with {hosting}, if it is a far site. If it is the route, {finding.isp} shares it."

@@ -7,34 +7,55 @@ import pandas as pd
 
 from pingless.diagnosis import Finding
 from pingless.reports.document import Section
+from pingless.reports.views import View
 
 # Someone will paste the command into a shell, and a device chose the name. Only a plain host name gets in.
 _HOST = re.compile(r"([a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z][a-z0-9-]{0,62}", re.ASCII)
 _PLACEHOLDER = "www.example.com"
 
 
-def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, metric: str) -> Section:
+def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, main: View) -> Section:
     """The section of shell commands. `destinations` has domains and addresses, the most used first."""
+    if main.kind == "ping":
+        return _pings(findings, destinations)
     usable = destinations[[isinstance(name, str) and bool(_HOST.fullmatch(name)) for name in destinations["domain"]]]
     commands = []
     for names, cause in [(each.names, each.cause) for each in findings] or [({}, "isp")]:
-        fitting = usable
-        for name in names.keys() & {"hosting", "domain", "ip_version"}:
-            fitting = fitting[fitting[name].isin([names[name]])]
+        fitting = _fitting(usable, names)
         # A blocked name has no times, so it is not among the destinations.
         named = str(names["domain"]) if _HOST.fullmatch(str(names.get("domain"))) else _PLACEHOLDER
         host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (named, None)
         if host == _PLACEHOLDER:
             commands.append(f"# The study can name no such web server. Put one in place of {_PLACEHOLDER}.")
         if cause != "resolver":
-            commands.append(_connects(host, None if pd.isna(address) else address, metric, names))
+            commands.append(_connects(host, None if pd.isna(address) else address, main.metric, names))
         if cause != "peering":
             commands.append(_look_ups(host))
+    return _section(commands, " curl's times are in seconds.")
+
+
+def _section(commands: Sequence[str], remark: str = "") -> Section:
     text = (
         "Run these on a subscriber's line, and on another ISP's in the same place, at the hours that a finding names."
-        " Compare the medians, the slowest times and the failures. curl's times are in seconds."
+        f" Compare the medians, the slowest times and the failures.{remark}"
     )
     return Section("reproduce", "To reproduce it", text, command="\n\n".join(dict.fromkeys(commands)))
+
+
+def _fitting(destinations: pd.DataFrame, names: Mapping[str, object]) -> pd.DataFrame:
+    for name in names.keys() & {"hosting", "domain", "ip_version"}:
+        destinations = destinations[destinations[name].isin([names[name]])]
+    return destinations
+
+
+def _pings(findings: Sequence[Finding], destinations: pd.DataFrame) -> Section:
+    addressed = destinations.dropna(subset="ip")
+    commands = []
+    for names in [each.names for each in findings] or [{}]:
+        target = next(iter(_fitting(addressed, names)["ip"]), _PLACEHOLDER)
+        note = f"# The study can name no such target. Put one in place of {target}.\n" * (target == _PLACEHOLDER)
+        commands.append(f"{note}ping -c 20 {target}\nmtr --report {target}")
+    return _section(commands)
 
 
 def _look_ups(host: str) -> str:

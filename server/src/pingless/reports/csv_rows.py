@@ -9,7 +9,7 @@ import pyarrow as pa
 from pingless.diagnosis import Finding
 from pingless.disclosure.report_figures import FIGURES
 from pingless.query.provenance import named
-from pingless.reports import cards, pages
+from pingless.reports import cards, method, pages
 from pingless.reports.document import Report, Section
 from pingless.terms import Terms
 
@@ -18,8 +18,12 @@ _WORDS = (
     *("prefix", "ip", "country", "network", "radio", "resolver", "kind", "ip_version", "tls_version", "tls_resumed"),
     *("local_hour", "day", "week", "stage", "comparison", "basis"),
     *("symptom", "began", "ended", "local_hours", "measure", "result", "hour", "percentile", "band"),
+    *("holds_on_attested", "load_direction", "responsiveness"),
 )
-_NUMBERS = [each for name, bounds in FIGURES.items() for each in (name, *bounds)]
+_NUMBERS = (
+    *(each for name, bounds in FIGURES.items() for each in (name, *bounds)),
+    *("attested_devices", "devices_to_overturn"),
+)
 # Where a finding's figures go.
 _OF_FINDINGS = {
     "excess_ms": "difference_ms",
@@ -42,13 +46,15 @@ def rows(report: Report, terms: Terms) -> list[dict[str, Any]]:
 
 def _rows(report: Report, terms: Terms) -> Iterator[dict[Any, Any]]:
     facts = [f"{name}: {value}" for name, value in pages.header(report, terms)]
-    yield from ({"section": "about", "text": text} for text in (report.title, *pages.marks(report), *facts))
-    verdict = report.verdict, *report.standouts, *report.caveats, pages.NEVER_TESTED
+    yield from ({"section": "about", "text": text} for text in (report.title, *method.marks(report), *facts))
+    verdict = report.verdict, *report.opening.points, *report.standouts, *report.caveats, method.NEVER_TESTED
     yield from ({"section": "verdict", "text": text} for text in verdict)
+    figures = (f"{name}: {value}. {beside}".strip() for name, value, beside in report.opening.key_figures)
+    yield from ({"section": "key_figure", "text": text} for text in figures)
     yield from (_finding("finding", each, report) for each in report.findings)
     yield from (_finding("others_finding", each, report) for each in report.others_findings)
     yield from ({"section": "tested"} | row for row in report.tested.to_dict("records"))
-    yield from ({"section": "method", "text": ". ".join(paragraph)} for paragraph in pages.method())
+    yield from ({"section": "method", "text": ". ".join(paragraph)} for paragraph in method.paragraphs(report))
     for section in (*report.exhibits, *report.sections):
         yield from _section(section)
     yield from ({"section": "credit", "text": text} for text in report.credits)

@@ -11,7 +11,9 @@ from pingless.query.excerpt import excerpt
 from pingless.query.filter import TCP, Filter
 from pingless.reports import sections, tested
 from pingless.reports.assembly import COLUMNS, Contents, Reader
-from pingless.reports.document import Section
+from pingless.reports.document import Opening, Plot, Section
+from pingless.reports.exhibits import exhibits
+from pingless.reports.openings import Brief, Outcome, opening
 from pingless.reports.subjects import Subject, what
 from pingless.reports.views import FAILED, MEDIAN, RESENT, TAIL, View
 from pingless.statistics.census import time_spent
@@ -28,16 +30,16 @@ _SEARCHES = {"incident": "Incidents at its servers", "local_hours": "Its servers
 _OWN_CAUSES = ("hosting", "domain", "mapping", "release")
 # Savings are borrowed from all apps' latest days, so that their cost does not grow with the study's age.
 _BORROWED_DAYS = 14
+_LEAST_GAIN_MS = 10
 
 
 def _contents(subject: Subject) -> Contents:
     main = subject.main
     domains = largest_first(subject.own(main.known("domain"), ["domain", "party", "hosting"]))
     splits = [_split(subject, dimension) for dimension in ("country", "isp", "app_version")]
+    text, by_domain = f"{what(main)}: one round trip to each server.", Plot("rows", MEDIAN.axis, named_by=["domain"])
     parts = [
-        Section(
-            "domains", "Domains", f"{what(main)}: one round trip to each server.", domains, 25, yardstick="fastest"
-        ),
+        Section("domains", "Domains", text, domains, 25, chart=by_domain, yardstick="fastest"),
         sections.trend(subject),
         sections.tail(subject),
         *sections.failure_trend(subject),
@@ -49,7 +51,32 @@ def _contents(subject: Subject) -> Contents:
     ]
     findings = list(filter(_is_its_business, subject.findings))
     caveats = ["A test of a destination counts every device that uses it, from whichever app."]
-    return Contents([("App", subject.name)], findings, _tests(subject, domains), caveats, parts)
+    return Contents([], findings, exhibits(subject, findings), _tests(subject, domains), caveats, parts)
+
+
+def _opening(subject: Subject, contents: Contents, outcome: Outcome) -> Opening:
+    parts = {each.name: each for each in contents.sections}
+    leads = [parts[name] for name in ("domains", "trend", "failure_trend") if name in parts]
+    gains = _gains(parts["domains"].figures, parts["savings"].figures)
+    return opening(subject, Brief(f"with {subject.name} or its servers", *contents[1:4], leads, gains), outcome)
+
+
+def _gains(domains: pd.DataFrame | None, savings: pd.DataFrame | None) -> list[str]:
+    """The domain that is clearly slower than another, and the surest saving that the app's own connections show."""
+    assert domains is not None and savings is not None
+    slower = domains[domains["low_ms"] >= domains["high_ms"].min() + _LEAST_GAIN_MS].nlargest(1, "low_ms")
+    own = savings[(savings["basis"] == "This app") & (savings["difference_high_ms"] <= -_LEAST_GAIN_MS)]
+    return [
+        *(
+            f"Its slowest domain is {row['domain']}, at {row['device_median_ms']:,.0f} ms. See whether it can be served"
+            " from nearer your users."
+            for row in slower.to_dict("records")
+        ),
+        *(
+            f"The surest saving is {-row['difference_ms']:,.0f} ms on each new connection: {row['comparison']}."
+            for row in own.nsmallest(1, "difference_high_ms").to_dict("records")
+        ),
+    ]
 
 
 def _is_its_business(finding: Finding) -> bool:
@@ -64,7 +91,7 @@ def _tests(subject: Subject, domains: pd.DataFrame) -> list[tested.Test]:
     def is_its_server(each: Examined) -> bool:
         return not each.isp and (each.domain in names if each.domain else each.hosting in hostings)
 
-    examined, main = subject.diagnosis.examined, subject.main.where.kind or "tcp"
+    examined, main = subject.diagnosis.examined, subject.main.kind or "tcp"
     servers = list(filter(is_its_server, examined))
     routes = [each for each in examined if each.test == "peering" and each.hosting in hostings and each.isp in isps]
     return [
@@ -72,9 +99,13 @@ def _tests(subject: Subject, domains: pd.DataFrame) -> list[tested.Test]:
         *(
             tested.measured("quic", measure, (), "Not tested apart from TCP")
             for measure in (MEDIAN, FAILED)
-            if main != "quic"
+            if main == "tcp"
         ),
-        *(tested.measured("dns", measure, (), "Tested only between versions") for measure in (MEDIAN, FAILED)),
+        *(
+            tested.measured("dns", measure, (), "Tested only between versions")
+            for measure in (MEDIAN, FAILED)
+            if main != "dns"
+        ),
         *tested.searches(servers, _SEARCHES),
         tested.Test("Its hosting from each ISP", routes),
         tested.Test("Each version against the last", subject.diagnosis.about(app=subject.name)),
@@ -143,4 +174,4 @@ def _split(subject: Subject, dimension: str) -> Section:
 
 
 _COLUMNS = (*COLUMNS, "tls_version", "tls_resumed", "tls_handshake_ms")
-READER = Reader(_COLUMNS, sections.usual_views, _contents, "with {} or its servers")
+READER = Reader(_COLUMNS, sections.usual_views, _contents, _opening)

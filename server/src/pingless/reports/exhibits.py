@@ -1,6 +1,7 @@
 """Chooses the chart that shows a finding: by hour of the day, over time, by percentile, by device or by version."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 
@@ -18,9 +19,14 @@ from pingless.reports.views import MEASURES, View
 _SHORT = timedelta(2)
 _AROUND = timedelta(14)
 _MOST_ROWS = 12
+MOST_EXHIBITS = 6
 # A lasting trouble is shown by the week unless this share of days has a figure.
 _LEAST_FILLED = 0.75
 _PLACES = {"hosting": "to", "domain": "to", "isp": "on", "country": "in", "network": "on", "ip_version": "over"}
+
+
+def exhibits(subject: Subject, findings: Sequence[Finding]) -> list[Section]:
+    return [exhibit(subject, each, number) for number, each in enumerate(findings[:MOST_EXHIBITS], 1)]
 
 
 def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
@@ -36,7 +42,7 @@ def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
         shared = {key: value for key, value in names.items() if key not in ("hosting", "domain")}
         theirs = whole.narrow(**(names if subject.plan.dimension == "isp" else shared))
         section = _line(subject, whole.narrow(**names), theirs, finding)
-    words = _PLACES | ({"domain": "of"} if whole.where.kind == "dns" else {})
+    words = _PLACES | ({"domain": "of"} if whole.kind == "dns" else {})
     places = [f"{word} {label(key, names[key])}" for key, word in words.items() if key in names]
     places = places[1:] if "domain" in names and "hosting" in names else places
     return replace(section, name=f"finding_{number}", text=f"{' '.join([what(whole), *places])}, {section.text}")
@@ -76,7 +82,9 @@ def _line(subject: Subject, view: View, theirs: View, finding: Finding) -> Secti
 
     def along(by: list[str], words: str, plot: Plot, around: timedelta | None = None) -> Section:
         days = {} if around is None else {"day": list(pd.date_range(first - around, last + around).date)}
-        figures = subject.beside_peers(view.narrow(**days).known(*{"local_hour"} & {*by}), by, theirs.narrow(**days))
+        # By the day, the peers' whole period gives the same figures, and the trend has often read it already.
+        peers = theirs if by == ["day"] else theirs.narrow(**days)
+        figures = subject.beside_peers(view.narrow(**days).known(*{"local_hour"} & {*by}), by, peers)
         return Section("", "", words, figures, chart=plot)
 
     during = timedelta(0) if finding.began or finding.ended else None

@@ -40,7 +40,9 @@ def write_all(study: Study, where: Filter, terms: Terms, folder: Path, file_form
         writer.submit(writing.prepare, file_format)
         plans, covered = making.every_plan(study, where)
         if not plans:
-            raise PinglessError(f"no ISP or app has {LEAST_DEVICES} devices here, so there is no report to write")
+            raise PinglessError(
+                f"no ISP, app or country has {LEAST_DEVICES} devices here, so there is no report to write"
+            )
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

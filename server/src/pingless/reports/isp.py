@@ -7,10 +7,12 @@ import pandas as pd
 from pingless.diagnosis import Diagnosis, Finding
 from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.filter import TCP, Filter, fair_to_isps
-from pingless.reports import sections, tested
+from pingless.reports import sections, tables, tested
 from pingless.reports.assembly import COLUMNS, Contents, Reader
 from pingless.reports.commands import reproduction
-from pingless.reports.document import Plot, Section
+from pingless.reports.document import KeyFigure, Opening, Plot, Section
+from pingless.reports.exhibits import exhibits
+from pingless.reports.openings import Brief, Outcome, opening
 from pingless.reports.subjects import Subject, what
 from pingless.reports.survey import Plan
 from pingless.reports.views import FAILED, MEDIAN, RESENT, TAIL, View, cells_of
@@ -23,6 +25,7 @@ _SEARCHES = {
     "ipv6": "One IP version alone",
     "share": "A part of its devices alone",
 }
+_LEAST_GAIN_MS = 5
 _MATCHED = (
     "The difference is against other ISPs on the same destinations, radio and country, leaving out any found slow."
 )
@@ -44,7 +47,7 @@ def _contents(subject: Subject) -> Contents:
     hosting = _compared(subject, main.known("hosting"), ["hosting"])
     networks = _compared(subject, main, ["country", "network", "radio"])
     apps = _compared(subject, main.known("app"), ["app"])
-    against = Plot("differences", "Against other ISPs (ms)")
+    against = Plot("differences", "Slower than other ISPs (ms)")
     parts = [
         Section("networks", "Against other ISPs", f"{what(main)}. {_MATCHED}", networks, yardstick="difference"),
         sections.trend(subject),
@@ -52,22 +55,46 @@ def _contents(subject: Subject) -> Contents:
         sections.tail(subject),
         *sections.failure_trend(subject),
         sections.failures(subject),
-        Section("hosting", "Hosting networks", _MATCHED, hosting, chart=against, yardstick="difference"),
+        Section(
+            "hosting", "By hosting network", f"{what(main)}. {_MATCHED}", hosting, chart=against, yardstick="difference"
+        ),
         _prefixes(subject, findings),
         Section("apps", "Main apps", _MATCHED, apps, 10, yardstick="difference"),
         *_resolvers(subject),
         _ip_versions(subject),
-        reproduction(findings, _destinations(subject), main.metric),
+        reproduction(findings, _destinations(subject), main),
     ]
     caveats = [_PROXY] if main.metric != "rtt" else []
     if subject.name in subject.diagnosis.without_destinations:
         caveats.append("No destination is known for its connections, so they cannot be compared with other ISPs'.")
     facts = [("Network", _listed(subject, "asn", "AS")), ("Country", _listed(subject, "country"))]
-    return Contents(facts, findings, _tests(subject, set(hosting["hosting"])), caveats, parts)
+    tests = _tests(subject, set(hosting["hosting"]))
+    return Contents(facts, findings, exhibits(subject, findings), tests, caveats, parts)
+
+
+def _opening(subject: Subject, contents: Contents, outcome: Outcome) -> Opening:
+    parts = {each.name: each for each in contents.sections}
+    leads = [parts[name] for name in ("hosting", "trend", "hours", "failure_trend") if name in parts]
+    like_for_like = [
+        KeyFigure("Against other ISPs, like for like", f"{difference} ms", interval and f"95% interval {interval}")
+        for row in _differences(subject, subject.main, []).to_dict("records")
+        for difference, interval in [tables.with_interval("difference_ms", row)]
+    ]
+    brief = Brief(f"on {subject.name}", *contents[1:4], leads, _gains(parts["hosting"]), like_for_like)
+    return opening(subject, brief, outcome)
+
+
+def _gains(hosting: Section) -> list[str]:
+    assert hosting.figures is not None
+    slower = hosting.figures[hosting.figures["difference_low_ms"] >= _LEAST_GAIN_MS]
+    return [
+        f"Your clearest gap is to {row['hosting']}, at {row['difference_ms']:,.0f} ms slower than other ISPs."
+        for row in slower.sort_values("difference_low_ms", kind="stable").tail(1).to_dict("records")
+    ]
 
 
 def _tests(subject: Subject, hostings: set[str]) -> list[tested.Test]:
-    examined, main = subject.diagnosis.about(isp=subject.name), subject.main.where.kind or "tcp"
+    examined, main = subject.diagnosis.about(isp=subject.name), subject.main.kind or "tcp"
     whole = [each for each in examined if not each.hosting and not each.domain]
     quic = [each for each in whole if each.extent == "quic"]
     connections = [each for each in whole if each.test == "isp" and each.extent != "quic"]
@@ -77,9 +104,9 @@ def _tests(subject: Subject, hostings: set[str]) -> list[tested.Test]:
         (connections, tested.NO_DATA) if subject.main.metric == "rtt" else ([], "Not tested: a proxy answers")
     )
     return [
-        *(tested.measured(main, measure, timed, excuse) for measure in (MEDIAN, TAIL)),
-        *(tested.measured(main, measure, connections) for measure in (FAILED, RESENT)),
-        *(tested.measured("quic", measure, quic) for measure in (MEDIAN, FAILED) if main != "quic"),
+        *(tested.measured(main, measure, timed, excuse) for measure in (MEDIAN, TAIL) if main != "dns"),
+        *(tested.measured(main, measure, connections) for measure in (FAILED, RESENT) if main != "dns"),
+        *(tested.measured("quic", measure, quic) for measure in (MEDIAN, FAILED) if main == "tcp"),
         *(tested.measured("dns", measure, resolver) for measure in (MEDIAN, FAILED)),
         *tested.searches(whole, _SEARCHES),
         tested.Test("Each hosting network from here", [each for each in examined if each.hosting in hostings]),
@@ -93,16 +120,19 @@ def _listed(subject: Subject, dimension: str, prefix: str = "") -> str:
 
 def _compared(subject: Subject, view: View, by: Sequence[str]) -> pd.DataFrame:
     """Its own figures, which are `summary`'s, with the matched difference of the devices that are fair to compare."""
-    strata, fair = strata_of(view.where), _fair(view)
-    own = to_known_destinations(cells_of(subject.rows, fair, list(dict.fromkeys([*strata, *by]))), strata)
-    differences = releasable(against_peers(own, subject.peers.cells(fair, strata), strata, by))
-    return largest_first(with_figures_of(subject.own(view, by), differences))
+    return largest_first(with_figures_of(subject.own(view, by), _differences(subject, view, by)))
 
 
-def _fair(view: View) -> View:
+def _differences(subject: Subject, view: View, by: Sequence[str]) -> pd.DataFrame:
+    strata, view = strata_of(view.where), fair(view)
+    own = to_known_destinations(cells_of(subject.rows, view, list(dict.fromkeys([*strata, *by]))), strata)
+    return releasable(against_peers(own, subject.peers.cells(view, strata), strata, by))
+
+
+def fair(view: View) -> View:
     """All attempts of the view's kind that can be held against an ISP, so that the tables share one query."""
-    fair = View(fair_to_isps(Filter(view.where.kind)), view.metric)
-    return fair.narrow(resolver="isp") if view.where.kind == "dns" else fair
+    every = View(fair_to_isps(Filter(view.kind)), view.metric)
+    return every.narrow(resolver="isp") if view.kind == "dns" else every
 
 
 def _destinations(subject: Subject) -> pd.DataFrame:
@@ -159,9 +189,9 @@ def _hours(subject: Subject) -> Section:
 
 
 def _usual_views(plan: Plan) -> list[tuple[View, Sequence[str]]]:
-    matched = [(_fair(View(where)), strata_of(where)) for where in (TCP, Filter("dns"))]
+    matched = [(fair(View(where)), strata_of(where)) for where in (TCP, Filter("dns"))]
     return [*sections.usual_views(plan), (View(TCP).known("local_hour"), ["local_hour"]), *matched]
 
 
 _COLUMNS = (*COLUMNS, "ip", "port", "resolver", "tls_first_byte_ms", "asn", "weak_wifi", "hotspot", "roaming")
-READER = Reader(_COLUMNS, _usual_views, _contents, "on {}")
+READER = Reader(_COLUMNS, _usual_views, _contents, _opening)

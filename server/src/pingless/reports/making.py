@@ -17,17 +17,17 @@ from pingless.query.excerpt import excerpt
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.networks.claims import naming
 from pingless.query.study import Study
-from pingless.reports import developer, isp
+from pingless.reports import country, developer, isp
 from pingless.reports.assembly import assembled
-from pingless.reports.document import Report
+from pingless.reports.document import Dimension, Report
 from pingless.reports.peers import Peers
 from pingless.reports.subjects import Subject
-from pingless.reports.survey import Dimension, Plan, survey, why_not
+from pingless.reports.survey import Plan, survey, why_not
 from pingless.statistics.cells import comparable_sources
 from pingless.statistics.proxies import proxied_isps, remember_proxied
 
-_READERS = {"isp": isp.READER, "app": developer.READER}
-# Apps' rows are read in groups of about this many, since a pass over the study costs the same for one app or many.
+_READERS = {"isp": isp.READER, "app": developer.READER, "country": country.READER}
+# Rows are read in groups of about this many, since a pass over the study costs the same for one subject or many.
 _ROWS_AT_ONCE = 1_000_000
 
 
@@ -48,6 +48,14 @@ def app_report(
     return _report(study, "app", name, replace(where, since=since or where.since, until=until or where.until))
 
 
+def country_report(
+    study: Study, code: str, since: date | None = None, until: date | None = None, *, where: Filter = EVERYTHING
+) -> Report:
+    """Sets the ISPs of a country, such as `NZ`, side by side. The other arguments are those of `isp_report`."""
+    asked = replace(where, since=since or where.since, until=until or where.until)
+    return _report(study, "country", code.upper(), asked)
+
+
 def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Report:
     with study.counting():
         if dimension == "isp":
@@ -59,6 +67,8 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
             raise PinglessError(". ".join(filter(None, reasons)))
         _check_filter(study, asked, plans[0].covered(EVERYTHING))
         _check_filter(study, asked, _scope(plans[0]))
+        if not (plans := _with_isps_to_show(study, asked, plans)):
+            raise PinglessError(f"no ISP in {name} has {LEAST_DEVICES} devices that a report could show")
         ((_, report),) = reports_of(study, plans, asked, plans[0].covered(where))
         return report
 
@@ -66,11 +76,23 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
 def every_plan(study: Study, asked: Filter) -> tuple[list[Plan], Filter]:
     """The subjects that may have a report under this filter, and the part of the study that they cover together."""
     where = comparable_sources(study, asked)[0]
-    plans = [*survey(study, "isp", where), *survey(study, "app", where)]
+    plans = [plan for dimension in ("isp", "country", "app") for plan in survey(study, dimension, where)]
     if plans:
         where = replace(where, since=min(each.first_day for each in plans), until=max(each.last_day for each in plans))
         _check_filter(study, asked, Filter(None, where.since, where.until))
-    return [plan for plan in plans if not revealing_part(study, asked, _scope(plan))], where
+    plans = [plan for plan in plans if not revealing_part(study, asked, _scope(plan))]
+    return _with_isps_to_show(study, asked, plans), where
+
+
+def _with_isps_to_show(study: Study, asked: Filter, plans: Sequence[Plan]) -> list[Plan]:
+    """Takes from each country the ISPs whose own report this filter would be refused for, and drops one with none."""
+
+    def shown(plan: Plan) -> Plan:
+        isps = (name for name in plan.isps if not revealing_part(study, asked, _scope(plan).narrow(isp=name)))
+        return plan._replace(market=(("isp", tuple(isps)),))
+
+    plans = [shown(plan) if plan.dimension == "country" else plan for plan in plans]
+    return [plan for plan in plans if plan.dimension != "country" or plan.isps]
 
 
 def _scope(plan: Plan) -> Filter:
@@ -111,7 +133,8 @@ def reports_of(study: Study, plans: Sequence[Plan], asked: Filter, where: Filter
 def _excerpts(study: Study, plans: Sequence[Plan], where: Filter) -> Generator[tuple[Plan, Study, Peers]]:
     """Each plan's own rows and its peers. A group's rows, with those of its market, take one pass over the study."""
     for group in _groups(plans):
-        dimension, market = group[0].dimension, dict(group[0].market)
+        dimension = group[0].dimension
+        market = dict(group[0].market) if dimension == "isp" else {}
         reader, names = _READERS[dimension], [plan.name for plan in group]
         with excerpt(study, reader.columns, where, {dimension: names}, *[market] * bool(market)) as pool:
             peers = Peers(study, where.excluding(app=None))
@@ -145,11 +168,12 @@ def _is_named(plan: Plan, diagnosis: Diagnosis) -> bool:
 
 
 def _groups(plans: Sequence[Plan]) -> Iterator[list[Plan]]:
-    """The ISPs of each market, whose peers are the same, and then the apps in runs."""
+    """The ISPs of each market, whose peers are the same, and then the countries and the apps in runs."""
     isps = [plan for plan in plans if plan.dimension == "isp"]
     for market in dict.fromkeys(plan.market for plan in isps):
         yield [plan for plan in isps if plan.market == market]
-    apps = [plan for plan in plans if plan.dimension == "app"]
-    so_far = accumulate(plan.attempts for plan in apps)
-    for _, run in groupby(zip(apps, so_far, strict=True), lambda pair: pair[1] // _ROWS_AT_ONCE):
-        yield [plan for plan, _ in run]
+    for dimension in ("country", "app"):
+        some = [plan for plan in plans if plan.dimension == dimension]
+        so_far = accumulate(plan.attempts for plan in some)
+        for _, run in groupby(zip(some, so_far, strict=True), lambda pair: pair[1] // _ROWS_AT_ONCE):
+            yield [plan for plan, _ in run]

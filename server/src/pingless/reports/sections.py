@@ -1,6 +1,6 @@
 """The sections that both sorts of report have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 import pandas as pd
@@ -15,6 +15,7 @@ from pingless.reports.views import FAILED, FAILED_OR_DENIED, MEDIAN, View
 
 NOUNS = {"country": "country", "isp": "ISP", "app_version": "app version", "ip_version": "IP version"}
 _MOST_DAILY_POINTS = 92
+_NO_FAILURES = "No destination failed for five devices."
 
 
 def period_for(length: timedelta) -> str:
@@ -24,6 +25,18 @@ def period_for(length: timedelta) -> str:
 def usual_views(plan: Plan) -> list[tuple[View, Sequence[str]]]:
     every_kind = tested.every_kind(plan)
     return [(every_kind, ["kind"]), (every_kind.measuring(FAILED), ["kind"]), (View(TCP), [period_for(plan.length)])]
+
+
+def first_drawn(sections: Iterable[Section]) -> Section | None:
+    return next((each for each in sections if each.is_drawn), None)
+
+
+def overview(subject: Subject) -> Section | None:
+    """The chart that a subject has even with very little data."""
+    view = tested.every_kind(subject.plan, subject.main.metric)
+    figures = subject.own(view, ["kind"]) if subject.plan.isps else subject.beside_peers(view, ["kind"])
+    text = "The median time of each kind of attempt, whatever its destination."
+    return first_drawn([Section("overview", "At a glance", text, figures, chart=Plot("rows", MEDIAN.axis))])
 
 
 def trend(subject: Subject) -> Section:
@@ -36,7 +49,7 @@ def trend(subject: Subject) -> Section:
 def tail(subject: Subject) -> Section:
     main = subject.main
     figures = subject.beside_peers(tested.every_kind(subject.plan, main.metric), ["kind", "percentile"])
-    figures = figures[figures["kind"] == main.where.kind].drop(columns="kind").reset_index(drop=True)
+    figures = figures[figures["kind"] == main.kind].drop(columns="kind").reset_index(drop=True)
     text = (
         f"{what(main)}, at each percentile of the median device. A line that climbs away on the right means that a"
         " share of attempts is very slow, whatever the median."
@@ -69,4 +82,4 @@ def failures(subject: Subject) -> Section:
         " surest rate is first."
     )
     ordered = figures.sort_values(["failure_low", "failure_rate"], ascending=False, kind="stable", ignore_index=True)
-    return Section("failures", "Failures", text, ordered, 12, yardstick="peers")
+    return Section("failures", "Failures", text, ordered, 12, yardstick="peers", if_empty=_NO_FAILURES)

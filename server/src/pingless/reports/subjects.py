@@ -1,8 +1,9 @@
 """A report's subject, with what every table is answered from: its rows, its peers and the study's diagnosis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
@@ -13,9 +14,11 @@ from pingless.disclosure.rules import LEAST_DEVICES
 from pingless.query import selection
 from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
+from pingless.record.countries import country_name
 from pingless.reports.peers import Peers
 from pingless.reports.survey import Plan
 from pingless.reports.views import View, cells_of, summed
+from pingless.statistics.marks import sources_of
 from pingless.statistics.reduction import device_totals
 
 KINDS = {"tcp": "TCP connects", "ping": "Pings", "quic": "QUIC handshakes", "dns": "DNS look-ups"}
@@ -38,6 +41,14 @@ class Subject:
     def name(self) -> str:
         return self.plan.name
 
+    @property
+    def title(self) -> str:
+        return country_name(self.name) if self.plan.dimension == "country" else self.name
+
+    def part(self, isp: str, rows: Study, peers: Peers) -> Self:
+        """One ISP of a country, with these rows of its own."""
+        return replace(self, plan=self.plan._replace(dimension="isp", name=isp, market=()), rows=rows, peers=peers)
+
     @cached_property
     def _census(self) -> pd.DataFrame:
         by = ["kind", "country", "asn"] if self.plan.dimension == "isp" else ["kind"]
@@ -46,6 +57,10 @@ class Subject:
     @property
     def devices(self) -> int:
         return self._census["device_id"].nunique()
+
+    @cached_property
+    def sources(self) -> set[str]:
+        return sources_of(self._census["device_id"].unique(), self.study.device_sources())
 
     def common(self, dimension: str) -> tuple[list[str], bool]:
         """The values that five of its devices have, commonest first, and whether five more have rarer ones."""
@@ -67,7 +82,7 @@ class Subject:
     @cached_property
     def main(self) -> View:
         """Its TCP connects, or whatever it has in their place."""
-        return self.view(next((kind for kind in self.kinds if kind != "dns"), "tcp"))
+        return self.view(next(iter(self.kinds), "tcp"))
 
     def own(self, view: View, by: Sequence[str]) -> pd.DataFrame:
         return summed(cells_of(self.rows, view, by), view.measure, by)
@@ -99,4 +114,4 @@ def what(view: View) -> str:
     """The attempts of a view, in words."""
     if view.metric != "rtt" and not view.measure.out_of:
         return _FIRST_BYTE if view.metric == "first-byte" else "TLS handshakes"
-    return KINDS[view.where.kind or "tcp"]
+    return KINDS[view.kind or "tcp"]

@@ -3,22 +3,21 @@
 from collections import defaultdict
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pingless.corrections.networks import unknown_name_message
 from pingless.disclosure.periods import safe_period
 from pingless.disclosure.rules import LEAST_DEVICES
 from pingless.query import selection
-from pingless.query.filter import Filter
+from pingless.query.filter import Filter, listed
 from pingless.query.study import Study
 from pingless.query.values import Value
+from pingless.reports.document import Dimension
 from pingless.statistics.reduction import aggregated
 
-Dimension = Literal["isp", "app"]
-
-_NOUNS = {"isp": "ISP", "app": "app"}
-# An ISP's peers are the others in its countries and on its sorts of network.
-_MARKET = {"isp": ("country", "network"), "app": ()}
+_NOUNS = {"isp": "ISP", "app": "app", "country": "country"}
+# An ISP's peers are the others in its countries and on its sorts of network. A country is its ISPs.
+_MARKET = {"isp": ("country", "network"), "app": (), "country": ("isp",)}
 
 
 class Plan(NamedTuple):
@@ -33,6 +32,11 @@ class Plan(NamedTuple):
     @property
     def length(self) -> timedelta:
         return self.last_day - self.first_day + timedelta(1)
+
+    @property
+    def isps(self) -> list[str]:
+        """The ISPs that a country's report sets side by side."""
+        return [str(name) for name in dict(self.market).get("isp", ()) if name is not None]
 
     def covered(self, where: Filter) -> Filter:
         return replace(where, since=self.first_day, until=self.last_day)
@@ -86,9 +90,18 @@ def why_not(study: Study, dimension: Dimension, name: str, where: Filter) -> str
     devices = {str(group.key[0]): group.devices for group in groups if group.key[0] is not None}
     scope = " in this period" if where.since or where.until else ""
     scope += " under this filter" if {*where.only, *where.without} - {"source"} else ""
+    if name not in devices and (sources := _other_sources(study, dimension, name, where)):
+        return f"{name!r} has data only from a source that is left out beside the others: give --source {sources[0]}"
     if name not in devices:
         return unknown_name_message(_NOUNS[dimension], name, list(devices), scope)
     if devices[name] < LEAST_DEVICES:
         few = f"under {LEAST_DEVICES} devices ({devices[name]}){scope}"
         return f"{name!r} has {few}, so a report could reveal its volunteers"
     return f"{name!r} has too few devices each day for so short a period: give a longer one"
+
+
+def _other_sources(study: Study, dimension: Dimension, name: str, where: Filter) -> list[str]:
+    left_out = listed(where.without).get("source", ())
+    theirs = replace(where, without={**where.without, "source": ()}).narrow(source=left_out, **{dimension: name})
+    query = f"SELECT DISTINCT source FROM ({selection.rows(study.engine, ['source'], theirs)}) AS attempts"
+    return sorted(source for (source,) in study.engine.fetch(query)) if left_out else []

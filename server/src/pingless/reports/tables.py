@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pingless.charts.labels import label
 from pingless.disclosure.report_figures import FIGURES, keys_of
@@ -22,53 +24,60 @@ _HEADINGS = {
     "compared_devices": "Compared",
     "difference_ms": "Difference, ms",
     "failure_rate": "Failed",
+    "peer_ms": "Others, ms",
+    "peer_rate": "Others",
 }
+# The columns of words that follow the figures.
+_WORDS = ("result",)
 _RATES = ("failure_rate", "peer_rate", "share")
 # What stands for a rate where too few devices had such an attempt to show one.
 FEW = "few"
 
 
-def of_figures(frame: pd.DataFrame, heading: str | None = None) -> dict[str, Any]:
-    """`heading` replaces that of the first figure."""
+def of_figures(frame: pd.DataFrame, is_first: NDArray[np.bool_], heading: str | None = None) -> dict[str, Any]:
+    """The rows that are not `is_first` go into `more`. `heading` replaces that of the first figure."""
     rows = frame.to_dict("records")
     columns = [_column(name, "name", [_key(name, row) for row in rows]) for name in keys_of(frame)]
-    for name in filter(frame.__contains__, FIGURES):
+    for name in (name for name in FIGURES if name in frame and name != "peer_devices"):
         title = heading if name in ("device_median_ms", "failure_rate") else None
-        # A phone's screen has no room for an aside.
-        role = "aside" if name == "compared_devices" else "figure"
-        columns.append(_column(title or name, role, [_number(name, row[name]) for row in rows]))
-        columns.append(_column("interval", "interval", [_interval(name, row) for row in rows]))
-    return _table(columns)
+        missing = FEW * (name in ("failure_rate", "peer_rate") and "device_median_ms" not in frame)
+        columns.append(_column(title or name, "figure", [number(name, row[name]) or missing for row in rows]))
+        columns.append(_column("interval", "interval", [interval(name, row) for row in rows]))
+    columns += [_column(name, "result", list(frame[name])) for name in _WORDS if name in frame]
+    return _table(columns, is_first.tolist())
 
 
-def of_tests(frame: pd.DataFrame, sides: Sequence[str]) -> dict[str, Any]:
-    """Times and rates share a column here, so each cell has its unit."""
-
+def of_tests(frame: pd.DataFrame, sides: Sequence[str], heading: str) -> dict[str, Any]:
     def cells(row: Row) -> list[str]:
-        if pd.isna(row.get("devices")):
-            return [row["measure"], "", "", "", "", row["result"]]
-        if row["symptom"] in ("delay", "tail"):
-            own, peers = (_number(name, row[name]) for name in ("device_median_ms", "peer_ms"))
-            figures = [f"{own} ms", _interval("device_median_ms", row), peers and f"{peers} ms"]
-        else:
-            own, peers = (_number(name, row[name]) for name in ("failure_rate", "peer_rate"))
-            figures = [own or FEW, _interval("failure_rate", row), peers or FEW * bool(row["peer_devices"] > 0)]
-        return [row["measure"], _number("devices", row["devices"]), *figures, row["result"]]
+        figures = [""] * 4 if pd.isna(row.get("devices")) else [number("devices", row["devices"]), *tested_figures(row)]
+        return [label("", row["measure"]), *figures, row["result"]]
 
     headings = zip(
-        ("Test", "devices", sides[0], "interval", sides[1], "result"),
+        (heading, "devices", sides[0], "interval", sides[1], "result"),
         ("name", "figure", "figure", "interval", "figure", "result"),
         strict=True,
     )
     by_column = zip(*map(cells, frame.to_dict("records")), strict=True)
-    return _table([_column(*each, list(some)) for each, some in zip(headings, by_column, strict=True)])
+    columns = [_column(*each, list(some)) for each, some in zip(headings, by_column, strict=True)]
+    return _table(columns, [True] * len(frame))
 
 
-def _table(columns: list[dict[str, Any]]) -> dict[str, Any]:
+def tested_figures(row: Row) -> tuple[str, str, str]:
+    """A test's figure, its interval and the peers' figure. Times and rates share a column, so each has its unit."""
+    if pd.notna(row.get("device_median_ms")):
+        own, peers = (number(name, row[name]) for name in ("device_median_ms", "peer_ms"))
+        return f"{own} ms", interval("device_median_ms", row), peers and f"{peers} ms"
+    own, peers = (number(name, row[name]) for name in ("failure_rate", "peer_rate"))
+    return own or FEW, interval("failure_rate", row), peers or FEW * bool(row["peer_devices"] > 0)
+
+
+def _table(columns: list[dict[str, Any]], is_first: Sequence[bool]) -> dict[str, Any]:
     filled = [column for column in columns if any(column["cells"])]
+    rows = list(zip(zip(*(column["cells"] for column in filled), strict=True), is_first, strict=True))
     return {
         "columns": [{"heading": column["heading"], "role": column["role"]} for column in filled],
-        "rows": list(zip(*(column["cells"] for column in filled), strict=True)),
+        "rows": [row for row, first in rows if first],
+        "more": [row for row, first in rows if not first],
     }
 
 
@@ -81,11 +90,16 @@ def _key(name: str, row: Row) -> str:
     return "" if has_none and pd.isna(row[name]) else label(name, row[name])
 
 
-def _interval(name: str, row: Row) -> str:
-    return " to ".join(filter(None, (_number(name, row[bound], is_bound=True) for bound in FIGURES[name])))
+def with_interval(name: str, row: Row) -> tuple[str, str]:
+    return number(name, row[name]), interval(name, row)
 
 
-def _number(name: str, value: float, is_bound: bool = False) -> str:
+def interval(name: str, row: Row) -> str:
+    bounds = [number(name, row[bound], is_bound=True) for bound in FIGURES[name] if pd.notna(row[bound])]
+    return "within 1" if len(set(bounds)) < len(bounds) and name not in _RATES else " to ".join(dict.fromkeys(bounds))
+
+
+def number(name: str, value: float, is_bound: bool = False) -> str:
     if pd.isna(value):
         return ""
     if name in _RATES:

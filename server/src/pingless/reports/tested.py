@@ -21,9 +21,10 @@ _REASONS = {
     "not_recorded": "not recorded",
 }
 NO_DATA = "Not tested: too little data"
+_NOT_MADE = "Not tested: few or none were recorded"
 NOTHING_FOUND = "Nothing found"
 _EXPLAINED = "Nothing beyond the findings"
-_FOUND = "Problem found"
+FOUND = "Problem found"
 # A figure for the whole period can look fine beside a trouble that is confined, so its result says where that is.
 _FOUND_WITHIN = {"incident": "Found in an incident", "local_hours": "Found at certain hours"}
 _MADE = ("found", "explained", "inconclusive", "clear")
@@ -47,18 +48,22 @@ class Test(NamedTuple):
         return any(each.verdict == "inconclusive" for each in self.examined)
 
     @property
+    def reason(self) -> str | None:
+        """Why it was not made. That one symptom is not recorded is no reason for a test of several."""
+        verdicts = Counter(each.verdict for each in self.examined)
+        return max(verdicts, key=lambda each: (each != "not_recorded", verdicts[each]), default=None)
+
+    @property
     def result(self) -> str:
         verdicts = Counter(each.verdict for each in self.examined)
         if verdicts["found"]:
-            return _FOUND
+            return FOUND
         if verdicts["inconclusive"]:
             return "Poor, but could be chance"
         if verdicts["explained"]:
             return _EXPLAINED
         if not verdicts["clear"]:
-            # That one symptom is not recorded is no reason for a test of several.
-            reason = max(verdicts, key=lambda each: (each != "not_recorded", verdicts[each]), default=None)
-            return f"Not tested: {_REASONS[reason]}" if reason else self.excuse
+            return f"Not tested: {_REASONS[self.reason]}" if self.reason else self.excuse
         every, clear = _subjects(self.examined), _subjects(each for each in self.examined if each.verdict == "clear")
         return NOTHING_FOUND if clear == every else f"{NOTHING_FOUND} in {clear}; {every - clear} not tested"
 
@@ -94,8 +99,8 @@ def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
             view = replace(every_kind(subject.plan, subject.view(test.kind).metric), measure=test.measure)
             if (key := (view.metric, test.measure)) not in by_kind:
                 by_kind[key] = subject.beside_peers(view, ["kind"]).set_index("kind").to_dict("index")
-            if test.kind not in by_kind[key] and not test.examined:
-                row["result"] = NO_DATA
+            if test.kind not in by_kind[key] and not test.was_made:
+                row["result"] = _NOT_MADE
             row |= {"symptom": test.measure.symptom} | by_kind[key].get(test.kind, {})
         rows.append(row)
     return pd.DataFrame(rows)
@@ -103,14 +108,16 @@ def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
 
 def _result(subject: Subject, test: Test) -> str:
     """The test's result, put so that it agrees with the findings that this report shows."""
+    if not test.examined:
+        return test.result
     shown = {symptom for each in subject.findings for symptom in (each.symptom, *each.evidence.also)}
-    if test.result == _FOUND and shown.isdisjoint(each.symptom for each in test.examined):
+    if test.result == FOUND and shown.isdisjoint(each.symptom for each in test.examined):
         return "Found only for other devices"
     if test.result == _EXPLAINED and not shown:
         return "Put down to others' trouble"
-    if test.result == _FOUND and test.measure:
+    if test.result == FOUND and test.measure:
         extent, *others = {each.extent for each in test.examined if each.verdict == "found"}
-        return _FOUND if others else _FOUND_WITHIN.get(extent, _FOUND)
+        return FOUND if others else _FOUND_WITHIN.get(extent, FOUND)
     naming_it = (each for each in subject.findings if subject.plan.dimension in each.names)
     if test.result == NOTHING_FOUND and any(_reaches(each, test) for each in naming_it):
         return _EXPLAINED

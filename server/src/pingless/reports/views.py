@@ -46,6 +46,10 @@ class View:
     metric: str = "rtt"
     measure: Measure = MEDIAN
 
+    @property
+    def kind(self) -> str | None:
+        return self.where.kind
+
     def narrow(self, **only: Values) -> Self:
         return replace(self, where=self.where.narrow(**only))
 

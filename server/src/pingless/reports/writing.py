@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 FORMATS = ("pdf", "html", "csv")
 
 _HERE = Path(__file__).parent
-# A page has room for a wider chart than a phone's screen can show.
-_PDF_INCHES, _HTML_INCHES = 6.6, 4.4
+# The width of a chart on a page or a large screen, and on a phone.
+_WIDE_INCHES, _NARROW_INCHES = 6.6, 3.5
 
 
 def format_of(path: Path) -> str:
@@ -50,9 +50,9 @@ def write_report(report: Report, terms: Terms, path: Path | str) -> None:
             write_table(path, csv_rows.SCHEMA, table.to_batches())
             return
         case "html":
-            content = _template().render(pages(report, terms, _HTML_INCHES)).encode()
+            content = _template().render(pages(report, terms, _WIDE_INCHES, _NARROW_INCHES)).encode()
         case _:
-            inputs = {"report": json.dumps(pages(report, terms, _PDF_INCHES))}
+            inputs = {"report": json.dumps(pages(report, terms, _WIDE_INCHES))}
             content = typst.compile(str(_HERE / "report.typ"), font_paths=_fonts(), sys_inputs=inputs)
     with replacing(path) as file:
         file.write(content)
