@@ -87,4 +87,34 @@ class SynProxy(NamedTuple):
         frame["rtt_ms"] *= np.where(mask, frame["first_hop_share"], 1)
 
 
-Effect = Mark | Delay | Mishap | SynProxy
+class Busy(NamedTuple):
+    """A share of the attempts begins during a download or an upload of their own device, and most others while idle.
+
+    The busy ones meet a queue that varies about `ms`, and `mishaps` of them are sent again, and as many time out.
+    """
+
+    rows: Rows
+    share: float
+    ms: float
+    mishaps: float = 0
+
+    def apply(self, frame: pd.DataFrame, random: np.random.Generator) -> None:
+        size, mask = len(frame), chosen(frame, self.rows)
+        # A transfer outlasts a visit, so a visit's attempts are alike.
+        heavy = mask & (frame["luck"] >= 100 * (1 - self.share))
+        frame.loc[mask, "load"] = np.where(frame["luck"] < 15, "light", "idle")[mask]
+        frame.loc[heavy, "load"] = "heavy"
+        frame.loc[heavy, "load_direction"] = np.where(frame["luck"] % 3, "download", "upload")[heavy]
+        frame.loc[mask & ~heavy, "load_direction"] = None
+        queue = (
+            self.ms
+            * random.lognormal(0, 0.4, frame["device"].max() + 1)[frame["device"]]
+            * random.gamma(6, 1 / 6, size)
+        )
+        for column in _STAGES["path"]:
+            frame[column] += heavy * queue
+        for what in ("resent", "timeout"):
+            Mishap({**self.rows, "load": "heavy"}, what, self.mishaps).apply(frame, random)
+
+
+Effect = Mark | Delay | Mishap | SynProxy | Busy

@@ -26,11 +26,11 @@ BASIC_COLUMNS = (
 AGENT_COLUMNS = (
     *BASIC_COLUMNS,
     *("outcome", "flags", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms", "app_version", "ip", "ip_version"),
-    *("session_id", "utc_offset_min", "signal_dbm", "roaming", "metered"),
+    *("session_id", "utc_offset_min", "signal_dbm", "roaming", "metered", "load", "load_direction"),
 )
 
 _RADIO_MS = {"wifi": 20, "4g": 45, "3g": 110}
-_RETRANSMITTED, _AMBIGUOUS, _SLEPT = 1, 2, 8
+_RETRANSMITTED, _AMBIGUOUS, _SLEPT, _INFERRED = 1, 2, 8, 16384
 
 
 class Habits(NamedTuple):
@@ -192,7 +192,8 @@ def _draw_results(random: np.random.Generator, frame: pd.DataFrame, world: World
     failed = frame["cut_off"] | (random.random(size) < frame["failure_rate"] * 2 / 3)
     frame["outcome"] = _named(["ok", "timeout"], failed)
     frame["resent"] = random.random(size) < frame["loss_rate"]
-    frame["slept"] = False
+    frame["slept"] = frame["inferred"] = False
+    frame["load"] = frame["load_direction"] = pd.Series(None, frame.index, "str")
 
 
 def _recorded(random: np.random.Generator, frame: pd.DataFrame, world: World) -> pd.DataFrame:
@@ -211,7 +212,10 @@ def _recorded(random: np.random.Generator, frame: pd.DataFrame, world: World) ->
         wait_ms=(frame["rtt_ms"] + 1000 * frame["resent"]).where(answered, random.uniform(1e3, 1e4, len(frame))),
         tls_first_byte_ms=frame["tls_first_byte_ms"].where(ok & tcp),
         tls_handshake_ms=frame["tls_handshake_ms"].where(ok & ~dns),
-        flags=_RETRANSMITTED * frame["resent"] + _AMBIGUOUS * ambiguous + _SLEPT * frame["slept"],
+        flags=_RETRANSMITTED * frame["resent"]
+        + _AMBIGUOUS * ambiguous
+        + _SLEPT * frame["slept"]
+        + _INFERRED * frame["inferred"],
         ip=_named(addresses, server).mask(dns),
         session_id=1 + frame["link"] * 8 + frame["roaming"] + 2 * frame["metered"] + 4 * (frame["signal_dbm"] < -70),
     ).round(dict.fromkeys(("rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"), 3))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bench.server.calibration.plans import DEVICES, Plan
-from bench.server.plain_effects import Delay, Mark, Mishap, SynProxy, Trait
+from bench.server.plain_effects import Busy, Delay, Mark, Mishap, SynProxy, Trait
 from bench.server.plain_studies import FAR_SITE
 
 _EVERY_OTHER = range(0, 1000, 2)
@@ -144,6 +144,21 @@ def _caches(plan: Plan) -> None:
     plan.add(*(Mark({"isp": f"I{site}", "hosting": plan.hosting}, {"site": site}) for site in sites), needs=["ip"])
 
 
+def _heavy_users(plan: Plan) -> None:
+    """Every ISP has the same deep queue, but one's users fill it most of the time."""
+    isps = [f"I{place}" for place in range(len(plan.isps))]
+    busy, ms = isps.pop(plan.between(0, 2)), plan.one_of((100, 250, 600))
+    plan.add(Busy({"isp": busy}, 0.7, ms, 0.15), Busy({"isp": isps}, 0.1, ms, 0.15), needs=["load", "load_direction"])
+
+
+def _private_dns(plan: Plan) -> None:
+    """All ISPs' users but one's encrypt their look-ups. That hides errors, and shows a lost packet as a stall."""
+    plain = _any_isp(plan)
+    hidden = {"kind": "dns", "isp": [name for n in range(len(plan.isps)) if (name := f"I{n}") != plain]}
+    plan.add(Mishap({"kind": "dns"}, "nxdomain", 0.12), Mishap({"kind": "dns"}, "resent", 0.12), needs=["flags"])
+    plan.add(Mishap(hidden, "stalled", 0.12), Mark(hidden, {"inferred": True, "outcome": "ok", "resent": False}))
+
+
 DECOYS: dict[str, Callable[[Plan], None]] = {
     "unequal-use": _unequal_use,
     "heavy-device": _heavy_device,
@@ -164,6 +179,8 @@ DECOYS: dict[str, Callable[[Plan], None]] = {
     "syn-proxy": _syn_proxy,
     "visitors": _visitors,
     "caches": _caches,
+    "heavy-users": _heavy_users,
+    "private-dns": _private_dns,
 }
 
 

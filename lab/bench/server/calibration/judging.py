@@ -9,7 +9,7 @@ from pingless.diagnosis import Finding
 
 from bench.server.plain_studies import START
 
-NAMES = ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version")
+NAMES = ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version", "load_direction")
 EXTENTS = ("local_hours", "began", "ended", "share")
 _SHARE_WITHIN = 0.15
 # Where in an ISP a trouble lies is asked only of a delay.
@@ -24,7 +24,7 @@ class Truth:
     # Any of these is right.
     causes: Sequence[str]
     names: Mapping[str, object]
-    # In milliseconds for a delay, and otherwise a share of the attempts.
+    # In milliseconds for a delay or a queue, and otherwise a share of the attempts.
     size: float
     # Names that are true but add nothing, so that a finding may give them or not.
     implied: Mapping[str, object] = field(default_factory=dict)

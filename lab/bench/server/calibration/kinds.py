@@ -21,7 +21,7 @@ def found(seeds: range) -> Iterator[Figure]:
             verdicts.append(verdict := judge(truth, findings))
             # Where healthy subjects differ a little, the planted size is not the true excess.
             if verdict.covered is not None and not plan.options["spread_ms"]:
-                covered["a time" if truth.symptom == "delay" else "a rate"].append(verdict.covered)
+                covered["a time" if truth.symptom in ("delay", "load") else "a rate"].append(verdict.covered)
         values = {
             PINGLESS: percent([each.once for each in verdicts]),
             "rightly named": percent([each.named for each in verdicts]),

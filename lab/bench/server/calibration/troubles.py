@@ -1,14 +1,14 @@
-"""Each kind of trouble, planted on 30 devices with an effect of 100 ms or 10 points. The seed varies the rest."""
+"""Each kind of trouble, planted on 30 devices with an effect of 100 ms, 10 points or a queue of 200 ms."""
 
 from collections.abc import Callable
 from functools import partial
 
 from bench.server.calibration.judging import AN_ISP, Truth
 from bench.server.calibration.plans import DEVICES, Plan
-from bench.server.plain_effects import Delay, Mark, Mishap, Rows, Trait
+from bench.server.plain_effects import Busy, Delay, Mark, Mishap, Rows, Trait
 from bench.server.plain_studies import FAR_SITE
 
-MS, POINTS = 100, 0.1
+MS, POINTS, QUEUE_MS = 100, 0.1, 200
 _CONNECTIONS = ("tcp", "quic")
 
 
@@ -154,6 +154,43 @@ def _release(kinds: tuple[str, ...], stages: tuple[str, ...], plan: Plan) -> Tru
     return Truth("delay", ["release"], names, MS, {"kind": "dns"} if kinds == ("dns",) else {})
 
 
+def _queue(plan: Plan, direction: str | None, extent: Rows) -> dict[str, object]:
+    """Three in ten of everybody's attempts meet a healthy queue, and the ISP's is deeper. Returns its names."""
+    busy = {"isp": plan.isp, "load": "heavy", **extent} | ({"load_direction": direction} if direction else {})
+    plan.add(Busy({}, 0.3, 20), Delay(busy, QUEUE_MS), needs=["load", "load_direction"])
+    if not direction:
+        plan.add(Mark({}, {"load_direction": None}))
+    return {"isp": plan.isp, "load_direction": direction}
+
+
+def _bufferbloat(direction: str | None, plan: Plan) -> Truth:
+    return Truth("load", ["access"], _queue(plan, direction, {}), QUEUE_MS)
+
+
+def _queue_incident(plan: Plan) -> Truth:
+    hours = _period(plan, 96, 144, ongoing=True)
+    names = _queue(plan, "download", {"hour": hours})
+    return Truth("load", ["access"], names, QUEUE_MS, began=hours.start, within_hours=24)
+
+
+def _busy_evening(plan: Plan) -> Truth:
+    """An ISP is slow in the hours in which everybody downloads, which is no queue of theirs."""
+    plan.add(Busy({"local_hour": range(19, 23)}, 0.5, 20), needs=["load", "load_direction", "utc_offset_min"])
+    plan.add(Busy({"local_hour": [23, *range(19)]}, 0.05, 20))
+    return Truth("delay", _slow_isp(plan, {"local_hour": range(19, 23)}), {"isp": plan.isp}, MS, local_hours=(19, 22))
+
+
+def _behind_private_dns(cause: str, kinds: tuple[str, ...], plan: Plan) -> Truth:
+    plan.add(Mark({"kind": "dns"}, {"inferred": True, "domain": None, "app": None}), needs=["flags"])
+    return _steady_at_isp(cause, kinds, plan)
+
+
+def _stun_block(plan: Plan) -> Truth:
+    names = {"isp": plan.isp, "kind": "stun"}
+    plan.add(Mark({"kind": "tcp", "luck": range(25)}, {"kind": "stun"}), Mishap(names, "timeout", 0.9))
+    return Truth("failures", AN_ISP, names, 0.9)
+
+
 TROUBLES: dict[str, Callable[[Plan], Truth]] = {
     "hosting": _hosting,
     "domain": _domain,
@@ -182,6 +219,14 @@ TROUBLES: dict[str, Callable[[Plan], Truth]] = {
     "release-dns": partial(_release, ("dns",), ("path",)),
     "release-connect": partial(_release, _CONNECTIONS, ("path",)),
     "release-tls": partial(_release, _CONNECTIONS, ("server", "client")),
+    "load-download": partial(_bufferbloat, "download"),
+    "load-upload": partial(_bufferbloat, "upload"),
+    "load-undirected": partial(_bufferbloat, None),
+    "load-ongoing": _queue_incident,
+    "busy-evening": _busy_evening,
+    "access-private-dns": partial(_behind_private_dns, "access", (*_CONNECTIONS, "dns")),
+    "core-private-dns": partial(_behind_private_dns, "isp_core", _CONNECTIONS),
+    "stun-block": _stun_block,
     # Real outages and blocks stop nearly everything, so these three are planted at 90 points too.
     "full-outage": partial(_outage, 0.9, 10, 48, 6),
     "full-quic-block": partial(_quic_block, 0.9),

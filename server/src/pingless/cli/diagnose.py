@@ -16,7 +16,7 @@ from pingless.diagnosis import FIELDS, Diagnosis, Finding, Untested
 from pingless.query.filter import Filter
 from pingless.query.provenance import named
 
-_PARTS = ("country", "network", "kind")
+_PARTS = ("country", "network", "kind", "load_direction")
 # Errors exit with 1, and wrong usage with 2.
 _FOUND_STATUS = 3
 
@@ -57,6 +57,7 @@ def diagnose(
       delay     the median is slow
       loss      first packets are sent again
       tail      a share of attempts is very slow
+      load      round trips are slow while a device's own traffic fills its link
 
     \b
     Causes:

@@ -14,15 +14,15 @@ from pingless.statistics.groups import Ints
 
 RISK = 0.05
 
-# Each extent's share, for a delay, for failures and for each other rate. Tests of medians need the most: one device
-# more only halves their risk, whereas it divides that of the other tests by ten or more. Failures come next, since few
-# attempts go from one ISP to one domain. The shares leave a tenth for `NARROWING`.
+# Each extent's share, for a delay, for failures, for each other rate, and for each of load's three directions. Tests of
+# medians need the most: one device more only halves their risk, whereas it divides that of the other tests by ten or
+# more. Failures come next, since few attempts go from one ISP to one domain. The shares leave a tenth for `NARROWING`.
 _SHARES = {
-    "period": (0.58, 0.15, 0.008),
-    "share": (0.06, 0.002, 0.002),
-    "incident": (0.012, 0.02, 0.008),
-    "local_hours": (0.006, 0.003, 0.003),
-    "release": (0.015, 0.002, 0.002),
+    "period": (0.55, 0.135, 0.008, 0.012),
+    "share": (0.06, 0.002, 0.002, 0.001),
+    "incident": (0.012, 0.02, 0.008, 0.002),
+    "local_hours": (0.006, 0.003, 0.003, 0.001),
+    "release": (0.015, 0.002, 0.002, 0),
 }
 # The parts of a subject by one key share this fraction of the subject's risk.
 NARROWING = 0.01
@@ -62,10 +62,19 @@ FAMILIES = (
 )
 # An outage stops DNS and connections alike, and is clearest in both together. Their times are not comparable.
 OUTAGES = Family(("isp",), None, 0, 0, 0, 0.3)
+# A queue is the same to every destination.
+_OF_LOAD = (
+    Family(("isp",), CONNECTIONS, 1, 0.85, 0, 1, "isp"),
+    *(Family(("isp", *keys), CONNECTIONS, 3, 0.05, 0) for keys in _PARTS),
+)
+
+
+def families_of(symptom: str) -> tuple[Family, ...]:
+    return _OF_LOAD if symptom == "load" else FAMILIES
 
 
 def risk_of(extent: str, symptom: str) -> float:
-    return RISK * _SHARES[extent][{"delay": 0, "failures": 1}.get(symptom, 2)]
+    return RISK * _SHARES[extent][{"delay": 0, "failures": 1, "load": 3}.get(symptom, 2)]
 
 
 class Risk(NamedTuple):

@@ -55,6 +55,8 @@ class Namer:
         finding = Finding("", evidence=self._evidence(verdict, names), symptom=trial.symptom.name, **fields)
         if scope.release:
             return _named(finding, "release", "date" if is_tied else None)
+        if finding.symptom == "load":
+            return _named(finding, "access", "own_queue")
         if not finding.isp:
             isps = np.unique(trial.column("isp")[trial.inside])
             is_from_one = len(isps) == 1 and isps[0] >= 0

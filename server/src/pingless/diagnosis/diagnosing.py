@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from pingless.diagnosis import addresses
+from pingless.diagnosis import addresses, queues
 from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.findings import SYMPTOMS, Finding
-from pingless.diagnosis.results import Diagnosis
+from pingless.diagnosis.results import Diagnosis, Examined
 from pingless.diagnosis.robustness import Robustness
 from pingless.diagnosis.search import Search
+from pingless.diagnosis.yardsticks import of_symptoms
 from pingless.errors import PinglessError
 from pingless.query import counting
 from pingless.query.filter import EVERYTHING, Filter
@@ -42,18 +45,16 @@ def diagnose(
     with study.counting():
         where, sources, left_out = comparable_sources(study, where)
         progress("reading the attempts")
-        if not len(attempts := Attempts(study, where)):
+        if not len(attempts := Attempts.of(study, where)):
             return Diagnosis([], [], sources, left_out, [])
         proxies = find_proxies(attempts)
-        search = _search(study, where, attempts, proxies, Threshold(min_excess_ms, min_excess_percent / 100))
-        ledger = Ledger(examine)
-        findings = _in_order(search.run(progress, ledger))
+        threshold = Threshold(min_excess_ms, min_excess_percent / 100)
+        findings, examined, not_recorded = _searched(study, where, attempts, proxies, threshold, examine, progress)
         # A device that has only enrolled is no source of these figures.
         about = sorted(sources_of(attempts.device_ids.tolist(), study.device_sources())), left_out, study.credits()
-    examined = ledger.examined(findings)
     most, fewer_devices = attempts.thinning[:2] if attempts.thinning else (None, 0)
     return Diagnosis(
-        findings, proxies, *about, examined, _without_destinations(attempts), most, fewer_devices, search.not_recorded
+        findings, proxies, *about, examined, _without_destinations(attempts), most, fewer_devices, not_recorded
     )
 
 
@@ -61,17 +62,42 @@ def find_incidents(study: Study, where: Filter = EVERYTHING) -> list[Finding]:
     """The findings that began or ended within the filter's period. They depend on its attempts and on nothing else."""
     with study.counting():
         where = comparable_sources(study, where)[0]
-        if not len(attempts := Attempts(study, where)):
+        if not len(attempts := Attempts.of(study, where)):
             return []
         threshold = Threshold(_MIN_EXCESS_MS, _MIN_EXCESS_PERCENT / 100)
-        findings = _search(study, where, attempts, find_proxies(attempts), threshold).run(lambda _: None, Ledger(()))
-    return _in_order([each for each in findings if each.began or each.ended])
+        findings = _searched(study, where, attempts, find_proxies(attempts), threshold).findings
+    return [each for each in findings if each.began or each.ended]
 
 
-def _search(study: Study, where: Filter, attempts: Attempts, proxies: list[Proxy], threshold: Threshold) -> Search:
-    is_sent_elsewhere = partial(addresses.is_sent_elsewhere, study, where)
-    robustness = Robustness(attempts, counting.attested(study.engine))
-    return Search(attempts, behind(attempts.cells, proxies), threshold, is_sent_elsewhere, robustness)
+class _Searched(NamedTuple):
+    findings: list[Finding]
+    examined: list[Examined]
+    not_recorded: list[str]
+
+
+def _searched(
+    study: Study,
+    where: Filter,
+    attempts: Attempts,
+    proxies: list[Proxy],
+    threshold: Threshold,
+    examine: Collection[str] = (),
+    progress: Callable[[str], None] = lambda _: None,
+) -> _Searched:
+    """`load` comes last, since it must allow for the troubles that come and go."""
+    is_sent_elsewhere, attested = partial(addresses.is_sent_elsewhere, study, where), counting.attested(study.engine)
+    symptoms, ledger = of_symptoms(attempts, behind(attempts.cells, proxies), threshold), Ledger(examine)
+    search = Search(symptoms, is_sent_elsewhere, Robustness(attempts, attested))
+    findings = search.run(progress, ledger)
+    examined = ledger.examined(findings)
+    if not len(attempts.loaded):
+        return _Searched(_in_order(findings), examined, [*search.not_recorded, "load"])
+    for direction, load in queues.by_direction(attempts, search.phases(), threshold):
+        ledger = Ledger(examine)
+        found = Search({"load": load}, is_sent_elsewhere, Robustness(load.attempts, attested)).run(progress, ledger)
+        findings += [replace(each, load_direction=direction) for each in found]
+        examined += [each._replace(measure=direction) for each in ledger.examined(found)]
+    return _Searched(_in_order(findings), examined, search.not_recorded)
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:

@@ -33,6 +33,14 @@ class Explanations:
     def findings(self) -> list[Finding]:
         return [each.finding for each in self._found]
 
+    def phases(self) -> Ints:
+        """For each attempt, the number from 1 of a trouble that comes and goes and that it met, or else 0."""
+        phases = np.zeros(len(self._attempts), np.int16)
+        for number, each in enumerate(self._found, 1):
+            if each.scope.has_extent:
+                phases[each.rows] = number
+        return phases
+
     def has_release(self, symptom: str, scope: Scope) -> bool:
         said = [each.scope.release for each in self._found if each.finding.symptom == symptom]
         return any(each and scope.release and each[:2] == scope.release[:2] for each in said)

@@ -8,13 +8,13 @@ from pingless.diagnosis import wording
 from pingless.diagnosis.troubles import Trouble
 
 CAUSES = ("hosting", "domain", "isp_core", "access", "isp", "resolver", "peering", "mapping", "release")
-SYMPTOMS = ("failures", "delay", "loss", "tail")
+SYMPTOMS = ("failures", "delay", "loss", "tail", "load")
 # A finding's public fields, in the order of a CSV. A new one goes last.
 FIELDS = (
     *("cause", "isp", "hosting", "domain", "excess_ms", "low_ms", "high_ms", "devices", "since", "until"),
     *("sentence", "check", "symptom", "rate", "rate_low", "rate_high", "expected_rate", "app", "app_version"),
     *("country", "network", "kind", "ip_version", "local_hours", "began", "ended", "share"),
-    *("attested_devices", "holds_on_attested", "devices_to_overturn"),
+    *("attested_devices", "holds_on_attested", "devices_to_overturn", "load_direction"),
 )
 
 

@@ -34,7 +34,7 @@ class Examined(NamedTuple):
 
     # "isp", "resolver", "hosting", "domain", "peering" or "release".
     test: str
-    # "delay", "tail", "loss" or "failures".
+    # "delay", "tail", "loss", "failures" or "load".
     symptom: str
     # "period": all of it. "incident": any run of hours. "local_hours": any hours of each day. For an ISP also "quic",
     # "ipv6" and "share": a part of its devices.
@@ -48,7 +48,7 @@ class Examined(NamedTuple):
     domain: str | None = None
     app: str | None = None
     app_version: str | None = None
-    # Milliseconds for a delay, or else a share from 0 to 1: the subject's, its 95% interval, and the yardstick's.
+    # Milliseconds for a time, or else a share from 0 to 1: the subject's, its 95% interval, and the yardstick's.
     # A search of many extents has no one figure, and leaves these None.
     value: float | None = None
     low: float | None = None
@@ -56,7 +56,7 @@ class Examined(NamedTuple):
     expected: float | None = None
     # As in `Evidence`.
     yardstick: str = "peers"
-    # For a release, the stage: "dns", "connections" or "tls".
+    # For a release, the stage: "dns", "connections" or "tls". For `load`, the direction.
     measure: str | None = None
 
 

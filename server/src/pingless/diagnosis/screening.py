@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from pingless.diagnosis import budget, extents, shares
-from pingless.diagnosis.budget import FAMILIES, OUTAGES, Family, Risk
+from pingless.diagnosis.budget import OUTAGES, Family, Risk
 from pingless.diagnosis.scopes import Scope
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Yardsticks
 from pingless.statistics import surprise
@@ -64,7 +64,8 @@ class Survey:
 
     @classmethod
     def of_all(cls, yardsticks: Yardsticks) -> Iterator["Survey"]:
-        for keys, families in groupby(sorted(FAMILIES, key=lambda each: each.keys), lambda each: each.keys):
+        every = sorted(budget.families_of(yardsticks.symptom.name), key=lambda each: each.keys)
+        for keys, families in groupby(every, lambda each: each.keys):
             estimates = Estimates(yardsticks.symptom.against(yardsticks.lasting(*keys).expected), *keys, "channel")
             yield from (cls(yardsticks, family, estimates) for family in families)
 
@@ -134,7 +135,8 @@ class Calendar:
         symptom, attempts = yardsticks.symptom, self._attempts
         hit_rows, closed = np.flatnonzero(hits & symptom.open), np.flatnonzero(~symptom.open)
         tables: dict[tuple[str, ...], tuple[Floats, Floats]] = {}
-        for family in FAMILIES if symptom.is_time else (OUTAGES, *FAMILIES):
+        families = budget.families_of(symptom.name)
+        for family in families if symptom.is_time else (OUTAGES, *families):
             if not family.in_time:
                 continue
             groups, able = self._able(family.keys)

@@ -1,6 +1,6 @@
 """Follows each lead from the whole to the part that has the trouble."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,18 +11,15 @@ from pingless.diagnosis.budget import Risk
 from pingless.diagnosis.coverage import Ledger
 from pingless.diagnosis.explaining import Explanations
 from pingless.diagnosis.extents import Timeline
-from pingless.diagnosis.findings import SYMPTOMS, Finding
+from pingless.diagnosis.findings import Finding
 from pingless.diagnosis.releases import Releases, version_over_date
 from pingless.diagnosis.robustness import Robustness
 from pingless.diagnosis.scopes import Scope, Shape
 from pingless.diagnosis.screening import Calendar, Lead, Survey, in_order
 from pingless.diagnosis.shares import Rivals
-from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
 from pingless.diagnosis.verdicts import Verdict
 from pingless.diagnosis.yardsticks import Yardsticks
 from pingless.statistics import surprise
-from pingless.statistics.attempts import Attempts
-from pingless.statistics.estimates import Threshold
 from pingless.statistics.groups import Ints, Mask
 
 # How often a scope is tried again after findings in its parts, and how many incidents one subject may have.
@@ -41,29 +38,22 @@ class Search:
     """
 
     def __init__(
-        self,
-        attempts: Attempts,
-        proxied: Mask,
-        threshold: Threshold,
-        addresses: causes.Addresses,
-        robustness: Robustness,
+        self, yardsticks: Mapping[str, Yardsticks], addresses: causes.Addresses, robustness: Robustness
     ) -> None:
-        self._attempts, self._robustness = attempts, robustness
-        delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)
-        cut_short = proxied & attempts.cells.named("kind", "tcp")
-        usual = Usual(delay, cut_short)
-        symptoms = {"delay": delay, **of_rates(attempts, usual)}
-        # A connect that ends at a proxy cannot stall beyond it, so it has fewer tails than any other.
-        hidden, none = {"delay": proxied, "tail": cut_short}, np.zeros_like(proxied)
-        self._yardsticks = {name: Yardsticks(symptoms[name], usual, hidden.get(name, none)) for name in SYMPTOMS}
-        self._calendar, self._namer = Calendar(attempts), causes.Namer(self._yardsticks["delay"], addresses)
-        self._explanations = Explanations(attempts, symptoms)
+        """The symptoms are all of the same attempts, and one of them is a time."""
+        of_times = next(each for each in yardsticks.values() if each.symptom.is_time)
+        self._attempts, self._yardsticks, self._robustness = of_times.attempts, yardsticks, robustness
+        self._calendar, self._namer = Calendar(self._attempts), causes.Namer(of_times, addresses)
+        self._explanations = Explanations(self._attempts, {name: each.symptom for name, each in yardsticks.items()})
         # The trials since the last finding. Several leads may come to the same one.
         self._tried: set[tuple[str, str, Risk]] = set()
 
     @property
     def not_recorded(self) -> list[str]:
         return [name for name, each in self._yardsticks.items() if not each.symptom.is_recorded]
+
+    def phases(self) -> Ints:
+        return self._explanations.phases()
 
     def run(self, progress: Callable[[str], None], ledger: Ledger) -> list[Finding]:
         # The screenings of releases and of the whole period do not depend on what is found, so they run ahead.

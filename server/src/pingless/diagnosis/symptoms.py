@@ -54,7 +54,7 @@ class Symptom:
     @cached_property
     def is_recorded(self) -> bool:
         """A study without a single failure or loss has most likely not recorded them."""
-        return self.name in ("delay", "tail") or bool((self.of_cells > 0).any())
+        return self.is_time or self.name == "tail" or bool((self.of_cells > 0).any())
 
     @cached_property
     def rises(self) -> Floats:
@@ -131,15 +131,14 @@ class Usual:
 def of_rates(attempts: Attempts, usual: Usual) -> dict[str, Symptom]:
     """The symptoms that are shares of attempts. A long wait for a lost packet or a waking radio is not a tail."""
     timed = ~np.isnan(attempts.ms + usual.ms) & ~attempts.resent & ~attempts.woke
-    hits_among: dict[str, tuple[Mask, Mask | None]] = {
-        "failures": (attempts.failed, None),
-        "loss": (attempts.resent, attempts.answered),
-        "tail": (attempts.ms > usual.ms + np.maximum(usual.ms, TAIL_MS), timed),
+    hits_among: dict[str, tuple[Mask, Mask]] = {
+        "failures": (attempts.failed, attempts.shows_mishaps),
+        "loss": (attempts.resent, attempts.shows_mishaps & attempts.answered),
+        "tail": (attempts.ms > usual.ms + np.maximum(usual.ms, TAIL_MS), attempts.shows_mishaps & timed),
     }
     symptoms = {}
     for name, (hits, among) in hits_among.items():
         values = hits.astype(np.float32)
-        if among is not None:
-            values[~among] = np.nan
+        values[~among] = np.nan
         symptoms[name] = Symptom(name, attempts, values, _LEAST_RISE, is_time=False)
     return symptoms

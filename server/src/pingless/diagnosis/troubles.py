@@ -13,7 +13,7 @@ class Evidence:
     measure: str
     first_day: date
     last_day: date
-    # For a delay, the yardstick's usual time.
+    # For a delay, the yardstick's usual time. For `load`, the time that load adds there.
     expected_ms: float | None
     # For a lasting delay, the lower bound of the excess once corrected for this many comparisons.
     bound_ms: float | None
@@ -56,13 +56,13 @@ class Trouble:
     isp: str | None
     hosting: str | None
     domain: str | None
-    # For `delay`: the median device's extra time, and its 95% interval.
+    # For `delay` and `load`: the median device's extra time, and its 95% interval.
     excess_ms: float | None
     low_ms: float | None
     high_ms: float | None
     devices: int
     evidence: Evidence
-    # "delay", "tail", "loss" or "failures".
+    # "delay", "tail", "loss", "failures" or "load".
     symptom: str = "delay"
     # For the other symptoms: the mean device's share of such attempts, its 95% interval, and the yardstick's share.
     rate: float | None = None
@@ -91,6 +91,8 @@ class Trouble:
     holds_on_attested: bool | None = None
     # The fewest false devices that could account for it.
     devices_to_overturn: int | None = None
+    # For `load`: "download" or "upload", if the records say which way the link was busy.
+    load_direction: str | None = None
 
     @property
     def since(self) -> date | None:
@@ -106,9 +108,11 @@ class Trouble:
     def names(self) -> dict[str, str | int]:
         """The dimensions' values that select what is troubled, as in `Filter(None).narrow(**finding.names)`."""
         names = ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version")
-        return {name: value for name in names if (value := getattr(self, name)) is not None}
+        values = {name: getattr(self, name) for name in (*names, "load_direction")}
+        values["load"] = "heavy" if self.symptom == "load" else None
+        return {name: value for name, value in values.items() if value is not None}
 
     @property
     def identity(self) -> tuple[str | None, ...]:
         """The symptom and who has it, without what more data may refine: the cause, the part and the hours."""
-        return self.symptom, self.isp, self.app, None if self.isp else self.hosting or self.domain
+        return self.symptom, self.isp, self.app, self.load_direction if self.isp else self.hosting or self.domain

@@ -32,6 +32,10 @@ ALTERNATIVES = {
         "a change at the app's servers, since the devices all updated at about the same time",
         "Running both versions side by side would settle it.",
     ),
+    "own_queue": (
+        "a queue in its users' own routers, Wi-Fi or phones, or slower plans than other ISPs sell",
+        "A speed test that measures delay under load, by cable on an affected line, would tell whose queue it is.",
+    ),
     "destinations": (
         "that its users go to other destinations, which are as bad from every ISP",
         "Rows with a domain, hosting network, app or address would settle it.",
@@ -55,6 +59,17 @@ _RATE_CHECKS = {
     "domain": "Check the servers behind this name: their load, health, firewalls and rate limits.",
     "resolver": "Check the resolvers' health, rate limits and filters, and whether they reach other name servers.",
 }
+_QUEUE_CHECK = (
+    "Check the buffers where the line is narrowest, and in the modems and routers that the ISP supplies. "
+    "Active queue management, such as fq_codel, CAKE or PIE, keeps such a queue short."
+)
+_BUSY = {"download": "While downloading", "upload": "While uploading", None: "While their links are busy"}
+_QUEUES = {
+    "download": "A download queues where the path narrows, which is usually the ISP's last link.",
+    "upload": "An upload queues in the user's modem, router or phone, which the ISP may not have supplied.",
+    None: "Their own traffic fills a queue where the path narrows, close to them.",
+}
+_BLOCKED = {"quic": "UDP port 443", "stun": "UDP to STUN servers, usually on port 3478"}
 _NETWORKS = {"wifi": "Wi-Fi", "cellular": "cellular", "ethernet": "Ethernet", "other": "other networks"}
 _ATTEMPTS = {"connections": "connections", "dns": "DNS queries", "all": "attempts", "tls": "TLS handshakes"}
 _HITS = {"failures": "fail", "loss": "need their first packet sent again", "tail": "are very slow"}
@@ -62,17 +77,17 @@ _ALSO = {"failures": "failures", "delay": "a delay", "loss": "lost packets", "ta
 
 
 def sentence(finding: Trouble) -> str:
-    claim = _delay(finding) if finding.symptom == "delay" else _rate(finding)
+    claim = {"delay": _delay, "load": _load}.get(finding.symptom, _rate)(finding)
     claim += " Very slow means 200 ms over the usual time, and twice as long." * (finding.symptom == "tail")
     return " ".join([claim, *_blame(finding), *_extent(finding), *_doubts(finding), *_provenance(finding)])
 
 
 def check(finding: Trouble) -> str:
     if finding.symptom == "failures" and finding.cause == "isp" and (finding.kind or finding.domain):
-        target = (
-            "UDP port 443" if finding.kind == "quic" else "this name and its addresses" if finding.domain else "TCP"
-        )
+        target = _BLOCKED.get(finding.kind or "", "this name and its addresses" if finding.domain else "TCP")
         advice = f"Check the ISP's firewalls, filters and rate limits for {target}."
+    elif finding.symptom == "load":
+        advice = _QUEUE_CHECK
     elif finding.ip_version:
         advice = f"Check the IPv{finding.ip_version} path: its tunnels, translation, firewalls and routes."
     else:
@@ -124,6 +139,18 @@ def _delay(finding: Trouble) -> str:
     return f"{subject} {excess:,} ms slower than {yardstick} {interval}: {usual + excess:,} ms against {usual:,}."
 
 
+def _load(finding: Trouble) -> str:
+    usual, excess = round(finding.evidence.expected_ms or 0), round(finding.excess_ms or 0)
+    otherwise = f"at other {'hours' if finding.local_hours else 'times'}"
+    yardstick = "on other ISPs" if finding.evidence.yardstick == "peers" else otherwise
+    wait, was = ("waited", "was") if finding.ended else ("wait", "is")
+    return (
+        f"{_BUSY[finding.load_direction]}, devices on {finding.isp}{_confined(finding)} {wait} {usual + excess:,} ms "
+        f"longer for a round trip than when idle. That {was} {excess:,} ms more than {yardstick} "
+        f"{_interval(finding, finding.low_ms, finding.high_ms, ' ms')}."
+    )
+
+
 def _rate(finding: Trouble) -> str:
     evidence, destination = finding.evidence, finding.domain or finding.hosting
     yardstick = {
@@ -151,6 +178,8 @@ def _blame(finding: Trouble) -> Iterator[str]:
     evidence = finding.evidence
     own_dns = _beside(evidence.first_hop or evidence.dns)
     match finding.cause:
+        case _ if finding.symptom == "load":
+            yield _QUEUES[finding.load_direction]
         case "hosting" if len(evidence.by_isp) > 1:
             yield "That holds from most ISPs, so the cause lies with the hosting."
         case "domain" if finding.hosting:

@@ -9,9 +9,10 @@ from pingless.diagnosis import baselines
 from pingless.diagnosis.destinations import Destinations, Elsewhere
 from pingless.diagnosis.peers import Peers
 from pingless.diagnosis.scopes import Scope, thinned
-from pingless.diagnosis.symptoms import Symptom, Usual
+from pingless.diagnosis.symptoms import Symptom, Usual, of_rates
+from pingless.statistics.attempts import Attempts
 from pingless.statistics.cells import DNS, UNIT
-from pingless.statistics.estimates import Estimates
+from pingless.statistics.estimates import Estimates, Threshold
 from pingless.statistics.groups import Floats, Ints, Mask, only
 from pingless.statistics.surprise import Basis
 
@@ -158,6 +159,7 @@ class Yardsticks:
         """How often each query's name fails at other ISPs' resolvers. Some names do not exist, or are badly served."""
         attempts = self.attempts
         others = Scope({"channel": DNS}, unlike=("isp", scope.codes["isp"])).rows(attempts)
+        others = others[self.symptom.known[others]]
         # The first entry is for the unknown name.
         name, names = attempts.domain[others].astype(int) + 1, len(attempts.names["domain"]) + 1
         asked, failed = np.bincount(name, minlength=names), np.bincount(name[attempts.failed[others]], minlength=names)
@@ -170,3 +172,15 @@ class Yardsticks:
         whole = scope.without(*WITHIN_DEVICE)
         rest = whole.cells(self.attempts) & ~scope.cells(self.attempts) & ~self.peers.suspect_route
         return np.nan_to_num(units.medians(only(cells.ms - self.peers.expected, rest)))[units.of]
+
+
+def of_symptoms(attempts: Attempts, proxied: Mask, threshold: Threshold) -> dict[str, Yardsticks]:
+    """Those of every symptom but `load`, in the order in which they are searched."""
+    delay = Symptom("delay", attempts, attempts.ms, threshold, is_time=True)
+    cut_short = proxied & attempts.cells.named("kind", "tcp")
+    usual = Usual(delay, cut_short)
+    symptoms = {"delay": delay, **of_rates(attempts, usual)}
+    # A connect that ends at a proxy cannot stall beyond it, so it has fewer tails than any other.
+    none = np.zeros_like(proxied)
+    hidden = {"failures": none, "delay": proxied, "loss": none, "tail": cut_short}
+    return {name: Yardsticks(symptoms[name], usual, cells) for name, cells in hidden.items()}

@@ -13,7 +13,7 @@ Described = Mapping[str, Any]
 SLACK = timedelta(hours=3)
 
 _SUBJECT = ("isp", "hosting", "domain", "app")
-_NAMES = (*_SUBJECT, "app_version", "country", "network", "kind", "ip_version")
+_NAMES = (*_SUBJECT, "app_version", "country", "network", "kind", "ip_version", "load_direction")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def related(earlier: Sequence[Episode], later: Sequence[Episode]) -> list[tuple[
         for before in {place for name in _subject(new) for place in by_name[name]}:
             old = earlier[before]
             if old.finding and new.finding and old.overlaps(new):
-                differing = [(old.finding[name], new.finding[name]) for name in _NAMES]
+                differing = [(old.finding.get(name), new.finding.get(name)) for name in _NAMES]
                 differing = [values for values in differing if values[0] != values[1]]
                 if all(None in values for values in differing):
                     is_other_symptom = old.finding["symptom"] != new.finding["symptom"]

@@ -7,7 +7,13 @@ from pingless.incidents.matching import Described
 from pingless.incidents.revising import Incident
 from pingless.query import provenance
 
-_SYMPTOMS = {"delay": "slow", "tail": "some attempts very slow", "loss": "packet loss", "failures": "failing"}
+_SYMPTOMS = {
+    "delay": "slow",
+    "tail": "some attempts very slow",
+    "loss": "packet loss",
+    "failures": "failing",
+    "load": "slow under load",
+}
 _MOST_LINES = 20
 _LONGEST_SUBJECT = 120
 # Names come from devices, and a chat service may read these as mentions, links or markup whatever Apprise declares.
@@ -55,6 +61,7 @@ def subject(finding: Described | None) -> str:
     names = " to ".join(filter(None, (finding["isp"], finding["domain"] or finding["hosting"], app)))
     parts = [finding["country"], finding["network"], "DNS" if finding["cause"] == "resolver" else None]
     parts += [finding["kind"] and finding["kind"].upper(), finding["ip_version"] and f"IPv{finding['ip_version']}"]
+    parts.append(finding.get("load_direction"))
     confined = ", ".join(dict.fromkeys(filter(None, parts)))
     return f"{names[:_LONGEST_SUBJECT]}{f' ({confined})' * bool(confined)}, {_SYMPTOMS[finding['symptom']]}"
 

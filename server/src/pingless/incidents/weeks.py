@@ -13,7 +13,10 @@ from pingless.query.filter import EVERYTHING, Filter
 from pingless.query.study import Study
 
 # A file that is imported again can change these and leave the number of rows as it was. So can a network's new name.
-_TELLING = ("time", "device_id", "kind", "isp", "country", "network", "hosting", "domain", "outcome", "rtt_ms", "flags")
+_TELLING = (
+    *("time", "device_id", "kind", "isp", "country", "network", "hosting", "domain"),
+    *("outcome", "rtt_ms", "flags", "load"),
+)
 
 
 class Surveyed(NamedTuple):

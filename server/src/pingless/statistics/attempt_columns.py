@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pingless.query import selection
-from pingless.query.counts import ANSWERED, CONDITIONS, SENT_AGAIN
+from pingless.query.counts import ANSWERED, CONDITIONS, INFERRED, SENT_AGAIN
 from pingless.query.filter import Filter, fair_to_isps
 from pingless.query.study import Study
 from pingless.record.columns import CHOICES, arrow_schema
@@ -25,14 +25,19 @@ _TEXTS = ("isp", "country", "domain", "app", "app_version", "hosting", "address"
 _COLUMNS = {
     **dict.fromkeys(_TEXTS, "string"),
     **{"device": "int32", "time": "timestamp", "offset_min": "int16", "ip_version": "int8"},
-    **{"ms": "float", "tls_ms": "float", "labels": "int16", "marks": "int16"},
+    **{"ms": "float", "tls_ms": "float", "labels": "int32", "marks": "int16"},
 }
-_LABELS, _LABEL_BITS = ("kind", "network", "radio"), 4
+_LABELS, _LABEL_BITS = ("kind", "network", "radio", "load", "load_direction"), 4
 _INPUTS = (
     *(*_TEXTS[:-1], *_LABELS, "device_id", "time", "utc_offset_min", "ip", "ip_version", "resolver", "resolver_scope"),
     *("outcome", "flags", "rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"),
 )
+# A handshake with an encrypted resolver crosses the same first hop as a query, and is no app's connection.
+_TO_RESOLVER = "(kind = 'dns' OR resolver_scope IS NOT NULL)"
 _MARKS = {
+    "to_resolver": _TO_RESOLVER,
+    # An encrypted look-up hides its errors and losses, and a phone keeps only the handshakes that a resolver finished.
+    "only_timed": f"{INFERRED} OR kind <> 'dns' AND resolver_scope IS NOT NULL",
     "failed": CONDITIONS["failures"],
     "answered": ANSWERED,
     "resent": SENT_AGAIN,
@@ -41,7 +46,7 @@ _MARKS = {
     "early": f"{IS_EARLY} AND kind = 'tcp'",
     "zoned": "utc_offset_min IS NOT NULL",
     # For older rows, which have no `resolver`, a private address on a cellular network counts as the ISP's own.
-    "foreign": """kind = 'dns'
+    "foreign": f"""{_TO_RESOLVER}
         AND NOT coalesce(resolver = 'isp', resolver_scope = 'private' AND network = 'cellular', false)""",
 }
 
@@ -75,6 +80,15 @@ def read(study: Study, where: Filter) -> Columns:
     return Columns(arrays, names, thinned)
 
 
+def blank(size: int) -> dict[str, NDArray[Any]]:
+    """The names, labels, marks and times of attempts of which nothing is known."""
+    return {
+        **{name: np.full(size, -1, np.int8) for name in (*_TEXTS, *_LABELS, "ip_version")},
+        **{name: np.zeros(size, bool) for name in _MARKS},
+        **{name: np.full(size, np.nan, np.float32) for name in ("ms", "tls_ms")},
+    }
+
+
 def _unpacked(batch: pa.RecordBatch) -> dict[str, Any]:
     columns: dict[str, Any] = {name: batch[name].dictionary_encode() for name in _TEXTS}
     columns |= {name: batch[name].to_numpy(False).copy() for name in ("device", "ip_version", "ms", "tls_ms")}
@@ -106,11 +120,11 @@ def _query(study: Study, where: Filter, thinned: Thinning | None) -> str:
     selected = f"WHERE coalesce(outcome, 'ok') <> 'aborted' AND ({CONDITIONS['interrupted']}) IS NOT TRUE"
     if thinned:
         selected = f"{thinned.join} {selected} AND {thinned.condition}"
-    sample = {"sample_ms": selection.sample_columns(None, "rtt")["sample_ms"]}
+    sample = {"sample_ms": selection.sample_columns(None, "rtt", loaded=True)["sample_ms"]}
     labels = (
         "CASE "
         + " ".join(
-            f"WHEN {name} = '{label}' THEN {n << _LABEL_BITS * place}" for n, label in enumerate(CHOICES[name], 1)
+            f"WHEN \"{name}\" = '{label}' THEN {n << _LABEL_BITS * place}" for n, label in enumerate(CHOICES[name], 1)
         )
         + " ELSE 0 END"
         for place, name in enumerate(_LABELS)
@@ -122,4 +136,5 @@ def _query(study: Study, where: Filter, thinned: Thinning | None) -> str:
         marks=" + ".join(f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END" for bit, test in enumerate(_MARKS.values())),
         interrupting=FLAGS["network_changed"] | FLAGS["slept"],
         selected=selected,
+        to_resolver=_TO_RESOLVER,
     )

@@ -1,13 +1,14 @@
 """A study's attempts, as arrays that are grouped into cells."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.statistics import attempt_columns
-from pingless.statistics.attempt_columns import LOTS
+from pingless.statistics.attempt_columns import LOTS, Columns
 from pingless.statistics.cells import DESTINATION, LINK, Cells
 from pingless.statistics.groups import Floats, Ints, Mask, grouped
 
@@ -18,10 +19,19 @@ class Attempts:
     Nothing that is computed from them may depend on that order. So where a part must do, it is chosen by `lot`.
     """
 
-    def __init__(self, study: Study, where: Filter) -> None:
-        columns, self.names, self.thinning = attempt_columns.read(study, where)
+    def __init__(self, read: Columns) -> None:
+        columns, self.names, self.thinning = read
         self.ms: Floats = columns["ms"]
         self.tls_ms: Floats = columns["tls_ms"]
+        self.idle, heavy = (columns["load"] == self.names["load"].index(each) for each in ("idle", "heavy"))
+        # What a device's own traffic does to an attempt is not held against a network, but for the symptom `load`.
+        self.loaded = np.flatnonzero(heavy)
+        self.loaded_ms, self.loaded_direction = self.ms[self.loaded], columns["load_direction"][self.loaded]
+        self.ms[self.loaded] = self.tls_ms[self.loaded] = np.nan
+        for name in ("has_first_byte", "early"):
+            columns[name][self.loaded] = False
+        # Marks those that say whether the network fails, loses or stalls attempts.
+        self.shows_mishaps: Mask = ~(heavy | columns["only_timed"])
         self.domain, self.app, self.app_version = (columns[name] for name in ("domain", "app", "app_version"))
         # An hour counts from 1970, in UTC. Unless the attempt is `zoned`, its local hour is UTC's too.
         self.hour, self.local_hour, self.zoned, self.lot = (
@@ -30,7 +40,7 @@ class Attempts:
         self.failed, self.answered, self.resent = (columns[name] for name in ("failed", "answered", "resent"))
         self.woke, self.has_first_byte, self.early = (columns[name] for name in ("woke", "has_first_byte", "early"))
 
-        is_dns = columns["kind"] == self.names["kind"].index("dns")
+        is_dns = columns["to_resolver"]
         # Without a domain, a destination is known by its app, or else by its address.
         other_name = np.where(
             columns["address"] >= 0, columns["address"].astype(np.int32) + len(self.names["app"]), self.app
@@ -44,6 +54,22 @@ class Attempts:
         self.device_ids = np.unique(keys["device"])
         self.cell, self.cells = by_cell.of, Cells(_completed(keys), self.names, by_cell.medians(self.ms))
         self.sizes = np.bincount(self.cell, minlength=len(self.cells))
+
+    @classmethod
+    def of(cls, study: Study, where: Filter) -> Self:
+        return cls(attempt_columns.read(study, where))
+
+    def pooled(self, rows: Ints, ms: Floats) -> "Attempts":
+        """Some of the attempts with other times, as if they all were of one kind and had one destination."""
+        size = len(rows)
+        columns = attempt_columns.blank(size) | {key: self.column(key, rows) for key in ("isp", *LINK)}
+        columns |= {name: getattr(self, name)[rows] for name in ("hour", "local_hour", "zoned", "lot")}
+        columns |= {
+            "device": self.device_ids[self.column("device", rows)],
+            "address": np.zeros(size, np.int8),
+            "ms": ms,
+        }
+        return Attempts(Columns(columns, self.names, self.thinning))
 
     def __len__(self) -> int:
         return len(self.cell)

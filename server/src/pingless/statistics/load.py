@@ -33,7 +33,7 @@ _QUERY = Path(__file__).with_suffix(".sql").read_text("utf-8")
 
 
 def under_load(study: Study, by: Sequence[str] = (), where: Filter = EVERYTHING) -> list[Directed]:
-    """The `FIGURES` of each group and direction."""
+    """The `FIGURES` of each group and direction. The filter's `load` is ignored."""
     with study.instant():
         return gathered(study, keys_of(by), device_delays(study.engine, by, where), _summed_up)
 
@@ -42,7 +42,7 @@ def device_delays(engine: Engine, by: Sequence[str], where: Filter) -> str:
     """A query for the dimensions, load_direction, device_id, samples, idle_ms, loaded_ms and added_ms."""
     *names, direction = keys_of(by)
     # An idle attempt has no direction, so a filter on that must wait until the loaded ones have met theirs.
-    either_way = replace(where, only=_undirected(where.only), without=_undirected(where.without))
+    either_way = replace(where, only=_at_any_load(where.only), without=_at_any_load(where.without))
     compared = either_way.narrow(load=["idle", "heavy"], kind=where.kind or where.only.get("kind", HANDSHAKES))
     directions = Filter(None, only=_directed(where.only), without=_directed(where.without))
     return _QUERY.format(
@@ -74,5 +74,5 @@ def _directed(conditions: Mapping[str, Values]) -> dict[str, Values]:
     return {name: values for name, values in conditions.items() if name == "load_direction"}
 
 
-def _undirected(conditions: Mapping[str, Values]) -> dict[str, Values]:
-    return {name: values for name, values in conditions.items() if name != "load_direction"}
+def _at_any_load(conditions: Mapping[str, Values]) -> dict[str, Values]:
+    return {name: values for name, values in conditions.items() if name not in ("load", "load_direction")}

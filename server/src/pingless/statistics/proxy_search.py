@@ -33,7 +33,7 @@ class Proxy(NamedTuple):
 def syn_proxies(study: Study, where: Filter = EVERYTHING) -> pd.DataFrame:
     """The networks to leave out of a ranking of connect times, with the fields of `Proxy` as columns."""
     with study.instant():
-        proxies = find_proxies(Attempts(study, comparable_sources(study, where)[0]))
+        proxies = find_proxies(Attempts.of(study, comparable_sources(study, where)[0]))
     return pd.DataFrame(proxies, columns=list(Proxy._fields))
 
 

@@ -152,7 +152,7 @@ class Finding(BaseModel):
     """A field that does not apply is null."""
 
     cause: Literal["hosting", "domain", "isp_core", "access", "isp", "resolver", "peering", "mapping", "release"]
-    symptom: Literal["failures", "loss", "delay", "tail"]
+    symptom: Literal["failures", "loss", "delay", "tail", "load"]
     isp: str | None
     hosting: str | None
     domain: str | None
@@ -163,8 +163,11 @@ class Finding(BaseModel):
     kind: str | None
     ip_version: int | None
     local_hours: tuple[int, int] | None = Field(description="The first and last local hour of each day.")
+    load_direction: Literal["download", "upload"] | None = Field(None, description="For `load`, which way it was busy.")
     share: float | None = Field(description="Where only a part of an ISP's devices has it, that part, from 0 to 1.")
-    excess_ms: float | None = Field(description="For a delay, the median device's time above what was expected.")
+    excess_ms: float | None = Field(
+        description="For a delay or `load`, the median device's time above what was expected."
+    )
     low_ms: float | None = Field(description="Its 95% interval.")
     high_ms: float | None
     rate: float | None = Field(description="For the other symptoms, the share of attempts that have it, from 0 to 1.")
