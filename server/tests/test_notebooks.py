@@ -54,7 +54,7 @@ def words(result):
 
 
 def test_the_notebooks_are_valid_short_and_hold_no_results():
-    assert len(NOTEBOOKS) == 6
+    assert len(NOTEBOOKS) == 7
     for path in NOTEBOOKS:
         nbformat.validate(nbformat.read(path, as_version=4))
         for cell in code_cells(path):

@@ -6,7 +6,7 @@ import click
 
 from pingless.cli.output import visible, write
 from pingless.cli.progress import working
-from pingless.query import provenance
+from pingless.query import provenance, selection
 from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.statistics import goodput, load, sampling
@@ -23,7 +23,7 @@ def write_load(study: Study, by: Sequence[str], where: Filter, output_format: st
     """Returns whether there were any groups."""
     with working("Summarising"), study.instant():
         groups = load.under_load(study, by, where)
-        proxied = sampling.withheld_isps(study.engine, by, where, "rtt", include_all=False)
+        proxied = _proxied(study, by, where)
     _write(output_format, by, load.FIGURES, groups, _OF_LOAD)
     if proxied:
         click.echo(visible(f"Left out: TCP on {', '.join(proxied)}, where a proxy answers the SYN."), err=True)
@@ -36,6 +36,14 @@ def write_goodput(study: Study, by: Sequence[str], where: Filter, output_format:
         groups = goodput.goodput_steps(study, by, where)
     _write(output_format, by, goodput.FIGURES, groups, _OF_GOODPUT)
     return bool(groups)
+
+
+def _proxied(study: Study, by: Sequence[str], where: Filter) -> list[str]:
+    """The selected ISPs whose connects were left out."""
+    if not (withheld := sampling.withheld_isps(study.engine, by, where, "rtt", include_all=False)):
+        return []
+    rows = selection.rows(study.engine, ["isp"], where.narrow(isp=withheld))
+    return sorted(isp for (isp,) in study.engine.fetch(f"SELECT DISTINCT isp FROM ({rows}) AS theirs"))
 
 
 def _write(output_format: str, by: Sequence[str], figures: Sequence[str], groups: list[Directed], note: str) -> None:
