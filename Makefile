@@ -62,8 +62,9 @@ check: basics build/tools/jdk build/tools/lint build/tools/clients build/tools/a
 ## Runs every linter, type check and test.
 test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/clients build/tools/android \
 		build/tools/cross build/tools/services
-	tools/program.sh build/tools/chromium
-	tools/program.sh build/tools/pgbouncer
+	for name in chromium pgbouncer unbound turnserver turnutils_{stunclient,uclient}; do \
+		tools/program.sh build/tools/$$name; \
+	done
 	tools/venv.sh dev
 	pingless setup
 	pingless dashboards --install
@@ -88,6 +89,7 @@ debian:
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 BENCH_NEEDS_ART := $(filter phone,$(or $(filter-out --%,$(BENCH)),phone))
 bench: build build/tools/lab build/tools/bench build/tools/services
+	tools/program.sh build/tools/unbound
 	tools/venv.sh dev
 	pingless setup
 	if [[ -n "$(BENCH_NEEDS_ART)" ]] && $(IS_DEBIAN_ON_X86); then \

@@ -11,6 +11,7 @@ application {
 dependencies {
     implementation(project(":study"))
     implementation(libs.clikt)
+    implementation(libs.jackson.toml)
     implementation(libs.jna)
     implementation(libs.moshi)
     implementation(libs.picnic)

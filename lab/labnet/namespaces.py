@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from labnet.topology import lab_folder
+from labnet.topology import LabError, lab_folder
 
 Command = Sequence[str | Path]
 
@@ -36,6 +37,14 @@ def background(command: Command, stderr: IO[str] | None = None) -> Iterator[subp
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def await_pid_file(server: subprocess.Popen[str], file: Path) -> None:
+    """Waits for a server that writes this file once it has opened its sockets."""
+    while not file.exists():
+        if server.poll() is not None:
+            raise LabError(f"{file.stem} did not start")
+        time.sleep(0.01)
 
 
 @dataclass(frozen=True)

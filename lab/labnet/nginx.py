@@ -1,13 +1,12 @@
 """A further nginx in the internet namespace."""
 
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from labnet.namespaces import INTERNET, background
-from labnet.topology import LabError, lab_folder
+from labnet.namespaces import INTERNET, await_pid_file, background
+from labnet.topology import lab_folder
 
 _FRAME = """
 daemon off; master_process off; user root root; pid nginx.pid; error_log stderr;
@@ -28,9 +27,5 @@ def nginx(http: str) -> Iterator[Path]:
         folder = Path(name)
         (folder / "nginx.conf").write_text(_FRAME.format(lab=lab_folder(), http=http))
         with background(INTERNET.command("nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr")) as server:
-            # nginx writes this file after it has opened its sockets.
-            while not (folder / "nginx.pid").exists():
-                if server.poll() is not None:
-                    raise LabError("nginx did not start")
-                time.sleep(0.01)
+            await_pid_file(server, folder / "nginx.pid")
             yield folder

@@ -21,6 +21,7 @@ from aioquic.quic.logger import QuicLogger
 from aioquic.quic.packet import QuicProtocolVersion
 from aioquic.tls import SessionTicket
 
+from labnet import mvfst
 from labnet.namespaces import INTERNET, background
 from labnet.topology import LabError, lab_folder
 
@@ -37,6 +38,8 @@ class QuicPort(IntEnum):
     DEAF_RETRY = 4435
     WEB = 4436
     """HTTP/3. For each request it prints the offsets of the hello's pieces, packet by packet, as they arrived."""
+    MVFST = 4437
+    """Meta's versions."""
 
 
 class _Deaf(QuicServer):
@@ -92,6 +95,9 @@ async def _listen(port: QuicPort, addresses: list[str]) -> None:
     configuration.load_cert_chain(lab_folder() / "server.pem", lab_folder() / "server.key")
     if port == QuicPort.ONLY_VERSION_1:
         configuration.supported_versions = [QuicProtocolVersion.VERSION_1]
+    if port == QuicPort.MVFST:
+        mvfst.teach_aioquic()
+        configuration.supported_versions = list(mvfst.SALTS)
     if port == QuicPort.WEB:
         configuration.alpn_protocols, configuration.quic_logger = ["h3"], QuicLogger()
     tickets: dict[bytes, SessionTicket] = {}

@@ -15,13 +15,14 @@ from bench.agent.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
 from bench.agent.cost import latency, phone, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
+from bench.agent.private_dns import private_dns
 from bench.agent.upload import upload
 from bench.report import Settings, table
 from labnet.topology import LabError, lab_folder
 
 SECTIONS = {
     section.__name__: section
-    for section in (accuracy, encrypted, attribution, upload, throughput, latency, video, phone, footprint)
+    for section in (accuracy, encrypted, private_dns, attribution, upload, throughput, latency, video, phone, footprint)
 }
 
 FULL = Settings(

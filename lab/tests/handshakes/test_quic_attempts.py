@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from labnet import mvfst
+
 V1, V2 = 1, 0x6B3343CF
 FLAGS = {"quic_retry", "quic_version_negotiation", "early_data_offered", "retransmitted", "ambiguous", "hello_retry"}
 
@@ -47,6 +49,7 @@ def test_each_attempt_has_one_record(measured):
         ("resumed", V1, True, 1, {"early_data_offered"}),
         ("resumed-v2", V2, True, 1, {"early_data_offered"}),
         ("declined", V1, False, 1, {"early_data_offered"}),
+        *((f"{number:x}", number, False, 1, set()) for number in mvfst.SALTS),
     ],
 )
 def test_handshake(attempt, topology, case, version, resumed, round_trips, flags):

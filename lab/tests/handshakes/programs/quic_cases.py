@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from aioquic.quic.packet import QuicProtocolVersion
 
+from labnet import mvfst
 from labnet.quic_client import QuicCall, call_over_quic
 from labnet.quic_server import QuicPort
 from labnet.topology import load_topology
@@ -15,6 +16,7 @@ LONG_HELLO = ["echo", *(f"{number}".ljust(200, "x") for number in range(12))]
 
 topology = load_topology()
 calls = {}
+mvfst.teach_aioquic()
 
 
 def new(case, path="distant", arrange_hello=list, **settings):
@@ -50,6 +52,11 @@ def resumptions():
     resume("declined", QuicPort.FORGETFUL)
 
 
+def metas():
+    for number in mvfst.SALTS:
+        call(f"{number:x}", QuicPort.MVFST, supported_versions=[number])
+
+
 def losses():
     call("half-lost", path="drop-first")
     call("lost", QuicPort.DEAF, initial_rtt=0.25)
@@ -65,6 +72,6 @@ def refusals():
     call("no-protocol", alpn_protocols=["unheard-of"])
 
 
-with ThreadPoolExecutor(4) as threads:
-    list(threads.map(lambda lane: lane(), [successes, resumptions, losses, refusals]))
+with ThreadPoolExecutor(5) as threads:
+    list(threads.map(lambda lane: lane(), [successes, resumptions, metas, losses, refusals]))
 print(json.dumps({case: asdict(each.account) for case, each in calls.items()}))

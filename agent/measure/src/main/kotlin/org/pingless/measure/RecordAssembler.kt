@@ -57,21 +57,13 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
     private fun handle(event: Event) {
         when (event) {
             is Event.OwnerWanted -> Unit
-
             is Event.Refused -> sink.dropped(1)
-
             is Event.Connecting -> event.connection.start = connectionStart(event)
-
             is Event.Settled -> tcp.onSettled(event)
-
             is Event.Streamed -> onStreamed(event)
-
             is Event.Closed -> onClosed(event)
-
             is Event.Sent -> onSent(event)
-
             is Event.Received -> onReceived(event)
-
             is Event.Failed -> onFailed(event)
         }
     }

@@ -8,7 +8,7 @@ import org.pingless.schema.OwnerKind
 import org.pingless.schema.ResolverScope
 import java.net.InetAddress
 
-internal const val DNS_PORT = 53
+const val DNS_PORT = 53
 
 /** For DNS over TLS (RFC 7858) and over QUIC (RFC 9250). */
 private const val ENCRYPTED_DNS_PORT = 853

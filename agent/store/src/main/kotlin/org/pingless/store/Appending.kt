@@ -47,11 +47,11 @@ sealed interface Entry {
 }
 
 /** Stores all of [entries], which come from the boot [bootId], or none. */
-fun Store.append(bootId: String, entries: List<Entry>) {
+fun Store.append(bootId: String, entries: List<Entry>, run: LabelledRun? = null) {
     val now = entries.asReversed().firstNotNullOfOrNull { it.reading }
     val nowMs = now?.wallMs
     val (sessions, isTrimmed) = write {
-        val appender = Appender(this, bootId, sharing)
+        val appender = Appender(this, bootId, sharing, run)
         entries.forEach(appender::add)
         appender.tellStudy()
         if (nowMs != null && keepsRollups && recordsToRollUp() >= ROLLUP_RECORDS) rollUpPage(nowMs)
@@ -81,7 +81,12 @@ private val Entry.reading: ClockReading?
  * One transaction's additions. Consent is decided here, under the write lock, so a join in another
  * process falls wholly before or wholly after it.
  */
-private class Appender(private val database: Database, private val bootId: String, private val sharing: Sharing?) {
+private class Appender(
+    private val database: Database,
+    private val bootId: String,
+    private val sharing: Sharing?,
+    private val labelled: LabelledRun?,
+) {
     private val consent = sharing?.consent(bootId)
     private val clocks = HashMap<Long, Long>()
     private val waitingTimesMs = ArrayList<Long>()
@@ -145,7 +150,7 @@ private class Appender(private val database: Database, private val bootId: Strin
         session.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {
             val tag = session.networkKey?.let { networkTag(bootId, it) }
             val isp = session.facts.isp ?: tag?.let { sharing?.ispOf(it) }
-            queries.add(session.facts.copy(id = 0, isp = isp).encode(), tag)
+            queries.add(session.facts.copy(id = 0, isp = isp).encode(), tag, labelled?.label, labelled?.id)
             queries.lastId().executeAsOne()
         }
     }

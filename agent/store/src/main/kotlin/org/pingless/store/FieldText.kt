@@ -17,7 +17,7 @@ internal fun rfc3339(timeMs: Long): String = RFC_3339.format(Instant.ofEpochMill
 internal fun milliseconds(timeUs: Long): BigDecimal = BigDecimal.valueOf(timeUs, 3)
 
 /** In the short form of RFC 5952, without a zone. The all-zero address stands for one that is withheld. */
-internal fun addressText(address: InetAddress): String? =
+fun addressText(address: InetAddress): String? =
     if (address.isAnyLocalAddress) null else InetAddresses.toAddrString(address).substringBefore('%')
 
 internal fun flagWords(flags: Set<Flag>): List<String>? = flags.sorted().mapNotNull { it.word }.ifEmpty { null }

@@ -29,10 +29,11 @@ class LatestRecords internal constructor(observations: List<Observation>) {
 }
 
 /** Reads a page at a time, so that the writer need not wait. It blocks, and fails with an [AgentException]. */
-fun Store.latestRecords(): LatestRecords {
+fun Store.latestRecords(label: String? = null): LatestRecords {
     val sessions = HashMap<Long, Pair<Session, String?>>()
     val observations = ArrayList<Observation>()
-    forEachRow(afterId = read { recordQueries.lastId().executeAsOne() } - LATEST_RECORDS) { row ->
+    val afterId = read { recordQueries.idBeforeLatest(label, LATEST_RECORDS).executeAsOneOrNull() } ?: 0
+    forEachRow(afterId, label) { row ->
         val (facts, attachment) = sessions.getOrPut(row.session) {
             val session = read { sessionQueries.byId(row.session).executeAsOneOrNull() }
             (session?.facts?.let(Session.ADAPTER::decode) ?: Session()) to session?.network

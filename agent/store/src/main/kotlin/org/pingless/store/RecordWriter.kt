@@ -34,6 +34,7 @@ class RecordWriter(
     private val queueLimit: Int = 50_000,
     delayMs: Long = 5_000,
     networkKey: String? = null,
+    private val run: LabelledRun? = null,
 ) : Closeable {
     private val queue = ConcurrentLinkedQueue<Entry>()
     private val flushes = ConcurrentLinkedQueue<CompletableFuture<Unit>>()
@@ -230,7 +231,7 @@ class RecordWriter(
         val records = held.count { it is Entry.Attempt }
         if (untoldLosses > 0) held.add(Entry.Lost(untoldLosses, clock.sinceBootMs()))
         endCoverage()?.let(held::add)
-        if (attempt { it.append(clock.bootId, held) }) {
+        if (attempt { it.append(clock.bootId, held, run) }) {
             untoldLosses = 0
             failing = false
         } else {

@@ -58,18 +58,22 @@ class Store(
     fun erase() = delete { eraseRecords(sharing) }
 
     /** Visits the records, oldest first. It reads a page at a time, so that writers do not wait for [visit]. */
-    fun forEachRecord(visit: (Measurement) -> Unit) = forEachRow { visit(it.toMeasurement()) }
+    fun forEachRecord(visit: (Measurement) -> Unit) = forEachRecord(label = null, visit)
+
+    /** The same for the runs that have this [label], if one is given. */
+    fun forEachRecord(label: String?, visit: (Measurement) -> Unit) =
+        forEachRow(label = label) { visit(it.toMeasurement()) }
 
     override fun close() {
         rewriter.beforeClose()
         driver.close()
     }
 
-    internal fun forEachRow(afterId: Long = 0, visit: (Record) -> Unit) {
+    internal fun forEachRow(afterId: Long = 0, label: String? = null, visit: (Record) -> Unit) {
         var after = afterId
         do {
             checkCancelled()
-            val page = read { recordQueries.page(after, PAGE_ROWS).executeAsList() }
+            val page = read { recordQueries.page(after, label, PAGE_ROWS).executeAsList() }
             page.forEach(visit)
             after = page.lastOrNull()?.id ?: after
         } while (page.size.toLong() == PAGE_ROWS)

@@ -207,7 +207,7 @@ class RecordWriterTest {
         device.openStore().read {
             val coverage = coverageQueries.touching(device.clock.bootId, 0, 999).executeAsList()
             assertEquals(listOf(100L to 110L, 110L to 115L), coverage.map { it.start_s to it.end_s })
-            val session = recordQueries.page(0, 9).executeAsOne().session
+            val session = recordQueries.page(0, null, 9).executeAsOne().session
             assertEquals(coverage.last().session, session)
             assertEquals(cellular, Session.ADAPTER.decode(sessionQueries.byId(session).executeAsOne().facts))
         }

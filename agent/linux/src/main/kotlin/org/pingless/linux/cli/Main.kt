@@ -19,6 +19,7 @@ private fun commands(terminal: Terminal) = listOf(
     UploadCommand(terminal),
     StatusCommand(terminal),
     StatsCommand(terminal),
+    CompareCommand(terminal),
     LeaveCommand(terminal),
 )
 

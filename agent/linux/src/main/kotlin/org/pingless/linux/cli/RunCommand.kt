@@ -5,10 +5,13 @@ import com.github.ajalt.clikt.core.ProgramResult
 import com.github.ajalt.clikt.core.context
 import com.github.ajalt.clikt.parameters.arguments.argument
 import com.github.ajalt.clikt.parameters.arguments.multiple
+import com.github.ajalt.clikt.parameters.options.check
 import com.github.ajalt.clikt.parameters.options.convert
 import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.int
 import com.github.ajalt.clikt.parameters.types.restrictTo
+import org.pingless.linux.budget.BudgetCheck
+import org.pingless.linux.budget.readBudget
 import org.pingless.linux.host.Mtu
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.run.HostFiles
@@ -24,6 +27,7 @@ import org.pingless.linux.state.PRIVATE_FILE
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.schema.Session
+import org.pingless.store.LabelledRun
 import org.pingless.store.RecordWriter
 import java.io.FileOutputStream
 import java.io.IOException
@@ -34,6 +38,13 @@ import java.nio.file.Path
 internal class RunCommand(private val terminal: Terminal) :
     AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
     private val jsonl by option("--jsonl", metavar = "FILE", help = "Also write each record to FILE, as a line of JSON")
+    private val label by option("--label", metavar = "NAME", help = "Mark this run, for `stats --label` and `compare`")
+        .check("it must have 1 to $MAX_LABEL_LENGTH characters") { it.isNotBlank() && it.length <= MAX_LABEL_LENGTH }
+    private val budget by option(
+        "--budget",
+        metavar = "FILE",
+        help = "End with status $OVER_BUDGET_STATUS unless the limits in this TOML file are met",
+    )
     private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: the host's)")
         .int().restrictTo(Mtu.RANGE)
     private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
@@ -45,6 +56,7 @@ internal class RunCommand(private val terminal: Terminal) :
 
     private val summary = RunSummary()
     private var lines: OutputStream? = null
+    private var budgetCheck: BudgetCheck? = null
 
     init {
         context { allowInterspersedArgs = false }
@@ -52,6 +64,7 @@ internal class RunCommand(private val terminal: Terminal) :
 
     override fun execute() {
         val status = try {
+            budgetCheck = budget?.let { BudgetCheck(readBudget(it)) }
             checkRunnable(command[0])
             checkTunAccess()
             lines = jsonl?.let(::openPrivately)
@@ -63,7 +76,7 @@ internal class RunCommand(private val terminal: Terminal) :
         } finally {
             lines?.close()
         }
-        throw ProgramResult(status)
+        throw ProgramResult(budgetCheck?.let { terminal.report(it, status) } ?: status)
     }
 
     private fun measure(network: NetworkWatch, files: HostFiles): Int {
@@ -78,11 +91,18 @@ internal class RunCommand(private val terminal: Terminal) :
             },
             onFailure = { terminal.complain(explain(it, state)) },
             networkKey = namer.arrive(network.current),
+            run = label?.let(::LabelledRun),
         )
         val sink = object : MeasurementSink {
-            override fun add(measurement: Measurement) = writer.submit(measurement)
+            override fun add(measurement: Measurement) {
+                writer.submit(measurement)
+                budgetCheck?.add(measurement)
+            }
 
-            override fun dropped(count: Int) = writer.countDropped(count.toLong())
+            override fun dropped(count: Int) {
+                writer.countDropped(count.toLong())
+                budgetCheck?.apply { missed += count }
+            }
         }
         val onNewSession = { session: Session -> writer.changeNetwork(session, namer.arrive(network.current)) }
         val status = namer.use {

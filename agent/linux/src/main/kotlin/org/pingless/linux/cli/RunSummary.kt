@@ -5,13 +5,14 @@ import org.pingless.schema.Kind
 import org.pingless.store.stats.Tally
 import org.pingless.store.stats.withSamplesOnly
 
-/** The per-app table at the end of a run. However long the run, it holds at most 33 MB. For one thread at a time. */
+/** The per-app table at the end of a run. However long the run, it holds at most 41 MB. For one thread at a time. */
 internal class RunSummary(private val appLimit: Int = 100, private val sampleLimit: Int = 10_000) {
     private inner class Figures {
         val tcp = Tally(sampleLimit)
         val tls = Tally(sampleLimit)
         val quic = Tally(sampleLimit)
         val dns = Tally(sampleLimit)
+        val stun = Tally(sampleLimit)
     }
 
     private val apps = HashMap<String?, Figures>()
@@ -23,6 +24,7 @@ internal class RunSummary(private val appLimit: Int = 100, private val sampleLim
             Kind.KIND_TCP -> figures.tcp.add(record)
             Kind.KIND_QUIC -> figures.quic.add(record)
             Kind.KIND_DNS -> figures.dns.add(record)
+            Kind.KIND_STUN -> figures.stun.add(record)
             else -> Unit
         }
         if (record.kind == Kind.KIND_TCP && record.tlsHandshakeUs != null) {
@@ -44,6 +46,10 @@ internal class RunSummary(private val appLimit: Int = 100, private val sampleLim
             if (apps.values.any { it.quic.attempts > 0 }) {
                 put("QUIC attempts") { quic.attempts }
                 put("QUIC median ms") { quic.cell(0.5) }
+            }
+            if (apps.values.any { it.stun.attempts > 0 }) {
+                put("STUN requests") { stun.attempts }
+                put("STUN median ms") { stun.cell(0.5) }
             }
         }
         return textTable(

@@ -25,7 +25,9 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
     ).enum<Part> { it.name.lowercase() }
     private val by by option("--by", help = "What to group by (default: app)").choice("app", "domain").default("app")
     private val kind by option("--kind", help = "Which attempts (default: tcp)")
-        .choice("tcp" to Kind.KIND_TCP, "dns" to Kind.KIND_DNS, "quic" to Kind.KIND_QUIC).default(Kind.KIND_TCP)
+        .choice("tcp" to Kind.KIND_TCP, "dns" to Kind.KIND_DNS, "quic" to Kind.KIND_QUIC, "stun" to Kind.KIND_STUN)
+        .default(Kind.KIND_TCP)
+    private val label by option("--label", metavar = "NAME", help = "Only the runs that were given this label")
     private val format by option("--format", help = "(default: table)").choice("table", "json").default("table")
     private val offline by option(
         "--offline",
@@ -37,7 +39,8 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
     private var hasPrinted = false
 
     override fun execute() = state.openStore().use { store ->
-        val latest by lazy { store.latestRecords() }
+        label?.let(store::runsLabelled)
+        val latest by lazy { store.latestRecords(label) }
         for (part in show?.let(::listOf) ?: if (format == "json") listOf(Part.TIMES) else Part.entries) {
             when (part) {
                 Part.TIMES -> printTimes(store)
@@ -65,7 +68,7 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
 
     private fun printTimes(store: Store) {
         val rows = tally(store)
-        val isComparable = rows.isNotEmpty() && by == "app" && kind == Kind.KIND_TCP && !offline
+        val isComparable = rows.isNotEmpty() && by == "app" && kind == Kind.KIND_TCP && !offline && label == null
         val published = (if (isComparable) fetchPublished(store) else null) ?: GetPublishedResponse()
         val comparisons = store.compareWith(published)
         print(
@@ -86,7 +89,7 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
     private fun tally(store: Store): List<Pair<String?, Tally>> {
         val groups = HashMap<String?, Tally>()
         var read = 0L
-        store.forEachRecord {
+        store.forEachRecord(label) {
             if (++read % 20_000 == 0L) terminal.showProgress("Read ${records(read)}")
             if (it.kind == kind) groups.getOrPut(if (by == "app") it.app?.name else it.domain, ::Tally).add(it)
         }

@@ -6,12 +6,14 @@ import com.jakewharton.picnic.table
 import org.pingless.store.stats.Tally
 import java.util.Locale
 
-/** A column of names, where null is unknown, and then columns of figures. */
-internal fun textTable(headings: List<String>, rows: List<List<Any?>>): String = table {
+/** Columns of names, where null is unknown, and then columns of figures. */
+internal fun textTable(headings: List<String>, rows: List<List<Any?>>, nameColumns: Int = 1): String = table {
     for (values in listOf(headings) + rows) {
         row {
-            cell((values.first() ?: "(unknown)").toString().inert())
-            for (figure in values.drop(1)) {
+            values.take(nameColumns).forEachIndexed { index, name ->
+                cell((name ?: "(unknown)").toString().inert()) { paddingLeft = if (index > 0) 2 else 0 }
+            }
+            for (figure in values.drop(nameColumns)) {
                 cell(figure) {
                     alignment = TextAlignment.TopRight
                     paddingLeft = 2
@@ -19,7 +21,7 @@ internal fun textTable(headings: List<String>, rows: List<List<Any?>>): String =
             }
         }
     }
-}.renderText().trimEnd()
+}.renderText().trimEnd().lines().joinToString("\n") { it.trimEnd() }
 
 /** A percentile in milliseconds; `~` marks an estimate. */
 internal fun Tally.cell(fraction: Double): String =

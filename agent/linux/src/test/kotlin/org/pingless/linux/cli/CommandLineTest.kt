@@ -4,9 +4,11 @@ import org.junit.Rule
 import org.junit.rules.TemporaryFolder
 import org.pingless.linux.state.LinuxClock
 import org.pingless.linux.state.StateFolder
+import org.pingless.measure.Measurement
 import org.pingless.schema.Kind
 import org.pingless.schema.Load
 import org.pingless.schema.LoadDirection
+import org.pingless.store.LabelledRun
 import org.pingless.store.RecordWriter
 import java.io.ByteArrayOutputStream
 import java.io.PrintStream
@@ -84,6 +86,42 @@ class CommandLineTest {
         assertContains(answers, """"title":"Your connection lags during uploads","evidence":"Servers answer in 20 ms""")
     }
 
+    private fun run(label: String?, records: List<Measurement>) {
+        val state = StateFolder(folder.root.toPath())
+        RecordWriter(state::openStore, LinuxClock, onFailure = { throw it }, run = label?.let(::LabelledRun))
+            .use { records.forEach(it::submit) }
+    }
+
+    private fun connects(domain: String, vararg ms: Int) = ms.map { connect("curl", it * 1000L).copy(domain = domain) }
+
+    @Test fun `stats and compare read the runs of a label`() {
+        repeat(2) { run("main", connects("api.example", 20, 21, 22) + connects("old.example", 5)) }
+        run(null, connects("api.example", 900))
+        run("it's\u001b", connects("api.example", 40, 41, 42, 43, 44, 45) + connects("old.example", 90) + TIMED_OUT)
+        assertContains(agent("stats", "--label", "main", "--format", "json").out, """"attempts":8,""")
+        val table = """
+            domain                     main  samples  it's\u001b  samples  change
+            (all)        connections      4                    8               +4
+                         failures         0                    1               +1
+                         connect ms   20.50        8       43.00        7  +22.50
+            192.0.2.1    connections      0                    1               +1              new
+                         failures         0                    1               +1              new
+            api.example  connections      3                    6               +3
+                         connect ms   21.00        6       42.50        6  +21.50           slower
+            old.example  connections      1                    1               +0
+                         connect ms    5.00        2       90.00        1  +85.00  too few samples
+        """
+        val (shown, notes) = agent("compare", "main", "it's\u001b").out.split("\n\n")
+        assertEquals(table.trimIndent(), shown)
+        assertContains(notes, "main has 2 runs")
+        assertContains(
+            agent("compare", "it's\u001b", "main", "--format", "json").out,
+            """{"domain":"api.example","figure":"connect_median_ms","first":42.5,"first_samples":6,""" +
+                """"second":21.0,"second_samples":6,"change":-21.5,"verdict":"faster"}""",
+        )
+        assertContains(agent("compare", "main", "mian").err, "the latest labels are it's\\u001b, main")
+    }
+
     @Test fun `a failure is one line that names its cause`() = listOf(
         Triple(agent("upload"), 1, "has not joined"),
         Triple(agent("upload", "--dry-run"), 1, "has not joined"),
@@ -95,13 +133,15 @@ class CommandLineTest {
         Triple(agent("stats", state = folder.newFile().path), 1, "not a folder"),
         Triple(agent("stats", state = ""), 2, "--state"),
         Triple(agent("stats", "--by", "\u001b[2J", "--kind", "x"), 2, "\\u001b[2J"),
+        Triple(agent("stats", "--label", "absent"), 1, "no stored run has the label absent"),
+        Triple(agent("compare", "one"), 2, "LABEL"),
         Triple(agent("join"), 2, "missing argument"),
     ).forEach { (result, status, cause) ->
         assertEquals(Triple(status, "", 1), Triple(result.status, result.out, result.err.lines().size), result.err)
         assertContains(result.err, cause)
     }
 
-    @Test fun `every command has help`() = listOf("join", "upload", "status", "stats", "leave").forEach {
+    @Test fun `every command has help`() = listOf("join", "upload", "status", "stats", "compare", "leave").forEach {
         val result = agent(it, "--help")
         assertEquals(0, result.status)
         assertContains(result.out, "Usage: pingless-agent $it")

@@ -1,0 +1,74 @@
+"""How far the inferred times of DNS over TLS are from those of the client, which can read the answers.
+
+As the measured app: python -m bench.agent.private_dns CASE QUERIES
+"""
+
+import json
+import random
+import ssl
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench.agent.accuracy import percentile
+from bench.agent.contenders import PINGLESS
+from bench.report import Figure, Settings, Target
+from labnet.dot_client import Burst, ask_over_tls
+from labnet.programs import Agent
+from labnet.topology import load_topology
+from labnet.unbound import CACHED, MISS_MS, unbound
+
+_CASES = {
+    "TLS 1.3": (ssl.TLSVersion.TLSv1_3, True),
+    "TLS 1.2": (ssl.TLSVersion.TLSv1_2, True),
+    "TLS 1.3, unpadded": (ssl.TLSVersion.TLSv1_3, False),
+}
+_STATISTICS: dict[str, Callable[[list[float]], float]] = {
+    "median": statistics.median,
+    "mean": statistics.mean,
+    "p10": lambda times: percentile(times, 10),
+    "p95": lambda times: percentile(times, 95),
+}
+_CLIENT, _ERROR = "client's own clock", "error"
+_MISS_SHARE = 0.25
+_BURSTS_PER_CONNECTION = 10
+
+
+def _ask(case: str, count: int) -> list[float]:
+    draw, (version, pads) = random.Random(case), _CASES[case]
+
+    def burst() -> Burst:
+        """One to four queries, up to 10 ms apart."""
+        zones = [("missed.example.net" if draw.random() < _MISS_SHARE else CACHED) for _ in range(draw.randint(1, 4))]
+        return [(draw.uniform(0, 0.01), f"{draw.randbytes(draw.randint(4, 12)).hex()}.{zone}") for zone in zones]
+
+    times: list[float] = []
+    while len(times) < count:
+        bursts = [burst() for _ in range(_BURSTS_PER_CONNECTION)]
+        times += ask_over_tls(load_topology()["near"].spare.ipv4, version, bursts, pads=pads)
+    return times
+
+
+def private_dns(settings: Settings) -> Iterator[Figure]:
+    near = load_topology()["near"]
+    note = (
+        f"Unbound on the {near.rtt_ms} ms path; {_BURSTS_PER_CONNECTION} bursts of 1 to 4 queries on each connection;"
+        f" {_MISS_SHARE:.0%} miss the cache, and take {MISS_MS[0]} to {MISS_MS[1]} ms more"
+    )
+    with unbound(near.spare.ipv4), tempfile.TemporaryDirectory() as state:
+        for case in _CASES:
+            command = (sys.executable, "-m", "bench.agent.private_dns", case, str(settings.handshakes // 2))
+            measured = Agent(Path(state)).run(*command, timeout=600).checked()
+            own = json.loads(measured.stdout)
+            inferred = [record["rtt_ms"] for record in measured.of_kind("dns") if "rtt_ms" in record]
+            yield Figure(f"{case}: queries timed", {PINGLESS: len(inferred), _CLIENT: len(own)}, 0, note=note)
+            for name, statistic in _STATISTICS.items():
+                values = {PINGLESS: statistic(inferred), _CLIENT: statistic(own)}
+                values[_ERROR] = abs(values[PINGLESS] - values[_CLIENT])
+                yield Figure(f"{case}: {name}, ms", values, 2, Target(2, column=_ERROR) if name == "median" else None)
+
+
+if __name__ == "__main__":
+    json.dump(_ask(sys.argv[1], int(sys.argv[2])), sys.stdout)
