@@ -6,12 +6,15 @@ import select
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import grpc
+from click.testing import CliRunner
 
+from pingless.cli import main
 from pingless.v1.study_pb2_grpc import StudyServiceStub
 
 PINGLESS = Path(sys.executable).with_name("pingless")
@@ -55,6 +58,15 @@ def fail(*arguments, **options):
     (line,) = result.stderr.splitlines()
     assert line.startswith("pingless: ")
     return line
+
+
+def run(url, *arguments, **env):
+    """In this process, since a new one spends seconds on its imports. It gets a thread, in case a browser is open."""
+    words = [*map(str, arguments), "--database-url", url]
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(CliRunner(env=env).invoke, main.pingless, words, catch_exceptions=False).result()
+    assert result.exit_code == 0, result.stderr
+    return result
 
 
 def summary(*arguments, **options):

@@ -5,18 +5,16 @@ import csv
 import json
 import subprocess
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 import httpx
 import psycopg
 import pytest
-from commands import PINGLESS, fail, serving, succeed, summary
+from commands import PINGLESS, fail, run, serving, summary
 from psycopg_pool import AsyncConnectionPool
 from traces import tables_with
 
 from pingless.diagnosis import FIELDS
 from pingless.disclosure import publications
-from pingless.disclosure.cache import for_agents
 from pingless.storage.pool import SingleConnection
 from pingless.v1.study_pb2 import GetPublishedRequest
 
@@ -32,7 +30,7 @@ def server(simulated):
 
 @pytest.fixture(scope="module")
 def pingless(simulated):
-    return lambda *arguments: succeed(*arguments, "--database-url", simulated).stdout.strip()
+    return lambda *arguments: run(simulated, *arguments).stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +131,7 @@ def test_anyone_gets_only_what_is_published_and_it_never_changes(server, pingles
     with psycopg.connect(simulated) as connection:
         connection.execute("UPDATE measurements SET rtt_ms = rtt_ms + 50")
     assert "as the first time" in pingless("publish", MONTH)
-    with serving("--database-url", simulated, "--simulation") as another:
-        assert get(another, f"published/{MONTH}").json() == tables
+    assert get(server, f"published/{MONTH}").json() == tables
 
 
 @pytest.fixture
@@ -142,16 +139,14 @@ def january(new_study, tmp_path):
     """A study that has published 2024-01."""
     rows = "".join(f"2024-01-05T00:00:00Z,{device},tcp,app,Net,{20 + device}\n" for device in range(6))
     (tmp_path / "rows.csv").write_text(f"time,device,kind,app,isp,rtt_ms\n{rows}")
-    succeed("import", tmp_path / "rows.csv", "--database-url", new_study)
-    succeed("publish", "2024-01", "--database-url", new_study)
+    run(new_study, "import", tmp_path / "rows.csv")
+    run(new_study, "publish", "2024-01")
     return new_study
 
 
 def test_a_restore_undoes_neither_a_retraction_nor_a_revocation(january, tmp_path):
     def pingless(*arguments):
-        return succeed(
-            *arguments, env={"PINGLESS_DATABASE_URL": january, "PINGLESS_LEDGER": tmp_path / "ledger"}
-        ).stdout
+        return run(january, *arguments, PINGLESS_LEDGER=str(tmp_path / "ledger")).stdout
 
     pingless("token", "issue", "leaver")
     pingless("backup", "-o", tmp_path / "backup")
@@ -173,7 +168,7 @@ def test_visitors_give_up_together_while_the_database_is_down(tmp_path):
 
 
 def test_the_api_keeps_to_its_own_schema(january, tmp_path):
-    token = succeed("token", "issue", "test", "--database-url", january).stdout.strip()
+    token = run(january, "token", "issue", "test").stdout.strip()
     with serving("--database-url", january) as server:
         options = ["--header", f"Authorization: Bearer {token}", "--seed=1", "--max-examples=12", "--no-color"]
         options += ["--phases=examples,fuzzing", "--generation-database=none", "--request-timeout=120"]
@@ -182,11 +177,4 @@ def test_the_api_keeps_to_its_own_schema(january, tmp_path):
         command = [PINGLESS.with_name("schemathesis"), "run", f"{server.web_url}/openapi.json", *options]
         result = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
-    assert "Tested: 5" in result.stdout
-
-
-def test_agents_find_an_isp_under_each_of_its_names():
-    row = {"table": "apps_by_isp", "kind": "tcp", "source": "agent", "app": "a", "country": None, "device_median_ms": 9}
-    figures = [row | {"isp": "Small", "devices": 5}, row | {"isp": "Large", "devices": 10, "other_names": ["Old"]}]
-    answer = for_agents(SimpleNamespace(month=MONTH), SimpleNamespace(figures=figures, credit=None))
-    assert [(group.isp, group.devices) for group in answer.groups] == [("Large", 10), ("Small", 5), ("Old", 10)]
+    assert "Tested: 7" in result.stdout

@@ -7,15 +7,14 @@ import httpx
 import numpy as np
 import psycopg
 import pytest
-from click.testing import CliRunner
-from commands import eventually, finish, serving
+from commands import eventually, finish, run, serving
 from phones import Phone, make_batch
 from psycopg.rows import dict_row
 from receivers import webhook
 from studies import insert
 from traces import tables_with
 
-from pingless.cli import main
+from pingless.disclosure import notices
 from pingless.incidents import store, weeks
 from pingless.incidents.refresh import refresh
 from pingless.storage.database import Database
@@ -24,14 +23,6 @@ NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
 HOUR = timedelta(hours=1)
 BEGAN, ENDED = NOW - 60 * HOUR, NOW - 36 * HOUR
 DEVICES = 16
-
-
-def run(url, *arguments, **env):
-    """In this process, since a new one spends seconds on its imports."""
-    words = [*map(str, arguments), "--database-url", url]
-    result = CliRunner(env=env).invoke(main.pingless, words, catch_exceptions=False)
-    assert result.exit_code == 0, result.stderr
-    return result
 
 
 def attempts(isp, first, last):
@@ -184,3 +175,25 @@ def test_a_server_finds_an_incident_tells_the_team_and_lists_it(new_study):
     printed = run(new_study, "incidents")
     assert f"{incident['id']}  closed    {BEGAN:%Y-%m-%d %H:%M}" in printed.stdout
     assert "pingless incidents refresh" in printed.stderr
+
+
+@pytest.mark.usefixtures("baseline")
+def test_a_published_incident_has_whole_days_gets_its_end_and_goes_with_its_evidence(database, own, upload):
+    def published():
+        run(database.conninfo, "publish", "--incident", incident.id)
+        (notice,) = database.run(notices.standing)
+        return notice
+
+    upload("Sick", BEGAN, BEGAN + 12 * HOUR)
+    (incident,) = refreshed(database)
+    opened = published()
+    assert (opened.finding["began"], opened.finding["ended"]) == (f"{BEGAN:%Y-%m-%d}T00:00:00Z", None)
+    assert (opened.finding["devices"], incident.finding["devices"]) == (15, DEVICES)
+    assert ":00 UTC" not in opened.finding["sentence"] and f"{DEVICES} devices" not in opened.finding["sentence"]
+    upload("Sick", BEGAN + 12 * HOUR, NOW)
+    refresh(database)
+    closed = published()
+    assert (closed.id, closed.finding["until"]) == (opened.id, f"{ENDED - HOUR:%Y-%m-%d}")
+    own.execute("DELETE FROM measurements WHERE isp = 'Sick' AND time >= %s", [BEGAN])
+    refresh(database)
+    assert own.execute("SELECT id, finding FROM notices").fetchall() == [{"id": opened.id, "finding": None}]

@@ -17,8 +17,7 @@ from pingless.archive import moving
 from pingless.corrections import networks
 from pingless.dashboards.views import create_views
 from pingless.deletion.retention import expire
-from pingless.disclosure import publications
-from pingless.disclosure.cache import for_agents
+from pingless.disclosure.for_agents import LatestMonth
 from pingless.disclosure.publishing import publish
 from pingless.errors import PinglessError
 from pingless.exchange import export_file, import_file
@@ -144,8 +143,7 @@ def test_the_dashboards_follow_a_merge_its_undoing_and_a_split(stored):
 
 def test_a_published_month_keeps_its_names_and_phones_find_theirs(stored):
     def fetched():
-        (edition,) = stored.run(publications.editions)
-        answer = for_agents(edition, stored.run(lambda connection: publications.read(connection, edition.month)))
+        answer = stored.run(LatestMonth().answer)
         assert {group.isp: group.asns for group in answer.groups if group.asns} == {ODD: [64500], "Other": [64501]}
         return {(group.isp, group.country): group.median_ms for group in answer.groups}
 

@@ -9,15 +9,20 @@ from uuid import UUID
 from pingless.backup.manifest import Connection
 from pingless.deletion import ledger
 
-_TABLES = ("consents", "study_settings", "publications", "devices")
+_TABLES = ("consents", "study_settings", "publications", "publication_files", "notices", "devices")
 _PUT_BACK = """
     INSERT INTO consents SELECT * FROM later_consents ON CONFLICT DO NOTHING;
     DELETE FROM later_study_settings
     WHERE (SELECT max(applied_at) FROM later_study_settings) < (SELECT max(applied_at) FROM study_settings);
     DELETE FROM study_settings WHERE EXISTS (SELECT FROM later_study_settings);
     INSERT INTO study_settings OVERRIDING SYSTEM VALUE SELECT * FROM later_study_settings;
+    -- A month that an earlier restore lost comes back with a backup that has it.
+    DELETE FROM later_publications WHERE figures = '[]' AND month IN (SELECT month FROM publications);
     DELETE FROM publications WHERE month IN (SELECT month FROM later_publications);
     INSERT INTO publications SELECT * FROM later_publications;
+    INSERT INTO publication_files SELECT * FROM later_publication_files;
+    DELETE FROM notices WHERE reference IN (SELECT reference FROM later_notices);
+    INSERT INTO notices SELECT * FROM later_notices;
     UPDATE devices SET set_aside = later.set_aside FROM later_devices AS later
     WHERE (devices.source, devices.name) = (later.source, later.name) AND devices.set_aside <> later.set_aside
 """
@@ -38,6 +43,10 @@ _CLOSE_MONTHS = """
 _RETRACT = """
     UPDATE publications SET retracted = true
     WHERE month = ANY(%s) AND month NOT IN (SELECT month FROM later_publications)
+"""
+_RETRACT_NOTICES = """
+    UPDATE notices SET finding = NULL, updated_at = date_trunc('second', now())
+    WHERE reference = ANY(%s) AND finding IS NOT NULL AND reference NOT IN (SELECT reference FROM later_notices)
 """
 
 
@@ -66,11 +75,12 @@ def follow_settings(connection: Connection, events: list[str]) -> bool:
     return connection.execute(_FOLLOW_SETTINGS, newest | {"unknown_code": secrets.token_hex(16)}).fetchone() == (True,)
 
 
-def follow_months(connection: Connection, events: list[str]) -> list[str]:
+def follow_publications(connection: Connection, events: list[str]) -> list[str]:
     """Repeats the ledger's retractions. Closes, and returns, the months whose published figures are lost."""
 
-    def months(kind: str) -> list[str]:
-        return [event.split()[1] for event in events if event.startswith(kind)]
+    def noted(kind: str) -> list[str]:
+        return [event.removeprefix(f"{kind} ") for event in events if event.startswith(kind)]
 
-    connection.execute(_RETRACT, [months("retracted")])
-    return sorted(month for (month,) in connection.execute(_CLOSE_MONTHS, [months("published")]))
+    connection.execute(_RETRACT, [noted("retracted")])
+    connection.execute(_RETRACT_NOTICES, [noted("retracted")])
+    return sorted(month for (month,) in connection.execute(_CLOSE_MONTHS, [noted("published")]))

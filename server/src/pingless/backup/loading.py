@@ -18,6 +18,7 @@ from pingless.backup.manifest import (
     FORMAT,
     INCIDENT_WORK,
     LOCK_ORDER,
+    PUBLISHED_PIECES,
     ROLLUPS,
     TABLES,
     Connection,
@@ -77,7 +78,7 @@ def restore(
             events = [event for study, event in withdrawals.events if study == manifest.study]
             is_closed, lost_months = (
                 later_decisions.follow_settings(connection, events),
-                later_decisions.follow_months(connection, events),
+                later_decisions.follow_publications(connection, events),
             )
     return Restored(
         manifest.taken_at,
@@ -98,7 +99,9 @@ def _load(
         connection.execute(erasure.NOTE, [erasure.NOW, None, None])
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
-    connection.execute(sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS, *INCIDENT_WORK])))
+    connection.execute(
+        sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES]))
+    )
     use_exact_formats(connection)
     for name in TABLES:
         if name in manifest.tables:
@@ -153,7 +156,9 @@ def _lock_everything(connection: Connection) -> None:
     """Locks every table. Calls in progress lock them in other orders, so this tries again after a deadlock."""
     while True:
         with suppress(psycopg.errors.DeadlockDetected), connection.transaction():
-            connection.execute(sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS, *INCIDENT_WORK])))
+            connection.execute(
+                sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES]))
+            )
             return
 
 

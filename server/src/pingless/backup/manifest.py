@@ -39,6 +39,8 @@ TABLES = (
     "party_corrections",
     "tracker_domains",
     "publications",
+    "publication_files",
+    "notices",
     "incidents",
     "archive_files",
     "archive_holdings",
@@ -49,12 +51,14 @@ ROLLUPS = (
     *("rollup_periods", "rollup_parts", "rollup_choices", "rollup_medians"),
 )
 INCIDENT_WORK = ("incident_weeks", "incident_state")
-# These are made again from the installed release or from the measurements.
+PUBLISHED_PIECES = ("published_months", "published_rows", "published_names")
+# These are made again from the installed release, the measurements or the publications.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
     *("copied_weeks", "column_copies", "changed_days"),
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
     *INCIDENT_WORK,
+    *PUBLISHED_PIECES,
 )
 # A restore leaves these alone, so that it cannot bring back a revoked token or point to another study's archive.
 LOCAL_TABLES = (

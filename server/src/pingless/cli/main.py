@@ -48,7 +48,7 @@ _SECTIONS = {
     },
     "Share the results": {
         "report": ("report:report", "Write a report for an ISP or an app's developer."),
-        "publish": ("publish:publish", "Release a month's public tables."),
+        "publish": ("publish:publish", "Release a month, finding or incident to the public."),
         "export": ("exporting:export", "Write the measurements as CSV or Parquet."),
         "snapshot": ("snapshot:snapshot", "Freeze the data behind a paper."),
         "token": ("token:token", "Issue and revoke tokens for the API."),

@@ -28,7 +28,10 @@ NAME = "withdrawals.ledger"
 
 _HEADING = "# Pingless: hashes of the devices that have withdrawn. `pingless restore` needs this file."
 _STUDY = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_EVENT = r"(?:published|retracted) [0-9]{4}-[0-9]{2}|settings [0-9]{1,11} [0-9]{1,9} [0-9]{1,5} [0-9a-f]{8}"
+_EVENT = (
+    "(?:published|retracted) [0-9]{4}-[0-9]{2}|retracted (?:finding|incident) [0-9a-f]{8}"
+    "|settings [0-9]{1,11} [0-9]{1,9} [0-9]{1,5} [0-9a-f]{8}"
+)
 _LINE = re.compile(f"(?P<tombstone>[0-9a-f]{{32}})|study (?P<study>{_STUDY})(?: (?P<event>{_EVENT}))?|(#.*)?")
 # A hash of the invitation codes in a row of `study_settings`. It is too short to recover a code from.
 CODES_DIGEST = "left(encode(sha256(convert_to(invitation_codes::text, 'UTF8')), 'hex'), 8)"
@@ -36,6 +39,7 @@ CODES_DIGEST = "left(encode(sha256(convert_to(invitation_codes::text, 'UTF8')), 
 EVENTS = f"""ARRAY(
     SELECT 'published ' || month FROM publications
     UNION ALL SELECT 'retracted ' || month FROM publications WHERE retracted
+    UNION ALL SELECT 'retracted ' || reference FROM notices WHERE finding IS NULL
     UNION ALL (
         SELECT concat_ws(
             ' ', 'settings', extract(epoch FROM applied_at)::bigint, id, coalesce(retention_days, 0), {CODES_DIGEST}

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from pingless.diagnosis import Finding
-from pingless.disclosure.report_figures import FEWEST_WITH_BOUNDS, outwards
-from pingless.disclosure.rules import LEAST_DEVICES, rounded_devices
+from pingless.disclosure.report_figures import outwards
+from pingless.disclosure.rules import FEWEST_WITH_BOUNDS, LEAST_DEVICES, rounded_devices
 from pingless.query import selection
 from pingless.query.filter import Filter
 from pingless.query.study import Study

@@ -3,41 +3,31 @@
 Free filters and overlapping periods would let a reader subtract one table from another and be left with one device.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from pingless.disclosure.rules import LEAST_DEVICES, rounded_count, rounded_devices
+from pingless.disclosure.dictionary import COLUMNS, DIMENSIONS, FURTHER, KEYS, MEDIANS, TABLES
+from pingless.disclosure.public_figures import public_figures
+from pingless.disclosure.publications import Row
 from pingless.errors import PinglessError
 from pingless.files.tables import write_table
-from pingless.query import frames, provenance, selection
+from pingless.query import provenance, selection
 from pingless.query.filter import Filter, month_end
 from pingless.query.study import Study
-from pingless.statistics.latency import latency
 from pingless.statistics.proxies import proxied_isps
 from pingless.terms import LATE_UPLOAD_DAYS
 
-TABLES = {
-    "apps": ("app",),
-    "hosting": ("hosting",),
-    "isps": ("country", "isp", "network"),
-    "radios": ("country", "network", "radio"),
-    "apps_by_isp": ("app", "country", "isp"),
-}
+_TYPES = {"string": pa.string(), "integer": pa.int64(), "number": pa.float64()}
 
-_DIMENSIONS = ("app", "hosting", "country", "isp", "network", "radio")
-_TIMES = ("device_median_ms", "low_ms", "high_ms")
-_SCHEMA = pa.schema(
-    [
-        *((name, pa.string()) for name in ("table", "month", "source", "kind", *_DIMENSIONS)),
-        *((name, pa.int64()) for name in ("devices", "samples")),
-        *((name, pa.float64()) for name in _TIMES),
-        ("credit", pa.string()),
-    ]
-)
+
+def arrow_schema(columns: Iterable[str]) -> pa.Schema:
+    return pa.schema([(name, _TYPES[COLUMNS[name].type] if name in COLUMNS else pa.string()) for name in columns])
+
+
+_SCHEMA = arrow_schema(["table", *KEYS, *DIMENSIONS, *MEDIANS, "credit", *FURTHER])
 
 
 def public_tables(study: Study, since: date | None = None, until: date | None = None) -> pa.Table:
@@ -85,19 +75,6 @@ def export_public(study: Study, path: Path | str, since: date | None = None, unt
     return write_table(Path(path), _SCHEMA, public_tables(study, since, until).to_batches())
 
 
-def _rows(study: Study, table: str, parts: Sequence[Filter]) -> Iterator[dict[str, Any]]:
-    keys = ["month", "source", "kind", *TABLES[table]]
-    groups = frames.stacked([latency(study, keys, where) for where in parts])
-    # Sort by name, since an order by size would reveal what the rounding hides.
-    groups = groups[groups["devices"] >= LEAST_DEVICES].sort_values(keys)
-    credit = " ".join(study.credits()) or None
-    for group in pa.Table.from_pandas(groups).to_pylist():
-        yield {
-            **{name: group[name] for name in keys},
-            "table": table,
-            "month": f"{group['month']:%Y-%m}",
-            "devices": rounded_devices(group["devices"]),
-            "samples": rounded_count(group["samples"]),
-            **{name: None if group[name] is None else float(round(group[name])) for name in _TIMES},
-            "credit": credit,
-        }
+def _rows(study: Study, table: str, parts: Sequence[Filter]) -> list[Row]:
+    shared = {"table": table, "month": str(parts[0].since)[:7], "credit": " ".join(study.credits()) or None}
+    return [row | shared for row in public_figures(study, ["source", "kind", *TABLES[table].dimensions], parts)]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from pingless.disclosure.rules import LEAST_DEVICES, rounded_devices
+from pingless.disclosure.rules import FEWEST_WITH_BOUNDS, LEAST_DEVICES, rounded_devices
 from pingless.query.dimensions import DIMENSIONS
 
 # The columns that name a row, beside the dimensions.
@@ -23,8 +23,6 @@ FIGURES = {
     "peer_rate": (),
     "share": (),
 }
-# Among fewer devices, the bounds of an interval are the fastest and the slowest one's own figures.
-FEWEST_WITH_BOUNDS = 10
 # Rates are rounded to one part in this many.
 _STEPS = {"failure_rate": 100, "share": 20}
 _RENAMED = {"device_rate": "failure_rate", "low": "failure_low", "high": "failure_high"}

@@ -1,6 +1,8 @@
 """The five-device rule, and the rounding of counts, for everything that leaves the research team."""
 
 LEAST_DEVICES = 5
+# Among fewer devices, the bounds of an interval are the fastest and the slowest one's own figures.
+FEWEST_WITH_BOUNDS = 10
 
 
 def rounded_devices(count: int) -> int:

@@ -9,6 +9,7 @@ import psycopg
 from psycopg.rows import class_row, dict_row
 from psycopg.types.json import Jsonb
 
+from pingless.disclosure import notices
 from pingless.incidents.matching import midnight
 from pingless.incidents.revising import Incident
 from pingless.storage.pool import Connection
@@ -98,6 +99,8 @@ def save(
             is_recent = now - each.reach <= (LATEST_UPLOAD if "agent" in each.sources else _STILL_NEWS)
             changes = {"finding": each.finding and Jsonb(each.finding), "news_at": now if is_recent else None}
             connection.execute(_SAVE, vars(each) | changes)
+    # The public must not go on reading what the data no longer shows.
+    notices.retract(connection, [f"incident {each.id}" for each in revised if each.status == "retracted"])
 
 
 def forget_expired(connection: psycopg.Connection[Any], before: date) -> None:

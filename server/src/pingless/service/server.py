@@ -96,7 +96,8 @@ async def serve(
         methods = study_methods(monitor, pool, middleware, options.lookup, options.ledger) | health_methods(monitor)
         tls = certificate.context("h2") if certificate else None
         await start(serving_grpc(methods, sockets.grpc, budget, _GRACE_S, tls, options.proxies))
-        site = Site(lambda: monitor.terms, database, SingleConnection(pool), middleware, links, options.ledger)
+        connections = SingleConnection(pool), SingleConnection(pool)
+        site = Site(lambda: monitor.terms, database, *connections, middleware, links, options.ledger)
         tls = certificate.context("http/1.1") if certificate else None
         await start(serving_http(create_app(monitor, site), sockets.http, budget, _GRACE_S, tls, options.proxies))
         ready()

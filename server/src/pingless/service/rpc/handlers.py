@@ -6,7 +6,7 @@ import structlog
 from grpc import StatusCode
 
 from pingless.deletion import withdrawal
-from pingless.disclosure.cache import PublicationCache, for_agents
+from pingless.disclosure.for_agents import LatestMonth
 from pingless.geoip import Lookup
 from pingless.ingest import footprints, limits
 from pingless.ingest.batches import decode_batch, parse_batch
@@ -40,7 +40,7 @@ class _StudyService:
         self._middleware = middleware
         self._lookup = lookup
         self._ledger_path = ledger_path
-        self._published = PublicationCache(SingleConnection(pool), for_agents)
+        self._visitors, self._published = SingleConnection(pool), LatestMonth()
 
     async def get_study(self, call: Call) -> pb.GetStudyResponse:
         parse(pb.GetStudyRequest, call.take_message())
@@ -158,8 +158,7 @@ class _StudyService:
 
     async def get_published(self, call: Call) -> pb.GetPublishedResponse:
         parse(pb.GetPublishedRequest, call.take_message())
-        editions = await self._published.editions()
-        return await self._published.get(editions[-1]) if editions else pb.GetPublishedResponse()
+        return await self._visitors.run(self._published.answer)
 
     def _terms_unless_ended(self) -> Terms:
         terms = self._health.terms

@@ -12,8 +12,8 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Res
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from pingless.disclosure.cache import PublicationCache
-from pingless.disclosure.publications import Edition, Publication
+from pingless.disclosure import publications
+from pingless.disclosure.publications import Edition
 from pingless.errors import PinglessError
 from pingless.incidents import store
 from pingless.query import provenance
@@ -40,6 +40,7 @@ from pingless.storage.pool import Connection
 _MOST_WAITING = 8
 _TIMEOUT_S = 900
 _PIECE_BYTES = 32 << 10
+_ROWS_AT_ONCE = 200
 _BEARER = HTTPBearer(auto_error=False, description="From `pingless token issue NAME`.")
 _log = structlog.get_logger()
 
@@ -61,12 +62,11 @@ def api(site: Site) -> APIRouter:
 
 def _public(site: Site) -> APIRouter:
     router = APIRouter(tags=["Public"])
-    cache = PublicationCache(site.shared_connection, _as_json)
 
     @router.get("/published")
     async def published_months() -> list[Month]:
         """The months that the study has published, oldest first."""
-        return [Month(**edition._asdict()) for edition in await cache.editions()]
+        return [Month(**edition._asdict()) for edition in await site.results_connection.run(publications.editions)]
 
     @router.get(
         "/published/{month}",
@@ -77,19 +77,24 @@ def _public(site: Site) -> APIRouter:
         month: Annotated[str, Path(pattern=r"^[0-9]{4}-[0-9]{2}$", description="YYYY-MM", examples=["2024-01"])],
     ) -> Response:
         """A month's five fixed tables, whole. There are no filters, and the figures never change."""
-        for edition in await cache.editions():
+        for edition in await site.results_connection.run(publications.editions):
             if edition.month == month:
-                return _unpacked(await cache.get(edition))
+                return StreamingResponse(_as_json(site, edition), media_type="application/json")
         raise HTTPException(404, "that month is not published")
 
     return router
 
 
-def _as_json(edition: Edition, publication: Publication) -> bytes:
-    sources = sorted({row["source"] for row in publication.figures})
-    notes = provenance.notes(sources, [publication.credit] if publication.credit else [])
-    fields = edition._asdict() | {"sources": sources, "notes": notes, "rows": publication.figures}
-    return gzip.compress(PublicTables.model_validate(fields).model_dump_json().encode(), compresslevel=1)
+async def _as_json(site: Site, edition: Edition) -> AsyncIterator[bytes]:
+    """PostgreSQL writes the rows, a few at a time, so that a month of any size takes little memory."""
+    notes = provenance.notes(edition.sources, filter(None, [edition.credit]))
+    tables = PublicTables.model_validate(edition._asdict() | {"notes": notes, "rows": []})
+    opening, _, closing = tables.model_dump_json().encode().rpartition(b"[]")
+    yield opening + b"["
+    for skipped in range(0, edition.rows, _ROWS_AT_ONCE):
+        read = partial(publications.rows_as_json, month=edition.month, skipped=skipped, most=_ROWS_AT_ONCE)
+        yield b"," * bool(skipped) + await site.results_connection.run(read)
+    yield b"]" + closing
 
 
 def _unpacked(packed: bytes, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -106,7 +111,7 @@ def _unpacked(packed: bytes, status: int = 200, headers: dict[str, str] | None =
 
 def _for_researchers(site: Site) -> APIRouter:
     async def admit(given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> None:
-        if given and await site.shared_connection.run(partial(tokens.is_valid, token=given.credentials)):
+        if given is not None and await site.shared_connection.run(partial(tokens.is_valid, token=given.credentials)):
             return
         raise HTTPException(401, "this needs a researcher's token that is still valid", {"WWW-Authenticate": "Bearer"})
 

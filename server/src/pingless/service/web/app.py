@@ -18,6 +18,7 @@ from pingless.record.columns import KINDS
 from pingless.service.monitoring.health import DOWN, HealthMonitor
 from pingless.service.web.api import api
 from pingless.service.web.pages import page, pages
+from pingless.service.web.results.routes import results
 from pingless.service.web.site import Site
 
 _log = structlog.get_logger()
@@ -45,6 +46,7 @@ def create_app(monitor: HealthMonitor, site: Site) -> FastAPI:
 
 def _add_site(app: FastAPI, site: Site) -> None:
     app.include_router(pages(site))
+    app.include_router(results(site))
     app.include_router(api(site))
 
     @app.get("/api", include_in_schema=False)

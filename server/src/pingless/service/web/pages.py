@@ -19,7 +19,7 @@ from pingless.terms import INVITATION_CODE
 
 _FORM_BYTES = 2048
 _PUNCTUATION = "\"'\u2018\u2019\u201c\u201d(),;!"
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'self';"
     " frame-ancestors 'none'; base-uri 'none'",
     # A page's URL may hold an invitation code.
@@ -27,7 +27,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -40,7 +40,7 @@ def page(site: Site, request: Request, name: str, status: int = 200, **values: A
     """With no cookie, only the links can keep a visitor's invitation code. `invited` is the query that they add."""
     code = _invitation(site, request.query_params.get("invite", ""))
     values |= {"terms": site.terms(), "invited": f"?{urlencode({'invite': code})}" if code else ""}
-    return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(values), status, _HEADERS)
+    return HTMLResponse(TEMPLATES.get_template(f"{name}.html").render(values), status, HEADERS)
 
 
 def _invitation(site: Site, typed: str) -> str:

@@ -2,10 +2,11 @@
 
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
+from pingless.disclosure import dictionary
 from pingless.errors import PinglessError
 from pingless.incidents.revising import STANDING, Status
 from pingless.query.dimensions import DIMENSIONS, METRICS, check_metric
@@ -224,22 +225,20 @@ class Month(BaseModel):
     published_at: datetime
 
 
-class PublicRow(BaseModel):
-    table: Literal["apps", "hosting", "isps", "radios", "apps_by_isp"]
-    source: str
-    kind: str
-    app: str | None
-    hosting: str | None
-    country: str | None
-    isp: str | None
-    network: str | None
-    radio: str | None
-    devices: int = Field(description="At least five, and rounded down to a multiple of five.")
-    samples: int = Field(description="Rounded down.")
-    device_median_ms: float = Field(description="The median of each device's own median, in whole milliseconds.")
-    low_ms: float | None = Field(description="Its 95% interval.")
-    high_ms: float | None
+def _public_field(name: str, column: dictionary.Column) -> Any:
+    kind: Any = {"string": str, "integer": int, "number": float}[column.type]
+    if name in ("source", "kind", "devices", "samples", "device_median_ms"):
+        return kind, Field(description=column.meaning)
+    return kind | None, Field(None if name in dictionary.FURTHER else ..., description=column.meaning)
+
+
+PublicRow = create_model(
+    "PublicRow",
+    __doc__="A figure after `high_ms` is absent if too few devices have it, or if the month is older than it.",
+    table=(Literal[tuple(dictionary.TABLES)], ...),  # type: ignore[arg-type]
+    **{name: _public_field(name, column) for name, column in dictionary.COLUMNS.items() if name != "month"},
+)
 
 
 class PublicTables(Answer, Month):
-    rows: list[PublicRow]
+    rows: list[PublicRow]  # type: ignore[valid-type]

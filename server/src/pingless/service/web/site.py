@@ -27,6 +27,8 @@ class Site:
     terms: Callable[[], Terms]
     database: Database
     shared_connection: SingleConnection
+    # Readers of results have another, so that no crowd of them keeps a volunteer from withdrawing.
+    results_connection: SingleConnection
     middleware: CallMiddleware
     links: Links
     ledger: Path | None = None

@@ -1,0 +1,1 @@
+"""The public results site. It reads only what the operator has published."""
