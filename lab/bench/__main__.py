@@ -28,6 +28,7 @@ PARTS = [
     "importing",
     "dashboards",
     "incidents",
+    "results",
     "archive",
     "tenfold",
 ]
