@@ -8,6 +8,7 @@ from babel import Locale
 from pingless.disclosure.dictionary import DIRECTIONS
 from pingless.disclosure.publications import UNKNOWN_COUNTRY, Row
 from pingless.incidents import messages
+from pingless.record.countries import country_name
 from pingless.service.web.results.ranking import Ranked
 
 
@@ -43,7 +44,7 @@ _MOST_NAMED = 3
 
 
 def country(code: str | None) -> str:
-    return "Unknown country" if code in (None, UNKNOWN_COUNTRY) else str(_ENGLISH.territories.get(code, code))
+    return country_name(code) if code and code != UNKNOWN_COUNTRY else "Unknown country"
 
 
 def month(name: str, width: str = "wide") -> str:
