@@ -8,7 +8,9 @@ import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.Handshake
 
 /** Observes one TCP attempt on the relay's thread: queues its outcome, and its bytes for as long as they are wanted. */
-internal class Connection(val path: FlowPath, private val offer: (Event) -> Boolean) : ConnectionObserver {
+internal class Connection(path: FlowPath, offer: (Event) -> Boolean) :
+    FlowTracker(path, isTcp = true, offer),
+    ConnectionObserver {
     private var unread = if (path.isDns || path.isEncryptedDns) MAX_DNS_STREAM_BYTES else MAX_HANDSHAKE_BYTES
     private var isFirst = true
 
@@ -28,7 +30,6 @@ internal class Connection(val path: FlowPath, private val offer: (Event) -> Bool
     @Volatile var isRead = true
 
     /** These belong to the measuring thread. */
-    var start: AttemptStart? = null
     var dns: DnsStream? = null
     var isNoDnsOverTls = false
 

@@ -47,6 +47,8 @@ data class Owner(val app: App, val instance: Int)
 interface MeasurementSink {
     fun add(measurement: Measurement)
 
+    fun carried(progress: FlowProgress) {}
+
     /** Attempts went unrecorded because measuring fell behind. */
     fun dropped(count: Int)
 }

@@ -106,7 +106,7 @@ internal class DnsOverTls(private val device: Device, private val sink: Measurem
                             Flag.FLAG_AMBIGUOUS.takeIf { answer != null && rttUs == null },
                         ),
                     resolverScope = scope,
-                ),
+                ).withLoad(start),
             )
         }
     }

@@ -122,7 +122,7 @@ internal class DnsQueries(
                 ),
                 dnsType = question.type,
                 resolverScope = device.scopeOf(server.address),
-            ),
+            ).withLoad(query.start),
         )
     }
 

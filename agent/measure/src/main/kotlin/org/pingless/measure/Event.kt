@@ -1,7 +1,9 @@
 package org.pingless.measure
 
+import org.pingless.relay.api.FlowCounts
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.Handshake
+import org.pingless.relay.api.LinkLoad
 import org.pingless.relay.api.OwnerQuery
 import org.pingless.relay.api.PathResult
 
@@ -9,6 +11,12 @@ import org.pingless.relay.api.PathResult
 internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
     /** Set as the event is queued. */
     lateinit var deviceState: DeviceState
+
+    /** How busy the link was, if [needsLoad]. It is set as the event is queued. */
+    var load: LinkLoad? = null
+
+    /** Whether an attempt may begin with this event. */
+    open val needsLoad get() = false
 
     /** Whether losing this event may lose a record. */
     open val isAttempt get() = false
@@ -31,19 +39,32 @@ internal sealed class Event(val nanos: Long, val payload: ByteArray = NOTHING) {
     }
 
     class Connecting(val connection: Connection, nanos: Long) :
-        Opening(AppSocket(isTcp = true, connection.path.app, connection.path.destination), nanos, NOTHING)
+        Opening(AppSocket(isTcp = true, connection.path.app, connection.path.destination), nanos, NOTHING) {
+        override val needsLoad get() = true
+    }
 
     class Settled(val connection: Connection, val handshake: Handshake) : Event(System.nanoTime()) {
         override val isAttempt get() = true
     }
 
     class Streamed(val connection: Connection, val fromApp: Boolean, bytes: ByteArray, nanos: Long) :
-        Event(nanos, bytes)
+        Event(nanos, bytes) {
+        override val needsLoad get() = fromApp && (connection.path.isDns || connection.path.isEncryptedDns)
+    }
 
     class Closed(val connection: Connection, nanos: Long) : Event(nanos)
 
     class Sent(val path: FlowPath, payload: ByteArray, nanos: Long) :
-        Opening(AppSocket(isTcp = false, path.app, path.destination), nanos, payload)
+        Opening(AppSocket(isTcp = false, path.app, path.destination), nanos, payload) {
+        override val needsLoad get() = true
+    }
+
+    class Exchanging(val tracker: FlowTracker, nanos: Long) :
+        Opening(AppSocket(isTcp = false, tracker.path.app, tracker.path.destination), nanos, NOTHING) {
+        override val isAttempt get() = false
+    }
+
+    class Carried(val tracker: FlowTracker, val counts: FlowCounts) : Event(counts.lastNanos)
 
     class Received(val path: FlowPath, payload: ByteArray, nanos: Long) : Event(nanos, payload)
 

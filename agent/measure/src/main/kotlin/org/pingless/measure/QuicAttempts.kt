@@ -16,6 +16,7 @@ internal class QuicAttempts(
     private val device: Device,
     private val names: DnsNameCache,
     private val sink: MeasurementSink,
+    private val flows: FlowReports,
 ) {
     private class Attempt(val path: FlowPath, val reader: QuicReader, val start: AttemptStart) {
         var end = start.deviceState
@@ -158,8 +159,10 @@ internal class QuicAttempts(
             alpn = negotiation.clientHello?.onlyProtocol?.takeIf { reader.handshakeNanos != null },
             tlsHandshakeUs = reader.handshakeNanos?.let(::microseconds),
             quicVersion = reader.version,
-        ).withResolver(negotiation.clientHello, device)
-        sink.add(measurement.withName(names.choose(attempt.start, negotiation.clientHello, server.address)))
+        ).withResolver(negotiation.clientHello, device).withLoad(attempt.start)
+            .withName(names.choose(attempt.start, negotiation.clientHello, server.address))
+        flows.onQuicAttempt(attempt.path, measurement)
+        sink.add(measurement)
     }
 
     private companion object {

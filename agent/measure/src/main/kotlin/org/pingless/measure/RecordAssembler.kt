@@ -8,7 +8,8 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
     private val names = DnsNameCache()
     private val tcp = TcpAttempts(device, names, sink)
     private val dns = DnsQueries(device, names, sink)
-    private val quic = QuicAttempts(device, names, sink)
+    private val flows = FlowReports(sink)
+    private val quic = QuicAttempts(device, names, sink, flows)
     private val dnsOverTls = DnsOverTls(device, sink)
     private val stun = StunRequests(sink)
 
@@ -65,6 +66,8 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
             is Event.Sent -> onSent(event)
             is Event.Received -> onReceived(event)
             is Event.Failed -> onFailed(event)
+            is Event.Exchanging -> flows.onExchanging(event.tracker, connectionStart(event))
+            is Event.Carried -> flows.onCarried(event)
         }
     }
 
@@ -127,10 +130,8 @@ internal class RecordAssembler(private val device: Device, private val sink: Mea
         return start(event, event.owner, names.find(event.owner, address, event.nanos), device.isOnLink(address))
     }
 
-    private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false): AttemptStart {
-        val timeMs = System.currentTimeMillis() - (System.nanoTime() - event.nanos) / 1_000_000
-        return AttemptStart(timeMs, event.deviceState, owner, name, isOnLink)
-    }
+    private fun start(event: Event, owner: Owner?, name: KnownName? = null, isOnLink: Boolean = false) =
+        AttemptStart(wallClockMs(event.nanos), event.deviceState, owner, name, isOnLink, event.load)
 
     private fun overUdp(path: FlowPath) = DnsQueries.Channel(path, isTcp = false)
 

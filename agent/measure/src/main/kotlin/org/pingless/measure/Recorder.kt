@@ -3,10 +3,12 @@ package org.pingless.measure
 import org.pingless.measure.quic.HandshakeFilter
 import org.pingless.measure.stun.StunMessage
 import org.pingless.relay.api.ConnectionObserver
+import org.pingless.relay.api.FlowObserver
 import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.OwnerQuery
 import org.pingless.relay.api.PathResult
 import org.pingless.relay.api.RelayObserver
+import org.pingless.relay.api.TrafficGauge
 import java.nio.ByteBuffer
 import java.util.concurrent.CompletableFuture
 import kotlin.concurrent.thread
@@ -32,6 +34,8 @@ class Recorder internal constructor(
     private var isWakeUpDeferred = false
     private var needsWakeUp = false
 
+    @Volatile private var gauge: TrafficGauge? = null
+
     /** Completes when the measuring thread ends: exceptionally, unless [close] was the reason. */
     val stopped = CompletableFuture<Unit>()
 
@@ -54,6 +58,19 @@ class Recorder internal constructor(
     /** Tells the recorder of the network. Call it, on any thread, before the first traffic and after each change. */
     fun onNetwork(isCellular: Boolean) = conditions.onNetwork(isCellular)
 
+    /** The flows that are open now. UDP has no end, so its flows count for a minute after their last datagram. */
+    fun liveFlows(): CompletableFuture<List<Flow>> = gauge?.flows()?.thenApplyAsync { all ->
+        all.mapNotNull { counts ->
+            val tracker = counts.observer as FlowTracker
+            val isLive = tracker.isTcp || System.nanoTime() - counts.lastNanos < LIVE_UDP_NANOS
+            if (isLive) tracker.describe(counts) else null
+        }
+    } ?: CompletableFuture.completedFuture(emptyList())
+
+    override fun started(gauge: TrafficGauge) {
+        this.gauge = gauge
+    }
+
     override fun deferWakeUp() {
         isWakeUpDeferred = true
     }
@@ -72,6 +89,9 @@ class Recorder internal constructor(
 
     override fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? =
         Connection(path, ::offer).takeIf { offer(Event.Connecting(it, nanos)) }
+
+    override fun exchanging(path: FlowPath, nanos: Long): FlowObserver? =
+        FlowTracker(path, isTcp = false, ::offer).takeIf { offer(Event.Exchanging(it, nanos)) }
 
     override fun findOwner(query: OwnerQuery) {
         if (stopped.isDone || !offer(Event.OwnerWanted(query))) query.answer(null)
@@ -105,6 +125,7 @@ class Recorder internal constructor(
 
     private fun offer(event: Event): Boolean {
         event.deviceState = conditions.now()
+        if (event.needsLoad) event.load = gauge?.load()
         val isQueued = queue.offer(event)
         if (isWakeUpDeferred) needsWakeUp = true else queue.wake()
         return isQueued
@@ -112,5 +133,6 @@ class Recorder internal constructor(
 
     private companion object {
         const val QUEUE_BYTES = 4 shl 20
+        const val LIVE_UDP_NANOS = 60_000_000_000
     }
 }

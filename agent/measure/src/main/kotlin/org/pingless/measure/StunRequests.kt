@@ -117,7 +117,7 @@ internal class StunRequests(private val sink: MeasurementSink) {
                 Flag.FLAG_NO_ROUTE.takeIf { request.hasNoRoute },
             ),
         )
-        sink.add(measurement.withName(request.start.name))
+        sink.add(measurement.withName(request.start.name).withLoad(request.start))
     }
 
     private companion object {

@@ -57,7 +57,7 @@ internal class TcpAttempts(
         val waiting = silent.remove(connection) ?: negotiating.remove(connection) ?: return
         // The queries of DNS over TLS are yet to come.
         if (!connection.path.isEncryptedDns) connection.isRead = false
-        if (!connection.isToPeer) sink.add(measurement(waiting))
+        if (!connection.isToPeer) sink.add(measurement(waiting).also { connection.attempt = it })
     }
 
     /** Finishes what is due by [now], or with null, everything. */
@@ -117,7 +117,7 @@ internal class TcpAttempts(
                 Flag.FLAG_AMBIGUOUS.takeIf { handshake.retransmitted && answered && rttUs == null },
                 Flag.FLAG_NO_ROUTE.takeIf { result == PathResult.NO_ROUTE },
             ),
-        ).withName(start.name)
+        ).withName(start.name).withLoad(start)
     }
 
     private companion object {

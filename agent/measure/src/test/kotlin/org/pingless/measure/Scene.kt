@@ -27,6 +27,7 @@ internal class Scene(queueBytes: Int = 64 shl 20) :
     private val ownerOfPort = ConcurrentHashMap<Int, Owner>()
     private var lastPort = 1024
     val records = LinkedBlockingQueue<Measurement>()
+    val progress = LinkedBlockingQueue<FlowProgress>()
     val droppedCount = AtomicInteger()
 
     /** An hour ahead of the clock, so that however slow the machine is, nothing expires unless a test backdates it. */
@@ -48,6 +49,8 @@ internal class Scene(queueBytes: Int = 64 shl 20) :
     override fun sinceBootNanos() = System.nanoTime() + asleepNanos
 
     override fun add(measurement: Measurement) = records.put(measurement)
+
+    override fun carried(progress: FlowProgress) = this.progress.put(progress)
 
     override fun dropped(count: Int) {
         droppedCount.addAndGet(count)

@@ -3,6 +3,7 @@ package org.pingless.relay
 import org.pingless.relay.api.RelayObserver
 import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.api.RelayStatus
+import org.pingless.relay.api.TrafficGauge
 import org.pingless.relay.api.Upload
 import org.pingless.relay.datagram.DatagramFlows
 import org.pingless.relay.flow.RelayContext
@@ -30,6 +31,11 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
     private val tcp = TcpFlows(context, freeDescriptors = { datagrams.makeRoom() })
     private val reader = TunReader(context, tcp, datagrams, onLost = ::closeTun)
     private var running = true
+    private val gauge = object : TrafficGauge {
+        override fun load() = context.link.load(loop.now)
+
+        override fun flows() = ask { context.link.flows(loop.now) }
+    }
 
     /** Completes once the relay has closed the TUN and every socket: exceptionally, unless [close] was the reason. */
     val stopped = CompletableFuture<Unit>()
@@ -64,7 +70,10 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
      */
     fun retainPaths(localAddresses: Collection<InetAddress>) {
         val kept = localAddresses.map { Endpoint.of(it, 0) }.toSet()
-        loop.post { tcp.resetPathsOutside(kept) }
+        loop.post {
+            tcp.resetPathsOutside(kept)
+            context.link.onNewNetwork(loop.now)
+        }
     }
 
     /** Reads the relay's counters. Its own thread answers, so an answer also shows that the thread is alive. */
@@ -105,6 +114,7 @@ class Relay(settings: RelaySettings, observer: RelayObserver) : AutoCloseable {
         loop.use {
             try {
                 context.settings.onThreadStart()
+                context.observer.started(gauge)
                 while (running) serve()
             } finally {
                 running = false

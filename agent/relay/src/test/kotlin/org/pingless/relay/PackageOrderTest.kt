@@ -6,7 +6,8 @@ import kotlin.test.assertEquals
 
 class PackageOrderTest {
     /** A package may import only those before it. The last is the root, which holds [Relay]. */
-    private val order = listOf("api", "buffer", "wire", "kernel", "loop", "tcp", "flow", "stream", "datagram", "")
+    private val order =
+        listOf("api", "buffer", "wire", "kernel", "loop", "tcp", "traffic", "flow", "stream", "datagram", "")
     private val root = File("src/main/kotlin/org/pingless/relay")
     private val relayImport = Regex("""import org\.pingless\.relay\.(?:([a-z]+)\.)?.*""")
 

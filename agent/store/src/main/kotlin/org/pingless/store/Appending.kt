@@ -1,5 +1,6 @@
 package org.pingless.store
 
+import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
 import org.pingless.schema.Session
 import org.pingless.store.sql.Database
@@ -41,6 +42,8 @@ sealed interface Entry {
             }
     }
 
+    class Carried(val progress: FlowProgress, val session: OpenSession, val reported: ClockReading) : Entry
+
     class Covered(val session: OpenSession, val startSinceBootMs: Long, val end: ClockReading) : Entry
 
     class Lost(val count: Long, val sinceBootMs: Long) : Entry
@@ -66,6 +69,7 @@ fun Store.append(bootId: String, entries: List<Entry>, run: LabelledRun? = null)
 internal val Entry.madeSinceBootMs: Long
     get() = when (this) {
         is Entry.Attempt -> settled.sinceBootMs
+        is Entry.Carried -> reported.sinceBootMs
         is Entry.Covered -> end.sinceBootMs
         is Entry.Lost -> sinceBootMs
     }
@@ -73,6 +77,7 @@ internal val Entry.madeSinceBootMs: Long
 private val Entry.reading: ClockReading?
     get() = when (this) {
         is Entry.Attempt -> settled
+        is Entry.Carried -> reported
         is Entry.Covered -> end
         is Entry.Lost -> null
     }
@@ -96,6 +101,7 @@ private class Appender(
     fun add(entry: Entry) {
         when (entry) {
             is Entry.Attempt -> addAttempt(entry)
+            is Entry.Carried -> database.addFlow(entry.progress, entry.session.facts.network)
             is Entry.Covered -> addCoverage(entry)
             is Entry.Lost -> addLost(entry)
         }

@@ -10,14 +10,13 @@ import org.pingless.store.stats.withUsableTimesOnly
  * Returns the number of records.
  */
 fun Store.writeCsv(out: Appendable): Long {
-    // Without the byte order mark, Excel does not read the file as UTF-8.
-    out.append('\uFEFF').append(COLUMNS.joinToString(",")).append("\r\n")
+    out.appendCsvHeader(COLUMNS)
     val sessions = HashMap<Long, Session>()
     var written = 0L
     forEachRow { row ->
         val session = sessions.getOrPut(row.session) { read { session(row.session) } }
         val fields = fieldsOf(row.toMeasurement().withUsableTimesOnly(), session)
-        COLUMNS.joinTo(out, ",", postfix = "\r\n") { if (it == "device") "phone" else cell(fields[it]) }
+        out.appendCsvRow(COLUMNS.map { if (it == "device") "phone" else fields[it] })
         written++
     }
     return written
@@ -30,6 +29,13 @@ private const val FIRST_COLUMNS = "time device kind app domain ip port network r
 
 /** A session has no number until a study gets it. */
 private val COLUMNS = FIRST_COLUMNS.split(' ').union(fieldsOf().keys) - "session_id"
+
+/** Without the byte order mark, Excel does not read the file as UTF-8. */
+internal fun Appendable.appendCsvHeader(names: Collection<String>) = append('\uFEFF').appendCsvRow(names)
+
+internal fun Appendable.appendCsvRow(values: Collection<Any?>) {
+    values.joinTo(this, ",", postfix = "\r\n", transform = ::cell)
+}
 
 private fun cell(value: Any?): String {
     val text = when (value) {

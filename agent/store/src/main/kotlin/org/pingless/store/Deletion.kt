@@ -14,11 +14,12 @@ internal fun Database.expirePage(timeMs: Long, nowMs: Long, sharing: Sharing?): 
     if (page.isNotEmpty()) deleteRecords(page, sharing) { recordQueries.deleteOldest(page.size.toLong()) }
     if (page.size.toLong() == PAGE_ROWS) return true
     coverageQueries.deleteBefore(timeMs / 1000)
-    return false
+    flowQueries.deleteBefore(timeMs, PAGE_ROWS)
+    return flowQueries.anyBefore(timeMs).executeAsOne()
 }
 
 /**
- * Deletes the oldest records and coverage beyond [capacity], and returns whether there were any. It deletes a
+ * Deletes the oldest records, flows and coverage beyond [capacity], and returns whether there were any. It deletes a
  * hundredth more than it must, so that the search for unused rows is rare.
  */
 internal fun Database.trim(capacity: Long, nowMs: Long, sharing: Sharing?): Boolean {
@@ -26,7 +27,9 @@ internal fun Database.trim(capacity: Long, nowMs: Long, sharing: Sharing?): Bool
         if (lastId - firstId >= capacity) lastId - (capacity - capacity / 100) else 0
     val lastRecord = with(recordQueries) { excessThrough(firstId().executeAsOne(), lastId().executeAsOne()) }
     val lastCoverage = with(coverageQueries) { excessThrough(firstId().executeAsOne(), lastId().executeAsOne()) }
-    if (lastRecord == 0L && lastCoverage == 0L) return false
+    val lastFlow = with(flowQueries) { excessThrough(firstId().executeAsOne(), lastId().executeAsOne()) }
+    if (lastFlow > 0) flowQueries.deleteThrough(lastFlow)
+    if (lastRecord == 0L && lastCoverage == 0L) return lastFlow > 0
     while (sharing?.setAside(lastRecord, lastCoverage, nowMs) == true) continue
     val excess = statsQueries.attemptsThrough(lastRecord, ::Attempt).executeAsList()
     deleteRecords(excess, sharing) { recordQueries.deleteThrough(lastRecord) }
@@ -42,6 +45,7 @@ internal fun Database.trim(capacity: Long, nowMs: Long, sharing: Sharing?): Bool
  */
 fun Database.eraseRecords(sharing: Sharing?) {
     recordQueries.clear()
+    flowQueries.clear()
     coverageQueries.clear()
     sessionQueries.clear()
     clockQueries.clear()

@@ -1,6 +1,9 @@
 package org.pingless.store
 
+import org.pingless.measure.Flow
+import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
+import org.pingless.schema.Kind
 import org.pingless.schema.Session
 import java.io.Closeable
 import java.util.concurrent.CompletableFuture
@@ -20,8 +23,9 @@ import kotlin.concurrent.thread
  * the next record, or when the rest of the delay has passed awake.
  *
  * @param openStore is called on the writer's thread, at the start and again after a failure.
- * @param onRecord sees each record on the writer's thread, without waiting for the next transaction.
+ * @param onRecord sees each attempt on the writer's thread, without waiting for the next transaction.
  *   If it throws, it is not called again and the exception goes to [onFailure].
+ * @param onFlow likewise sees each flow that has ended.
  * @param onFailure is told, on the writer's thread, once each time the store stops working.
  * @param networkKey is the host's name for its attachment to [network], under which a study can name its ISP.
  */
@@ -35,12 +39,14 @@ class RecordWriter(
     delayMs: Long = 5_000,
     networkKey: String? = null,
     private val run: LabelledRun? = null,
+    private var onFlow: ((Flow) -> Unit)? = null,
 ) : Closeable {
     private val queue = ConcurrentLinkedQueue<Entry>()
     private val flushes = ConcurrentLinkedQueue<CompletableFuture<Unit>>()
 
     /** Records that are not yet written, in [queue] or in [held]. */
     private val queued = AtomicInteger()
+    private val queuedFlows = AtomicInteger()
     private val unnoticedDrops = AtomicLong()
     private val lost = AtomicLong()
 
@@ -99,6 +105,14 @@ class RecordWriter(
         queue.add(Entry.Attempt(measurement, session, now))
         val isOverdue = now.sinceBootMs >= dueSinceBootMs
         if (wakeOnArrival || isOverdue || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
+    }
+
+    /** Queues a flow's bytes. Flows have a limit of their own, so that they never cost a record its place. */
+    fun submit(progress: FlowProgress) {
+        if (closed || queuedFlows.get() >= queueLimit) return
+        val size = queuedFlows.incrementAndGet()
+        queue.add(Entry.Carried(progress, session, clock.now()))
+        if (wakeOnArrival || size == TRANSACTION_RECORDS) LockSupport.unpark(worker)
     }
 
     /** Counts records that were dropped before they got here. */
@@ -210,18 +224,24 @@ class RecordWriter(
         while (held.size < TRANSACTION_RECORDS) {
             val entry = queue.poll() ?: break
             held.add(entry)
-            if (entry is Entry.Attempt) show(entry.measurement)
+            show(entry)
         }
         val drops = unnoticedDrops.getAndSet(0)
         if (drops > 0) held.add(Entry.Lost(drops, clock.sinceBootMs()))
         return held.size > before
     }
 
-    private fun show(measurement: Measurement) {
+    private fun show(entry: Entry) {
         try {
-            onRecord?.invoke(measurement)
+            if (entry is Entry.Attempt &&
+                entry.measurement.kind != Kind.KIND_TRANSFER
+            ) {
+                onRecord?.invoke(entry.measurement)
+            }
+            if (entry is Entry.Carried && entry.progress.flow.isOver) onFlow?.invoke(entry.progress.flow)
         } catch (failure: Exception) {
             onRecord = null
+            onFlow = null
             onFailure(failure)
         }
     }
@@ -238,6 +258,7 @@ class RecordWriter(
             lost.addAndGet(records.toLong())
             untoldLosses = records + held.filterIsInstance<Entry.Lost>().sumOf { it.count }
         }
+        queuedFlows.addAndGet(-held.count { it is Entry.Carried })
         held.clear()
         queued.addAndGet(-records)
     }

@@ -1,5 +1,6 @@
 package org.pingless.android.tunnel
 
+import org.pingless.measure.Flow
 import org.pingless.measure.Measurement
 import org.pingless.measure.isLan
 import org.pingless.measure.isToResolver
@@ -28,4 +29,10 @@ internal fun isRecorded(record: Measurement, resolvers: List<InetAddress>, exclu
         record.address.isLan || Flag.FLAG_ON_LINK in record.flags -> false
         else -> record.address !in resolvers || (app != null && record.port != ENCRYPTED_DNS_PORT)
     }
+}
+
+/** Whether a flow is shown and stored. As with records, the [exclusions] and the LAN are not. */
+internal fun isKept(flow: Flow, exclusions: Exclusions): Boolean {
+    val isOnLan = (flow.address.isLan && !flow.address.isAnyLocalAddress) || flow.isOnLink
+    return !isOnLan && !exclusions.mayCover(flow.app)
 }

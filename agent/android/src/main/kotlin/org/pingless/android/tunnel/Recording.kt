@@ -9,6 +9,8 @@ import org.pingless.android.network.sessionOn
 import org.pingless.android.network.steadySignal
 import org.pingless.android.owners.AndroidDevice
 import org.pingless.android.owners.AppNames
+import org.pingless.measure.Flow
+import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Recorder
@@ -17,6 +19,7 @@ import org.pingless.store.DeviceClock
 import org.pingless.store.RecordWriter
 import java.net.InetAddress
 import java.util.TimeZone
+import java.util.concurrent.CompletableFuture
 
 /** Turns one relay's events into stored records, each in the session of the network that it was measured on. */
 internal class Recording(
@@ -83,6 +86,14 @@ internal class Recording(
     override fun add(measurement: Measurement) {
         if (network != null && isRecorded(measurement, resolvers, exclusions)) writer.submit(measurement)
     }
+
+    override fun carried(progress: FlowProgress) {
+        if (network != null && isKept(progress.flow, exclusions)) writer.submit(progress)
+    }
+
+    /** The open flows, but for those that would not be stored. */
+    fun liveFlows(): CompletableFuture<List<Flow>> =
+        recorder.liveFlows().thenApply { flows -> flows.filter { isKept(it, exclusions) } }
 
     override fun dropped(count: Int) = writer.countDropped(count.toLong())
 

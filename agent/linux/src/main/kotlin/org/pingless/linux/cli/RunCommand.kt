@@ -23,17 +23,13 @@ import org.pingless.linux.run.checkRunnable
 import org.pingless.linux.run.checkTunAccess
 import org.pingless.linux.run.parseAddress
 import org.pingless.linux.state.LinuxClock
-import org.pingless.linux.state.PRIVATE_FILE
+import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.schema.Session
 import org.pingless.store.LabelledRun
 import org.pingless.store.RecordWriter
-import java.io.FileOutputStream
 import java.io.IOException
-import java.io.OutputStream
-import java.nio.file.Files
-import java.nio.file.Path
 
 internal class RunCommand(private val terminal: Terminal) :
     AgentCommand("run", "Runs a command, and times the connections and DNS queries of it and its children.") {
@@ -45,6 +41,11 @@ internal class RunCommand(private val terminal: Terminal) :
         metavar = "FILE",
         help = "End with status $OVER_BUDGET_STATUS unless the limits in this TOML file are met",
     )
+    private val flows by option(
+        "--flows",
+        metavar = "FILE",
+        help = "Write each flow's bytes and speed to FILE, as a line of JSON",
+    )
     private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: the host's)")
         .int().restrictTo(Mtu.RANGE)
     private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
@@ -55,8 +56,9 @@ internal class RunCommand(private val terminal: Terminal) :
     ).multiple(required = true)
 
     private val summary = RunSummary()
-    private var lines: OutputStream? = null
     private var budgetCheck: BudgetCheck? = null
+    private var recordLines: JsonLinesFile? = null
+    private var flowLines: JsonLinesFile? = null
 
     init {
         context { allowInterspersedArgs = false }
@@ -67,14 +69,16 @@ internal class RunCommand(private val terminal: Terminal) :
             budgetCheck = budget?.let { BudgetCheck(readBudget(it)) }
             checkRunnable(command[0])
             checkTunAccess()
-            lines = jsonl?.let(::openPrivately)
+            recordLines = jsonl?.let { JsonLinesFile(it, terminal::complain) }
+            flowLines = flows?.let { JsonLinesFile(it, terminal::complain) }
             NetworkWatch().use { network -> HostFiles(dns).use { measure(network, it) } }
         } catch (failure: RunFailure) {
             throw CliktError(failure.message, statusCode = failure.status)
         } catch (failure: IOException) {
             throw CliktError("cannot write ${failure.message}", statusCode = RunFailure.STATUS)
         } finally {
-            lines?.close()
+            recordLines?.close()
+            flowLines?.close()
         }
         throw ProgramResult(budgetCheck?.let { terminal.report(it, status) } ?: status)
     }
@@ -86,12 +90,14 @@ internal class RunCommand(private val terminal: Terminal) :
             clock = LinuxClock,
             network = network.current.session(),
             onRecord = {
-                show(it)
+                summary.add(it)
+                recordLines?.write(it.toJsonLine())
                 namer.onRecord()
             },
             onFailure = { terminal.complain(explain(it, state)) },
             networkKey = namer.arrive(network.current),
             run = label?.let(::LabelledRun),
+            onFlow = { flowLines?.write(it.toJsonLine()) },
         )
         val sink = object : MeasurementSink {
             override fun add(measurement: Measurement) {
@@ -103,6 +109,8 @@ internal class RunCommand(private val terminal: Terminal) :
                 writer.countDropped(count.toLong())
                 budgetCheck?.apply { missed += count }
             }
+
+            override fun carried(progress: FlowProgress) = writer.submit(progress)
         }
         val onNewSession = { session: Session -> writer.changeNetwork(session, namer.arrive(network.current)) }
         val status = namer.use {
@@ -114,21 +122,5 @@ internal class RunCommand(private val terminal: Terminal) :
         terminal.err.println(summary.render())
         if (writer.lostRecords > 0) terminal.complain("records that were not stored: ${writer.lostRecords}")
         return status
-    }
-
-    /** Opens the file for the JSON lines. They are a browsing history, so a new file is readable by its owner alone. */
-    private fun openPrivately(path: String): OutputStream {
-        runCatching { Files.createFile(Path.of(path), PRIVATE_FILE) }
-        return FileOutputStream(path)
-    }
-
-    private fun show(record: Measurement) {
-        summary.add(record)
-        try {
-            lines?.write((record.toJsonLine() + "\n").toByteArray())
-        } catch (failure: IOException) {
-            terminal.complain("cannot write $jsonl any further (${failure.message})")
-            lines = null
-        }
     }
 }

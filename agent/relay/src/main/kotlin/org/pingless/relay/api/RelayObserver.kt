@@ -8,8 +8,14 @@ import java.nio.ByteBuffer
  * must only queue the event for another thread. Times are nanoseconds of [System.nanoTime].
  */
 interface RelayObserver {
+    /** Called once, before all else. */
+    fun started(gauge: TrafficGauge) {}
+
     /** An app has sent a SYN. It is reported once, however often it is repeated. */
     fun connecting(path: FlowPath, nanos: Long): ConnectionObserver? = null
+
+    /** A UDP port has its first datagram to or from a peer. A server of zeros stands for its peers beyond a limit. */
+    fun exchanging(path: FlowPath, nanos: Long): FlowObserver? = null
 
     /** Asks which app owns a socket. It is called after the packet in question has been reported. */
     fun findOwner(query: OwnerQuery) = query.answer(null)
@@ -51,7 +57,7 @@ interface RelayObserver {
 }
 
 /** Hears about one TCP connection: [settled] exactly once, then perhaps [streamed], then [closed]. */
-interface ConnectionObserver {
+interface ConnectionObserver : FlowObserver {
     fun settled(handshake: Handshake)
 
     /** The most bytes that the next [streamed] may carry. Once it is 0, the relay stops asking. */

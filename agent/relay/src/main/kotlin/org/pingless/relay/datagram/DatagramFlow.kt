@@ -67,7 +67,7 @@ internal abstract class DatagramFlow(
     /** Has the loop report this socket's events. Returns false if the kernel has no room for another watch. */
     fun watch() = context.loop.watch(socket.fd, Ready.IN, this)
 
-    fun close() {
+    open fun close() {
         isClosed = true
         context.loop.closeDescriptor(socket.fd)
     }

@@ -15,6 +15,9 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
     private var onlyDns = true
     private var unanswered = 0
     private var reportedAt = 0L
+
+    /** Null while the port has carried only DNS, whose queries have records of their own. */
+    private var meters: PeerMeters? = null
     private var deliveredAt = context.loop.now - SECOND
 
     /** Resolvers use a socket for each query, so those are let go early. RFC 4787 asks for 2 minutes, better 5. */
@@ -39,12 +42,19 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
         } else if (!hasAskedForOwner) {
             lookUpOwner(context.path(app, destination), holdReplies = false)
         }
+        meters?.of(app, destination)?.sent(length, context.loop.now)
+    }
+
+    override fun close() {
+        super.close()
+        meters?.close()
     }
 
     /** Sets the socket up for traffic other than DNS. The content decides that, since tunnels use port 53 too. */
     private fun carryAnything() {
         if (!onlyDns) return
         onlyDns = false
+        meters = PeerMeters(context)
         socket.makeRoomForBursts()
         socket.reportMarks()
     }
@@ -60,6 +70,7 @@ internal class UdpFlow(context: RelayContext, socket: DatagramSocket, inbox: Inb
             observer.datagramReceived(context.path(app, source), memory.copyOut(offset, length), arrival)
         }
         context.tun.datagram(source, app, offset, length, inbox.marks(index, app.isIpv6))
+        meters?.of(app, source)?.received(length, context.loop.now)
     }
 
     private fun isWanted(fromApp: Boolean, app: Endpoint, server: Endpoint, offset: Int, length: Int) =

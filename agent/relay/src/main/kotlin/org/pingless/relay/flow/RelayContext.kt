@@ -4,6 +4,7 @@ import org.pingless.relay.api.FlowPath
 import org.pingless.relay.api.RelayObserver
 import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.loop.EventLoop
+import org.pingless.relay.traffic.LinkMeter
 import org.pingless.relay.wire.Dns
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.OffloadHeader
@@ -18,6 +19,7 @@ internal class RelayContext(val loop: EventLoop, val settings: RelaySettings, va
     val memory = kernel.memory.bytes
     val offloads = if (settings.hasOffloads) OffloadHeader(memory) else null
     val tun = TunWriter(kernel, offloads)
+    val link = LinkMeter(loop.now)
 
     private var resolvers = emptyMap<Endpoint, Endpoint>()
 

@@ -62,12 +62,16 @@ internal object Abi {
 
     const val TCPI_PROBES = 3
     const val TCPI_BACKOFF = 4
+    const val TCPI_OPTIONS = 5
+    const val TCPI_OPT_TIMESTAMPS = 1
     const val TCPI_SND_MSS = 16
     const val TCPI_SACKED = 28
+    const val TCPI_LAST_DATA_RECV = 52
     const val TCPI_LAST_ACK_RECV = 56
     const val TCPI_RTT = 68
     const val TCPI_SND_CWND = 80
     const val TCPI_ADVMSS = 84
+    const val TCPI_RCV_RTT = 92
     const val TCPI_TOTAL_RETRANS = 100
 }
 

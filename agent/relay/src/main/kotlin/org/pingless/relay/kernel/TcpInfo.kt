@@ -18,6 +18,11 @@ internal class TcpInfo(memory: NativeMemory) {
     /** How long ago the peer last sent an acknowledgement, even a duplicate. */
     val silenceMs get() = bytes.getInt(at + Abi.TCPI_LAST_ACK_RECV)
 
+    /** How long ago the peer last sent data that was in order. */
+    val dataSilenceMs get() = bytes.getInt(at + Abi.TCPI_LAST_DATA_RECV)
+
+    val hasTimestamps get() = bytes.u8(at + Abi.TCPI_OPTIONS) and Abi.TCPI_OPT_TIMESTAMPS != 0
+
     /** The most data in one packet to the peer. */
     val payloadSize get() = bytes.getInt(at + Abi.TCPI_SND_MSS)
 
@@ -30,6 +35,7 @@ internal class TcpInfo(memory: NativeMemory) {
     /** In packets. */
     val congestionWindow get() = bytes.getInt(at + Abi.TCPI_SND_CWND)
     val rttUs get() = bytes.getInt(at + Abi.TCPI_RTT)
+    val receiverRttUs get() = bytes.getInt(at + Abi.TCPI_RCV_RTT)
     val retransmissions get() = bytes.getInt(at + Abi.TCPI_TOTAL_RETRANS)
 
     fun fetch(fd: Int) {

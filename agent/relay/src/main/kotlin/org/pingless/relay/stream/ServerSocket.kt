@@ -6,9 +6,10 @@ import org.pingless.relay.kernel.Errno
 import org.pingless.relay.kernel.Ready
 import org.pingless.relay.kernel.SocketOption
 import org.pingless.relay.loop.SECOND
+import org.pingless.relay.traffic.PathView
 
 /** A connected outside socket, and what its edge-triggered events have said so far. */
-internal class ServerSocket(private val context: RelayContext, val fd: Int, events: Int, error: Int) {
+internal class ServerSocket(private val context: RelayContext, val fd: Int, events: Int, error: Int) : PathView {
     private val kernel = context.kernel
 
     /** A short read means that nothing is left, unless it stopped before the stream's end or at urgent data. */
@@ -70,6 +71,13 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     }
 
     fun info() = kernel.tcpInfo(fd)
+
+    /** The kernel takes a segment that is out of order for an acknowledgement, but not for data. */
+    override fun quietMs() = with(info()) { minOf(silenceMs, dataSilenceMs) }
+
+    override fun receiverRttUs() = with(info()) { if (hasTimestamps) receiverRttUs else 0 }
+
+    override fun senderRttUs() = info().rttUs
 
     /** When the last byte of the [read] just made arrived. */
     fun arrival() = context.loop.timeOf(kernel.receivedTimestamp())
@@ -161,7 +169,7 @@ internal class ServerSocket(private val context: RelayContext, val fd: Int, even
     }
 
     /** How many of the written bytes the server has yet to acknowledge. */
-    fun unacknowledgedBytes() = if (failure != 0) 0 else kernel.unacknowledgedBytes(fd)
+    override fun unacknowledgedBytes() = if (failure != 0) 0 else kernel.unacknowledgedBytes(fd)
 
     /** Closes the socket. Without [reset], the kernel goes on delivering what it has taken. */
     fun close(reset: Boolean) {

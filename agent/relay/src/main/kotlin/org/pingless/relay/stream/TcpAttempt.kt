@@ -13,6 +13,7 @@ import org.pingless.relay.loop.MILLISECOND
 import org.pingless.relay.loop.SECOND
 import org.pingless.relay.tcp.Opening
 import org.pingless.relay.tcp.SegmentSizes
+import org.pingless.relay.traffic.StreamMeter
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.TcpSegment
 import java.util.concurrent.Executor
@@ -142,7 +143,10 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     private fun succeed(handshake: Handshake, sizes: SegmentSizes, error: Int, lookUp: OwnerLookUp) {
         end()
-        val flow = TcpFlow(key, opening, sizes, ServerSocket(context, fd, events, error), flows, observer, lookUp)
+        val socket = ServerSocket(context, fd, events, error)
+        val crossesLink = !context.serverFor(key.destination).isThisHost
+        val meter = StreamMeter(context.link, observer, crossesLink, socket, handshake.kernelRttUs, loop.now)
+        val flow = TcpFlow(key, opening, sizes, socket, meter, flows, observer, lookUp)
         flow.accept()
         flow.onAccepted(handshake, lastSynAt - firstSynAt)
     }

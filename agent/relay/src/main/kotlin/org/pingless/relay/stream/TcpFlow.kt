@@ -15,6 +15,7 @@ import org.pingless.relay.tcp.SegmentSizes
 import org.pingless.relay.tcp.StreamSink
 import org.pingless.relay.tcp.TcpConnection
 import org.pingless.relay.tcp.TcpConnection.State
+import org.pingless.relay.traffic.StreamMeter
 import org.pingless.relay.wire.SequenceNumber
 import org.pingless.relay.wire.TcpSegment
 
@@ -24,6 +25,7 @@ internal class TcpFlow(
     opening: Opening,
     sizes: SegmentSizes,
     private val socket: ServerSocket,
+    private val meter: StreamMeter,
     private val flows: TcpFlows,
     observer: ConnectionObserver?,
     private val lookUp: OwnerLookUp,
@@ -114,7 +116,10 @@ internal class TcpFlow(
         receiver.deliver()
         if (connection.state == State.ESTABLISHED && !isSuperseded) {
             download()
+            meter.afterReading(isAppFull = socket.isReadable, loop.now)
+            if (socket.isExhausted) meter.hasEnded = true
             pacer.update(receiver.ready, isDownloadStuck = socket.isReadable, loop.now)
+            meter.delivered(pacer.delivered, loop.now)
             receiver.confirm(pacer.unconfirmed, pacer.window)
             connection.flush(ended = socket.isExhausted && socket.endsCleanly, loop.now)
         }
@@ -134,13 +139,18 @@ internal class TcpFlow(
             val count = socket.read(slices)
             report?.received(slices, count, loop.now)
             queue.resize(before + count)
-            if (count > 0) movedBytes = true
+            if (count == 0) continue
+            movedBytes = true
+            meter.received(count, loop.now)
         }
     }
 
     /** Passes on a FIN or a reset that is due on an open connection, and sets the next deadline. */
     private fun carryOn() {
-        if (receiver.finished && receiver.ready == 0) socket.shutWriting()
+        if (receiver.finished && receiver.ready == 0 && !socket.isWritingShut) {
+            socket.shutWriting()
+            meter.hasEnded = true
+        }
         var deadline = NEVER
         if (connection.state == State.ESTABLISHED) {
             if (socket.failure != 0) {
@@ -198,10 +208,12 @@ internal class TcpFlow(
     private fun close(reset: Boolean) {
         isClosed = true
         connection.release()
+        meter.beforeSocketCloses(loop.now)
         socket.close(reset)
         flows.remove(this)
         flows.afterRelease()
         report?.closed(loop.now)
+        meter.close(loop.now)
     }
 
     override fun send(header: TcpSegment, payload: Slices) =
@@ -212,7 +224,10 @@ internal class TcpFlow(
         val at = report?.clock() ?: 0
         val count = socket.write(data)
         report?.sent(data, count, at)
-        if (count > 0 && socket.failure == 0) movedBytes = true
+        if (count > 0 && socket.failure == 0) {
+            movedBytes = true
+            meter.wrote(count, loop.now)
+        }
         return count
     }
 

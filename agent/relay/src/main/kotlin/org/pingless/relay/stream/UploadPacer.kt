@@ -17,7 +17,9 @@ internal class UploadPacer(private val socket: ServerSocket, private val segment
     private val firstFlight = INITIAL_SEGMENTS * segmentSize
 
     /** Positions in the app's stream: up to where the server has acknowledged, and up to where the relay may. */
-    private var delivered = 0L
+    var delivered = 0L
+        private set
+
     private var confirmed = 0L
 
     /**
