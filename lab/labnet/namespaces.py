@@ -50,7 +50,7 @@ def await_pid_file(server: subprocess.Popen[str], file: Path) -> None:
 @dataclass(frozen=True)
 class Namespace:
     name: str
-    """`device`, `router` or `internet`."""
+    """`device`, `router` or `internet`, or the whole path of any other."""
 
     def command(self, *command: str | Path) -> list[str | Path]:
         return ["nsenter", f"--net={lab_folder() / self.name}", "--", *command]

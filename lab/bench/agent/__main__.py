@@ -12,9 +12,10 @@ from pathlib import Path
 from bench.agent.accuracy import accuracy
 from bench.agent.attribution import attribution
 from bench.agent.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
-from bench.agent.cost import latency, phone, throughput, video
+from bench.agent.cost import growth, latency, phone, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
+from bench.agent.loaded import loaded
 from bench.agent.private_dns import private_dns
 from bench.agent.upload import upload
 from bench.report import Settings, table
@@ -22,7 +23,20 @@ from labnet.topology import LabError, lab_folder
 
 SECTIONS = {
     section.__name__: section
-    for section in (accuracy, encrypted, private_dns, attribution, upload, throughput, latency, video, phone, footprint)
+    for section in (
+        accuracy,
+        encrypted,
+        private_dns,
+        attribution,
+        loaded,
+        upload,
+        throughput,
+        latency,
+        video,
+        growth,
+        phone,
+        footprint,
+    )
 }
 
 FULL = Settings(

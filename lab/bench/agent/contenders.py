@@ -18,7 +18,9 @@ from labnet.programs import Agent
 from labnet.topology import LabError
 
 PINGLESS, PASTA, SLIRP, DIRECT = CONTENDERS = ("Pingless", "pasta", "slirp4netns", "direct")
-OUR_OWN = (PINGLESS, *RUNTIMES)
+BASELINE = "baseline"
+"""Another build of Pingless, whose launcher PINGLESS_BASELINE names."""
+OUR_OWN = (PINGLESS, BASELINE, *RUNTIMES)
 LINK_MTU = 1500
 """The lab's, and so Pingless's default."""
 LARGE_MTU = 10000
@@ -83,9 +85,11 @@ class Contender:
         self._log = folder / "log"
         log = self._resources.enter_context(self._log.open("w"))
         command: Command = [compiled("load_client"), self._server]
-        if self.name == PINGLESS:
+        if self.name in (PINGLESS, BASELINE):
             mtu = ["--mtu", str(self._mtu)] if self._mtu else []
             command = Agent(folder / "state").command("run", *mtu, "--", *command)
+            if self.name == BASELINE:
+                command = [os.environ["PINGLESS_BASELINE"], *command[1:]]
             # The footprint is read by attaching to the JVM, which the launcher turns off.
             options = os.environ.get("PINGLESS_JAVA_OPTIONS", "")
             command = ["env", f"PINGLESS_JAVA_OPTIONS=-XX:-DisableAttachMechanism {options}", *command]
@@ -98,7 +102,7 @@ class Contender:
             raise LabError(f"{self.name} did not start: {self._complaints()}")
         self.client = Process(int(pid))
 
-        if self.name == PINGLESS:
+        if self.name in (PINGLESS, BASELINE):
             self.relay = Process(process.pid)
         elif self.name in RUNTIMES:
             self.relay = self._resources.enter_context(engine_host(self.name, self.client, self._mtu or LINK_MTU, log))

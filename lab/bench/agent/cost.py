@@ -1,5 +1,6 @@
 """What carrying traffic costs, as medians of rounds in which the contenders take turns."""
 
+import os
 import statistics
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +9,18 @@ from itertools import chain
 from pathlib import Path
 
 from bench.agent import engine_hosts
-from bench.agent.contenders import DIRECT, LARGE_MTU, LINK_MTU, OUR_OWN, PASTA, Contender, PeerFailedError, Round
+from bench.agent.contenders import (
+    BASELINE,
+    DIRECT,
+    LARGE_MTU,
+    LINK_MTU,
+    OUR_OWN,
+    PASTA,
+    PINGLESS,
+    Contender,
+    PeerFailedError,
+    Round,
+)
 from bench.agent.engine_hosts import ART, HOTSPOT, INTERPRETED
 from bench.agent.load import load_server
 from bench.report import Figure, Settings, Target
@@ -140,6 +152,22 @@ def video(settings: Settings) -> Iterator[Figure]:
             yield Figure(f"5 Mb/s over {protocol}: CPU, % of a core", cpu, 2, Target(1, of_pasta=True))
             wake_ups = rounds.medians(lambda each: each.wake_ups / each.seconds)
             yield Figure(f"5 Mb/s over {protocol}: wake-ups a second", wake_ups, 0, note=rounds.note())
+
+
+def growth(settings: Settings) -> Iterator[Figure]:
+    """What a change has cost. Rounds are compared in pairs, since the two of a pair meet the same disturbances."""
+    if "PINGLESS_BASELINE" not in os.environ:
+        print("Not measured: set PINGLESS_BASELINE to the pingless-agent of a build to compare with.")
+        return
+    settings = replace(settings, contenders=(PINGLESS, BASELINE), rounds=4 * settings.rounds + 1, round_seconds=0.5)
+    with started(settings) as contenders:
+        for job in ("download", "upload", "hurried-udp-video", "churn"):
+            rounds = _take_turns(contenders, job, settings).by_contender
+            ours, theirs = ([each.cpu_seconds / each.amount for each in rounds[name]] for name in settings.contenders)
+            percents = [100 * (mine / other - 1) for mine, other in zip(ours, theirs, strict=True)]
+            low, median, high = statistics.quantiles(percents)
+            values = {PINGLESS: median, "lower quartile": low, "upper quartile": high}
+            yield Figure(f"{job}: more CPU than the baseline, %", values, 1, Target(2))
 
 
 def phone(settings: Settings) -> Iterator[Figure]:
