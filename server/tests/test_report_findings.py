@@ -6,9 +6,9 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from bench.server.plain_effects import Delay, Mark, Mishap, Trait
+from bench.server.plain_effects import Busy, Delay, Mark, Mishap, Trait
 from bench.server.plain_studies import FAR_SITE, START
-from report_readers import laid_out, results, study_with
+from report_readers import figures_of, laid_out, results, study_with
 
 from pingless import analysis, reports
 from pingless.charts import beside_peers
@@ -38,6 +38,31 @@ def test_a_findings_chart_shows_it_beside_the_peers(effect, test, along, stands_
     assert [f"{each:%m-%d}" if along == "day" else each for each in far[along]] == stands_out
     chart = laid_out(report)["findings"][0]["exhibit"]["chart"]["svgs"][0]
     assert "This ISP" in chart and "Other ISPs" in chart
+
+
+def test_a_queue_is_shown_idle_against_loaded_graded_and_in_one_direction():
+    queue = Delay({**ISP, "load": "heavy", "load_direction": "upload"}, 300)
+    with study_with(Busy({}, 0.3, 20), queue, Mark({"luck": range(15, 20)}, {"kind": "stun"})) as study:
+        report, other = reports.isp_report(study, "I0"), reports.isp_report(study, "I1")
+        app, country = reports.app_report(study, "app0"), reports.country_report(study, "DE")
+        exact = analysis.loaded_delay(study, (), analysis.Filter(None).narrow(isp="I0")).set_index("load_direction")
+    (card,) = laid_out(report)["findings"]
+    assert card["title"] == "Slow during uploads" and "fq_codel" in dict(card["facts"])["What to check"]
+    assert all(word in card["exhibit"]["chart"]["svgs"][0] for word in ("Idle", "Busy", "This ISP", "Other ISPs"))
+    assert report.standouts == [] and "during a large upload" in report.sections[-1].command
+    assert [results(report)[f"Delay added by {each}"] for each in ("downloads", "uploads")] == [
+        "Nothing found",
+        "Problem found",
+    ]
+    assert results(report)["TCP connects, median"] == results(other)["Delay added by uploads"] == "Nothing found"
+
+    figures = figures_of(report, "load").set_index(["basis", "load_direction"])
+    times = ["idle_ms", "loaded_ms", "added_ms"]
+    assert figures.loc["This ISP", times].to_numpy() == pytest.approx(exact[times].round().to_numpy())
+    assert figures.xs("upload", level=1)["responsiveness"].tolist() == ["poor", "fair"]
+    assert set(figures_of(app, "load")["load_direction"]) == {"download", "upload"}
+    ranking = figures_of(country, "load").query("radio == '4g' and isp == 'I0'").set_index("load_direction")["result"]
+    assert ranking.to_dict() == {"download": "Overlaps all the others", "upload": "Worse than 2 of 2"}
 
 
 def test_blocked_quic_shows_in_the_table_of_tests():
@@ -132,6 +157,7 @@ def test_finding_nothing_comes_with_what_was_tested_and_what_was_not():
     page = laid_out(report)
     rows = {row[0]: " ".join(filter(None, row[1:])) for row in page["tested"]["rows"]}
     assert re.fullmatch(r"30 \d+ ms \d+ to \d+ \d+ ms Nothing found", rows["TCP connects, median"])
+    assert rows["Delay under load"] == "Not tested: few or none were recorded"
     assert rows["QUIC handshakes, failed"].startswith("Not tested")
     assert "Never tested: throughput" in page["caveats"][-1] and "healthy" not in str(page).lower()
 

@@ -29,8 +29,18 @@ def made(url, make, name):
         return make(study, name)
 
 
-def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, tmp_path):
-    report = made(simulated, reports.isp_report, "Elvantis Broadband")
+@pytest.fixture(scope="module")
+def samples(simulated):
+    """Reports on the simulated study, which share one diagnosis."""
+    with analysis.open_study(url=simulated) as study, study.instant():
+        (proxied,) = set(analysis.syn_proxies(study)["isp"])
+        isps = {"route": "Elvantis Broadband", "core": "Jorvani Mobile", "proxied": proxied}
+        made = {key: reports.isp_report(study, name) for key, name in isps.items()}
+        return made | {"app": reports.app_report(study, "example.marvelo.news")}
+
+
+def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, samples, tmp_path):
+    report = samples["route"]
     texts, pages, rows = written(report, tmp_path, "isp")
     (finding,) = report.findings
     assert (finding.cause, finding.hosting, round(finding.excess_ms, -1)) == ("peering", "Pyrellon Cloud", 130)
@@ -70,8 +80,8 @@ def test_a_point_is_labelled_with_the_devices_that_were_compared(new_study):
     assert texts.count("5") >= 4 and "30" not in texts
 
 
-def test_a_developer_learns_of_its_own_faults_apart_from_the_isps(simulated, tmp_path):
-    report = made(simulated, reports.app_report, "example.marvelo.news")
+def test_a_developer_learns_of_its_own_faults_apart_from_the_isps(simulated, samples, tmp_path):
+    report = samples["app"]
     _, pages, rows = written(report, tmp_path, "app")
     assert [(each.cause, each.domain) for each in report.findings] == [("domain", "api.marvelo.example")]
     assert "Jorvani Mobile" in pages[0].partition("a cause elsewhere")[2]
@@ -98,10 +108,8 @@ def test_the_command_takes_a_filter_and_says_so(simulated, tmp_path):
     assert "Pyrellon" not in page
 
 
-def test_a_proxys_connect_times_are_not_cleared(simulated):
-    with analysis.open_study(url=simulated) as study:
-        (isp,) = set(analysis.syn_proxies(study)["isp"])
-        report = reports.isp_report(study, isp)
+def test_a_proxys_connect_times_are_not_cleared(samples):
+    report = samples["proxied"]
     assert "cannot tell" in report.verdict and "proxy" in " ".join(report.caveats)
 
 
@@ -109,8 +117,9 @@ def test_nor_is_a_subject_that_was_never_tested(simulated):
     with psycopg.connect(simulated) as connection:
         connection.execute("UPDATE sessions SET roaming = true WHERE isp = 'Corvessa Mobile'")
         connection.execute("UPDATE measurements SET domain = NULL, hosting = NULL WHERE app = 'example.ostwick.shop'")
-    assert "cannot tell" in made(simulated, reports.isp_report, "Corvessa Mobile").verdict
-    assert "cannot tell" in made(simulated, reports.app_report, "example.ostwick.shop").verdict
+    with analysis.open_study(url=simulated) as study, study.instant():
+        assert "cannot tell" in reports.isp_report(study, "Corvessa Mobile").verdict
+        assert "cannot tell" in reports.app_report(study, "example.ostwick.shop").verdict
 
 
 @pytest.fixture
@@ -145,7 +154,7 @@ def test_no_format_has_a_device_a_measurement_or_a_small_group_and_names_stay_te
     assert [cell for cell in cells if re.match(r"[=+@]|-\D", cell)] == []
 
 
-def test_the_commands_run_and_no_name_can_add_to_them(small, simulated, tmp_path):
+def test_the_commands_run_and_no_name_can_add_to_them(small, samples, tmp_path):
     for program in ("curl", "mtr", "dig"):
         (tmp_path / program).write_text(f'#!/bin/sh\nprintf "%s\\n" "Query time {program} $*"\n')
         (tmp_path / program).chmod(0o755)
@@ -157,7 +166,7 @@ def test_the_commands_run_and_no_name_can_add_to_them(small, simulated, tmp_path
 
     assert "a.example" not in output(made(small, reports.isp_report, AWKWARD))
     assert not (tmp_path / "run").exists()
-    lines = output(made(simulated, reports.isp_report, "Jorvani Mobile")).splitlines()
+    lines = output(samples["core"]).splitlines()
     assert [sum(f" {program} " in line for line in lines) for program in ("curl", "mtr", "dig")] == [20, 1, 20]
     assert re.search(r"--resolve (\S+\.example):443:\S+ https://\1/$", lines[0])
 
@@ -167,14 +176,18 @@ def test_what_cannot_be_reported_is_refused_with_its_cause(small, tmp_path):
         return fail("report", *flags, "-o", tmp_path / name, "--database-url", small)
 
     assert "under 5 devices" in refusal("--isp", "Tiny Net")
-    assert "the nearest are 'Tiny Net'" in refusal("--isp", "tiny")
-    assert "in this period" in refusal("--app", "rare.app", f"--since={START.date() + timedelta(1)}")
     assert "--isp, --app or --country" in refusal()
-    assert "one subject" in refusal("--country", "SG", "--country", "IN")
-    assert "the nearest are 'SG'" in refusal("--country", "SF")
     assert "one subject" in refusal("--isp", "A", "--isp", "B")
     assert ".html, .pdf or .csv" in refusal("--isp", AWKWARD, name="r.docx")
     assert list(tmp_path.iterdir()) == []
+    with analysis.open_study(url=small) as study:
+        for words, make, *arguments in (
+            ("the nearest are 'Tiny Net'", reports.isp_report, "tiny"),
+            ("the nearest are 'SG'", reports.country_report, "SF"),
+            ("in this period", reports.app_report, "rare.app", START.date() + timedelta(1)),
+        ):
+            with pytest.raises(PinglessError, match=words):
+                make(study, *arguments)
 
 
 def test_prefixes_are_the_same_from_a_database_and_a_snapshot(new_study, tmp_path):
@@ -234,9 +247,10 @@ def test_a_developer_is_not_told_of_a_fault_in_a_part_of_an_isp_that_its_users_a
     mobile = {"network": "cellular", "radio": "4g", "app": "com.mobile"}
     on_wifi = [("A", 25, 200, {}), ("B", 20, 40, {}), ("C", 20, 40, {})]
     imported(new_study, [*on_wifi, *[(isp, 40, 40, mobile) for isp in "ABC"] * 2])
-    (fault,) = made(new_study, reports.app_report, "com.example").others_findings
-    assert fault.names == {"isp": "A", "network": "wifi"}
-    assert made(new_study, reports.app_report, "com.mobile").others_findings == []
+    with analysis.open_study(url=new_study) as study, study.instant():
+        (fault,) = reports.app_report(study, "com.example").others_findings
+        assert fault.names == {"isp": "A", "network": "wifi"}
+        assert reports.app_report(study, "com.mobile").others_findings == []
 
 
 def test_two_periods_cannot_be_subtracted_to_leave_a_few_devices(new_study):
@@ -292,6 +306,24 @@ def test_the_method_describes_the_rows_and_not_the_roster(new_study, tmp_path):
     assert results(report)["DNS look-ups, median"] == "Not tested: few or none were recorded"
     method = " ".join(text for _, text in laid_out(of_files)["method"])
     assert of_files.sources == ["import"] and "Imported rows" in method and not re.search("olunteer|Atlas", method)
+
+
+def test_a_speed_is_a_step_that_five_devices_share(new_study):
+    def transfers(kbps, direction="download"):
+        return {"kind": "transfer", "load_direction": direction, "goodput_kbps": kbps}
+
+    groups = [
+        ("A", 6, None, transfers(8000)),
+        ("A", 4, None, transfers(500, "upload")),
+        ("B", 6, None, transfers(2000)),
+    ]
+    imported(new_study, [("A", 6, 40, {}), ("B", 6, 40, {}), *groups, *[("A", 3, None, transfers(16000))] * 2])
+    (table,) = (
+        each["table"]
+        for each in laid_out(made(new_study, reports.isp_report, "A"))["sections"]
+        if each["title"] == "Large transfers"
+    )
+    assert table["rows"] == [("Downloads", "This ISP", "5", "8"), ("Downloads", "Other ISPs", "5", "2")]
 
 
 def test_the_header_owns_to_countries_that_have_too_few_devices_to_name(new_study):

@@ -13,6 +13,7 @@ _LINKS = {"cellular": "cellular, with no known radio", "other": "other links"}
 _SPELLINGS = {
     "network": {"wifi": "Wi-Fi", "cellular": "Cellular", "ethernet": "Ethernet", "other": "Other"},
     "resolver": {"local": "local resolver", "isp": "ISP's resolver", "public": "public resolver"},
+    "load_direction": {"download": "Downloads", "upload": "Uploads", "both": "Both at once"},
     "party": {"first": "First party", "third": "Third party"},
 }
 

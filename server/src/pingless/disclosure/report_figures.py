@@ -22,6 +22,10 @@ FIGURES = {
     "failure_rate": ("failure_low", "failure_high"),
     "peer_rate": (),
     "share": (),
+    "idle_ms": (),
+    "loaded_ms": ("loaded_low_ms", "loaded_high_ms"),
+    "added_ms": ("added_low_ms", "added_high_ms"),
+    "device_median_kbps": ("low_kbps", "high_kbps"),
 }
 # Rates are rounded to one part in this many.
 _STEPS = {"failure_rate": 100, "share": 20}

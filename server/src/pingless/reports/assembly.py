@@ -19,7 +19,18 @@ _THINNED = "The study is large, so the tests took a sample of its devices and at
 # What every report reads of an attempt.
 COLUMNS = (
     *("device_id", "time", "day", "local_hour", "kind", "isp", "country", "network", "radio", "app", "app_version"),
-    *("domain", "hosting", "ip_version", "outcome", "flags", "rtt_ms", "wait_ms"),
+    *(
+        "domain",
+        "hosting",
+        "ip_version",
+        "outcome",
+        "flags",
+        "rtt_ms",
+        "wait_ms",
+        "ip",
+        "load_direction",
+        "goodput_kbps",
+    ),
 )
 
 
@@ -72,7 +83,7 @@ def assembled(subject: Subject, reader: Reader, asked: Filter) -> Report:
         first_day=plan.first_day,
         last_day=plan.last_day,
         sources=sources,
-        kinds=subject.kinds,
+        kinds=[*subject.kinds, *["heavy"] * subject.has_load],
         credits=subject.rows.credits(),
     )
 

@@ -18,6 +18,7 @@ _SLOW = {
     "release": "A slower release",
 }
 _SYMPTOMS = {"tail": "Some {} are very slow", "loss": "Lost first packets of {}", "failures": "Failing {}"}
+_ATTEMPTS: dict[str | None, str] = {"quic": "QUIC connections", "stun": "STUN requests", "ping": "pings"}
 
 
 class Card(NamedTuple):
@@ -54,9 +55,11 @@ def title(finding: Finding, reader: Dimension) -> str:
 
 
 def _title(finding: Finding) -> str:
-    if finding.symptom != "delay":
-        attempts = "look-ups" if finding.evidence.measure == "dns" else "connections"
-        words = _SYMPTOMS[finding.symptom].format(f"QUIC {attempts}" if finding.kind == "quic" else attempts)
+    if finding.symptom == "load":
+        words = f"Slow during {finding.load_direction or 'transfer'}s"
+    elif finding.symptom != "delay":
+        attempts = "look-ups" if finding.evidence.measure == "dns" else _ATTEMPTS.get(finding.kind, "connections")
+        words = _SYMPTOMS[finding.symptom].format(attempts)
     elif finding.alternative:
         words = "A delay with two possible causes"
     else:

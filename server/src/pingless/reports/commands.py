@@ -27,6 +27,9 @@ def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, main: 
         host, address = fitting.iloc[0][["domain", "ip"]] if len(fitting) else (named, None)
         if host == _PLACEHOLDER:
             commands.append(f"# The study can name no such web server. Put one in place of {_PLACEHOLDER}.")
+        if "load" in names:
+            commands.append(_under_load(host, str(names.get("load_direction", "download"))))
+            continue
         if cause != "resolver":
             commands.append(_connects(host, None if pd.isna(address) else address, main.metric, names))
         if cause != "peering":
@@ -58,6 +61,10 @@ def _pings(findings: Sequence[Finding], destinations: pd.DataFrame) -> Section:
     return _section(commands)
 
 
+def _under_load(host: str, direction: str) -> str:
+    return f"# On an idle line, and again during a large {direction}: the rise is the queue\nping -c 20 {host}"
+
+
 def _look_ups(host: str) -> str:
     return (
         "# The line's own resolver: its answer and its time\n"
@@ -70,6 +77,8 @@ def _look_ups(host: str) -> str:
 def _connects(host: str, address: str | None, metric: str, names: Mapping[str, object]) -> str:
     version = f" -{names['ip_version']}" if "ip_version" in names else ""
     protocol, probes = (" --http3-only", "--udp") if names.get("kind") == "quic" else ("", "--tcp")
+    if names.get("kind") == "stun":
+        return f"# Where UDP to the STUN port stops\nmtr --report{version} --udp --port 3478 {address or host}"
     pinned = f"    --resolve '{host}:443:{f'[{address}]' if ':' in address else address}' \\\n" if address else ""
     ends = "connect %{time_connect} tls %{time_appconnect}" if metric != "rtt" else "connect %{time_connect}"
     return (

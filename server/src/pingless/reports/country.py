@@ -9,14 +9,14 @@ from pingless.diagnosis import Finding
 from pingless.disclosure.report_figures import releasable, with_peers
 from pingless.query.excerpt import excerpt
 from pingless.query.filter import EVERYTHING, Filter
-from pingless.reports import cards, isp, rankings, sections, tested
+from pingless.reports import cards, isp, loads, rankings, sections, tested
 from pingless.reports.assembly import Contents, Reader
 from pingless.reports.document import Opening, Plot, Section
 from pingless.reports.exhibits import MOST_EXHIBITS, exhibit
 from pingless.reports.openings import Outcome, listed_findings, problems
 from pingless.reports.peers import Peers
 from pingless.reports.subjects import Subject, what
-from pingless.reports.views import FAILED, MEDIAN, TAIL, Measure, View, cells_of, summed
+from pingless.reports.views import FAILED, GOODPUT, IDLE_AND_LOADED, MEDIAN, TAIL, Measure, View, cells_of, summed
 from pingless.statistics import across_devices, markets
 from pingless.statistics.comparison import strata_of
 from pingless.statistics.markets import LINK, SEAT
@@ -37,6 +37,8 @@ def _contents(subject: Subject) -> Contents:
         *_first_bytes(subject),
         _ranking(subject, "tail", "The slowest attempts", main, TAIL),
         _failures(subject),
+        _under_load(subject),
+        _goodput(subject),
         *[_ranking(subject, "resolvers", "Their own resolvers", subject.view("dns"), MEDIAN)] * (main.kind != "dns"),
         _as_measured(subject),
     ]
@@ -86,7 +88,7 @@ def _failures(subject: Subject) -> Section:
     failing = cells.groupby(list(SEAT), observed=True, dropna=False)["others_failing"].first().to_numpy()
     others = releasable(across_devices.rates(cells, SEAT, "expected").assign(devices_failing=failing))
     figures = with_peers(summed(cells, FAILED, SEAT), others).drop(columns="peer_devices")
-    figures = pd.concat([figures[:0], *rankings.by_link(figures, "failure_rate")], ignore_index=True)
+    figures = rankings.in_order(figures, "failure_rate")
     text = (
         f"{what(view)} that were refused, unanswered or unreachable, beside other ISPs' rate at the same destinations."
         " A rate needs five devices with a failure."
@@ -94,10 +96,27 @@ def _failures(subject: Subject) -> Section:
     return replace(_side_by_side("failures", "Failures", text, figures, FAILED), yardstick="peers")
 
 
+def _under_load(subject: Subject) -> Section:
+    view = loads.view_of(subject).narrow(isp=subject.plan.isps).measuring(IDLE_AND_LOADED)
+    figures = loads.graded(subject.own(view, [*SEAT, loads.DIRECTION]))
+    figures = rankings.ranked(figures, "added_ms", "added_low_ms", "added_high_ms", loads.DIRECTION)
+    text = (
+        "What a device's own download or upload adds to its round trips, to the same destination. The queue may be in"
+        f" the user's router, and is longer on a slower plan. {loads.GRADES}"
+    )
+    plot = Plot("added", "Delay added (ms)", grouped_by=[*LINK, loads.DIRECTION])
+    return Section("load", "Delay under load", text, figures, len(figures), len(figures), chart=plot)
+
+
+def _goodput(subject: Subject) -> Section:
+    view = loads.view_of(subject).narrow(isp=subject.plan.isps).measuring(GOODPUT)
+    figures = rankings.in_order(subject.own(view, [*SEAT, loads.DIRECTION]), "isp", loads.DIRECTION)
+    return Section("goodput", "Large transfers", loads.STEPPED, figures, len(figures), len(figures))
+
+
 def _as_measured(subject: Subject) -> Section:
     view = subject.main.narrow(isp=[name for name in subject.plan.isps if name not in _proxied(subject)])
-    figures = subject.own(view, SEAT)
-    figures = pd.concat([figures[:0], *rankings.by_link(figures, "device_median_ms")], ignore_index=True)
+    figures = rankings.in_order(subject.own(view, SEAT), "device_median_ms")
     text = (
         f"{what(view)}, with nothing adjusted. These depend on where each ISP's users go and on their own Wi-Fi, so"
         " they are no ranking. An ISP that is missing above shares too little with another on its sort of link."

@@ -9,7 +9,7 @@ from pingless.diagnosis import Examined, Finding
 from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.excerpt import excerpt
 from pingless.query.filter import TCP, Filter
-from pingless.reports import sections, tested
+from pingless.reports import loads, sections, tested
 from pingless.reports.assembly import COLUMNS, Contents, Reader
 from pingless.reports.document import Opening, Plot, Section
 from pingless.reports.exhibits import exhibits
@@ -44,6 +44,8 @@ def _contents(subject: Subject) -> Contents:
         sections.tail(subject),
         *sections.failure_trend(subject),
         sections.failures(subject),
+        loads.delay(subject, loads.view_of(subject)),
+        loads.goodput(subject),
         _parties(subject),
         _stages(subject),
         *_protocols(subject),
@@ -106,6 +108,7 @@ def _tests(subject: Subject, domains: pd.DataFrame) -> list[tested.Test]:
             for measure in (MEDIAN, FAILED)
             if main != "dns"
         ),
+        tested.Test(tested.UNDER_LOAD, (), excuse="Tested only for each ISP"),
         *tested.searches(servers, _SEARCHES),
         tested.Test("Its hosting from each ISP", routes),
         tested.Test("Each version against the last", subject.diagnosis.about(app=subject.name)),

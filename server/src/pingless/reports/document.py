@@ -13,11 +13,17 @@ Dimension = Literal["isp", "app", "country"]
 
 # Fewer points make no line worth drawing.
 _LEAST_ON_A_LINE = 3
+_DRAWN = {
+    "differences": ("difference_ms", "peer_ms"),
+    "loaded": ("loaded_ms", "idle_ms"),
+    "added": ("added_ms", "peer_ms"),
+}
 
 
 class Plot(NamedTuple):
-    # A line, beside the peers', along the figures' last key; a point for each row; or each row's difference.
-    shape: Literal["line", "rows", "differences"]
+    # A line, beside the peers', along the figures' last key; a point for each row; each row's difference; its
+    # loaded delay beside its idle one; or the delay that load adds.
+    shape: Literal["line", "rows", "differences", "loaded", "added"]
     axis: str
     # The span of time, or of local hours, that a finding covers.
     shaded: tuple[datetime, datetime] | tuple[int, int] | None = None
@@ -27,8 +33,8 @@ class Plot(NamedTuple):
 
     def columns(self, frame: pd.DataFrame) -> tuple[str, str]:
         """The figure that is drawn, and the one that stands beside it if the frame has that."""
-        if self.shape == "differences":
-            return "difference_ms", "peer_ms"
+        if self.shape in _DRAWN:
+            return _DRAWN[self.shape]
         return ("failure_rate", "peer_rate") if "failure_rate" in frame else ("device_median_ms", "peer_ms")
 
 
@@ -56,7 +62,7 @@ class Section:
 
     @property
     def is_drawn(self) -> bool:
-        if self.chart is None or self.figures is None:
+        if self.chart is None or self.figures is None or self.figures.empty:
             return False
         if self.chart.shape == "line":
             return len(self.figures) >= _LEAST_ON_A_LINE
@@ -102,7 +108,7 @@ class Report:
     sections: Sequence[Section]
     first_day: date
     last_day: date
-    # The sources of the rows that it rests on, and the subject's kinds of attempt.
+    # The sources of the rows that it rests on, and the subject's kinds of attempt, with `heavy` for those under load.
     sources: Sequence[str]
     kinds: Sequence[str]
     credits: Sequence[str]

@@ -1,7 +1,7 @@
 """Chooses the chart that shows a finding: by hour of the day, over time, by percentile, by device or by version."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 
@@ -10,7 +10,8 @@ import pandas as pd
 from pingless.charts.labels import label
 from pingless.diagnosis import Finding
 from pingless.disclosure.report_figures import largest_first
-from pingless.reports import sections
+from pingless.query.filter import Values
+from pingless.reports import loads, sections
 from pingless.reports.document import Plot, Section
 from pingless.reports.subjects import Subject, what
 from pingless.reports.views import MEASURES, View
@@ -31,6 +32,8 @@ def exhibits(subject: Subject, findings: Sequence[Finding]) -> list[Section]:
 
 def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
     names = {key: value for key, value in finding.names.items() if key not in (subject.plan.dimension, "kind")}
+    if finding.symptom == "load":
+        return replace(_of_load(subject, finding, names), name=f"finding_{number}")
     whole = _view(subject, finding)
     if finding.app_version:
         section = _rows(subject, whole, "app_version", finding)
@@ -46,6 +49,18 @@ def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
     places = [f"{word} {label(key, names[key])}" for key, word in words.items() if key in names]
     places = places[1:] if "domain" in names and "hosting" in names else places
     return replace(section, name=f"finding_{number}", text=f"{' '.join([what(whole), *places])}, {section.text}")
+
+
+def _of_load(subject: Subject, finding: Finding, names: Mapping[str, Values]) -> Section:
+    """A queue that comes and goes is shown along the hours or days, where enough of those have a figure."""
+    # The idle attempts are needed too.
+    view = loads.view_of(subject).narrow(**{name: value for name, value in names.items() if name != "load"})
+    view = view.narrow(load_direction=finding.load_direction)
+    if finding.local_hours or finding.share or finding.began or finding.ended:
+        section = _line(subject, view, view, finding)
+        if section.is_drawn:
+            return replace(section, text=f"{what(view)}, {section.text}")
+    return loads.delay(subject, view)
 
 
 def _view(subject: Subject, finding: Finding) -> View:

@@ -7,7 +7,7 @@ import pandas as pd
 from pingless.diagnosis import Diagnosis, Finding
 from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.filter import TCP, Filter, fair_to_isps
-from pingless.reports import sections, tables, tested
+from pingless.reports import loads, sections, tables, tested
 from pingless.reports.assembly import COLUMNS, Contents, Reader
 from pingless.reports.commands import reproduction
 from pingless.reports.document import KeyFigure, Opening, Plot, Section
@@ -55,6 +55,8 @@ def _contents(subject: Subject) -> Contents:
         sections.tail(subject),
         *sections.failure_trend(subject),
         sections.failures(subject),
+        loads.delay(subject, loads.view_of(subject)),
+        loads.goodput(subject),
         Section(
             "hosting", "By hosting network", f"{what(main)}. {_MATCHED}", hosting, chart=against, yardstick="difference"
         ),
@@ -80,7 +82,13 @@ def _opening(subject: Subject, contents: Contents, outcome: Outcome) -> Opening:
         for row in _differences(subject, subject.main, []).to_dict("records")
         for difference, interval in [tables.with_interval("difference_ms", row)]
     ]
-    brief = Brief(f"on {subject.name}", *contents[1:4], leads, _gains(parts["hosting"]), like_for_like)
+    brief = Brief(
+        f"on {subject.name}",
+        *contents[1:4],
+        leads,
+        [*_gains(parts["hosting"]), *loads.gains(parts["load"])],
+        like_for_like,
+    )
     return opening(subject, brief, outcome)
 
 
@@ -108,6 +116,7 @@ def _tests(subject: Subject, hostings: set[str]) -> list[tested.Test]:
         *(tested.measured(main, measure, connections) for measure in (FAILED, RESENT) if main != "dns"),
         *(tested.measured("quic", measure, quic) for measure in (MEDIAN, FAILED) if main == "tcp"),
         *(tested.measured("dns", measure, resolver) for measure in (MEDIAN, FAILED)),
+        *tested.under_load(subject, whole),
         *tested.searches(whole, _SEARCHES),
         tested.Test("Each hosting network from here", [each for each in examined if each.hosting in hostings]),
     ]
@@ -193,5 +202,5 @@ def _usual_views(plan: Plan) -> list[tuple[View, Sequence[str]]]:
     return [*sections.usual_views(plan), (View(TCP).known("local_hour"), ["local_hour"]), *matched]
 
 
-_COLUMNS = (*COLUMNS, "ip", "port", "resolver", "tls_first_byte_ms", "asn", "weak_wifi", "hotspot", "roaming")
+_COLUMNS = (*COLUMNS, "port", "resolver", "tls_first_byte_ms", "asn", "weak_wifi", "hotspot", "roaming")
 READER = Reader(_COLUMNS, _usual_views, _contents, _opening)

@@ -11,7 +11,7 @@ from pingless.reports.document import KeyFigure, Opening, Section, sides_of
 from pingless.reports.subjects import Subject
 
 _MOST_LISTED = 4
-_KEY_SYMPTOMS = ("delay", "tail", "failures")
+_KEY_SYMPTOMS = ("delay", "tail", "failures", "load")
 _REMEDIES = {
     "proxy": "Connect times end at your proxy. Compare the times to the server's first byte, in the tables below.",
     "few_days": "Ask the study for another report later, since its devices have been measured on too few days.",

@@ -21,7 +21,7 @@ _TESTED = {
     "isp": "Other ISPs are those in the same countries and on the same sorts of network, whatever their destinations."
     f" {_RATES}",
     "app": f"The figures are of this app's own attempts, and all apps' are to whatever destinations they use. {_RATES}",
-    "country": "Each ISP is tested for delay, very slow attempts, loss and failures, throughout and at certain times.",
+    "country": "Each ISP is tested for delay, tails, loss, failures and delay under load, throughout and at times.",
 }
 
 

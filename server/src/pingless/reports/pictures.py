@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from pingless.charts import beside_peers, named_rows
 from pingless.charts.beside_peers import Look
-from pingless.charts.labels import labels, link_label
+from pingless.charts.labels import label, labels, link_label
 from pingless.disclosure.report_figures import FIGURES, keys_of
 from pingless.reports import tables
 from pingless.reports.document import Plot, Report
@@ -37,7 +37,8 @@ def picture(plot: Plot, frame: pd.DataFrame, report: Report, widths_inches: Sequ
     else:
         points, notes = _named(plot, points, keys, figure)
     points.attrs = {"sources": report.sources}
-    looks = (Look(report.sides, plot.axis, width, is_rate, plot.shaded) for width in widths_inches)
+    sides = ("Busy", "Idle") if plot.shape == "loaded" else report.sides
+    looks = (Look(sides, plot.axis, width, is_rate, plot.shaded) for width in widths_inches)
     charts = (
         beside_peers.line(points, keys[-1], look) if plot.shape == "line" else named_rows.rows(points, look)
         for look in looks
@@ -73,10 +74,13 @@ def _named(plot: Plot, points: pd.DataFrame, keys: list[str], figure: str) -> tu
 
 
 def _headings(points: pd.DataFrame, keys: Sequence[str]) -> list[str]:
-    if not keys:
-        return [""] * len(points)
-    links = [link_label(*link) for link in zip(points["network"], points["radio"], strict=True)]
-    return [link[0].upper() + link[1:] for link in links]
+    def heading(row: dict[Any, Any]) -> str:
+        link = [link_label(row["network"], row["radio"])] if "network" in keys else []
+        direction = [label("load_direction", row["load_direction"]).lower()] if "load_direction" in keys else []
+        words = ", ".join([*link, *direction])
+        return words[:1].upper() + words[1:]
+
+    return list(map(heading, points.to_dict("records")))
 
 
 def _svg(chart: Figure) -> str:

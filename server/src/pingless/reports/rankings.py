@@ -13,24 +13,24 @@ _ALONE = "No other to rank it against"
 _OVERLAPS = "Overlaps all the others"
 
 
-def by_link(figures: pd.DataFrame, column: str, *more: str) -> list[pd.DataFrame]:
+def _by_link(figures: pd.DataFrame, column: str, *more: str) -> list[pd.DataFrame]:
     """The rows of each link, and of each value of `more` dimensions. The largest link and its best ISP come first."""
     parts = [figures.iloc[places] for places in frames.split(figures, [*LINK, *more])[1]]
     parts.sort(key=lambda part: -part["devices"].sum())
-    return [part.sort_values([column, "isp"], key=_plain) for part in parts]
+    return [part.astype({"isp": str}).sort_values([column, "isp"]) for part in parts]
 
 
-def _plain(column: "pd.Series[float]") -> "pd.Series[float] | pd.Series[str]":
-    return column.astype(str) if column.name == "isp" else column
+def in_order(figures: pd.DataFrame, column: str, *more: str) -> pd.DataFrame:
+    return pd.concat(_by_link(figures, column, *more) or [figures], ignore_index=True)
 
 
 def ranked(figures: pd.DataFrame, column: str, low: str, high: str, *more: str) -> pd.DataFrame:
     """Orders released figures, and adds each row's `result`. So it rests on the rounded bounds that a reader sees."""
     parts = [
         part.assign(result=list(_standings(part[low], part[high]))).sort_values(low, key=pd.isna, kind="stable")
-        for part in by_link(figures, column, *more)
+        for part in _by_link(figures, column, *more)
     ]
-    return pd.concat(parts, ignore_index=True) if parts else figures
+    return pd.concat(parts or [figures], ignore_index=True)
 
 
 def _standings(lows: "pd.Series[float]", highs: "pd.Series[float]") -> Iterator[str]:
@@ -49,7 +49,7 @@ def _standings(lows: "pd.Series[float]", highs: "pd.Series[float]") -> Iterator[
 def in_words(ranking: pd.DataFrame) -> list[str]:
     """A few sentences on each link on which a ranking of times has two ISPs with an interval."""
     known = ranking[ranking["low_ms"].notna()]
-    return [_of_link(part) for part in by_link(known, "device_median_ms") if len(part) > 1]
+    return [_of_link(part) for part in _by_link(known, "device_median_ms") if len(part) > 1]
 
 
 def _of_link(part: pd.DataFrame) -> str:

@@ -51,7 +51,8 @@ def standouts(
             and not any(_fits(finding, each) and _is_about(finding, each.row) for finding in others)
         ]
         if poor:
-            sentences.append(_sentence(section.title, keys_of(section.figures), poor))
+            keys = ["measure"] if "measure" in section.figures else keys_of(section.figures)
+            sentences.append(_sentence(section.title, keys, poor))
     return sentences
 
 
@@ -65,8 +66,8 @@ def with_higher_marked(overview: Section, table: pd.DataFrame) -> pd.DataFrame:
 def _fits(finding: Finding, poor: _Poor) -> bool:
     """Whether a finding could account for a figure. Any delay or loss lengthens a tail, and a tail moves a median."""
     symptoms = {finding.symptom, *finding.evidence.also}
-    is_alike = poor.symptom in symptoms or (poor.symptom in ("delay", "tail") and symptoms != {"failures"})
-    return is_alike and all(str(poor.row.get(name, value)) == str(value) for name, value in finding.names.items())
+    is_alike = poor.symptom in symptoms or (poor.symptom in ("delay", "tail") and symptoms - {"failures", "load"})
+    return bool(is_alike) and all(str(poor.row.get(name, value)) == str(value) for name, value in finding.names.items())
 
 
 def _is_about(finding: Finding, row: Mapping[Any, Any]) -> bool:

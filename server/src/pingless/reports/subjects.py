@@ -21,7 +21,13 @@ from pingless.reports.views import View, cells_of, summed
 from pingless.statistics.marks import sources_of
 from pingless.statistics.reduction import device_totals
 
-KINDS = {"tcp": "TCP connects", "ping": "Pings", "quic": "QUIC handshakes", "dns": "DNS look-ups"}
+KINDS = {
+    "tcp": "TCP connects",
+    "ping": "Pings",
+    "quic": "QUIC handshakes",
+    "dns": "DNS look-ups",
+    "stun": "STUN requests",
+}
 _FIRST_BYTE = "Times from the ClientHello to the server's first byte"
 
 
@@ -51,7 +57,7 @@ class Subject:
 
     @cached_property
     def _census(self) -> pd.DataFrame:
-        by = ["kind", "country", "asn"] if self.plan.dimension == "isp" else ["kind"]
+        by = ["kind", "load", *["country", "asn"] * (self.plan.dimension == "isp")]
         return device_totals(self.rows, by, EVERYTHING, (), {"attempts": "count(*)"})
 
     @property
@@ -73,6 +79,11 @@ class Subject:
     def kinds(self) -> list[str]:
         present = self.common("kind")[0]
         return [kind for kind in KINDS if kind in present]
+
+    @cached_property
+    def has_load(self) -> bool:
+        """Whether five of its devices made an attempt while their link was busy."""
+        return "heavy" in self.common("load")[0]
 
     def view(self, kind: str | None) -> View:
         """If a proxy answers an ISP's SYNs, only the server's first byte crosses the path."""
@@ -112,6 +123,8 @@ class Subject:
 
 def what(view: View) -> str:
     """The attempts of a view, in words."""
+    if view.measure.symptom == "load":
+        return "The delay that a busy link adds to handshakes"
     if view.metric != "rtt" and not view.measure.out_of:
         return _FIRST_BYTE if view.metric == "first-byte" else "TLS handshakes"
     return KINDS[view.kind or "tcp"]

@@ -18,7 +18,7 @@ _HEADINGS = {
     "ip_version": "Version",
     "tls_version": "Version",
     "tls_resumed": "Handshake",
-    "basis": "From",
+    "basis": "Of",
     "interval": "95% interval",
     "device_median_ms": "Median, ms",
     "compared_devices": "Compared",
@@ -26,9 +26,15 @@ _HEADINGS = {
     "failure_rate": "Failed",
     "peer_ms": "Others, ms",
     "peer_rate": "Others",
+    "load_direction": "During",
+    "idle_ms": "Idle, ms",
+    "loaded_ms": "Busy, ms",
+    "added_ms": "Added, ms",
+    "responsiveness": "Grade",
+    "device_median_kbps": "At least, Mbit/s",
 }
 # The columns of words that follow the figures.
-_WORDS = ("result",)
+_WORDS = ("responsiveness", "result")
 _RATES = ("failure_rate", "peer_rate", "share")
 # What stands for a rate where too few devices had such an attempt to show one.
 FEW = "few"
@@ -96,12 +102,14 @@ def with_interval(name: str, row: Row) -> tuple[str, str]:
 
 def interval(name: str, row: Row) -> str:
     bounds = [number(name, row[bound], is_bound=True) for bound in FIGURES[name] if pd.notna(row[bound])]
-    return "within 1" if len(set(bounds)) < len(bounds) and name not in _RATES else " to ".join(dict.fromkeys(bounds))
+    return "within 1" if len(set(bounds)) < len(bounds) and name.endswith("_ms") else " to ".join(dict.fromkeys(bounds))
 
 
 def number(name: str, value: float, is_bound: bool = False) -> str:
     if pd.isna(value):
         return ""
+    if name == "device_median_kbps":
+        return f"{value / 1000:,g}"
     if name in _RATES:
         return f"{value:.0%}" if value or is_bound or name == "share" else "<1%"
     return format(value, "+,.0f" if name == "difference_ms" else ",.0f").replace("-", "\u2212").replace("+0", "0")

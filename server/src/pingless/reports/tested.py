@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pingless.diagnosis import Examined, Finding
 from pingless.query.filter import Filter
+from pingless.reports import loads
 from pingless.reports.subjects import KINDS, Subject
 from pingless.reports.survey import Plan
-from pingless.reports.views import Measure, View
+from pingless.reports.views import ADDED, Measure, View
 
 _REASONS = {
     "few_devices": "too few devices",
@@ -22,6 +22,7 @@ _REASONS = {
 }
 NO_DATA = "Not tested: too little data"
 _NOT_MADE = "Not tested: few or none were recorded"
+UNDER_LOAD = "Delay under load"
 NOTHING_FOUND = "Nothing found"
 _EXPLAINED = "Nothing beyond the findings"
 FOUND = "Problem found"
@@ -38,6 +39,8 @@ class Test(NamedTuple):
     measure: Measure | None = None
     # The result if the diagnosis says nothing of it.
     excuse: str = NO_DATA
+    # For a test of load, in place of a kind.
+    direction: str | None = None
 
     @property
     def was_made(self) -> bool:
@@ -74,10 +77,27 @@ def _subjects(examined: Iterable[Examined]) -> int:
 
 def measured(kind: str, measure: Measure, examined: Iterable[Examined], excuse: str = NO_DATA) -> Test:
     """The test of one symptom in one kind of attempt, from those of `examined` that have that symptom."""
-    fitting = [each for each in examined if each.symptom == measure.symptom]
-    # That no incident shows says nothing of the whole period, but one that does show is a problem in it.
-    whole = [each for each in fitting if each.extent in ("period", "quic") or each.verdict == "found"]
+    whole = _of_whole_period(each for each in examined if each.symptom == measure.symptom)
     return Test(f"{KINDS[kind]}, {measure.name}", whole, kind, measure, excuse)
+
+
+def under_load(subject: Subject, examined: Iterable[Examined]) -> list[Test]:
+    """A test for each direction, and one for records that do not say which way their link was busy."""
+    if not subject.has_load:
+        return [Test(UNDER_LOAD, (), excuse=_NOT_MADE)]
+    fitting = _of_whole_period(each for each in examined if each.symptom == "load")
+    titles: dict[str | None, str] = {each: f"Delay added by {each}s" for each in ("download", "upload")}
+    if any(each.measure is None for each in fitting):
+        titles[None] = UNDER_LOAD
+    return [
+        Test(title, [each for each in fitting if each.measure == direction], measure=ADDED, direction=direction)
+        for direction, title in titles.items()
+    ]
+
+
+def _of_whole_period(examined: Iterable[Examined]) -> list[Examined]:
+    """That no incident shows says nothing of the whole period, but one that does show is a problem in it."""
+    return [each for each in examined if each.extent in ("period", "quic") or each.verdict == "found"]
 
 
 def searches(examined: Sequence[Examined], titles: dict[str, str]) -> list[Test]:
@@ -92,16 +112,24 @@ def every_kind(plan: Plan, metric: str = "rtt") -> View:
 
 
 def table(subject: Subject, tests: Sequence[Test]) -> pd.DataFrame:
-    rows, by_kind = [], {}
+    known: dict[tuple[str, Measure], dict[Any, Any]] = {}
+
+    def figures(test: Test, measure: Measure) -> dict[Any, Any]:
+        view, by, name = every_kind(subject.plan, subject.view(test.kind).metric), "kind", test.kind
+        if measure is ADDED:
+            view, by, name = loads.view_of(subject), loads.DIRECTION, test.direction
+        if (key := (view.metric, measure)) not in known:
+            found = subject.beside_peers(view.measuring(measure), [by]).to_dict("records")
+            known[key] = {None if pd.isna(row[by]) else row[by]: row for row in found}
+        return {column: value for column, value in known[key].get(name, {}).items() if column != "kind"}
+
+    rows = []
     for test in tests:
-        row: dict[Any, Any] = {"measure": test.title, "result": _result(subject, test)}
-        if test.kind and test.measure:
-            view = replace(every_kind(subject.plan, subject.view(test.kind).metric), measure=test.measure)
-            if (key := (view.metric, test.measure)) not in by_kind:
-                by_kind[key] = subject.beside_peers(view, ["kind"]).set_index("kind").to_dict("index")
-            if test.kind not in by_kind[key] and not test.was_made:
+        row: dict[Any, Any] = {"measure": test.title, "result": _result(subject, test), "symptom": None}
+        if test.measure:
+            row |= {"symptom": test.measure.symptom} | figures(test, test.measure)
+            if "devices" not in row and not test.was_made:
                 row["result"] = _NOT_MADE
-            row |= {"symptom": test.measure.symptom} | by_kind[key].get(test.kind, {})
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -115,10 +143,12 @@ def _result(subject: Subject, test: Test) -> str:
         return "Found only for other devices"
     if test.result == _EXPLAINED and not shown:
         return "Put down to others' trouble"
+    naming_it = [each for each in subject.findings if subject.plan.dimension in each.names]
     if test.result == FOUND and test.measure:
+        if {each.kind for each in naming_it if each.symptom == test.measure.symptom} == {"stun"}:
+            return _EXPLAINED
         extent, *others = {each.extent for each in test.examined if each.verdict == "found"}
         return FOUND if others else _FOUND_WITHIN.get(extent, FOUND)
-    naming_it = (each for each in subject.findings if subject.plan.dimension in each.names)
     if test.result == NOTHING_FOUND and any(_reaches(each, test) for each in naming_it):
         return _EXPLAINED
     return test.result
@@ -128,6 +158,8 @@ def _reaches(finding: Finding, test: Test) -> bool:
     """Whether the attempts of this test have the finding's symptom too."""
     if not test.measure or test.measure.symptom not in (finding.symptom, *finding.evidence.also):
         return False
+    if finding.symptom == "load":
+        return finding.load_direction == test.direction
     if finding.kind:
         return finding.kind == test.kind
     stage = "dns" if test.kind == "dns" else "connections"
