@@ -50,8 +50,8 @@ def figures_of(report, name):
 def pdf_pages(report, folder, shown_as=None):
     reports.write_report(report, TERMS, folder / "report.pdf")
     document = pypdfium2.PdfDocument(folder / "report.pdf")
-    for number in (1, 2) if shown_as else ():
-        document[number - 1].render(scale=1.6).to_pil().save(picture(f"report-{shown_as}-{number}"))
+    if shown_as:
+        document[0].render(scale=1.6).to_pil().save(picture(f"report-{shown_as}-1"))
     return [" ".join(page.get_textpage().get_text_range().split()) for page in document]
 
 

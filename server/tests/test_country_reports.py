@@ -35,7 +35,7 @@ def test_a_regulator_sees_who_is_slow_and_not_whose_users_go_far(tmp_path):
     assert set(figures_of(report, "ranking").query("isp == 'I4'")["result"]) == {UNRANKED}
     assert (results(report)["I1"], results(report)["I2"]) == ("Nothing found", "Problem found")
 
-    texts, pages, rows = written(report, tmp_path, "country")
+    texts, pages, rows = written(report, tmp_path)
     assert "Germany" in pages[0] and "No single one is clearly the fastest. I2 is the slowest." in pages[0]
     assert "Median time (ms)" in pages[0] and all("I5" not in text and "Worse than 3 of 3" in text for text in texts)
     assert all(section(rows, name) for name in ("ranking", "tail", "failures", "resolvers", "finding_1"))

@@ -5,14 +5,15 @@ import os
 import random
 import re
 import subprocess
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
 from commands import fail, succeed, summary
 from psycopg.rows import dict_row
-from report_readers import TERMS, laid_out, results, section, written
-from studies import insert
+from report_readers import TERMS, laid_out, pdf_pages, results, section, written
+from studies import enrol, insert
 
 from pingless import analysis, reports
 from pingless.analysis import Filter
@@ -36,7 +37,8 @@ def samples(simulated):
         (proxied,) = set(analysis.syn_proxies(study)["isp"])
         isps = {"route": "Elvantis Broadband", "core": "Jorvani Mobile", "proxied": proxied}
         made = {key: reports.isp_report(study, name) for key, name in isps.items()}
-        return made | {"app": reports.app_report(study, "example.marvelo.news")}
+        made["app"] = reports.app_report(study, "example.marvelo.news")
+        return made | {"country": reports.country_report(study, "US")}
 
 
 def test_an_isp_learns_on_the_first_page_what_is_slow_and_then_where(simulated, samples, tmp_path):
@@ -95,6 +97,13 @@ def test_a_developer_learns_of_its_own_faults_apart_from_the_isps(simulated, sam
         )
     savings = {row["comparison"]: float(row["difference_ms"]) for row in section(rows, "savings")}
     assert savings["TLS 1.3 against 1.2, full"] < 0 and savings["QUIC against TCP with TLS 1.3"] < 0
+
+
+def test_a_regulator_reads_on_the_first_page_which_isps_differ(samples, tmp_path):
+    first = pdf_pages(replace(samples["country"], sections=[], exhibits=[]), tmp_path, "country")[0]
+    assert "United States" in first and "Hollowmere Net is the slowest" in first and "Synthetic data" in first
+    # Corvessa's users go to far servers, and most of Dunmarrow's are on 3G. Neither is the ISP's doing.
+    assert re.search(r"On 4G, \d ISPs take \d+ to \d+ ms. Their intervals overlap", first)
 
 
 def test_the_command_takes_a_filter_and_says_so(simulated, tmp_path):
@@ -306,6 +315,25 @@ def test_the_method_describes_the_rows_and_not_the_roster(new_study, tmp_path):
     assert results(report)["DNS look-ups, median"] == "Not tested: few or none were recorded"
     method = " ".join(text for _, text in laid_out(of_files)["method"])
     assert of_files.sources == ["import"] and "Imported rows" in method and not re.search("olunteer|Atlas", method)
+
+
+def test_a_report_on_volunteers_says_which_count_and_how_far_its_finding_rests_on_proof(new_study, tmp_path):
+    with psycopg.connect(new_study, autocommit=True) as db:
+        enrol(db, [f"{isp}{device}" for isp in "ABC" for device in range(22)], grade="attested")
+        enrol(db, [f"A{device}" for device in range(22, 30)], days=1)
+    agents = {"source": "agent", "isp_grade": "proved"}
+    weak = agents | {"isp_grade": "carrier_code"}
+    groups = [("A", 30, 200, weak), ("A", 10, 200, agents), ("B", 22, 40, agents), ("C", 22, 40, agents), ("C", 22, 40, weak)]
+    with analysis.open_study(url=imported(new_study, groups)) as study, study.instant():
+        report, country = reports.isp_report(study, "A"), reports.country_report(study, "IN")
+    texts, _, rows = written(report, tmp_path)
+    for text in texts:
+        assert "20 are attested phones" in text and "counts only once it has uploaded on three days" in text
+        assert "For 10 or more of its devices, only the carrier code" in text and "Imported" not in text
+    (row,) = section(rows, "finding")
+    assert (row["devices"], row["attested_devices"], row["holds_on_attested"]) == ("20", "20", "true")
+    assert float(row["devices_to_overturn"]) in (5, 10) and ("Devices", "20 or more") in report.facts
+    assert [each.rpartition(": ")[2] for each in country.caveats if "carrier code" in each] == ["A."]
 
 
 def test_a_speed_is_a_step_that_five_devices_share(new_study):
