@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from bench.server.plain_effects import Busy, Delay, Mark, Mishap, Trait
 from bench.server.plain_studies import FAR_SITE, START
-from report_readers import figures_of, laid_out, results, study_with
+from report_readers import figures_of, laid_out, results, rows_with, study_of, study_with
 
 from pingless import analysis, reports
 from pingless.charts import beside_peers
@@ -63,6 +63,22 @@ def test_a_queue_is_shown_idle_against_loaded_graded_and_in_one_direction():
     assert set(figures_of(app, "load")["load_direction"]) == {"download", "upload"}
     ranking = figures_of(country, "load").query("radio == '4g' and isp == 'I0'").set_index("load_direction")["result"]
     assert ranking.to_dict() == {"download": "Overlaps all the others", "upload": "Worse than 2 of 2"}
+
+
+def test_a_queue_is_charted_beside_the_peers_even_if_their_links_are_seldom_busy():
+    with study_with(Busy({"isp": ["I1", "I2"]}, 0.02, 20), Busy(ISP, 0.3, 300), attempts=80) as study:
+        report = reports.isp_report(study, "I0")
+    assert [each.symptom for each in report.findings] == ["load"] and report.opening.lead is None
+    figures = report.exhibits[0].figures.iloc[0]
+    assert figures["added_ms"] - figures["peer_ms"] == report.findings[0].excess_ms
+    assert "Other ISPs" in laid_out(report)["findings"][0]["exhibit"]["chart"]["svgs"][0]
+
+
+def test_the_header_owns_to_countries_that_have_too_few_devices_to_name():
+    rows = rows_with(isps=(20,), attempts=10).assign(asn=64500)
+    rows["country"] = ["US" if device < 6 else f"A{chr(65 + device)}" for device in rows["device"]]
+    with study_of(rows) as study:
+        assert ("Country", "US, others") in reports.isp_report(study, "I0").facts
 
 
 def test_blocked_quic_shows_in_the_table_of_tests():

@@ -15,7 +15,7 @@ from pingless.charts.labels import letters
 
 _NARROWEST_WITH_NAMES_BESIDE = 5.0
 # With a name beside its row, or above: a row's height, and in rows, a heading's height and how far a name is raised.
-_BESIDE, _ABOVE = (0.18, 1.1, 0.0), (0.3, 0.65, 0.42)
+_BESIDE, _ABOVE = (0.18, 1.1, 0.0), (0.32, 0.65, 0.44)
 _LETTER_INCHES = 0.066
 _RIGHT_INCHES, _BELOW_INCHES, _ABOVE_INCHES = 1.0, 0.45, 0.22
 # How far from the chart's right edge each column of text ends.

@@ -34,14 +34,15 @@ def reproduction(findings: Sequence[Finding], destinations: pd.DataFrame, main: 
             commands.append(_connects(host, None if pd.isna(address) else address, main.metric, names))
         if cause != "peering":
             commands.append(_look_ups(host))
-    return _section(commands, " curl's times are in seconds.")
+    return _section(commands)
 
 
-def _section(commands: Sequence[str], remark: str = "") -> Section:
+def _section(commands: Sequence[str]) -> Section:
     text = (
         "Run these on a subscriber's line, and on another ISP's in the same place, at the hours that a finding names."
-        f" Compare the medians, the slowest times and the failures.{remark}"
+        " Compare the medians, the slowest times and the failures."
     )
+    text += " curl's times are in seconds." * any("curl -" in each for each in commands)
     return Section("reproduce", "To reproduce it", text, command="\n\n".join(dict.fromkeys(commands)))
 
 

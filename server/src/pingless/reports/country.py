@@ -44,7 +44,7 @@ def _contents(subject: Subject) -> Contents:
     ]
     exhibits = [_exhibit(subject, each, number) for number, each in enumerate(findings[:MOST_EXHIBITS], 1)]
     tests = [_test(subject, name, findings) for name in subject.plan.isps]
-    facts = [("ISPs", f"{len(subject.plan.isps):,} with five devices")]
+    facts = [("ISPs", f"{len(subject.plan.isps):,} shown")]
     return Contents(facts, findings, exhibits, tests, list(_CAVEATS), parts)
 
 
@@ -104,7 +104,7 @@ def _under_load(subject: Subject) -> Section:
         "What a device's own download or upload adds to its round trips, to the same destination. The queue may be in"
         f" the user's router, and is longer on a slower plan. {loads.GRADES}"
     )
-    plot = Plot("added", "Delay added (ms)", grouped_by=[*LINK, loads.DIRECTION])
+    plot = Plot("added", IDLE_AND_LOADED.axis, grouped_by=[*LINK, loads.DIRECTION])
     return Section("load", "Delay under load", text, figures, len(figures), len(figures), chart=plot)
 
 

@@ -60,7 +60,9 @@ def _of_load(subject: Subject, finding: Finding, names: Mapping[str, Values]) ->
         section = _line(subject, view, view, finding)
         if section.is_drawn:
             return replace(section, text=f"{what(view)}, {section.text}")
-    return loads.delay(subject, view)
+    section = loads.delay(subject, view)
+    has_both_sides = section.figures is not None and len(section.figures) > 1
+    return section if has_both_sides else loads.as_found(finding)
 
 
 def _view(subject: Subject, finding: Finding) -> View:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from pingless.charts.labels import label
+from pingless.diagnosis import Finding
 from pingless.disclosure.report_figures import largest_first
 from pingless.query.filter import EVERYTHING, fair_to_isps
 from pingless.reports.document import Plot, Section, sides_of
@@ -41,6 +43,17 @@ def delay(subject: Subject, view: View) -> Section:
     )
     plot = Plot("loaded", "Round trip (ms)", grouped_by=[DIRECTION] * ("basis" in figures))
     return Section("load", "Idle and under load", text, graded(figures) if len(figures) else figures, chart=plot)
+
+
+def as_found(finding: Finding) -> Section:
+    """A finding's own figures. It can rest on devices that have too few loaded attempts for the table of delays."""
+    usual = round(finding.evidence.expected_ms or 0)
+    added = usual + np.array([finding.excess_ms, finding.low_ms, finding.high_ms], float)
+    own = dict(zip(("added_ms", "added_low_ms", "added_high_ms"), added, strict=True))
+    if finding.evidence.yardstick == "peers":
+        own["peer_ms"] = usual
+    figures = pd.DataFrame([{DIRECTION: finding.load_direction, "devices": finding.devices} | own])
+    return Section("", "", "What a busy link adds to a round trip.", figures, chart=Plot("added", ADDED.axis))
 
 
 def goodput(subject: Subject) -> Section:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+import pandas as pd
+
 from pingless.charts.labels import label
 from pingless.diagnosis import Finding
 from pingless.disclosure.report_figures import keys_of
@@ -95,11 +97,16 @@ def _unrepeated(section: Section, report: Report) -> Section | None:
     figures, lead = section.figures, report.opening.lead
     if figures is None or figures.empty:
         return section
-    if any(each.figures is not None and figures.equals(each.figures) for each in report.exhibits):
+    if any(each.figures is not None and _are_same(figures, each.figures) for each in report.exhibits):
         return None
     if lead and lead.name == section.name:
         return None if section.is_line else replace(section, chart=None, title=f"{section.title}, in figures")
     return section
+
+
+def _are_same(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whatever categories their columns could have held."""
+    return one.shape == other.shape and one.astype(object).equals(other.astype(object))
 
 
 def _section(section: Section, report: Report, chart_inches: Sequence[float]) -> dict[str, Any]:

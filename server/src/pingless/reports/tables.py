@@ -33,8 +33,8 @@ _HEADINGS = {
     "responsiveness": "Grade",
     "device_median_kbps": "At least, Mbit/s",
 }
-# The columns of words that follow the figures.
-_WORDS = ("responsiveness", "result")
+# The columns of words that follow the figures, and how each is set.
+_WORDS = {"responsiveness": "figure", "result": "result"}
 _RATES = ("failure_rate", "peer_rate", "share")
 # What stands for a rate where too few devices had such an attempt to show one.
 FEW = "few"
@@ -49,7 +49,7 @@ def of_figures(frame: pd.DataFrame, is_first: NDArray[np.bool_], heading: str | 
         missing = FEW * (name in ("failure_rate", "peer_rate") and "device_median_ms" not in frame)
         columns.append(_column(title or name, "figure", [number(name, row[name]) or missing for row in rows]))
         columns.append(_column("interval", "interval", [interval(name, row) for row in rows]))
-    columns += [_column(name, "result", list(frame[name])) for name in _WORDS if name in frame]
+    columns += [_column(name, role, list(frame[name])) for name, role in _WORDS.items() if name in frame]
     return _table(columns, is_first.tolist())
 
 
