@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -92,6 +93,7 @@ class Server:
             urlsplit(self.grpc_url).netloc, options=[("grpc.enable_http_proxy", 0)], compression=grpc.Compression.Gzip
         )
         self.stub = StudyServiceStub(self.channel)
+        self.database_url = dict(pairwise(process.args)).get("--database-url")
 
 
 @contextmanager

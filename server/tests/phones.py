@@ -1,5 +1,7 @@
-"""A device, written from the comments in schema/ alone."""
+"""A device, written from the comments in schema/ alone. Only `vouch` knows more."""
 
+import copy
+import functools
 import hashlib
 import secrets
 import time
@@ -10,6 +12,9 @@ import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from pingless.ingest import proofs
+from pingless.ingest.keys import StudyKeys
+from pingless.ingest.origins import Origin
 from pingless.v1 import record_pb2 as record
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.batch_pb2 import App, Batch, Columns
@@ -36,8 +41,13 @@ def status_of(call, *arguments, **options):
 
 
 class Phone:
-    def __init__(self, server, code=None):
+    """With an `address` it calls as if through a proxy, and must fetch its own proofs with `identify`."""
+
+    def __init__(self, server, code=None, address=None):
         self.stub = server.stub
+        self.address = address
+        self.challenge = b""
+        self._database_url = getattr(server, "database_url", None)
         self.key = ec.generate_private_key(ec.SECP256R1())
         self.public_key = self.key.public_key().public_bytes(
             serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
@@ -56,8 +66,43 @@ class Phone:
             "withdrawal_code_hash": hashlib.sha256(self.code.encode()).digest(),
         }
         payload = pb.Enrolment(**usual | facts).SerializeToString()
-        self.stub.Enrol(pb.EnrolRequest(enrolment=self.sign("enrol", payload)))
+        self.challenge = self.call("Enrol", pb.EnrolRequest(enrolment=self.sign("enrol", payload))).challenge
         return self
+
+    def call(self, name, request):
+        return getattr(self.stub, name)(request, metadata=[("x-forwarded-for", self.address)] if self.address else [])
+
+    def attest(self, issuer, **facts):
+        """Answers the last challenge with a chain from one of attestations.py, and returns the grade."""
+        return self.answer(issuer.attest(self.bound_challenge(), **facts))
+
+    def bound_challenge(self):
+        return hashlib.sha256(b"pingless.v1.attest\0" + self.public_key + self.challenge).digest()
+
+    def answer(self, certificates):
+        payload = pb.Attestation(challenge=self.challenge, certificates=certificates).SerializeToString()
+        return self.call("Attest", pb.AttestRequest(attestation=self.sign("attest", payload))).grade
+
+    def identify(self):
+        """The `isp` and `isp_proofs` of a session at this address."""
+        salt, commitment = self._commit()
+        answer = self.call("IdentifyNetwork", pb.IdentifyNetworkRequest(commitment=commitment))
+        return {"isp": answer.isp, "isp_proofs": [salt + answer.seal]}
+
+    def vouch(self, isp, time_s):
+        """The proof that the server would have given at that time, had the phone been on that ISP."""
+        salt, commitment = self._commit()
+        return salt + proofs.seal(self._keys, commitment, Origin(proofs.claimed(isp), 0), time_s)
+
+    @functools.cached_property
+    def _keys(self):
+        with psycopg.connect(self._database_url) as connection:
+            ((key,),) = connection.execute("SELECT key FROM sealing_key")
+        return StudyKeys(key, b"")
+
+    def _commit(self):
+        salt = secrets.token_bytes(10)
+        return salt, hashlib.sha256(b"pingless.v1.network\0" + self.id + salt).digest()
 
     def joined_days_ago(self, days, url):
         """Only a member of that age can have records of that age."""
@@ -71,7 +116,14 @@ class Phone:
         return pb.UploadRequest(upload=self.sign("upload", pb.Upload(batch=encoded, **sending).SerializeToString()))
 
     def upload(self, batch, **sending):
-        receipt = self.stub.Upload(self.upload_request(batch, **sending))
+        """Without an address of its own, the phone has been on whichever ISP its sessions name."""
+        if self._database_url and not self.address and not isinstance(batch, bytes):
+            batch = copy.deepcopy(batch)
+            for session in batch.sessions:
+                if session.isp.asn and not session.isp_proofs:
+                    session.isp_proofs.append(self.vouch(session.isp, [*batch.columns.time_delta_s, NOW_S][0]))
+        receipt = self.call("Upload", self.upload_request(batch, **sending))
+        self.challenge = receipt.challenge
         return receipt.highest_batch, receipt.stored_records, receipt.rejected_records
 
     def leave(self):

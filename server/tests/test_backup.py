@@ -8,6 +8,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import grpc
@@ -21,7 +22,7 @@ from traces import COPIES, HOUSEKEEPING, contents, marked_batch, tables_with
 from pingless import backup
 from pingless.deletion import finishing, ledger
 from pingless.errors import PinglessError
-from pingless.storage import terms
+from pingless.storage import invitations, terms
 from pingless.storage.database import Database, open_database
 from pingless.terms import Terms
 
@@ -179,11 +180,16 @@ def test_a_backup_with_missing_rows_or_from_a_newer_release_is_refused(study, ur
 def test_a_backup_from_before_a_table_and_a_column_were_added_restores(study, url):
     def make_older(manifest, members):
         del manifest["tables"]["tracker_domains"]
-        manifest["tables"]["measurements"]["columns"].pop()
-        rows = members["measurements.tsv"].splitlines()
-        members["measurements.tsv"] = b"".join(row.rpartition(b"\t")[0] + b"\n" for row in rows)
+        del manifest["tables"]["sealing_key"]
+        for table, count in {"measurements": 1, "devices": 2, "enrolments": 3}.items():
+            del manifest["tables"][table]["columns"][-count:]
+            rows = members[f"{table}.tsv"].splitlines()
+            members[f"{table}.tsv"] = b"".join(row.rsplit(b"\t", count)[0] + b"\n" for row in rows)
 
+    before = contents(url)
     assert restore(url, rewritten(study.file, make_older)).measurements == 7
+    after = contents(url)
+    assert [name for name in before if before[name] != after[name]] == ["measurements"]
 
 
 def test_a_failed_backup_leaves_the_last_one(study, url, tmp_path):
@@ -236,6 +242,8 @@ def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new
     first = Terms("Study", "I agree.", retention_days=90, invitation_codes=("retired", "kept"))
     second = replace(first, retention_days=30, invitation_codes=("kept",))
     database.run(lambda connection: terms.adopt(connection, first))
+    for code in ("leaked", "limited"):
+        database.run(partial(invitations.add, code=code, most_uses=None))
     with database.connect() as connection:
         connection.execute("""
             WITH device AS (INSERT INTO devices (source, name) VALUES ('agent', 'one') RETURNING id)
@@ -247,12 +255,15 @@ def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new
         connection.execute("UPDATE publications SET retracted = true WHERE month = '2020-02'")
         connection.execute("INSERT INTO publications (month, figures) VALUES ('2020-03', '[3]')")
     database.run(lambda connection: terms.adopt(connection, second, shorten_retention=True))
+    database.run(partial(invitations.withdraw, code="leaked"))
+    database.run(partial(invitations.limit, code="limited", most_uses=5))
     finishing.sync_ledgers(database, kept)
 
     target = Database(new_database()) if is_lost else database
     said = succeed("restore", file, "--replace", "--ledger", kept, "--database-url", target.conninfo).stdout
-    study = target.run(terms.current_terms)
-    assert (study.retention_days, study.admits("retired"), study.admits("kept")) == (30, False, not is_lost)
+    assert target.run(terms.current_terms).retention_days == 30
+    usable = {each.code: each.most_uses for each in target.run(invitations.every) if each.state == "open"}
+    assert usable == {"limited": 5} | ({} if is_lost else {"kept": None})
     assert ("nobody can join" in said, "again: 2020-03" in said) == (is_lost, is_lost)
     with target.connect() as connection:
         assert connection.execute("SELECT FROM measurements").rowcount == 1

@@ -68,7 +68,7 @@ def well_formed_batches(draw):
 
 
 def test_every_record_of_a_well_formed_batch_is_stored_or_counted(server, db, url):
-    phone = Phone(server).enrol().joined_days_ago((NOW_S - SOME_TIME_S) // 86_400 + 1, url)
+    phone = Phone(server, address="192.0.2.1").enrol().joined_days_ago((NOW_S - SOME_TIME_S) // 86_400 + 1, url)
     receipts = []
     joined_s = db.execute("SELECT extract(epoch FROM enrolled_at)::bigint AS s FROM enrolments").fetchone()["s"]
 

@@ -54,6 +54,8 @@ def test_the_database_has_the_same_columns_types_and_labels(db, table):
 def test_whatever_the_wire_can_carry_has_a_privacy_class():
     carried = leaves(Columns.DESCRIPTOR) | leaves(App.DESCRIPTOR, "app.") | leaves(Session.DESCRIPTOR, "session.")
     references = {"app", "session", "clock"}
+    # The server checks this against the ISP, and stores none of it.
+    del carried["session.isp_proofs"]
     fields = {field.wire: field for field in FIELDS.values() if field.privacy != Privacy.SERVER}
     assert carried.keys() - references == fields.keys()
     for wire, field in fields.items():

@@ -18,6 +18,8 @@ from pingless.v1 import session_pb2 as session
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.batch_pb2 import App, Batch, Clock, Coverage
 
+ENROLLED = {"devices": 1, "enrolments": 1, "device_blocks": 1}
+
 
 @pytest.fixture
 def phone(server):
@@ -32,7 +34,14 @@ def counts(db):
     """The size of every table that has rows, so that a table added later is covered too."""
     tables = db.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
     sizes = {table["tablename"]: len(rows(db, table["tablename"])) for table in tables}
-    built_in = ("consents", "pingless_version", "public_suffixes", "public_suffix_version", "study_identity")
+    built_in = (
+        "consents",
+        "pingless_version",
+        "public_suffixes",
+        "public_suffix_version",
+        "study_identity",
+        "sealing_key",
+    )
     return {name: size for name, size in sizes.items() if size and name not in {*built_in, *HOUSEKEEPING}}
 
 
@@ -94,7 +103,7 @@ def test_every_field_is_stored(phone, db):
     (device,) = rows(db, "devices")
     assert device["name"] == phone.id.hex()
     of_device = {"device_id": device["id"], "session_id": 7}
-    network = {"network": "cellular", "radio": "5g", "isp": "Télécom", "country": "FR"}
+    network = {"network": "cellular", "radio": "5g", "isp": "Télécom", "country": "FR", "isp_grade": "proved"}
     (measured,) = rows(db, "measurements")
     assert {name: value for name, value in measured.items() if value is not None} == {
         **of_device,
@@ -136,8 +145,8 @@ def test_a_batch_sent_again_or_late_adds_nothing(phone, db):
     for number, receipt in [(1, (1, 1, 0)), (1, (1, 0, 0)), (5, (5, 1, 0)), (3, (5, 0, 0))]:
         batch.number = number
         assert phone.upload(batch) == receipt
-    once = dict.fromkeys(["devices", "enrolments", "sessions", "network_names", "network_surveys"], 1)
-    assert counts(db) == once | {"batches": 2, "measurements": 2, "coverage": 2}
+    once = dict.fromkeys(["devices", "enrolments", "sessions", "network_names", "network_surveys", "device_names"], 1)
+    assert counts(db) == once | {"device_blocks": 2, "batches": 2, "measurements": 2, "coverage": 2}
 
 
 def test_concurrent_copies_are_stored_once(server, db):
@@ -146,7 +155,9 @@ def test_concurrent_copies_are_stored_once(server, db):
     with ThreadPoolExecutor(len(phones)) as threads:
         receipts = list(threads.map(lambda phone: phone.enrol().upload(batch), phones))
     assert sorted(receipts) == [(1, 0, 0)] * 8 + [(1, 2000, 0)] * 2
-    assert counts(db) == {"devices": 2, "enrolments": 2, "network_surveys": 2, "batches": 2, "measurements": 4000}
+    assert counts(db) == dict.fromkeys([*ENROLLED, "network_surveys", "device_names", "batches"], 2) | {
+        "measurements": 4000
+    }
 
 
 def test_a_failure_after_the_copy_stores_nothing_and_can_be_retried(phone, db):
@@ -184,7 +195,7 @@ def test_forgeries_are_refused(server, phone, db):
     assert status_of(server.stub.Upload, pb.UploadRequest()) == StatusCode.UNAUTHENTICATED
     assert status_of(server.stub.Enrol, pb.EnrolRequest(enrolment=good)) == StatusCode.UNAUTHENTICATED
     assert status_of(server.stub.Leave, pb.LeaveRequest(departure=good)) == StatusCode.UNAUTHENTICATED
-    assert counts(db) == {"devices": 1, "enrolments": 1}
+    assert counts(db) == ENROLLED
 
 
 @pytest.mark.parametrize(
@@ -206,7 +217,7 @@ def test_forgeries_are_refused(server, phone, db):
 )
 def test_a_bad_batch_is_refused_and_stores_nothing(phone, db, batch, status):
     assert status_of(phone.upload, batch) == status
-    assert counts(db) == {"devices": 1, "enrolments": 1}
+    assert counts(db) == ENROLLED
     assert phone.upload(make_batch()) == (1, 3, 0)
 
 
@@ -285,7 +296,7 @@ def test_enrolling_again_changes_only_the_facts(phone, db):
     phone.upload(make_batch())
     phone.enrol(model="Pixel", invitation_code="abc")
     (row,) = rows(db, "enrolments")
-    assert (row["model"], row["invitation_code"], row["highest_batch"]) == ("Pixel", "abc", 1)
+    assert (row["model"], row["invitation_code"], row["highest_batch"]) == ("Pixel", None, 1)
 
 
 @pytest.mark.parametrize(
@@ -317,7 +328,8 @@ def test_a_key_that_never_enrolled_is_not_found(server, db):
 
 def test_leaving_leaves_only_a_tombstone(server, phone, db):
     Phone(server).enrol().upload(full_batch())
-    others = counts(db) | {"devices": 1, "enrolments": 1}
+    others = counts(db)
+    others |= {table: others[table] - 1 for table in ENROLLED}
     phone.upload(full_batch())
     phone.leave()
     phone.leave()

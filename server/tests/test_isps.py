@@ -204,6 +204,7 @@ def test_the_command_names_merges_and_undoes_and_a_backup_keeps_that(stored, new
         "countries": ["DE"],
         "other_names": ["Brand", "Renamed AG"],
         "devices": 8,
+        "carrier_code_only": 0,
     }
     assert "isps undo 1" in isps("merge", "Airtel (IN)", "Airtel (NG)", "--name", "Airtel Group").stdout
     isps("name", "AS64510", "Our cloud", "--hosting")

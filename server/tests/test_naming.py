@@ -9,10 +9,12 @@ from pingless.errors import PinglessError
 from pingless.query.networks.naming import Claim, Correction, Stored, name_networks
 
 ROUNDS = int(os.environ.get("NAMING_ROUNDS", "300"))
+MADE_UP = range(1000, 2000)
 
 
 def claim(name, asn=0, country="DE", devices=range(5), code="", at=1):
-    return Claim(Stored(asn, name, country), code, dict.fromkeys(devices, at))
+    uncounted = frozenset(devices).intersection(MADE_UP)
+    return Claim(Stored(asn, name, country), code, dict.fromkeys(devices, at), uncounted)
 
 
 def shown(claims, corrections=(), dimension="isp"):
@@ -60,6 +62,18 @@ CASES = {
         [claim("Net", 1, code="26201"), claim("Brand", code="26203"), claim("Brand", devices=[9], code="26201")],
         ["Net", "Brand", "Brand"],
     ),
+    "made-up devices tie a carrier's code to their own network": (
+        [claim("Hoster", 6, devices=[9, *MADE_UP], code="26201", at=0), claim("Telekom", devices=[1], code="26201")],
+        ["Hoster", "Telekom"],
+    ),
+    "made-up devices were first with a brand": (
+        [claim("Telekom", devices=[9, *MADE_UP], code="26201", at=0), claim("Net", 1, code="26201")],
+        ["Net"] * 2,
+    ),
+    "made-up devices have a namesake abroad": (
+        [claim("Vodafone", devices=[1]), claim("Vodafone", country="IT", devices=MADE_UP, at=0)],
+        ["Vodafone", "Vodafone (IT)"],
+    ),
     "one device was first with a false name": ([claim("Lie", 1, devices=[9], at=0), claim("Net", 1)], ["Net"] * 2),
 }
 
@@ -101,6 +115,13 @@ def test_nothing_that_two_devices_claim_renames_or_merges_an_isp():
     chance = random.Random(1)
     for _ in range(ROUNDS):
         lies = _lies(chance, [98, 99])
+        assert shown(REAL + lies)[:3] == ["Alpha", "Beta", "Gamma"], lies
+
+
+def test_nor_does_anything_that_any_number_of_uncounted_devices_claimed_first():
+    chance = random.Random(4)
+    for _ in range(ROUNDS):
+        lies = [lie._replace(devices=dict.fromkeys(lie.devices, 0)) for lie in _lies(chance, MADE_UP[:50])]
         assert shown(REAL + lies)[:3] == ["Alpha", "Beta", "Gamma"], lies
 
 

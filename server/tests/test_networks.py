@@ -77,8 +77,8 @@ def phone(naming_server, db):
     [
         (cellular(isp=MOBILE), "Mobile AS", "DE"),
         (cellular(), "Telekom", "DE"),
-        (cellular(code="310260", isp=Isp(asn=7)), "AS7", "US"),
-        (cellular(code="310260", isp=Isp(asn=7), roaming=True), "AS7", None),
+        (cellular(code="310260", isp=Isp(asn=7, name="AS7")), "AS7", None),
+        (cellular(code="262019"), None, "DE"),
         (cellular(code=""), None, None),
         (wifi(isp=MOBILE), "Mobile AS", "DE"),
         (wifi(carrier_code="26201"), None, None),
@@ -94,8 +94,8 @@ def test_carrier_codes_give_brands():
     assert carrier("310260") == (None, "T-Mobile", "US")
     assert carrier("50501") == (None, "Telstra", "AU")
     assert carrier("405857") == carrier("405872") == (None, "Jio", "IN")
-    assert carrier("262019").name == "Carrier 262-019"
-    assert carrier("00000") == (None, "Carrier 000-00", None)
+    assert carrier("262019") == (None, None, "DE")
+    assert carrier("00000") == (None, None, None)
 
 
 def isps(url):
@@ -105,6 +105,7 @@ def isps(url):
 
 def test_a_carriers_brand_and_the_name_that_calls_give_it_are_one_isp(naming_server, db, url):
     phones = [Phone(naming_server).enrol() for _ in range(4)]
+    db.execute("UPDATE enrolments SET upload_days = 3; UPDATE devices SET grade = 'attested'")
     for phone in phones:
         phone.upload(one_record(cellular()))
     for phone in phones[:2]:
@@ -138,7 +139,7 @@ def test_uploads_list_their_names_so_that_no_query_has_to_look_for_them(phone, d
 
 def test_one_device_can_list_only_so_many_isps(phone, db):
     for number in range(1, 8):
-        sessions = [wifi(asn, isp=Isp(asn=asn)) for asn in range(number * 200, number * 200 + 150)]
+        sessions = [wifi(asn, isp=Isp(asn=asn, name=f"AS{asn}")) for asn in range(number * 200, number * 200 + 150)]
         phone.upload(make_batch(0, number, sessions=sessions))
     assert db.execute("SELECT count(*) FROM network_names").fetchone() == {"count": 500}
 

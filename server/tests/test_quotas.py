@@ -15,6 +15,8 @@ from phones import NOW_S, Phone, make_batch
 
 from pingless.ingest import footprints
 from pingless.ingest.batches import decode_batch
+from pingless.ingest.origins import Origin
+from pingless.ingest.proofs import Evidence, claimed
 from pingless.ingest.refusal import RefusalError
 from pingless.service.rpc import quotas
 from pingless.service.rpc.middleware import CallMiddleware
@@ -39,7 +41,7 @@ def usual(count):
         strings=["api1234.service12.example", "h2"],
         addresses=[ip_address("2001:db8::1").packed],
         apps=[App(name="org.example.application", version="12.3.4", kind=OWNER_KIND_APP)],
-        sessions=[Session(id=1, network=1, radio=1, isp=Isp(name="Example Mobile Ltd", country="DE"))],
+        sessions=[Session(id=1, network=1, radio=1, isp=Isp(asn=1, name="Example Mobile Ltd", country="DE"))],
     )
 
 
@@ -52,7 +54,7 @@ def wordy(count, number=1):
         {"domain": one, "alpn": one, "session": one, "rtt_us": one},
         strings=[text],
         apps=[App(name=text, version=text, kind=OWNER_KIND_APP)],
-        sessions=[Session(id=1, isp=Isp(name=text))],
+        sessions=[Session(id=1, isp=Isp(asn=1, name=text))],
     )
 
 
@@ -62,7 +64,9 @@ def dated(times_s, number=1, columns=None, **fields):
 
 
 def footprint(batch):
-    return footprints.of_batch(decode_batch(batch, Upload(), NOW_S))
+    """As if it came from the ISP that its first session names."""
+    origin = Origin(claimed([*batch.sessions, Session()][0].isp), 0)
+    return footprints.of_batch(decode_batch(batch, Upload(), NOW_S, evidence=Evidence(None, b"", origin)))
 
 
 @pytest.fixture

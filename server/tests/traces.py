@@ -15,9 +15,9 @@ from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import NETWORK_TYPE_WIFI, Isp, Session
 
 # These have nothing of a study in them, and outlast a test.
-HOUSEKEEPING = {"allowances", "disk_ballast", "backup_folders", "erasures", "withdrawn_codes"}
-# These are made again from the measurements. `tables_with` looks into them.
-COPIES = {"copied_weeks", "column_copies", "changed_days"}
+HOUSEKEEPING = {"allowances", "disk_ballast", "backup_folders", "erasures", "withdrawn_codes", "hashing_key"}
+# These are made again from the measurements or by uploads. `tables_with` looks into those that have names.
+COPIES = {"copied_weeks", "column_copies", "changed_days", "device_names"}
 
 
 def asn_of(mark):

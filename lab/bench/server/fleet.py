@@ -82,7 +82,6 @@ def unnumbered_batch(count: int, seed: int, variety: Variety | None = None) -> b
         "quic_version": (kind == record.KIND_QUIC) * 1,
     }
     hosts = chance.integers(0, networks << 8, servers).tolist()
-    isp = session.Isp(asn=64512, name="Synthetic Mobile", country="DE")
     return Batch(
         agent_version="0.1.0",
         record_count=count,
@@ -97,7 +96,6 @@ def unnumbered_batch(count: int, seed: int, variety: Variety | None = None) -> b
                 radio=session.RADIO_4G,
                 carrier_code="00101",
                 signal_dbm=-90,
-                isp=isp,
             )
             for i in range(sessions)
         ],
@@ -160,7 +158,8 @@ def serving(run: Run, database: Database, *options: str, chain: Chain | None = N
 def _asn_file(run: Run) -> Path:
     path = run.folder / "asn.mmdb"
     if not path.exists():
-        write_asn_file(path, {f"198.18.{i}.0/24": f"Synthetic Cloud {i}" for i in range(_HOSTING_NETWORKS)})
+        clouds = {f"198.18.{i}.0/24": f"Synthetic Cloud {i}" for i in range(_HOSTING_NETWORKS)}
+        write_asn_file(path, clouds | {"127.0.0.0/8": "Synthetic Mobile"})
     return path
 
 
@@ -171,6 +170,14 @@ class Device:
             serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
         )
         self._batches = 0
+        self._network = session.Session()
+
+    def identify_network(self, stub: StudyServiceStub) -> None:
+        """Its later uploads have the ISP and its proof in each session."""
+        salt, own_id = os.urandom(10), hashlib.sha256(self._public_key).digest()[:16]
+        commitment = hashlib.sha256(b"pingless.v1.network\0" + own_id + salt).digest()
+        answer = stub.IdentifyNetwork(pb.IdentifyNetworkRequest(commitment=commitment))
+        self._network = session.Session(isp=answer.isp, isp_proofs=[salt + answer.seal])
 
     def enrol_request(self, consent_version: str) -> pb.EnrolRequest:
         code_hash = hashlib.sha256(self._public_key).digest()
@@ -179,9 +186,11 @@ class Device:
 
     def upload_request(self, unnumbered: bytes) -> pb.UploadRequest:
         self._batches += 1
-        # Encoded messages merge when they are joined.
-        batch = Batch(number=self._batches).SerializeToString() + unnumbered
-        upload = pb.Upload(batch=batch, boot=_BOOT, since_boot_s=int(time.time()) - _BOOTED_S)
+        batch = Batch.FromString(unnumbered)
+        batch.number = self._batches
+        for each in batch.sessions:
+            each.MergeFrom(self._network)
+        upload = pb.Upload(batch=batch.SerializeToString(), boot=_BOOT, since_boot_s=int(time.time()) - _BOOTED_S)
         return pb.UploadRequest(upload=self._signed("upload", upload.SerializeToString()))
 
     def _signed(self, purpose: str, payload: bytes) -> pb.Signed:
@@ -196,6 +205,7 @@ def enrolled(server: Server, count: int) -> list[Device]:
         consent_version = stub.GetStudy(pb.GetStudyRequest()).consent_version
         for device in devices:
             stub.Enrol(device.enrol_request(consent_version))
+            device.identify_network(stub)
     return devices
 
 

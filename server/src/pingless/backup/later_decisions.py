@@ -1,4 +1,4 @@
-"""Keeps a restore from undoing the settings and publications that a study has made since its backup.
+"""Keeps a restore from undoing the settings, limits on codes and publications that a study has made since its backup.
 
 If the database still has them, they are kept. For a new database, the ledger records enough to err on the safe side.
 """
@@ -9,7 +9,10 @@ from uuid import UUID
 from pingless.backup.manifest import Connection
 from pingless.deletion import ledger
 
-_TABLES = ("consents", "study_settings", "publications", "publication_files", "notices", "devices")
+_TABLES = (
+    *("consents", "study_settings", "publications", "publication_files", "notices"),
+    *("devices", "invitations", "sealing_key"),
+)
 _PUT_BACK = """
     INSERT INTO consents SELECT * FROM later_consents ON CONFLICT DO NOTHING;
     DELETE FROM later_study_settings
@@ -24,7 +27,18 @@ _PUT_BACK = """
     DELETE FROM notices WHERE reference IN (SELECT reference FROM later_notices);
     INSERT INTO notices SELECT * FROM later_notices;
     UPDATE devices SET set_aside = later.set_aside FROM later_devices AS later
-    WHERE (devices.source, devices.name) = (later.source, later.name) AND devices.set_aside <> later.set_aside
+    WHERE (devices.source, devices.name) = (later.source, later.name) AND devices.set_aside <> later.set_aside;
+    -- The devices that used a code since the backup will enrol again, so those uses are not kept.
+    UPDATE later_invitations AS later SET uses = coalesce((SELECT uses FROM invitations WHERE code = later.code), 0);
+    DELETE FROM invitations WHERE code IN (SELECT code FROM later_invitations);
+    INSERT INTO invitations SELECT * FROM later_invitations;
+    -- A backup may be from before there was a key.
+    INSERT INTO sealing_key SELECT * FROM later_sealing_key WHERE NOT EXISTS (SELECT FROM sealing_key);
+    INSERT INTO sealing_key SELECT WHERE NOT EXISTS (SELECT FROM sealing_key)
+"""
+_FOLLOW_INVITATION = f"""
+    UPDATE invitations SET withdrawn = withdrawn OR %(most)s = 0, most_uses = least(most_uses, nullif(%(most)s, 0))
+    WHERE {ledger.CODE_DIGEST} = %(digest)s AND code NOT IN (SELECT code FROM later_invitations)
 """
 _FOLLOW_SETTINGS = f"""
     INSERT INTO study_settings
@@ -73,6 +87,13 @@ def follow_settings(connection: Connection, events: list[str]) -> bool:
         return False
     newest = dict(zip(("applied_at", "id", "days", "codes"), max(noted), strict=True))
     return connection.execute(_FOLLOW_SETTINGS, newest | {"unknown_code": secrets.token_hex(16)}).fetchone() == (True,)
+
+
+def follow_invitations(connection: Connection, events: list[str]) -> None:
+    """Repeats the ledger's withdrawals of codes, and the lowest limit that each has had."""
+    for kind, *details in map(str.split, events):
+        if kind == "invitation":
+            connection.execute(_FOLLOW_INVITATION, {"digest": details[0], "most": int(details[1])})
 
 
 def follow_publications(connection: Connection, events: list[str]) -> list[str]:

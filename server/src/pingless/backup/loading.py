@@ -20,6 +20,7 @@ from pingless.backup.manifest import (
     LOCK_ORDER,
     PUBLISHED_PIECES,
     ROLLUPS,
+    SHORT_LIVED,
     TABLES,
     Connection,
     Manifest,
@@ -76,6 +77,7 @@ def restore(
                 _check_empty(connection)
             deleted = _load(connection, zipped, manifest, withdrawals, trust_ledger)
             events = [event for study, event in withdrawals.events if study == manifest.study]
+            later_decisions.follow_invitations(connection, events)
             is_closed, lost_months = (
                 later_decisions.follow_settings(connection, events),
                 later_decisions.follow_publications(connection, events),
@@ -100,7 +102,7 @@ def _load(
     later_decisions.set_aside(connection, manifest.study)
     archive.note_leftovers(connection, [file.path for file in archive.files(connection)])
     connection.execute(
-        sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES]))
+        sql.SQL("TRUNCATE {}").format(identifiers([*TABLES, *SHORT_LIVED, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES]))
     )
     use_exact_formats(connection)
     for name in TABLES:
@@ -157,7 +159,9 @@ def _lock_everything(connection: Connection) -> None:
     while True:
         with suppress(psycopg.errors.DeadlockDetected), connection.transaction():
             connection.execute(
-                sql.SQL("LOCK {}").format(identifiers([*LOCK_ORDER, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES]))
+                sql.SQL("LOCK {}").format(
+                    identifiers([*LOCK_ORDER, *SHORT_LIVED, *ROLLUPS, *INCIDENT_WORK, *PUBLISHED_PIECES])
+                )
             )
             return
 

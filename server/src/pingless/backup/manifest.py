@@ -18,6 +18,7 @@ from pingless.errors import PinglessError, first_line
 # A table comes after those that it refers to.
 TABLES = (
     "study_identity",
+    "sealing_key",
     "withdrawals",
     "consents",
     "study_settings",
@@ -52,13 +53,16 @@ ROLLUPS = (
 )
 INCIDENT_WORK = ("incident_weeks", "incident_state")
 PUBLISHED_PIECES = ("published_months", "published_rows", "published_names")
-# These are made again from the installed release, the measurements or the publications.
+# These hold keyed hashes for a few weeks, which a backup must not prolong. A restore empties them.
+SHORT_LIVED = ("attestation_keys", "device_names")
+# These are made again from the installed release, the measurements or the publications, or by later calls.
 DERIVED_TABLES = (
     *("pingless_version", "public_suffixes", "public_suffix_version"),
     *("copied_weeks", "column_copies", "changed_days"),
     *(*ROLLUPS, "rollup_state", "rollup_ranks"),
     *INCIDENT_WORK,
     *PUBLISHED_PIECES,
+    *SHORT_LIVED,
 )
 # A restore leaves these alone, so that it cannot bring back a revoked token or point to another study's archive.
 LOCAL_TABLES = (
@@ -68,6 +72,7 @@ LOCAL_TABLES = (
     "archive_leftovers",
     "backup_folders",
     "erasures",
+    "hashing_key",
     "withdrawn_codes",
     "disk_ballast",
 )

@@ -39,7 +39,10 @@ def isps() -> None:
 @format_option
 @common_options
 def list_networks(location: Location, dimension: str, output_format: str) -> None:
-    """Print each network, with its AS numbers and the other names that it is stored under."""
+    """Print each network, with its AS numbers and the other names that it is stored under.
+
+    `carrier_code_only` counts the devices that were never proved to be on that ISP, and only say so.
+    """
 
     def cell(values: Iterable[object]) -> object:
         return list(values) if output_format == "json" else " | ".join(map(str, values))
@@ -47,11 +50,12 @@ def list_networks(location: Location, dimension: str, output_format: str) -> Non
     with location.open() as database, Study.of(database) as study:
         with working("Reading"):
             found = networks.networks(study, dimension)
-        rows = []
+        rows, figures = [], ["devices", "carrier_code_only"] if dimension == "isp" else ["devices"]
         for each in found:
             other_names = [name for name in each.spellings if name != each.name]
-            rows.append([each.name, cell(each.asns), cell(each.countries), cell(other_names), each.devices])
-        write(output_format, [dimension, "asns", "countries", "other_names"], ["devices"], rows)
+            counts = [each.devices, each.devices_by_carrier_code][: len(figures)]
+            rows.append([each.name, cell(each.asns), cell(each.countries), cell(other_names), *counts])
+        write(output_format, [dimension, "asns", "countries", "other_names"], figures, rows)
         write_provenance(study)
     if not rows:
         click.echo("No measurement names one yet.", err=True)

@@ -22,6 +22,7 @@ _SECTIONS = {
         "serve": ("serve:serve", "Run the study's server."),
         "configure": ("configure:configure", "Write the settings of a public study that Compose runs."),
         "settings": ("settings:settings", "Write, check and apply a study's settings file."),
+        "invitations": ("invitations:invitations", "List, add, limit and withdraw invitation codes."),
         "status": ("status:status", "Print the study's terms, devices, records and disk."),
         "geoip": ("geoip:geoip", "Fetch and try the files that name networks."),
         "setup": ("setup:setup", "Install the private database's programs now."),

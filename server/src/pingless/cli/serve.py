@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from pingless.attestation.grading import Grader
+from pingless.cli.attestation_options import attestation_options
 from pingless.cli.deleting import ledger_option
 from pingless.cli.disk_options import disk_options
 from pingless.cli.lookup_options import geoip_option
@@ -90,6 +92,7 @@ def _rates(text: str) -> dict[str, Rate | None]:
     metavar="FILE",
     help="Or else hand out this file, from `make apk`.",
 )
+@attestation_options
 @geoip_option
 @option("--no-geoip", is_flag=True, help="Run a public study without an ASN file. Its Wi-Fi records never get an ISP.")
 @click.option("--simulation", is_flag=True, help="Serve the pages and API of a simulation. Nobody can join.")
@@ -126,6 +129,7 @@ def serve(
     trusted_proxy: tuple[list[IpNetwork], ...],
     install_url: str | None,
     apk: Path | None,
+    grader: Grader,
     geoip: tuple[Path, ...],
     no_geoip: bool,
     simulation: bool,
@@ -154,6 +158,7 @@ def serve(
     options = server.Options(
         certificate=Certificate(tls_cert, tls_key) if tls_cert and tls_key else None,
         lookup=Lookup(geoip),
+        grader=grader,
         proxies=Proxies([network for networks in trusted_proxy for network in networks], is_behind_proxy),
         disk=Disk(database_disk, disk_reserve),
         shows_simulation=simulation,

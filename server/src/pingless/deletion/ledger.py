@@ -31,15 +31,20 @@ _STUDY = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _EVENT = (
     "(?:published|retracted) [0-9]{4}-[0-9]{2}|retracted (?:finding|incident) [0-9a-f]{8}"
     "|settings [0-9]{1,11} [0-9]{1,9} [0-9]{1,5} [0-9a-f]{8}"
+    "|invitation [0-9a-f]{8} [0-9]{1,10}"
 )
 _LINE = re.compile(f"(?P<tombstone>[0-9a-f]{{32}})|study (?P<study>{_STUDY})(?: (?P<event>{_EVENT}))?|(#.*)?")
 # A hash of the invitation codes in a row of `study_settings`. It is too short to recover a code from.
 CODES_DIGEST = "left(encode(sha256(convert_to(invitation_codes::text, 'UTF8')), 'hex'), 8)"
+CODE_DIGEST = "left(encode(sha256(convert_to(code, 'UTF8')), 'hex'), 8)"
+# A limited code is noted with its most uses, and a withdrawn one with 0.
 # The newest settings are noted by when they were applied, their number, their retention and their invitation codes.
 EVENTS = f"""ARRAY(
     SELECT 'published ' || month FROM publications
     UNION ALL SELECT 'retracted ' || month FROM publications WHERE retracted
     UNION ALL SELECT 'retracted ' || reference FROM notices WHERE finding IS NULL
+    UNION ALL SELECT concat_ws(' ', 'invitation', {CODE_DIGEST}, CASE WHEN withdrawn THEN 0 ELSE most_uses END)
+        FROM invitations WHERE withdrawn OR most_uses IS NOT NULL
     UNION ALL (
         SELECT concat_ws(
             ' ', 'settings', extract(epoch FROM applied_at)::bigint, id, coalesce(retention_days, 0), {CODES_DIGEST}

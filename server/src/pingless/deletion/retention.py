@@ -12,10 +12,11 @@ from psycopg import sql
 
 from pingless.columnar.weeks import DROP_ORPHANS
 from pingless.deletion import erasure
-from pingless.storage import advisory
+from pingless.storage import advisory, grades
 from pingless.storage.chunks import CHUNKS, DROP_CHUNK, ISO_TIMES, Chunk
 from pingless.storage.devices import OF_VOLUNTEERS, OUTDATE_ROLLUPS
 from pingless.storage.pool import Connection
+from pingless.storage.uploads import NAME_DAYS
 
 # For this many days, a withdrawal code that is sent again is answered as already done, rather than as unknown.
 _CODE_DAYS = 30
@@ -37,6 +38,16 @@ _DELETE_UNUSED_SESSIONS = f"""
       AND NOT EXISTS (SELECT FROM coverage AS c WHERE (c.device_id, c.session_id) = (s.device_id, s.session_id))
       AND NOT EXISTS (SELECT FROM measurements AS m WHERE (m.device_id, m.session_id) = (s.device_id, s.session_id))
       AND NOT EXISTS (SELECT FROM archive_holdings WHERE device_id = s.device_id AND session_id = ANY(session_ids))
+"""
+_DELETE_UNUSED_BLOCKS = """
+    DELETE FROM device_blocks AS b
+    WHERE NOT is_first AND NOT EXISTS (SELECT FROM sessions AS s WHERE (s.device_id, s.asn) = (b.device_id, b.asn))
+"""
+# These go even if the study keeps its records for ever.
+_DELETE_OLD_HASHES = f"""
+    WITH keys AS (DELETE FROM attestation_keys WHERE day <= current_date - {grades.KEY_DAYS} RETURNING true),
+        names AS (DELETE FROM device_names WHERE since <= current_date - {NAME_DAYS} RETURNING true)
+    TABLE keys UNION TABLE names
 """
 _ARCHIVED_BEFORE = "file_id IN (SELECT id FROM archive_files WHERE day < %s)"
 
@@ -69,10 +80,13 @@ async def expire(connection: Connection, days: int | None) -> Expired | None:
     limits += [(today - timedelta(promised), _OF_CONSENT, [version]) for version, promised in promises]
     async with connection.transaction():
         await connection.execute("DELETE FROM withdrawn_codes WHERE day < current_date - %s", [_CODE_DAYS])
+        if (await connection.execute(_DELETE_OLD_HASHES)).rowcount:
+            await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
         deleted = [await _delete(connection, limit, whose, *values) for limit, whose, values in limits]
         # This reads every measurement, so most rounds go without it.
         if dropped or any(map(any, deleted)):
             await connection.execute(_DELETE_UNUSED_SESSIONS)
+            await connection.execute(_DELETE_UNUSED_BLOCKS)
             await connection.execute("UPDATE incident_state SET history = ''")
             await connection.execute(erasure.NOTE, [erasure.LATER, None, None])
     for limit, whose, values in limits:
@@ -95,7 +109,7 @@ async def _delete(connection: Connection, before: datetime, whose: str, *values:
         (await connection.execute(f"DELETE FROM {table} WHERE {time} < %s AND {whose}", [before, *values])).rowcount
         for table, time in (("coverage", "start"), ("batches", "received_at"))
     ]
-    for table, day in (("import_attempts", "day"), ("network_names", "last_day")):
+    for table, day in (("import_attempts", "day"), ("network_names", "last_day"), ("device_names", "since")):
         await connection.execute(f"DELETE FROM {table} WHERE {day} < %s AND {whose}", [before.date(), *values])
     archived = await connection.execute(
         f"WITH gone AS (DELETE FROM archive_holdings WHERE {_ARCHIVED_BEFORE} AND {whose} RETURNING rows) "

@@ -14,10 +14,11 @@ _INDIAN_BRANDS = {"airtel": "Airtel", "jio": "Jio"}
 
 
 def carrier(code: str) -> Network:
-    """Looks up an MCC and MNC of 5 or 6 digits. The name is the brand, which a carrier's several codes share."""
-    mcc, mnc = code[:3], code[3:]
-    known = _networks().get(code) or _networks().get(mcc, Network())
-    return Network(None, known.name or f"Carrier {mcc}-{mnc}", known.country)
+    """Looks up an MCC and MNC of 5 or 6 digits. The name is the brand, which a carrier's several codes share.
+
+    A code that is not listed has no name, or any device could invent a carrier.
+    """
+    return _networks().get(code) or _networks().get(code[:3], Network())
 
 
 @cache
@@ -31,7 +32,7 @@ def _networks() -> dict[str, Network]:
         for mnc, facts in listed.items():
             # A code that also serves a territory is listed under that alone, as "Territory (State)".
             country = nation if "(" in facts.get("country", "") else _country(facts)
-            networks[mcc + mnc] = Network(None, _brand(facts, country), country)
+            networks[mcc + mnc] = Network(None, _brand(facts, country) or None, country)
     return networks
 
 

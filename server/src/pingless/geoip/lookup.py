@@ -57,7 +57,7 @@ class Lookup:
         if "asn" in self._files and "country" in self._files:
             return None
         if "asn" in self._files:
-            lack = "No country database: only cellular networks get a country"
+            lack = "No country database: no network that is known by its address gets a country"
         elif "country" in self._files:
             lack = "No ASN database: only cellular networks get an ISP, and no destination gets its hosting"
         else:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pingless.geoip import Lookup
-from pingless.ingest import consent, limits, networks
+from pingless.ingest import consent, isps, limits, networks
 from pingless.ingest.clocks import Correction, corrections_for, true_times
 from pingless.ingest.columns import (
     COLUMN_FIELDS,
@@ -25,10 +25,11 @@ from pingless.ingest.columns import (
     read_records,
 )
 from pingless.ingest.privacy import judge
+from pingless.ingest.proofs import Evidence
 from pingless.ingest.refusal import malformed, over_limit, parse
-from pingless.ingest.sessions import session_row
+from pingless.ingest.vocabulary import BOUNDS, Vocabulary
 from pingless.ingest.wire import has_more_fields
-from pingless.record.fields import Field, Privacy, held_by
+from pingless.record.fields import FIELDS, Field, Privacy, held_by
 from pingless.record.labels import LABELS
 from pingless.record.names import is_storable
 from pingless.record.rows import BatchRows, Coded, Column, CoverageRow, SessionRow
@@ -43,7 +44,9 @@ _BOOLEANS, _FALSE = (False, True), 1
 
 _APP_FIELDS = held_by("app")
 _APP_TEXTS = [field.name for field in _APP_FIELDS if field.type == "text"]
-_SESSION_TEXTS = [f.name for f in held_by("session") if "measurements" in f.tables and f.type in ("text", "enum")]
+_SESSION_TEXTS = [
+    name for name, f in FIELDS.items() if {*f.tables} >= {"sessions", "measurements"} and f.type in ("text", "enum")
+]
 _LABELLED: list[tuple[Field, Sequence[object]]] = [
     (field, [LABELS[field.name].get(number) for number in range(1, max(LABELS[field.name]) + 1)])
     for field in COLUMN_FIELDS
@@ -76,17 +79,20 @@ def decode_batch(
     domains: Collection[str] = (),
     facts: Collection[str] = (),
     joined_s: int = 0,
+    evidence: Evidence | None = None,
+    vocabulary: Vocabulary | None = None,
 ) -> BatchRows:
     """Raises `RefusalError` for a batch that is malformed or over a limit. `domains` and `facts` are the study's."""
     records = read_records(batch)
     device_s = records["time_delta_s"].cumsum()
     corrections = corrections_for(batch, upload, device_s, records["clock"], now_s, joined_s)
-    sessions = [session and networks.named(session) for session in map(session_row, batch.sessions)]
     # An address of zeros stands for one that was withheld.
     addresses = [packed if len(packed) in _ADDRESS_BYTES and any(packed) else b"" for packed in batch.addresses]
 
     records["time_s"], has_time = true_times(device_s, records["clock"], corrections)
     records["clock_checked"] = number_of(records["clock"], (clock.checked for clock in corrections[1:]))
+    believed = isps.believe(batch.sessions, records["session"], records["time_s"], evidence, now_s)
+    sessions, records["session"] = believed.table, believed.references
     records["session_id"] = number_of(records["session"], (row["session_id"] if row else None for row in sessions))
     records["own_asn"] = number_of(records["session"], (row["asn"] if row else None for row in sessions))
     tables = _text_tables(batch)
@@ -98,15 +104,22 @@ def decode_batch(
         kept = np.flatnonzero(~rejected)
         records = {name: values[kept] for name, values in records.items()}
     hosting, days = networks.hosting(records, addresses, lookup), records["time_s"] // _DAY_S
+    measurements = _measurements(records, tables, sessions, addresses, hosting)
+    for name in BOUNDS:
+        if vocabulary and isinstance(column := measurements[name], Coded):
+            measurements[name] = column._replace(entries=vocabulary.admitted(name, *column))
     return BatchRows(
         number=batch.number,
         agent_version=_checked([batch.agent_version])[0] or None,
         record_count=len(days),
-        measurements=_measurements(records, tables, sessions, addresses, hosting),
+        measurements=measurements,
         days=(int(days.min()), int(days.max())) if len(days) else None,
         hostings=hosting.rows(days),
         sessions=[session for session in sessions if session],
-        coverage=_coverage(batch, corrections, [None, *sessions]),
+        current_sessions=believed.current,
+        blocks=believed.blocks,
+        name_hashes=vocabulary.grown if vocabulary else None,
+        coverage=_coverage(batch, corrections, [None, *sessions[: len(batch.sessions)]]),
         rejected_records=batch.record_count - len(days),
         dropped_records=batch.dropped_records,
     )

@@ -22,6 +22,6 @@ def decode_enrolment(enrolment: Enrolment) -> EnrolmentRow:
         platform_version=enrolment.platform_version or None,
         model=enrolment.model or None,
         agent_version=enrolment.agent_version or None,
-        invitation_code=enrolment.invitation_code or None,
+        invitation_code=enrolment.invitation_code.strip() or None,
         withdrawal_code_hash=enrolment.withdrawal_code_hash,
     )

@@ -13,6 +13,7 @@ _BATCH_BYTES = 400
 _SESSION_BYTES = 300
 _COVERAGE_BYTES = 120
 _HOSTING_BYTES = 200
+_BLOCK_BYTES = 100
 _RECORD_BYTES = 200
 _USUAL_TEXT_BYTES = 200
 _LENGTH_BYTES = 4
@@ -34,6 +35,8 @@ def of_batch(rows: BatchRows) -> int:
     records = _RECORD_BYTES * rows.record_count + int(texts * _WITH_GAPS)
     # The name of an ISP or a hosting network is listed once more for each device.
     records += _HOSTING_BYTES * len(rows.hostings)
+    # The hashes of the device's names are written anew, whole.
+    records += _BLOCK_BYTES * len(rows.blocks) + len(rows.name_hashes or b"")
     sessions = _SESSION_BYTES * len(rows.sessions) + 2 * _of_texts(row["isp"] for row in rows.sessions)
     return _BATCH_BYTES + _of_texts([rows.agent_version]) + records + sessions + _COVERAGE_BYTES * len(rows.coverage)
 

@@ -1,4 +1,4 @@
-"""Says whose network each record was measured on, whose it went to, and whose resolver it asked."""
+"""Says whose network each record went to, and whose resolver it asked."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pingless.geoip import Lookup
-from pingless.geoip.carriers import carrier
 from pingless.ingest.columns import Numbers, Records, holds, number_of
 from pingless.record.fields import FIELDS
 from pingless.record.rows import HostingRow, SessionRow
@@ -29,17 +28,6 @@ class Hosting(NamedTuple):
         newest = dict(zip(self.asn[by_day].tolist(), by_day.tolist(), strict=True))
         named = ((asn, self.names[self.name[row] - 1], row) for asn, row in newest.items() if asn)
         return [HostingRow(asn, name, int(days[row])) for asn, name, row in named if name]
-
-
-def named(session: SessionRow) -> SessionRow:
-    """Fills in the ISP and country from the session's own facts, as the upload may have come over another network."""
-    isp = session["isp"] or (f"AS{session['asn']}" if session["asn"] else None)
-    if session["network"] != "cellular" or not session["carrier_code"]:
-        return session | {"isp": isp}
-    coded = carrier(session["carrier_code"])
-    # A roaming phone's traffic surfaces at home, which the visited network's code does not tell.
-    country = session["country"] or (None if isp and session["roaming"] else coded.country)
-    return session | {"isp": isp or coded.name, "country": country}
 
 
 def hosting(records: Records, addresses: Sequence[bytes], lookup: Lookup | None) -> Hosting:

@@ -38,7 +38,7 @@ def busy() -> RefusalError:
 
 
 def uninvited() -> RefusalError:
-    reason = "the invitation code is missing or wrong: ask the study for a new link"
+    reason = "the invitation code is missing, wrong or used up: ask the study for a new link"
     return RefusalError(StatusCode.INVALID_ARGUMENT, reason, (("pingless-refusal", "invitation"),))
 
 

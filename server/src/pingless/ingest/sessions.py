@@ -1,4 +1,4 @@
-"""Turns an uploaded session into its row. An impossible fact becomes unknown, since the times are still good."""
+"""Turns an uploaded session into its row, less the ISP. An impossible fact becomes unknown: the times are good."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from pingless.record.names import is_storable
 from pingless.record.rows import SessionRow
 from pingless.v1.session_pb2 import Session
 
-_PATTERNS = {"carrier_code": re.compile("[0-9]{5,6}"), "country": re.compile("[A-Za-z]{2}")}
+_PATTERNS = {"carrier_code": re.compile("[0-9]{5,6}")}
 
 
 def _checker(field: Field) -> Callable[[Any], Any]:
@@ -20,13 +20,17 @@ def _checker(field: Field) -> Callable[[Any], Any]:
     if field.enum:
         return LABELS[field.name].get
     if pattern := _PATTERNS.get(field.name):
-        return lambda text: text.upper() if pattern.fullmatch(text) else None
+        return lambda text: text if pattern.fullmatch(text) else None
     if field.type == "text":
         return lambda text: text if is_storable(text) else None
     return lambda value: value if not field.range or field.range[0] <= value <= field.range[1] else None
 
 
-_FACTS = [(field.name, field.path, attrgetter(field.path), _checker(field)) for field in held_by("session")]
+_FACTS = [
+    (field.name, field.path, attrgetter(field.path), _checker(field))
+    for field in held_by("session")
+    if not field.path.startswith("isp.")
+]
 # In these, the wire can tell zero or false from unknown.
 _OPTIONAL = {field.name for field in Session.DESCRIPTOR.fields if field.has_presence}
 

@@ -41,6 +41,7 @@ DIMENSIONS = {
     "hour": f"extract(hour FROM {UTC_TIME})::integer",
     "local_hour": f"extract(hour FROM {UTC_TIME} + utc_offset_min * INTERVAL '1 minute')::integer",
     "asn": "asn",
+    "isp_grade": "isp_grade",
     "roaming": "roaming",
     "metered": "metered",
     "signal_dbm": "signal_dbm",

@@ -23,6 +23,21 @@ class EnrolmentRow(NamedTuple):
 SessionRow = dict[str, Any]
 
 
+class Verdict(NamedTuple):
+    """All that is kept of an attestation. The key is known only if the grade is `attested`."""
+
+    grade: str
+    key_hash: bytes = b""
+    is_factory_key: bool = False
+
+
+class Block(NamedTuple):
+    """A network block, as `device_blocks` has it."""
+
+    asn: int
+    mark: int
+
+
 class CoverageRow(NamedTuple):
     session_id: int | None
     start: datetime
@@ -58,7 +73,13 @@ class BatchRows:
     # The records' first and last UTC day since 1970, if there are any.
     days: tuple[int, int] | None
     hostings: list[HostingRow]
+    # A session comes twice if its proofs cover only some of its records.
     sessions: list[SessionRow]
+    # The ids of those whose ISP holds for the last week's records too.
+    current_sessions: set[int]
+    blocks: list[Block]
+    # For `device_names`, if the batch has added to it.
+    name_hashes: bytes | None
     coverage: list[CoverageRow]
     rejected_records: int
     dropped_records: int

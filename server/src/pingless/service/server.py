@@ -12,11 +12,14 @@ from typing import NamedTuple
 import psycopg
 import structlog
 
+from pingless.attestation.grading import Grader
 from pingless.errors import PinglessError, database_failure
 from pingless.geoip import Lookup
+from pingless.ingest.keys import StudyKeys
 from pingless.service.lookup_refresh import kept_fresh
 from pingless.service.monitoring.health import HealthMonitor
 from pingless.service.monitoring.scrape import create_metrics_app
+from pingless.service.revocation_refresh import keep_refreshing
 from pingless.service.rpc import quotas
 from pingless.service.rpc.handlers import study_methods
 from pingless.service.rpc.health import health_methods
@@ -33,6 +36,7 @@ from pingless.service.web.listener import serving_http
 from pingless.service.web.site import Links, Site
 from pingless.storage.database import Database
 from pingless.storage.disk import Disk
+from pingless.storage.keys import load_keys
 from pingless.storage.pool import SingleConnection, open_pool
 from pingless.terms import Terms
 
@@ -47,6 +51,7 @@ class Options:
     """How one process serves, as opposed to the study's `Terms`, which all its servers share."""
 
     lookup: Lookup
+    grader: Grader
     certificate: Certificate | None
     proxies: Proxies
     disk: Disk
@@ -79,21 +84,26 @@ async def serve(
         middleware = CallMiddleware(options.rates)
         budget = Budget(on_eviction=middleware.metrics.evictions.inc)
         middleware.metrics.held_bytes.set_function(lambda: budget.held_bytes)
-        monitor = HealthMonitor(terms, pool, options.disk, middleware.metrics, options.shows_simulation)
         try:
             await start(quotas.shared(middleware, pool))
+            async with pool.connection() as connection:
+                secrets = StudyKeys(*await load_keys(connection))
         except psycopg.Error as error:
             raise database_failure(error) from error
+        monitor = HealthMonitor(terms, secrets, pool, options.disk, middleware.metrics, options.shows_simulation)
         await monitor.check()
         await start(_in_background(monitor.run()))
         await start(keeping_up(database, pool, options.ledger, options.maintenance))
         await start(kept_fresh(options.lookup, pool))
+        if options.grader.signers:
+            await start(_in_background(keep_refreshing(options.grader.revocations)))
         if certificate := options.certificate:
             await start(_in_background(_keep_renewed(certificate)))
         if sockets.metrics:
             app = create_metrics_app(middleware.metrics, monitor, pool, options.lookup, certificate)
             await start(serving_http(app, sockets.metrics, budget, _GRACE_S))
-        methods = study_methods(monitor, pool, middleware, options.lookup, options.ledger) | health_methods(monitor)
+        methods = study_methods(monitor, pool, middleware, options.lookup, options.grader, options.ledger)
+        methods |= health_methods(monitor)
         tls = certificate.context("h2") if certificate else None
         await start(serving_grpc(methods, sockets.grpc, budget, _GRACE_S, tls, options.proxies))
         connections = SingleConnection(pool), SingleConnection(pool)

@@ -18,7 +18,7 @@ from pingless.service.links import join_link
 from pingless.service.startup_log import log_start
 from pingless.service.transport.addresses import Address
 from pingless.service.web.site import Links
-from pingless.storage import public_suffixes
+from pingless.storage import invitations, public_suffixes
 from pingless.storage.database import Database
 from pingless.storage.simulations import holds_simulation
 from pingless.storage.terms import adopt, current_terms
@@ -73,6 +73,8 @@ def run(
         with database.connect() as connection:
             public_suffixes.refresh(connection)
         terms = database.run(lambda connection: adopt(connection, settings or trial_terms(), waivers.shorter_retention))
+        usable = {each.code for each in database.run(invitations.every) if each.state == "open"}
+        code = next((code for code in terms.invitation_codes if code.lower() in usable), None)
         links = Links(grpc_url, web_url, addresses.install_url, addresses.apk)
         options = replace(options, ledger=locate(database, options.ledger), disk=options.disk.of(database))
 
@@ -80,7 +82,7 @@ def run(
             # Otherwise each full garbage collection would stall the calls while it walks every module's objects.
             gc.freeze()
             log_start(terms, settings is not None, ports, grpc_url, options)
-            announce(join_link(grpc_url, web_url, next(iter(terms.invitation_codes), None)))
+            announce(join_link(grpc_url, web_url, code))
 
         asyncio.run(server.serve(terms, database, sockets, links, options, ready))
 

@@ -26,6 +26,9 @@ def log_start(terms: Terms, from_file: bool, ports: Mapping[str, int], grpc_url:
         _log.warning("The study has ended, so devices can only leave", end_date=terms.end_date)
     if options.lookup.missing:
         _log.warning(options.lookup.missing)
+    lack = "list attestation under facts" if "attestation" not in terms.facts else "give --app-signer or --apk"
+    if not (terms.is_trial or (options.grader.signers and "attestation" in terms.facts)):
+        _log.warning(f"No phone can be attested, so those that share an address count as one: {lack}")
     if host in ("0.0.0.0", "::"):
         _log.warning("Other devices need this machine's address in the link: give it with --public-host")
     elif options.certificate and url.port == ports["grpc"] and not options.certificate.covers(host):

@@ -3,7 +3,7 @@
 Whatever changes a device's rows first takes its lock, so no batch or enrolment can slip in behind a deletion.
 """
 
-from pingless.record.rows import EnrolmentRow
+from pingless.record.rows import Block, EnrolmentRow
 from pingless.storage.pool import Connection
 
 # A condition for any table that has a `device_id`. It leaves out imported and synthetic rows.
@@ -43,33 +43,48 @@ async def has_withdrawn(connection: Connection, key_hash: bytes) -> bool:
     return bool((await connection.execute("SELECT FROM withdrawals WHERE key_hash = %s", [key_hash])).rowcount)
 
 
-async def invitation_of(connection: Connection, key_hash: bytes) -> str | None:
-    """The invitation code with which an enrolled device joined."""
-    async with connection.transaction():
+async def is_enrolled(connection: Connection, key_hash: bytes) -> bool:
+    """Takes the device's lock, and raises if it has withdrawn."""
+    try:
         await lock(connection, key_hash)
-        found = await connection.execute("SELECT invitation_code FROM enrolments WHERE key_hash = %s", [key_hash])
-        code: str | None = (await found.fetchall())[0][0]
-        return code
+    except NotEnrolledError:
+        return False
+    return True
 
 
-async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow) -> None:
-    facts = ", ".join(EnrolmentRow._fields)
-    values = ", ".join(["%s"] * len(enrolment))
+async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow) -> int | None:
+    """Adds a device and returns its id, or else updates a member's facts."""
     async with connection.transaction():
-        try:
-            await lock(connection, key_hash)
-        except NotEnrolledError:
-            await connection.execute(
-                "WITH device AS (INSERT INTO devices (source, name, grade) VALUES ('agent', %s, 'unattested') "
-                # An import of the device's earlier records has made the row already.
-                "ON CONFLICT (source, name) DO UPDATE SET grade = excluded.grade RETURNING id) "
-                f"INSERT INTO enrolments (device_id, key_hash, {facts}) SELECT id, %s, {values} FROM device",
-                [key_hash.hex(), key_hash, *enrolment],
-            )
-        else:
-            await connection.execute(
-                f"UPDATE enrolments SET ({facts}) = ({values}) WHERE key_hash = %s", [*enrolment, key_hash]
-            )
+        if not await is_enrolled(connection, key_hash):
+            return await _add(connection, key_hash, enrolment)
+        await _update(connection, key_hash, enrolment)
+        return None
+
+
+async def add_first_block(connection: Connection, device_id: int, block: Block) -> None:
+    await connection.execute(
+        "INSERT INTO device_blocks (device_id, asn, mark) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+        [device_id, *block],
+    )
+
+
+async def _add(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow) -> int:
+    added = await connection.execute(
+        "WITH device AS (INSERT INTO devices (source, name, grade) VALUES ('agent', %s, 'unattested') "
+        # An import of the device's earlier records has made the row already.
+        "ON CONFLICT (source, name) DO UPDATE SET grade = excluded.grade RETURNING id) "
+        f"INSERT INTO enrolments (device_id, key_hash, {', '.join(EnrolmentRow._fields)}) "
+        f"SELECT id, %s{', %s' * len(enrolment)} FROM device RETURNING device_id",
+        [key_hash.hex(), key_hash, *enrolment],
+    )
+    return int((await added.fetchall())[0][0])
+
+
+async def _update(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow) -> None:
+    """A member keeps the code with which it joined, or it could slip out from under one that is set aside."""
+    facts = {name: value for name, value in enrolment._asdict().items() if name != "invitation_code"}
+    changes = ", ".join(f"{name} = %s" for name in facts)
+    await connection.execute(f"UPDATE enrolments SET {changes} WHERE key_hash = %s", [*facts.values(), key_hash])
 
 
 def lock_statement(key_hash: bytes) -> str:

@@ -12,7 +12,7 @@ WITH changed AS (
     HAVING EXISTS (SELECT FROM rollup_state)
 )
 UPDATE measurements AS m
-SET isp = s.isp, country = s.country,
+SET isp = s.isp, country = s.country, isp_grade = s.isp_grade,
     resolver = CASE WHEN m.resolver = 'public' AND m.hosting_asn = s.asn THEN 'isp' ELSE m.resolver END
 FROM sessions AS s
 WHERE s.device_id = %(device_id)s AND s.session_id = ANY (%(latest)s)

@@ -14,6 +14,9 @@ from pingless.record.rows import BatchRows
 from pingless.storage import copy_format, devices, direct, isp_names
 from pingless.storage.pool import Connection
 
+# After so many days, a device's count of distinct names starts again.
+NAME_DAYS = 30
+
 _MEMBER = direct.Statement(Path(__file__).with_name("member.sql"))
 _RECORD_BATCH = direct.Statement(Path(__file__).with_name("record_batch.sql"))
 _DAY_S = 86_400
@@ -26,6 +29,10 @@ class OutdatedConsentError(Exception):
 
 
 class Member(NamedTuple):
+    # Whether it is a phone that is not attested yet.
+    can_gain_grade: bool
+    has_block: bool
+    name_hashes: bytes
     device_id: int
     highest_batch: int
     enrolled_s: int
@@ -33,6 +40,8 @@ class Member(NamedTuple):
     enrolled_or_lost_s: int
     # 0 until a batch is stored.
     lowest_batch: int
+    # When it last answered a challenge, or 0.
+    graded_s: int
 
     def joined_s(self, number: int) -> int:
         """The earliest that it can have joined, given that it sends the batch `number`."""
@@ -43,21 +52,21 @@ class Member(NamedTuple):
 
 @asynccontextmanager
 async def locked_member(connection: Connection, key_hash: bytes, consent_version: str) -> AsyncIterator[Member]:
-    """Opens a transaction under the device's lock, if its consent is current. Only `commit_batch` commits it."""
+    """Opens a transaction under the device's lock, if its consent is current. The caller commits it."""
     query = await _MEMBER.prepare(connection)
     try:
         # The query is a statement of its own, so that it sees what the lock's last holder wrote.
         found = await direct.run(
             connection,
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; {devices.lock_statement(key_hash)}; "
-            f"EXECUTE {query} (decode('{key_hash.hex()}', 'hex'))",
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL bytea_output = hex; {devices.lock_statement(key_hash)}; "
+            f"EXECUTE {query} ({NAME_DAYS}, decode('{key_hash.hex()}', 'hex'))",
         )
         if not found.ntuples:
             raise await devices.absence(connection, key_hash)
-        device_id, consent, *rest = (found.get_value(0, column) or b"" for column in range(found.nfields))
+        consent, can_gain, has_block, hashes, *rest = (found.get_value(0, at) or b"" for at in range(found.nfields))
         if consent.decode() != consent_version:
             raise OutdatedConsentError
-        yield Member(int(device_id), *map(int, rest))
+        yield Member(can_gain == b"t", has_block == b"t", bytes.fromhex(hashes[2:].decode()), *map(int, rest))
     finally:
         if connection.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             # The pool replaces a connection that has broken.
@@ -71,7 +80,9 @@ async def commit_batch(connection: Connection, member: Member, batch: BatchRows)
     Returns how many earlier records were updated because this batch gave their session its ISP.
     """
     named_late = await _record(connection, member, batch)
-    renamed = await isp_names.rename_records(connection, member.device_id, named_late) if named_late else 0
+    renamed = 0
+    if named_late:
+        renamed = await isp_names.rename_records(connection, member.device_id, named_late, batch.current_sessions)
     if batch.record_count:
         device_ids = np.full(batch.record_count, member.device_id, np.int64)
         names, rows = copy_format.encode({"device_id": device_ids, **batch.measurements})
@@ -109,6 +120,9 @@ async def _record(connection: Connection, member: Member, batch: BatchRows) -> l
             "sessions": json.dumps([device | row for row in batch.sessions]),
             "coverage": json.dumps([{**device, **row._asdict(), "start": str(row.start)} for row in batch.coverage]),
             "names": json.dumps(isp_names.names_in(batch)),
+            "blocks": json.dumps([block._asdict() for block in batch.blocks]),
+            "name_hashes": batch.name_hashes and batch.name_hashes.hex(),
+            "name_days": NAME_DAYS,
             "most_isps": isp_names.MOST_ISPS_OF_DEVICE,
         },
     )

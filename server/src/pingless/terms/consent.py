@@ -1,7 +1,6 @@
 """Defines `Terms`: the consent text, its version, and the periods for which data is kept."""
 
 import hashlib
-import hmac
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -15,6 +14,11 @@ BACKUP_DAYS = 30
 # How long uploads of a day's records are waited for. A phone that was offline for a month has caught up by then.
 LATE_UPLOAD_DAYS = 35
 
+_AGAINST_FALSE_DEVICES = (
+    "To tell real devices from made-up ones, the server also keeps, at most until you leave, on how many days you "
+    "uploaded, and for each provider a short code for the block of neighbouring addresses in which it first saw you. "
+    "That code does not give your address back, but whoever runs the study could often work out the block."
+)
 _AFTER_DELETION = (
     "A deleted record is left out of every new result at once, and is erased from the database's files within a day "
     "while the study's server runs. Traces of it can stay on a disk until they are overwritten, and in the logs of a "
@@ -61,7 +65,7 @@ class Terms:
             else "Your records stay until you leave, or the team deletes the study."
         )
         backups = f"A deleted record can stay in the study's automatic backups for up to {_days(self.backup_days)}."
-        return f"{records} {backups} {_AFTER_DELETION}"
+        return f"{records} {_AGAINST_FALSE_DEVICES} {backups} {_AFTER_DELETION}"
 
     @cached_property
     def consent_version(self) -> str:
@@ -85,12 +89,6 @@ class Terms:
     @property
     def has_ended(self) -> bool:
         return self.ends_at is not None and datetime.now(UTC) >= self.ends_at
-
-    def admits(self, code: str) -> bool:
-        """Whether a new device may enrol with this invitation code."""
-        given = code.strip().lower().encode()
-        matches = (hmac.compare_digest(given, known.lower().encode()) for known in self.invitation_codes)
-        return not self.invitation_codes or any(matches)
 
 
 def _days(count: int) -> str:

@@ -24,8 +24,10 @@ FACTS = {
         "the request is read."
     ),
     "attestation": (
-        "From a phone: its maker's proof that the key is in a real phone, with the state of its system. The server "
-        "keeps the verdict, and for a time a code that shows whether the same phone joins twice."
+        "From a phone: certificates from Google or its maker, which show that Pingless runs on a real phone, its "
+        "system's version and whether that system was replaced. Two studies could recognise a phone by them, so the "
+        "server does not store them. It keeps the verdict, and for 30 days a code that shows if the same phone joins "
+        "again. You can take part whatever the verdict."
     ),
 }
 

@@ -28,6 +28,10 @@ _UNSURVEYED = """
 _HAS_ROWS = """
     (SELECT FROM measurements WHERE {whose} LIMIT 1) UNION ALL (SELECT FROM archive_holdings WHERE {whose} LIMIT 1)
 """
+_BY_CARRIER_CODE = """
+    SELECT asn, name, country, carrier_code, array_agg(device_id) FROM network_names WHERE by_carrier_code
+    GROUP BY asn, name, country, carrier_code
+"""
 _LISTED = """
     SELECT asn, name, country, carrier_code, array_agg(device_id), array_agg(date_part('epoch', first_stored))
     FROM network_names WHERE dimension = '{dimension}' GROUP BY asn, name, country, carrier_code
@@ -85,7 +89,15 @@ def _claims(engine: "Engine", dimension: str) -> list[Claim]:
         if row.dimension == dimension:
             key = Stored(row.asn, row.name, row.country), row.carrier_code
             claims[key][row.device_id] = min(row.first_stored, listed.get(key, {}).get(row.device_id, row.first_stored))
-    return [Claim(stored, code, devices) for (stored, code), devices in claims.items() if devices]
+    # The server names hosting networks itself, so there no device's word is in doubt.
+    fetch = live.fetch if live and dimension == "isp" else lambda _: []
+    uncounted = frozenset(device for (device,) in fetch("SELECT device_id FROM uncounted"))
+    coded = {(Stored(*key), code): devices for *key, code, devices in fetch(_BY_CARRIER_CODE)}
+    return [
+        Claim(stored, code, devices, uncounted.intersection(devices), frozenset(coded.get((stored, code), ())))
+        for (stored, code), devices in claims.items()
+        if devices
+    ]
 
 
 def _survey(engine: "Engine") -> tuple[Mapping[int, int], list[_Surveyed]]:

@@ -1,7 +1,8 @@
 """The rule that sorts stored names into networks. It reads nothing, so it is the same for every engine.
 
-Devices report their own ISP, so any one of them may be wrong or lying. Where claims conflict, the first to be made by
-three devices wins, however many devices make another one later.
+Any device may be wrong or lying about its carrier code, and older rows have whatever ISP it claimed. Where claims
+conflict, the first to be made by three witnesses wins, however many make another one later. Only a device that counts
+towards findings is a witness.
 """
 
 import math
@@ -18,14 +19,14 @@ from pingless.errors import PinglessError
 NOUNS = {"isp": "ISP", "hosting": "hosting network"}
 
 _WITNESSES = 3
-# What the server calls a network for want of a name.
+# What a network is called for want of a name.
 _PLACEHOLDER = re.compile(r"AS\d+|Carrier \d+-\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)
 # The devices that make a claim, each with the Unix time at which it first did.
-Witnesses = Mapping[int, float]
+Devices = Mapping[int, float]
 
 
 class Stored(NamedTuple):
@@ -44,7 +45,11 @@ class Claim(NamedTuple):
     stored: Stored
     # The SIM's MCC and MNC. It is empty if the session was roaming.
     carrier_code: str
-    devices: Witnesses
+    devices: Devices
+    # Those of the devices that are no witnesses.
+    uncounted: frozenset[int] = frozenset()
+    # Those that have this name by their carrier code alone.
+    by_carrier_code: frozenset[int] = frozenset()
 
 
 class Correction(NamedTuple):
@@ -77,7 +82,13 @@ class Network:
 
     @property
     def devices(self) -> int:
-        return len(_witnesses(self.claims))
+        return len(_devices(self.claims))
+
+    @property
+    def devices_by_carrier_code(self) -> int:
+        """How many of its devices have nothing but their carrier code to show for it."""
+        coded = {device for claim in self.claims for device in claim.by_carrier_code}
+        return len(coded.difference(*(claim.devices.keys() - claim.by_carrier_code for claim in self.claims)))
 
     @property
     def spellings(self) -> dict[str, int]:
@@ -85,7 +96,7 @@ class Network:
         return self._counted(lambda claim: claim.stored.name)
 
     def _counted(self, key: Callable[[Claim], _K]) -> dict[_K, int]:
-        return {value: len(_witnesses(claims)) for value, claims in sorted(_grouped(self.claims, key).items()) if value}
+        return {value: len(_devices(claims)) for value, claims in sorted(_grouped(self.claims, key).items()) if value}
 
 
 class Naming:
@@ -181,9 +192,15 @@ def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> N
     by_label, by_code = _grouped(numbered, label_of), _grouped(numbered, lambda claim: claim.carrier_code)
 
     def vouched_for(sides: Mapping[_Key, list[Claim]], whom: Sequence[Claim]) -> list[_Key]:
-        """The networks that three devices support, or as many as `whom` has if that is fewer. Most support first."""
-        votes = Counter({key: len(_witnesses(each)) for key, each in sides.items()})
-        return [key for key, count in votes.most_common() if count >= min(_WITNESSES, len(_witnesses(whom)))]
+        """The networks that three witnesses support, or as many as `whom` has if that is fewer. Most support first."""
+        needed = min(_WITNESSES, len(_witnesses(whom)))
+        votes = {key: (len(_witnesses(each)), len(_devices(each))) for key, each in sides.items()}
+        return [key for key in sorted(votes, key=votes.__getitem__, reverse=True) if votes[key][0] >= needed]
+
+    def may_join(sides: Mapping[_Key, list[Claim]], whom: Sequence[Claim]) -> dict[_Key, list[Claim]]:
+        """A code is only a device's word. Short of three witnesses, that moves nobody's rows but its own."""
+        affected = (_witnesses(whom) or _devices(whom)).keys()
+        return {key: each for key, each in sides.items() if _is_established(each) or affected <= _devices(each).keys()}
 
     def by_network(evidence: Iterable[Claim]) -> dict[_Key, list[Claim]]:
         return _grouped(evidence, lambda claim: key_of[claim.stored.asn])
@@ -195,7 +212,7 @@ def _add_unnumbered(networks: dict[_Key, Network], claims: Sequence[Claim]) -> N
         # Each code leads to a network, and then the name's own devices vote, so that one stray code decides nothing.
         by_carrier: dict[_Key, list[Claim]] = defaultdict(list)
         for code, on_code in _grouped(own, lambda claim: claim.carrier_code).items():
-            if code and (found := vouched_for(by_network(by_code.get(code, ())), on_code)):
+            if code and (found := vouched_for(may_join(by_network(by_code.get(code, ())), on_code), on_code)):
                 by_carrier[found[0]] += on_code
         networks[[*namesakes, *vouched_for(by_carrier, own), label][0]].claims += own
 
@@ -264,6 +281,7 @@ def _tell_apart(networks: Sequence[Network]) -> None:
             continue
         owners = [each for each in namesakes if each.is_named_by_operator]
         owners = owners or [each for each in namesakes if _is_established(each.claims)]
+        owners = owners or [each for each in namesakes if _witnesses(each.claims)]
         homes = [_home(each.claims) for each in namesakes]
         is_shared = {home: count > 1 for home, count in Counter(homes).items()}
         for network, home in zip(namesakes, homes, strict=True):
@@ -276,7 +294,8 @@ def _best_name(claims: Sequence[Claim]) -> str:
     def rank(named: tuple[str, list[Claim]]) -> tuple[object, ...]:
         name, own = named
         is_numbered = any(claim.stored.asn for claim in own)
-        return not _is_established(own), bool(_PLACEHOLDER.fullmatch(name)), *_trust_rank(own), not is_numbered
+        established_at, *support = _trust_rank(own)
+        return established_at == math.inf, bool(_PLACEHOLDER.fullmatch(name)), established_at, not is_numbered, *support
 
     by_name = _grouped(claims, lambda claim: claim.stored.name or f"AS{claim.stored.asn}")
     return min(by_name.items(), key=rank)[0]
@@ -291,17 +310,25 @@ def _most_trusted(claims: Iterable[Claim], key: Callable[[Claim], _K]) -> _K:
     return min(_grouped(claims, key).items(), key=lambda group: _trust_rank(group[1]))[0]
 
 
-def _trust_rank(claims: Sequence[Claim]) -> tuple[float, int, float]:
-    """A sort key for rival claims: the first to reach three devices, then the one with most, then the earliest."""
-    times = sorted(_witnesses(claims).values())
-    return times[_WITNESSES - 1] if len(times) >= _WITNESSES else math.inf, -len(times), times[0]
+def _trust_rank(claims: Sequence[Claim]) -> tuple[float, int, int, float]:
+    """A sort key for rival claims: the first to reach three witnesses, then the one with most, then the earliest."""
+    times, devices = sorted(_witnesses(claims).values()), _devices(claims)
+    established_at = times[_WITNESSES - 1] if len(times) >= _WITNESSES else math.inf
+    return established_at, -len(times), -len(devices), min(devices.values())
 
 
 def _is_established(claims: Sequence[Claim]) -> bool:
     return len(_witnesses(claims)) >= _WITNESSES
 
 
-def _witnesses(claims: Sequence[Claim]) -> Witnesses:
+def _witnesses(claims: Sequence[Claim]) -> Devices:
+    devices = _devices(claims)
+    if uncounted := frozenset[int]().union(*(claim.uncounted for claim in claims)):
+        return {device: time for device, time in devices.items() if device not in uncounted}
+    return devices
+
+
+def _devices(claims: Sequence[Claim]) -> Devices:
     if len(claims) == 1:
         return claims[0].devices
     earliest: dict[int, float] = {}

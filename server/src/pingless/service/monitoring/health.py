@@ -1,4 +1,4 @@
-"""Monitors the database: whether it is up, whether it can store uploads, and the study's current terms."""
+"""Monitors the database: whether it is up, whether it can store uploads, and the study's terms and keys."""
 
 import asyncio
 import time
@@ -9,10 +9,12 @@ import psycopg
 import structlog
 
 from pingless.errors import first_line
+from pingless.ingest.keys import StudyKeys
 from pingless.ingest.refusal import unavailable
 from pingless.service.monitoring import obstacles
 from pingless.service.monitoring.metrics import Metrics
 from pingless.storage.disk import Disk, Room
+from pingless.storage.keys import load_keys
 from pingless.storage.pool import Pool
 from pingless.storage.simulations import holds_simulation
 from pingless.storage.terms import current_terms
@@ -28,8 +30,11 @@ _log = structlog.get_logger()
 
 
 class HealthMonitor:
-    def __init__(self, terms: Terms, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool) -> None:
+    def __init__(
+        self, terms: Terms, keys: StudyKeys, pool: Pool, disk: Disk, metrics: Metrics, shows_simulation: bool
+    ) -> None:
         self.terms = terms
+        self.keys = keys
         # Whether the database answers. While it does, calls should reach this server, so that volunteers can leave.
         self.is_up = True
         self.room: Room | None = None
@@ -108,6 +113,8 @@ class HealthMonitor:
         try:
             async with self._pool.connection(timeout=_TIMEOUT_S) as connection:
                 terms = await current_terms(connection)
+                # A restore may bring another study's.
+                self.keys = StudyKeys(*await load_keys(connection))
                 self.room = await self._disk.room(connection)
                 by_writing = self._obstacle in (obstacles.FULL, obstacles.FAILING) or time.monotonic() > self._write_at
                 if by_writing:

@@ -16,6 +16,8 @@ class Metrics:
             registry=registry,
         )
         self.records = Counter("pingless_records", "Uploaded records", ["result"], registry=registry)
+        self.refused_names = Counter("pingless_refused_names", "Names past a device's bound", registry=registry)
+        self.grades = Counter("pingless_attestations", "Answered challenges, by grade", ["grade"], registry=registry)
         self.limited = Counter("pingless_rate_limited", "Calls refused for a rate", ["rate"], registry=registry)
         self.database_up = Gauge("pingless_database_up", "Whether the database answers", registry=registry)
         self.storing = Gauge("pingless_storing", "Whether uploads can be stored", registry=registry)

@@ -5,14 +5,17 @@ from pathlib import Path
 import structlog
 from grpc import StatusCode
 
+from pingless.attestation import grading
 from pingless.deletion import withdrawal
 from pingless.disclosure.for_agents import LatestMonth
 from pingless.geoip import Lookup
-from pingless.ingest import footprints, limits
+from pingless.ingest import footprints, limits, proofs
 from pingless.ingest.batches import decode_batch, parse_batch
 from pingless.ingest.enrolments import decode_enrolment
-from pingless.ingest.refusal import RefusalError, parse, unavailable, uninvited
+from pingless.ingest.origins import Origin, origin_of
+from pingless.ingest.refusal import RefusalError, malformed, parse, unavailable, uninvited
 from pingless.ingest.signatures import verify
+from pingless.ingest.vocabulary import Vocabulary
 from pingless.record.rows import EnrolmentRow
 from pingless.service.monitoring import obstacles
 from pingless.service.monitoring.health import HealthMonitor
@@ -20,7 +23,7 @@ from pingless.service.rpc import quotas
 from pingless.service.rpc.admission import AdmissionQueue, Turn
 from pingless.service.rpc.middleware import CallMiddleware
 from pingless.service.transport.calls import Call, Method
-from pingless.storage import devices, uploads
+from pingless.storage import devices, grades, invitations, uploads
 from pingless.storage.pool import Connection, Pool, SingleConnection
 from pingless.storage.simulations import holds_simulation
 from pingless.terms import Terms
@@ -28,17 +31,26 @@ from pingless.terms.facts import on_the_wire
 from pingless.v1 import study_pb2 as pb
 from pingless.v1.session_pb2 import Isp
 
+# A phone that is not attested is asked again after this long, in case it or the server's settings have changed.
+_ASK_AGAIN_S = 3 * 86_400
 _log = structlog.get_logger()
 
 
 class _StudyService:
     def __init__(
-        self, health: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+        self,
+        health: HealthMonitor,
+        pool: Pool,
+        middleware: CallMiddleware,
+        lookup: Lookup,
+        grader: grading.Grader,
+        ledger_path: Path | None,
     ) -> None:
         self._health = health
         self._queue = AdmissionQueue(pool)
         self._middleware = middleware
         self._lookup = lookup
+        self._grader = grader
         self._ledger_path = ledger_path
         self._visitors, self._published = SingleConnection(pool), LatestMonth()
 
@@ -71,18 +83,49 @@ class _StudyService:
             with self._health.writing():
                 async with connection.transaction():
                     await self._admit(call, connection, terms, key_hash, enrolment)
-        return pb.EnrolResponse()
+            if enrolment.platform != "android":
+                return pb.EnrolResponse()
+            async with uploads.locked_member(connection, key_hash, terms.consent_version) as device:
+                return pb.EnrolResponse(challenge=self._challenge(call, key_hash, device))
 
     async def _admit(
         self, call: Call, connection: Connection, terms: Terms, key_hash: bytes, enrolment: EnrolmentRow
     ) -> None:
-        if not terms.admits(enrolment.invitation_code or ""):
-            enrolment = enrolment._replace(invitation_code=await _earlier_invitation(connection, key_hash))
+        # A member accepts a new text without a code, for its own may have been withdrawn since.
+        needs_code = terms.invitation_codes and not await devices.is_enrolled(connection, key_hash)
+        if needs_code and not await invitations.use(connection, terms, enrolment.invitation_code or ""):
+            raise uninvited()
         quotas.charge_enrolment(self._middleware, call.caller, footprints.of_enrolment(enrolment))
-        await devices.enrol(connection, key_hash, enrolment)
+        if new_id := await devices.enrol(connection, key_hash, enrolment):
+            await devices.add_first_block(connection, new_id, self._origin(call).block)
         # Asked after writing to `devices`, which has waited for any simulation or restore that was under way.
         if await holds_simulation(connection):
             raise unavailable(obstacles.SIMULATION)
+
+    async def attest(self, call: Call) -> pb.AttestResponse:
+        signed = parse(pb.AttestRequest, call.take_message()).attestation
+        terms, keys = self._terms_unless_ended(), self._health.keys
+        key_hash = verify(signed, "pingless.v1.attest")
+        answer = parse(pb.Attestation, signed.payload)
+        await self._health.admit_writer()
+        async with self._queue.taken(call) as turn, turn.connection() as connection:
+            with self._health.writing():
+                async with uploads.locked_member(connection, key_hash, terms.consent_version) as device:
+                    if not grading.is_open(answer.challenge, keys, key_hash, device.graded_s, call.began_s):
+                        raise malformed("the challenge is not this device's, is used up or is over an hour old")
+                    verdict = self._grader.grade(
+                        answer.certificates, signed.public_key, answer.challenge, keys, call.began_s
+                    )
+                    grade = await grades.commit(connection, device.device_id, verdict, self._origin(call).mark)
+        self._middleware.metrics.grades.labels(grade).inc()
+        return pb.AttestResponse(grade=grade)
+
+    def _challenge(self, call: Call, key_hash: bytes, device: uploads.Member) -> bytes:
+        is_wanted = device.can_gain_grade and "attestation" in self._health.terms.facts
+        return grading.challenge(self._health.keys, key_hash, device.graded_s, call.began_s) if is_wanted else b""
+
+    def _origin(self, call: Call) -> Origin:
+        return origin_of(call.caller.address, self._lookup, self._health.keys)
 
     async def upload(self, call: Call) -> pb.UploadResponse:
         terms = self._terms_unless_ended()
@@ -98,6 +141,8 @@ class _StudyService:
                         answer = await self._store(call, turn, connection, key_hash, device, payload, terms)
         self._middleware.spend("records", key_hash, answer.stored_records)
         self._middleware.metrics.records.labels("stored").inc(answer.stored_records)
+        if call.began_s - device.graded_s > _ASK_AGAIN_S:
+            answer.challenge = self._challenge(call, key_hash, device)
         return answer
 
     async def _store(
@@ -116,7 +161,8 @@ class _StudyService:
             lost = await uploads.rejected_before(connection, device.device_id, batch.number)
             return pb.UploadResponse(highest_batch=device.highest_batch, rejected_records=lost)
         quotas.admit_upload(self._middleware, call.caller, key_hash, member_for_s=call.began_s - device.enrolled_s)
-        joined_s = device.joined_s(batch.number)
+        keys, origin = self._health.keys, self._origin(call)
+        vocabulary = Vocabulary(keys, key_hash, device.name_hashes)
         rows = decode_batch(
             batch,
             sending,
@@ -124,16 +170,21 @@ class _StudyService:
             lookup=self._lookup,
             domains=terms.domain_set,
             facts=terms.facts,
-            joined_s=joined_s,
+            joined_s=device.joined_s(batch.number),
+            evidence=proofs.Evidence(keys, key_hash, origin),
+            vocabulary=vocabulary,
         )
         del batch, sending
         size = footprints.of_batch(rows)
         turn.needs(footprints.memory_for_writing(rows, size))
         # Charged first, or each of the calls at work could pass on the same last byte.
         quotas.charge_upload(self._middleware, call.caller, key_hash, size)
+        if not device.has_block:
+            await devices.add_first_block(connection, device.device_id, origin.block)
         renamed = await uploads.commit_batch(connection, device, rows)
         quotas.charge_upload(self._middleware, call.caller, key_hash, footprints.of_renaming(rows, renamed))
         self._middleware.metrics.records.labels("rejected").inc(rows.rejected_records)
+        self._middleware.metrics.refused_names.inc(vocabulary.refused)
         return pb.UploadResponse(
             highest_batch=rows.number, stored_records=rows.record_count, rejected_records=rows.rejected_records
         )
@@ -147,14 +198,16 @@ class _StudyService:
         return pb.LeaveResponse()
 
     async def identify_network(self, call: Call) -> pb.IdentifyNetworkResponse:
-        parse(pb.IdentifyNetworkRequest, call.take_message())
+        commitment = parse(pb.IdentifyNetworkRequest, call.take_message()).commitment
         if call.caller.address is None:
             _log.warning("A proxy hides a device's address, so it has no ISP. See --trusted-proxy")
             return pb.IdentifyNetworkResponse()
-        if not any(network := self._lookup.network(call.caller.address)):
+        origin = self._origin(call)
+        if not any(network := origin.network):
             return pb.IdentifyNetworkResponse()
         isp = Isp(asn=network.asn or 0, name=network.name or "", country=network.country or "")
-        return pb.IdentifyNetworkResponse(isp=isp, attribution=self._lookup.attribution)
+        seal = commitment and proofs.seal(self._health.keys, commitment, origin, call.began_s)
+        return pb.IdentifyNetworkResponse(isp=isp, attribution=self._lookup.attribution, seal=seal)
 
     async def get_published(self, call: Call) -> pb.GetPublishedResponse:
         parse(pb.GetPublishedRequest, call.take_message())
@@ -175,23 +228,21 @@ def _opened(call: Call, turn: Turn) -> tuple[bytes, bytes]:
     return verify(signed, "pingless.v1.upload"), signed.payload
 
 
-async def _earlier_invitation(connection: Connection, key_hash: bytes) -> str | None:
-    """A member accepts a new text without a code, for its own may have been retired since."""
-    try:
-        return await devices.invitation_of(connection, key_hash)
-    except devices.NotEnrolledError:
-        raise uninvited() from None
-
-
 def study_methods(
-    health: HealthMonitor, pool: Pool, middleware: CallMiddleware, lookup: Lookup, ledger_path: Path | None
+    health: HealthMonitor,
+    pool: Pool,
+    middleware: CallMiddleware,
+    lookup: Lookup,
+    grader: grading.Grader,
+    ledger_path: Path | None,
 ) -> dict[str, Method]:
-    service, small = _StudyService(health, pool, middleware, lookup, ledger_path), limits.SMALL_MESSAGE_BYTES
+    service, small = _StudyService(health, pool, middleware, lookup, grader, ledger_path), limits.SMALL_MESSAGE_BYTES
     return {
         f"/pingless.v1.StudyService/{name}": Method(middleware.answerer(name, rate, handle), most_bytes)
         for name, rate, handle, most_bytes in (
             ("GetStudy", "ask", service.get_study, small),
             ("Enrol", "enrol", service.enrol, small),
+            ("Attest", "enrol", service.attest, small),
             ("Upload", "upload", service.upload, limits.MESSAGE_BYTES),
             ("Leave", "leave", service.leave, small),
             ("IdentifyNetwork", "ask", service.identify_network, small),

@@ -155,8 +155,8 @@ private class Appender(
         val queries = database.sessionQueries
         session.id?.takeIf { queries.byId(it).executeAsOneOrNull() != null } ?: run {
             val tag = session.networkKey?.let { networkTag(bootId, it) }
-            val isp = session.facts.isp ?: tag?.let { sharing?.ispOf(it) }
-            queries.add(session.facts.copy(id = 0, isp = isp).encode(), tag, labelled?.label, labelled?.id)
+            val facts = tag?.let { sharing?.named(session.facts, it) } ?: session.facts
+            queries.add(facts.copy(id = 0).encode(), tag, labelled?.label, labelled?.id)
             queries.lastId().executeAsOne()
         }
     }

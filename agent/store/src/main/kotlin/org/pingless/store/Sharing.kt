@@ -4,7 +4,7 @@ import app.cash.sqldelight.db.QueryResult
 import app.cash.sqldelight.db.SqlDriver
 import app.cash.sqldelight.db.SqlSchema
 import org.pingless.measure.Measurement
-import org.pingless.schema.Isp
+import org.pingless.schema.Session
 import org.pingless.store.sql.ForStudy
 
 /**
@@ -18,8 +18,8 @@ interface Sharing {
     /** The consent that covers new rows from the boot [bootId], or null if there is none. */
     fun consent(bootId: String): Consent?
 
-    /** The ISP of the network with this [networkTag], if the study has named it. */
-    fun ispOf(tag: String): Isp?
+    /** A new session's [facts], with the ISP of the network that has this [networkTag] if the study has named it. */
+    fun named(facts: Session, tag: String): Session
 
     /**
      * Copies one batch of the rows that wait for the study, up to those ids, because they are about to be deleted.

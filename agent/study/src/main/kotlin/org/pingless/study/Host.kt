@@ -14,6 +14,12 @@ interface DeviceKeys {
 
     /** Deletes a key, if it exists. */
     fun delete(alias: String)
+
+    /**
+     * Makes a key with this attestation [challenge], and returns its certificates in DER, from its own to the root.
+     * The key itself is not kept. A host that has no attestation returns none.
+     */
+    fun attest(challenge: ByteArray): List<ByteArray> = emptyList()
 }
 
 /** What a study is told about the device, as `Enrolment` in the schema defines it. */

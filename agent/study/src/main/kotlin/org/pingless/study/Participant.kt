@@ -49,13 +49,13 @@ class Participant(
         val earlier = member()
         val member = earlier ?: createMember(link, terms)
         val fullLink = member.complete(link)
-        try {
+        val challenge = try {
             connect(fullLink).use { it.enrol(member, terms.consent_version, fullLink.invitationCode) }
         } catch (failure: AgentException) {
             if (earlier == null && !failure.mayHaveTakenEffect) end(member, onlyUnconfirmed = true)
             throw failure
         }
-        return tables.write {
+        val joined = tables.write {
             val current = member(member.key_alias)
             if (current.consent_boot == null) {
                 memberQueries.confirm(clock.bootId, clock.sinceBootMs(), recordQueries.lastId().executeAsOne())
@@ -64,8 +64,10 @@ class Participant(
             memberQueries.setLink(fullLink.web.toString(), fullLink.invitationCode, fullLink.authorities)
             memberQueries.setHalted(null)
             clearFailure()
-            Membership(checkNotNull(copy.settle(this, clock)), clock)
+            checkNotNull(copy.settle(this, clock))
         }
+        if (challenge.size > 0) connect(fullLink).use { it.attest(joined, challenge) }
+        return Membership(joined, clock)
     }
 
     /**
@@ -102,17 +104,16 @@ class Participant(
 
     /**
      * Asks the server for the ISP of [route], and gives it to every session that a [RecordWriter] records under
-     * [networkKey] in this boot. Each key is asked about once. Outside a running study nothing is, and this is null.
+     * [networkKey] in this boot. Call it again now and then while on that network: it makes a request only when the
+     * last proof is three days old. Outside a running study it makes none, and returns null.
      */
     fun identifyNetwork(networkKey: String, route: Route = defaultRoute()): NetworkName? {
         val member = member()?.takeIf { it.standing.isTakingPart && !it.seemsEnded(clock) } ?: return null
         val tag = networkTag(clock.bootId, networkKey)
-        tables.read { networkName(tag) }?.let { return it }
-        val answer = connect(member.link, route, isDirect = true).use { it.identifyNetwork() }
-        return tables.write {
-            member(member.key_alias)
-            nameNetwork(tag, answer)
-        }
+        tables.read { recentName(tag, clock) }?.let { return it }
+        val question = NetworkQuestion(member)
+        val answer = connect(member.link, route, isDirect = true).use { it.identifyNetwork(question) }
+        return tables.write { nameNetwork(member(member.key_alias), tag, question, answer, clock) }
     }
 
     /** The study's latest published figures, whole. The request is the same from every device. */
@@ -217,7 +218,7 @@ class Participant(
             pendingBatchQueries.clear()
             backlogQueries.clear()
             sentQueries.clear()
-            networkQueries.clear()
+            forgetNetworks()
             waitingQueries.clearSessionNumbers()
             waitingQueries.clearCoverageThrough(Long.MAX_VALUE)
             if (eraseRecords) eraseRecords(tables.sharing)

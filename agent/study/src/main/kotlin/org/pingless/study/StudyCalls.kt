@@ -1,10 +1,14 @@
 package org.pingless.study
 
 import okio.Buffer
+import okio.ByteString
 import okio.ByteString.Companion.toByteString
+import org.pingless.schema.AttestRequest
+import org.pingless.schema.Attestation
 import org.pingless.schema.Departure
 import org.pingless.schema.EnrolRequest
 import org.pingless.schema.Enrolment
+import org.pingless.schema.Fact
 import org.pingless.schema.GetPublishedRequest
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.GetStudyRequest
@@ -35,7 +39,8 @@ internal class StudyCalls(
 
     fun getStudy(): Terms = server.call({ GetStudy() }, GetStudyRequest())
 
-    fun enrol(member: Member, consentVersion: String, invitationCode: String) {
+    /** Returns the server's challenge for [attest], which may be empty. */
+    fun enrol(member: Member, consentVersion: String, invitationCode: String): ByteString {
         val enrolment = Enrolment(
             consent_version = consentVersion,
             platform = device.platform,
@@ -45,7 +50,19 @@ internal class StudyCalls(
             invitation_code = invitationCode,
             withdrawal_code_hash = WithdrawalCode.hash(member.withdrawal_code),
         )
-        server.call({ Enrol() }, EnrolRequest(member.sign("pingless.v1.enrol", enrolment.encode())))
+        return server.call({ Enrol() }, EnrolRequest(member.sign("pingless.v1.enrol", enrolment.encode()))).challenge
+    }
+
+    /**
+     * Answers a [challenge], if there is one and the volunteer has agreed to attestation. It never fails: the device
+     * takes part without a grade, and the server asks again with a later upload.
+     */
+    fun attest(member: Member, challenge: ByteString) {
+        if (challenge.size == 0 || Fact.FACT_ATTESTATION !in member.acceptedTerms.facts) return
+        val bound = Buffer().writeUtf8(ATTEST).writeByte(0).write(member.public_key).write(challenge).sha256()
+        val certificates = orNull { keys.attempt { attest(bound.toByteArray()) } }.orEmpty()
+        val attestation = Attestation(challenge, certificates.map { it.toByteString() })
+        orNull { server.call({ Attest() }, AttestRequest(member.sign(ATTEST, attestation.encode()))) }
     }
 
     fun upload(member: Member, batch: PendingBatch): UploadResponse {
@@ -60,7 +77,8 @@ internal class StudyCalls(
         server.call({ Leave() }, LeaveRequest(member.sign("pingless.v1.leave", Departure().encode())))
     }
 
-    fun identifyNetwork(): IdentifyNetworkResponse = server.call({ IdentifyNetwork() }, IdentifyNetworkRequest())
+    fun identifyNetwork(question: NetworkQuestion): IdentifyNetworkResponse =
+        server.call({ IdentifyNetwork() }, IdentifyNetworkRequest(question.commitment))
 
     fun getPublished(): GetPublishedResponse = server.call({ GetPublished() }, GetPublishedRequest())
 
@@ -68,6 +86,16 @@ internal class StudyCalls(
         val message = Buffer().writeUtf8(purpose).writeByte(0).write(payload).readByteArray()
         val signature = keys.attempt { sign(key_alias, message) }
         return Signed(public_key.toByteString(), payload.toByteString(), signature.toByteString())
+    }
+
+    private fun <T> orNull(action: () -> T): T? = try {
+        action()
+    } catch (_: AgentException) {
+        null
+    }
+
+    private companion object {
+        const val ATTEST = "pingless.v1.attest"
     }
 }
 

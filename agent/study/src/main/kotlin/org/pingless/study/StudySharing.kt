@@ -2,6 +2,7 @@ package org.pingless.study
 
 import app.cash.sqldelight.db.SqlDriver
 import org.pingless.measure.Measurement
+import org.pingless.schema.Session
 import org.pingless.store.Consent
 import org.pingless.store.Sharing
 import org.pingless.study.sql.Database
@@ -20,7 +21,7 @@ class StudySharing private constructor(internal val database: Database) : Sharin
         return MemberConsent(sinceBootMs, Allowance(member.acceptedTerms))
     }
 
-    override fun ispOf(tag: String) = database.networkName(tag)?.isp
+    override fun named(facts: Session, tag: String) = database.named(facts, tag)
 
     override fun setAside(throughRecord: Long, throughCoverage: Long, nowMs: Long) =
         database.setAside(throughRecord, throughCoverage, nowMs)

@@ -1,5 +1,6 @@
 package org.pingless.study
 
+import okio.ByteString
 import org.pingless.schema.UploadResponse
 import org.pingless.store.AgentException
 import org.pingless.store.DeviceClock
@@ -33,12 +34,14 @@ internal class Uploader(
     private fun drain(renumber: Boolean, byteBudget: Long, onProgress: (UploadProgress) -> Unit): UploadProgress {
         var progress = UploadProgress(waitingRecords = outbox.waitingRecords()).also(onProgress)
         var mayRenumber = renumber
+        var challenge = ByteString.EMPTY
         // If the study may have ended or changed its terms, that is checked before any record is sent.
         val isInDoubt = member.standing != Standing.ACTIVE || member.terms == null || member.seemsEnded(clock)
         if (isInDoubt && member.standing != Standing.WITHDRAWN) reviewTerms()
         while (true) {
             val batch = outbox.beginSending(byteBudget - calls.committedBytes) ?: break
             val answer = send(batch) ?: continue
+            challenge = answer.challenge
             if (outbox.acknowledge(batch, answer, clock.wallMs())) {
                 progress = UploadProgress(
                     sentRecords = progress.sentRecords + batch.recordCount,
@@ -53,6 +56,7 @@ internal class Uploader(
                 throw AgentException(StudyReason.SERVER_AHEAD)
             }
         }
+        if (byteBudget - calls.committedBytes >= ATTESTATION_BYTES) calls.attest(member, challenge)
         if (member.failure != null) tables.write { clearFailure() }
         return progress.copy(waitingRecords = if (byteBudget == Long.MAX_VALUE) 0 else outbox.waitingRecords())
     }
@@ -114,5 +118,8 @@ internal class Uploader(
         /** How long one batch may wait for a server that asks for a slower pace. */
         const val PATIENCE_MS = 30_000L
         const val SHORTEST_WAIT_MS = 100L
+
+        /** Phones' chains take up to 5.3 kB before they are compressed. */
+        const val ATTESTATION_BYTES = 6_000L
     }
 }

@@ -60,7 +60,8 @@ class TlsClientTest {
         val saved = chargeUpload() - chargeUpload()
         assertTrue(saved >= certificate.certificate.encoded.size / 2, "$saved")
         val later = listOf(charge { published() }, charge { fetchTerms(link) }, charge { identifyNetwork("work") })
-        assertEquals(fresh, later)
+        // A random commitment compresses by a few bytes more or less.
+        fresh.zip(later) { first, second -> assertEquals(first.toDouble(), second.toDouble(), 8.0) }
         val resumed = chargeUpload()
         TlsClient.keptFor("another membership", roots)
         assertTrue(chargeUpload() - resumed > saved / 2)

@@ -10,6 +10,10 @@ import java.util.concurrent.ConcurrentHashMap
 class TestKeys : DeviceKeys {
     val pairs = ConcurrentHashMap<String, KeyPair>()
 
+    @Volatile var chainFor: (challenge: ByteArray) -> List<ByteArray> = { emptyList() }
+
+    override fun attest(challenge: ByteArray) = chainFor(challenge)
+
     override fun create(alias: String) = KeyPairGenerator.getInstance("EC")
         .apply { initialize(ECGenParameterSpec("secp256r1")) }.generateKeyPair().also { pairs[alias] = it }.public
 

@@ -14,11 +14,15 @@ import okio.ByteString
 import okio.GzipSource
 import okio.buffer
 import org.junit.rules.ExternalResource
+import org.pingless.schema.AttestRequest
+import org.pingless.schema.AttestResponse
+import org.pingless.schema.Attestation
 import org.pingless.schema.Batch
 import org.pingless.schema.EnrolRequest
 import org.pingless.schema.EnrolResponse
 import org.pingless.schema.Enrolment
 import org.pingless.schema.GetPublishedResponse
+import org.pingless.schema.IdentifyNetworkRequest
 import org.pingless.schema.IdentifyNetworkResponse
 import org.pingless.schema.LeaveRequest
 import org.pingless.schema.LeaveResponse
@@ -68,6 +72,12 @@ class TestServer(
     @Volatile var published = GetPublishedResponse()
 
     @Volatile var network = IdentifyNetworkResponse()
+
+    val commitments = CopyOnWriteArrayList<ByteString>()
+
+    /** It comes with each answer to an enrolment or an upload. */
+    @Volatile var challenge = ByteString.EMPTY
+    val attestations = CopyOnWriteArrayList<Attestation>()
 
     /** The next uploads are told to wait for so many milliseconds. */
     val pushBacks = ArrayDeque<Long>()
@@ -123,7 +133,12 @@ class TestServer(
 
         "GetPublished" -> published.also { check(body.size == 0) }
 
-        "IdentifyNetwork" -> network
+        "IdentifyNetwork" -> network.also { commitments.add(IdentifyNetworkRequest.ADAPTER.decode(body).commitment) }
+
+        "Attest" -> verified(AttestRequest.ADAPTER.decode(body).attestation!!, "pingless.v1.attest").let {
+            attestations.add(Attestation.ADAPTER.decode(it.payload))
+            AttestResponse()
+        }
 
         "Enrol" -> verified(EnrolRequest.ADAPTER.decode(body).enrolment!!, "pingless.v1.enrol").let {
             val enrolment = Enrolment.ADAPTER.decode(it.payload).also(::checkTerms)
@@ -132,7 +147,7 @@ class TestServer(
                 throw Refusal(GrpcStatus.INVALID_ARGUMENT, "pingless-refusal" to "invitation")
             }
             enrolments[it.public_key] = enrolment
-            EnrolResponse()
+            EnrolResponse(challenge)
         }
 
         "Leave" -> verified(LeaveRequest.ADAPTER.decode(body).departure!!, "pingless.v1.leave").let {
@@ -159,7 +174,7 @@ class TestServer(
         val isNew = batch.number > (own.lastOrNull()?.number ?: 0)
         if (isNew) own.add(batch)
         val stored = if (isNew) batch.record_count - rejectedPerBatch else 0
-        return UploadResponse(own.last().number, stored, rejected_records = rejectedPerBatch)
+        return UploadResponse(own.last().number, stored, rejected_records = rejectedPerBatch, challenge = challenge)
     }
 
     private fun verified(signed: Signed, purpose: String): Signed {

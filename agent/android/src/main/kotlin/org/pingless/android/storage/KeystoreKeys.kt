@@ -13,10 +13,20 @@ import java.security.spec.ECGenParameterSpec
 
 /** Keys that never leave the Android Keystore. They need no unlocked screen, since uploads run without one. */
 internal class KeystoreKeys : DeviceKeys {
-    override fun create(alias: String): PublicKey {
+    override fun create(alias: String) = generate(alias, challenge = null)
+
+    override fun attest(challenge: ByteArray): List<ByteArray> = try {
+        generate(ATTESTED, challenge)
+        keystore().getCertificateChain(ATTESTED).orEmpty().map { it.encoded }
+    } finally {
+        delete(ATTESTED)
+    }
+
+    private fun generate(alias: String, challenge: ByteArray?): PublicKey {
         val specification = KeyGenParameterSpec.Builder(alias, KeyProperties.PURPOSE_SIGN)
             .setAlgorithmParameterSpec(ECGenParameterSpec("secp256r1"))
             .setDigests(KeyProperties.DIGEST_SHA256)
+            .setAttestationChallenge(challenge)
             .build()
         val generator = KeyPairGenerator.getInstance(KeyProperties.KEY_ALGORITHM_EC, PROVIDER)
         generator.initialize(specification)
@@ -38,5 +48,6 @@ internal class KeystoreKeys : DeviceKeys {
 
     private companion object {
         const val PROVIDER = "AndroidKeyStore"
+        const val ATTESTED = "attested"
     }
 }

@@ -161,9 +161,12 @@ internal class Participation(
         combine(networks.current, state) { network, study -> network?.takeIf { it.isValidated && study.isActive } }
             .distinctUntilChangedBy { it?.key }
             .collectLatest { network ->
-                for (waitMs in NAMING_WAITS_MS) {
-                    delay(waitMs)
-                    if (network == null || tryNaming(network)) break
+                while (network != null) {
+                    for (waitMs in NAMING_WAITS_MS) {
+                        delay(waitMs)
+                        if (tryNaming(network)) break
+                    }
+                    delay(PROOF_CHECK_MS)
                 }
             }
     }
@@ -225,5 +228,8 @@ internal class Participation(
          * this.
          */
         val NAMING_WAITS_MS = listOf(0L, 10_000L, 60_000L, 600_000L, 3_600_000L)
+
+        /** After so much time awake, the network's proof may be due for renewal. */
+        const val PROOF_CHECK_MS = 3_600_000L
     }
 }

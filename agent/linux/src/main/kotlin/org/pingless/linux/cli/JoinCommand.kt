@@ -60,6 +60,7 @@ internal class JoinCommand(private val terminal: Terminal) :
         // Indented, so that the study's words cannot pass for the agent's.
         val consent = terms.consent_text.trim().replace("\t", "    ").lines().map { "  $it".trimEnd() }
         (describeTerms(link, terms) + "" + consent + "").forEach { terminal.out.println(it.inert()) }
+        terminal.out.println("On each network, the agent asks the server to name the ISP, and uploads that as proof.")
         if (link.isTrial) {
             terminal.out.println("This is a trial without TLS: others on the network can read what is uploaded.")
         }

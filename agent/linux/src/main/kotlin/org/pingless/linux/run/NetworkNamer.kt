@@ -21,7 +21,12 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
     private class Attachment(val network: HostNetwork) {
         /** Unique to this attachment, since two networks can look the same from the host. */
         val key = System.nanoTime().toString()
-        var isSettled = false
+
+        /** By the wall clock, which runs on while the host sleeps. */
+        var namedAtMs: Long? = null
+
+        /** A name is checked again every hour, in case its proof is due for renewal. */
+        val isSettled get() = namedAtMs?.let { System.currentTimeMillis() - it in 0 until CHECK_EVERY_MS } == true
         var isScheduled = false
         var hasFailed = false
         var delayS = FIRST_DELAY_S
@@ -35,7 +40,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
     @Synchronized
     fun arrive(network: HostNetwork): String = Attachment(network).also { attachment = it }.key
 
-    /** Schedules a call if the network has no name yet. Only records do that, so an idle agent stays asleep. */
+    /** Schedules a call if the network has no recent name. Only records do that, so an idle agent stays asleep. */
     @Synchronized
     fun onRecord() {
         val attachment = attachment?.takeUnless { it.isSettled || it.isScheduled } ?: return
@@ -59,7 +64,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
             null
         }
         synchronized(this) {
-            asked.isSettled = isNamed == true
+            if (isNamed == true) asked.namedAtMs = System.currentTimeMillis()
             asked.hasFailed = isNamed == null
             asked.isScheduled = false
             asked.delayS = minOf(asked.delayS * 4, LONGEST_DELAY_S)
@@ -70,6 +75,7 @@ internal class NetworkNamer(private val identify: (networkKey: String, Route) ->
         /** The call's own start-up would otherwise compete with the search for the first sockets' owners. */
         const val FIRST_DELAY_S = 2L
         const val LONGEST_DELAY_S = 600L
+        const val CHECK_EVERY_MS = 3_600_000L
         const val CLOSING_PATIENCE_S = 5L
     }
 }
