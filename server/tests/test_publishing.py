@@ -9,6 +9,7 @@ import frictionless
 import psycopg
 import pytest
 import yaml
+from click.testing import CliRunner
 from commands import run
 from psycopg.rows import dict_row
 from pyarrow import parquet
@@ -16,6 +17,7 @@ from studies import insert
 
 from pingless import backup
 from pingless.analysis import Study, latency
+from pingless.cli import main
 from pingless.deletion.finishing import sync_ledgers
 from pingless.disclosure import notices, public_tables, publications
 from pingless.disclosure.publishing import publish
@@ -76,6 +78,23 @@ def test_a_month_whose_figures_were_lost_in_a_restore_gets_no_second_edition(new
         with pytest.raises(PinglessError, match="second edition"):
             publish(Database(new_study), MARCH.date())
         assert db.execute("SELECT retracted FROM publications").fetchall() == [{"retracted": True}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("2024-03 --incident 0000000a", "only one of"),
+        ("2024-03 --dry-run", "--dry-run goes with"),
+        ("2024-03 --since 2024-03-10", "go with --findings"),
+        ("--incident 0000000a", "no incident has the id"),
+        ("--finding 1", "no finding of this period has the id"),
+        ("--finding 0000000a --retract", "is not published"),
+    ],
+)
+def test_a_doubtful_command_publishes_nothing(db, url, arguments, cause):
+    result = CliRunner().invoke(main.pingless, ["publish", *arguments.split(), "--database-url", url])
+    assert result.exit_code and cause in f"{result.stderr} {result.exception}"
+    assert not db.execute("SELECT FROM publications UNION ALL SELECT FROM notices").rowcount
 
 
 def test_no_figure_is_one_devices_own(db, url):

@@ -278,6 +278,11 @@ def test_a_large_month_is_read_a_page_at_a_time(study, page):
     rows = [row for number in range(1500) for row in (app_row(f"app.{number:04}"), isp_row(f"Net {number:04}"))]
     store_month(study.connection, "2022-01", rows)
     assert get(study, "/api/v1/published/2022-01").json()["rows"] == rows
+    # A file whose pieces cannot be read ends in a broken connection, and does not pass for whole.
+    study.connection.execute("ALTER TABLE published_rows RENAME figures TO lost")
+    with pytest.raises(httpx.TransportError):
+        get(study, "/api/v1/published/2022-01")
+    study.connection.execute("ALTER TABLE published_rows RENAME lost TO figures")
     for path in ("2022-01", "countries/DE?month=2022-01", "apps?month=2022-01"):
         assert len(get(study, f"/results/{path}").raise_for_status().content) < 100_000
     page.goto(f"{study.web_url}/results/apps?month=2022-01")

@@ -10,7 +10,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from pingless.disclosure.dictionary import COLUMNS, DIMENSIONS, FURTHER, KEYS, MEDIANS, TABLES
-from pingless.disclosure.public_figures import public_figures
 from pingless.disclosure.publications import Row
 from pingless.errors import PinglessError
 from pingless.files.tables import write_table
@@ -76,5 +75,8 @@ def export_public(study: Study, path: Path | str, since: date | None = None, unt
 
 
 def _rows(study: Study, table: str, parts: Sequence[Filter]) -> list[Row]:
+    # It brings SciPy, which `import` and a plain `export` would wait for too.
+    from pingless.disclosure.public_figures import public_figures
+
     shared = {"table": table, "month": str(parts[0].since)[:7], "credit": " ".join(study.credits()) or None}
     return [row | shared for row in public_figures(study, ["source", "kind", *TABLES[table].dimensions], parts)]

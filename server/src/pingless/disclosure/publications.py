@@ -72,13 +72,13 @@ async def rows(connection: Connection, scope: Scope, source: str, kind: str, mos
 
 
 async def rows_as_json(connection: Connection, month: str, skipped: int, most: int) -> bytes:
-    """A run of the month's rows, with commas between them."""
+    """A run of the month's rows, with a comma before each but the month's first."""
     query = """
         SELECT string_agg((figures - '{other_names,asns}'::text[])::text, ',' ORDER BY number) FROM published_rows
         WHERE month = %(month)s AND number > %(skipped)s AND number <= %(last)s
     """
     ((text,),) = await _fetch(connection, query, month=month, skipped=skipped, last=skipped + most)
-    return str(text).encode()
+    return f"{',' * bool(skipped)}{text}".encode()
 
 
 async def rows_for_agents(connection: Connection, month: str, sources: Sequence[str]) -> list[Row]:

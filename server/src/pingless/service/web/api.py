@@ -74,26 +74,27 @@ def _public(site: Site) -> APIRouter:
         responses=_MALFORMED | _problems({404: "That month is not published."}),
     )
     async def published_tables(
+        request: Request,
         month: Annotated[str, Path(pattern=r"^[0-9]{4}-[0-9]{2}$", description="YYYY-MM", examples=["2024-01"])],
     ) -> Response:
         """A month's five fixed tables, whole. There are no filters, and the figures never change."""
         for edition in await site.results_connection.run(publications.editions):
             if edition.month == month:
-                return StreamingResponse(_as_json(site, edition), media_type="application/json")
+                return StreamingResponse(_as_json(site, request, edition), media_type="application/json")
         raise HTTPException(404, "that month is not published")
 
     return router
 
 
-async def _as_json(site: Site, edition: Edition) -> AsyncIterator[bytes]:
+async def _as_json(site: Site, request: Request, edition: Edition) -> AsyncIterator[bytes]:
     """PostgreSQL writes the rows, a few at a time, so that a month of any size takes little memory."""
     notes = provenance.notes(edition.sources, filter(None, [edition.credit]))
     tables = PublicTables.model_validate(edition._asdict() | {"notes": notes, "rows": []})
     opening, _, closing = tables.model_dump_json().encode().rpartition(b"[]")
     yield opening + b"["
-    for skipped in range(0, edition.rows, _ROWS_AT_ONCE):
-        read = partial(publications.rows_as_json, month=edition.month, skipped=skipped, most=_ROWS_AT_ONCE)
-        yield b"," * bool(skipped) + await site.results_connection.run(read)
+    read = partial(publications.rows_as_json, month=edition.month)
+    async for piece in site.in_pieces(request, read, edition.rows, _ROWS_AT_ONCE):
+        yield piece
     yield b"]" + closing
 
 

@@ -1,9 +1,12 @@
 """What the pages and the API are given."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import psycopg
 from fastapi import HTTPException, Request
 
 from pingless.ingest.refusal import RefusalError
@@ -32,6 +35,21 @@ class Site:
     middleware: CallMiddleware
     links: Links
     ledger: Path | None = None
+
+    async def in_pieces(
+        self, request: Request, read: Callable[..., Awaitable[bytes]], size: int, step: int
+    ) -> AsyncIterator[bytes]:
+        """Reads something large, so that a slow reader holds neither all of it nor the connection.
+
+        `read` is given a connection, how much is `skipped`, and the `most` to read.
+        """
+        for skipped in range(0, size, step):
+            try:
+                yield await self.results_connection.run(partial(read, skipped=skipped, most=step))
+            except psycopg.Error:
+                # The status has been sent, so only a broken connection can tell the reader that the rest is missing.
+                request.state.share.evict()
+                await asyncio.sleep(0)
 
     async def charge_visit(self, request: Request) -> None:
         self.charge("ask", request)

@@ -1,6 +1,6 @@
 """The results site's routes. Nothing is cached, here or by a browser, so a retraction takes effect at once."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -67,7 +67,8 @@ def results(site: Site) -> APIRouter:
     async def package_file(request: Request, month: str, name: str) -> Response:
         file = await run(partial(_file, month=month, name=name))
         headers = HEADERS | {"Content-Length": str(file.size)}
-        pieces = _pieces(site, month, file) if request.method == "GET" else ()
+        read = partial(publications.piece_of_file, month=month, name=name)
+        pieces = site.in_pieces(request, read, file.size if request.method == "GET" else 0, _PIECE_BYTES)
         return StreamingResponse(pieces, 200, headers, _MEDIA_TYPES.get(Path(name).suffix, "text/plain"))
 
     return router
@@ -79,10 +80,3 @@ async def _file(connection: Connection, month: str, name: str) -> File:
         if file.name == name:
             return file
     raise HTTPException(404, "That month has no such file.")
-
-
-async def _pieces(site: Site, month: str, file: File) -> AsyncIterator[bytes]:
-    """Reads a piece at a time, so that a slow reader holds neither the file nor the connection."""
-    for skipped in range(0, file.size, _PIECE_BYTES):
-        read = partial(publications.piece_of_file, month=month, name=file.name, skipped=skipped, most=_PIECE_BYTES)
-        yield await site.results_connection.run(read)
