@@ -90,9 +90,9 @@ FURTHER = {
     },
     "failure_rate": Column(
         "number",
-        "The mean of each device's own share of attempts that failed, from 0 to 1. Names that do not exist are left "
-        "out. It needs five devices with a failure, and is rounded to 0.02, from 10 devices to 0.01, and from 100 to "
-        "0.001.",
+        "The mean of each device's own share of attempts that failed, from 0 to 1. It leaves out names that do "
+        "not exist, encrypted look-ups, and attempts during the device's own heavy traffic. It needs five devices with "
+        "a failure, and is rounded to 0.02, from 10 devices to 0.01, and from 100 to 0.001.",
     ),
     **_bounds("failure_low", "failure_high", "failure_rate"),
     **{name: column for way in DIRECTIONS for name, column in _under_load(way).items()},

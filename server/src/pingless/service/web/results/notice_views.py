@@ -15,7 +15,7 @@ _PER_PAGE = 50
 _COLUMNS = (
     *("id", "published_at", "source", "symptom", "cause", "isp", "hosting", "domain", "app", "app_version", "country"),
     *("network", "kind", "ip_version", "since", "until", "devices", "excess_ms", "low_ms", "high_ms", "expected_ms"),
-    *("rate", "rate_low", "rate_high", "expected_rate", "sentence", "check"),
+    *("rate", "rate_low", "rate_high", "expected_rate", "load_direction", "sentence", "check"),
 )
 
 
