@@ -25,6 +25,9 @@ def keys_of(frame: pd.DataFrame) -> list[str]:
 
 
 def labels(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    # Beside the first, a key that is unknown in every row tells none of them apart.
+    keys = [name for place, name in enumerate(keys) if not place or frame[name].notna().any()]
+
     def is_shown(name: str, value: Any) -> bool:
         # A name that a finding lacks does not apply to it.
         if "cause" in keys:

@@ -20,6 +20,7 @@ from pingless.query.dimensions import DIMENSIONS, PERIODS
 
 _MOST_ROWS = 60
 _MOST_LINES = 12
+_SIGNED = ("difference_ms", "added_ms")
 _MARKERS = "os^Dv<>"
 _NARROW = (COLUMN_INCHES, 2.5)
 _WIDE_INCHES = 5.0
@@ -102,8 +103,8 @@ def intervals(frame: pd.DataFrame, title: str = "", *, xlabel: str = "") -> Figu
             axes.scatter(frame[value], places, s=13, facecolors=faces, edgecolors=COLOURS[0], zorder=3, clip_on=False)
             axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
             first, last = shown_span(frame[[value]], frame[low], frame[high])
-            axes.set_xlim(first if value == "difference_ms" else 0, last or 1)
-            if value == "difference_ms":
+            axes.set_xlim(first if value in _SIGNED else 0, last or 1)
+            if value in _SIGNED:
                 axes.axvline(0, color=GREY, linewidth=0.8)
             if value.endswith("rate"):
                 axes.xaxis.set_major_formatter(percent)

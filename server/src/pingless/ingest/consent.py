@@ -8,15 +8,15 @@ from pingless.ingest.columns import Mask, Records
 from pingless.v1 import record_pb2 as record
 
 # schema/cases/goodput.toml holds the agent to the same steps.
-_GOODPUT_STEPS_KBPS = np.array([0, 1, *(first * 10**power for power in range(8) for first in (10, 25, 50))])
+GOODPUT_STEPS_KBPS = np.array([0, 1, *(first * 10**power for power in range(8) for first in (10, 25, 50))])
 
 
 def limit_to(facts: Collection[str], records: Records) -> Mask:
     """Blanks in `records` what `facts` do not cover, and marks the records that are wholly such a fact."""
     is_transfer = records["kind"] == record.KIND_TRANSFER
     # An exact speed is no fact that any text names.
-    step = _GOODPUT_STEPS_KBPS.searchsorted(records["goodput_kbps"], "right") - 1
-    records["goodput_kbps"] = _GOODPUT_STEPS_KBPS[step] * is_transfer
+    step = GOODPUT_STEPS_KBPS.searchsorted(records["goodput_kbps"], "right") - 1
+    records["goodput_kbps"] = GOODPUT_STEPS_KBPS[step] * is_transfer
     if "load" not in facts:
         records["load"][:] = 0
         records["load_direction"] *= is_transfer

@@ -1,5 +1,6 @@
 """What measurements can be grouped and selected by."""
 
+from pingless.query.counts import INFERRED
 from pingless.record.columns import KINDS
 
 # Unlike AT TIME ZONE, this needs no calendar look-up for each row.
@@ -51,6 +52,7 @@ DIMENSIONS = {
     "load": '"load"',
     "load_direction": "load_direction",
     "goodput_kbps": "goodput_kbps",
+    "inferred": f"({INFERRED})",
     "device": "device",
 }
 

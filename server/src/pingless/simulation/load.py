@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pingless.ingest.consent import GOODPUT_STEPS_KBPS
 from pingless.record.columns import CHOICES
 from pingless.simulation.population import Population
 
@@ -17,7 +18,6 @@ _LIGHT_SHARE = 0.2
 # In the order of the directions' labels.
 _DIRECTIONS = (0.7, 0.25, 0.05)
 _UPLINK_SHARE = 0.25
-_STEPS_KBPS = np.array([step * 10**power for power in range(6) for step in (10, 25, 50)])
 
 
 class Load:
@@ -39,7 +39,7 @@ class Load:
         self.dropped = self.heavy & ~transfer & (random.random(size) < 0.04)
 
         link_kbps = people.downlink_kbps[on] * np.where(self.direction == UPLOAD, _UPLINK_SHARE, 1)
-        step = np.searchsorted(_STEPS_KBPS, link_kbps * random.beta(4, 2, size), "right") - 1
-        self.goodput_kbps = _STEPS_KBPS[step.clip(0)]
+        step = np.searchsorted(GOODPUT_STEPS_KBPS, link_kbps * random.beta(4, 2, size), "right") - 1
+        self.goodput_kbps = GOODPUT_STEPS_KBPS[step]
         # The kernel times a download only if the server sends timestamps, and without pauses.
         self.has_round_trip = (self.direction == UPLOAD) | (random.random(size) < 0.7)
