@@ -124,7 +124,8 @@ def test_an_isp_is_not_blamed_for_its_users_apps_radio_or_wifi(db, study_of):
     assert -5 < row["low_ms"] < 5 < row["high_ms"] < 15
     assert only_row(analysis.compare_isps(study, "B")) == row
     assert only_row(analysis.compare_isps(study, "B", where=Filter("dns")))["difference_ms"] == 2
-    assert analysis.compare_isps(study, "nobody").empty
+    with pytest.raises(PinglessError, match="no ISP called 'nobody'"):
+        analysis.compare_isps(study, "nobody")
 
 
 def test_periods_are_compared_on_the_devices_that_saw_both(study_of):

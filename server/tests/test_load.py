@@ -13,7 +13,10 @@ from pingless import analysis, exchange
 from pingless.analysis import Filter, PinglessError
 from pingless.record.labels import FLAGS
 from pingless.simulation import TROUBLES, Scenario
+from pingless.statistics import comparison
+from pingless.statistics.failures import device_faults
 from pingless.statistics.load import responsiveness
+from pingless.statistics.side_by_side import side_by_side
 from pingless.storage.database import Database
 
 USUAL = {"time": datetime(2025, 3, 3, tzinfo=UTC), "kind": "tcp", "outcome": "ok", "flags": 0, "isp": "Net"}
@@ -118,6 +121,19 @@ def test_a_transfer_is_no_attempt():
             analysis.latency(study, (), Filter("transfer"))
 
 
+def test_what_fails_during_a_download_is_not_held_against_the_isp():
+    rows = [
+        *attempts(0, IDLE, 10),
+        *attempts(0, DOWN | {"outcome": "timeout"}, None),
+        *attempts(1, {"isp": "Other"}, 10),
+    ]
+    with imported(pd.DataFrame(rows)) as study:
+        assert device_faults(study, ["isp"], Filter())["failed"].sum() == 0
+        assert device_faults(study, ["isp", "load"], Filter())["failed"].sum() == 1
+        *_, failures = side_by_side(study, comparison.of_isps(study, "Net", "Other", Filter(), "rtt")).figures
+    assert (failures.name, failures.contrast[:3]) == ("failure_rate", (0, 0, 0))
+
+
 def test_an_encrypted_look_up_has_a_time_but_no_say_in_failure_rates():
     hidden = {"kind": "dns", "flags": FLAGS["inferred"] | FLAGS["dns_over_tls"]}
     rows = [*attempts(0, hidden, 30, 30, 30), *attempts(0, {"kind": "dns", "outcome": "nxdomain"}, 10)]
@@ -125,6 +141,7 @@ def test_an_encrypted_look_up_has_a_time_but_no_say_in_failure_rates():
         (row,) = analysis.latency(study, (), Filter("dns"), counts=True).to_dict("records")
         assert (row["median_ms"], row["marked_inferred"]) == (30, 3)
         assert list(analysis.failure_rates(study, (), Filter("dns"))["rate"]) == [1]
+        assert list(analysis.latency(study, "inferred", Filter("dns"))["median_ms"]) == [30, 10]
 
 
 def test_the_simulations_bufferbloat_is_measured_at_its_size_and_in_its_direction():

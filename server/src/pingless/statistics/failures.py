@@ -9,7 +9,7 @@ from pingless.query.counts import ANSWERED, CONDITIONS, FAILURES, INFERRED, SENT
 from pingless.query.filter import TCP, Filter
 from pingless.query.study import Study
 from pingless.query.values import checked
-from pingless.statistics import across_devices
+from pingless.statistics import across_devices, sampling
 from pingless.statistics.marks import sources_of, with_sources
 from pingless.statistics.reduction import device_totals
 
@@ -46,10 +46,16 @@ def failure_rates(study: Study, by: str | Sequence[str] = (), where: Filter = TC
 
 
 def device_faults(study: Study, by: Sequence[str], where: Filter) -> pd.DataFrame:
-    """Each device's attempts in each group: those `failed` of the `judged`, and `resent` of the `answered`."""
+    """Each device's attempts in each group: those `failed` of the `judged`, and `resent` of the `answered`.
+
+    As in a diagnosis, attempts under heavy load and encrypted look-ups do not count.
+    """
     tests = {name: TESTS[name] for name in ("judged", "failed")}
-    tests |= {"answered": ANSWERED, "resent": f"{ANSWERED} AND {SENT_AGAIN}"}
-    return device_totals(study, by, where, ("outcome", "flags", "wait_ms", "rtt_ms"), _counted(tests))
+    answered = f"{ANSWERED} AND NOT ({INFERRED})"
+    tests |= {"answered": answered, "resent": f"{answered} AND {SENT_AGAIN}"}
+    return device_totals(
+        study, by, sampling.unloaded(by, where), ("outcome", "flags", "wait_ms", "rtt_ms"), _counted(tests)
+    )
 
 
 def _counted(tests: Mapping[str, str]) -> dict[str, str]:

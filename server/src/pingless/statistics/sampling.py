@@ -16,9 +16,8 @@ def samples(
 
     `also` are further columns, which do not change what the figure is about.
     """
-    is_about_load = not {"load", "load_direction"}.isdisjoint([*by, *where.only])
     names = [*by, *also, "device_id", "outcome", "flags"]
-    computed = sample_columns(where.kind, metric, include_all, loaded=is_about_load)
+    computed = sample_columns(where.kind, metric, include_all, loaded=_is_about_load(by, where))
     with engine.instant():
         if proxied := withheld_isps(engine, by, where, metric, include_all):
             ends_at_proxy = f"kind = 'tcp' AND {is_among(engine, 'isp', proxied)}"
@@ -30,6 +29,15 @@ def samples(
                 "excluded_by": f"CASE WHEN {is_lost} THEN {PROXIED} ELSE {excluded_by} END",
             }
         return rows(engine, names, where, computed)
+
+
+def unloaded(by: Sequence[str], where: Filter) -> Filter:
+    """Leaves out whole attempts under heavy load, where their failures would be held against a network."""
+    return where if _is_about_load(by, where) else where.excluding(load="heavy")
+
+
+def _is_about_load(by: Sequence[str], where: Filter) -> bool:
+    return not {"load", "load_direction"}.isdisjoint([*by, *where.only])
 
 
 def withheld_isps(engine: Engine, by: Sequence[str], where: Filter, metric: str, include_all: bool) -> list[str]:

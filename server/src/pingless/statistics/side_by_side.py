@@ -96,7 +96,7 @@ def cells_with_times(
         keys=", ".join(selection.quoted(["device_id", *match])),
         judged=is_judged,
         failed=f"{is_judged} AND {TESTS['failed']}",
-        attempts=sampling.samples(engine, dimensions, where, metric),
+        attempts=sampling.samples(engine, dimensions, sampling.unloaded(dimensions, where), metric),
     )
     columns = frames.typed(["device_id", *match]) | dict.fromkeys(("attempts", "judged", "failed"), "int64")
     lists = []
