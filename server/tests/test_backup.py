@@ -274,6 +274,13 @@ def test_a_restore_revives_no_code_no_expired_record_and_no_month(new_study, new
         ]
     assert target.run(lambda connection: terms.adopt(connection, second)) == second
 
+    # A newer backup turns up, which has the month.
+    with database.connect() as connection:
+        backup.write(connection, newer := tmp_path / "newer")
+    with target.connect() as connection:
+        backup.restore(connection, newer, ledger.read(kept), trust_ledger=False, replace=True)
+        assert connection.execute("SELECT figures FROM publications WHERE month = '2020-03'").fetchall() == [([3],)]
+
 
 def test_a_ledger_reads_the_same_after_editors_and_joining(tmp_path):
     chance = random.Random(1)
