@@ -71,7 +71,8 @@ def from_rows(simulated, tmp_path_factory):
         db.execute("UPDATE measurements SET hosting = %s WHERE hosting_asn = 64496 AND device_id %% 9 = 0", [ODD[3]])
         # Some devices are too new to count, and pairs of others count as one.
         db.execute(
-            "INSERT INTO enrolments (device_id, key_hash, consent_version, platform, withdrawal_code_hash, upload_days) "
+            "INSERT INTO enrolments "
+            "(device_id, key_hash, consent_version, platform, withdrawal_code_hash, upload_days) "
             "SELECT id, name::bytea, '', '', '', id FROM devices WHERE id <= 20; "
             "INSERT INTO device_blocks SELECT device_id, 0, device_id / 2 FROM enrolments"
         )
