@@ -180,7 +180,7 @@ def test_a_destination_gets_its_hosting_network(phone, db, ip, session, hosting)
         (wifi(isp=MOBILE), "192.0.2.53", PUBLIC, "public"),
         (wifi(), "203.0.113.53", PUBLIC, "public"),
         (wifi(), None, DNS, None),
-        (wifi(isp=MOBILE), "198.51.100.53", {"resolver_scope": record.RESOLVER_SCOPE_PUBLIC}, None),
+        (wifi(isp=MOBILE), "198.51.100.53", {"resolver_scope": record.RESOLVER_SCOPE_PUBLIC}, "isp"),
     ],
 )
 def test_a_query_says_whose_resolver_it_asked(phone, db, session, ip, columns, resolver):

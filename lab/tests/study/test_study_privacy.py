@@ -136,9 +136,10 @@ def test_records_name_the_network_they_were_measured_on(agent, tap, query, topol
     assert run.wait(120) == 0
     call(agent, "upload")
 
-    assert tap.messages[2:4] == [b"", b""]
+    first, second = asked = [study_pb2.IdentifyNetworkRequest.FromString(each).commitment for each in tap.messages[2:4]]
+    assert (first != second, [len(each) for each in asked]) == (True, [32, 32])
     rows = [row for row in stored(query, code) if row["domain"] == topology["near"].domain]
-    assert {(row["isp"], row["hosting"]) for row in rows} == {("Carrier", "Cloud")}
+    assert {(row["isp"], row["isp_grade"], row["hosting"]) for row in rows} == {("Carrier", "proved", "Cloud")}
     assert stored(query, code)[-1]["isp"] == "Cable"
     assert_nowhere(topology.device.ipv4, OTHER_ADDRESS)
 

@@ -42,6 +42,12 @@ def holds(references: Numbers, of_entries: Iterable[Any]) -> Mask:
     return np.array([False, *of_entries], np.bool_)[references]
 
 
+def referred_to(references: Numbers) -> list[int]:
+    """Each of the references once, in order. It may include 0."""
+    found: list[int] = np.bincount(references).nonzero()[0].tolist()
+    return found
+
+
 def number_of(references: Numbers, of_entries: Iterable[int | None]) -> Numbers:
     """For each record, a number of the entry it refers to, or 0."""
     return np.array([0, *(number or 0 for number in of_entries)], np.int64)[references]

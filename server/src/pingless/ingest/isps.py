@@ -7,7 +7,7 @@ import numpy as np
 
 from pingless.geoip.carriers import carrier
 from pingless.geoip.lookup import Network
-from pingless.ingest.columns import Mask, Numbers, number_of
+from pingless.ingest.columns import Mask, Numbers, number_of, referred_to
 from pingless.ingest.proofs import PERIOD_S, Evidence, Proof, claimed
 from pingless.ingest.sessions import session_row
 from pingless.record.rows import Block, SessionRow
@@ -32,7 +32,7 @@ def believe(
     """`references` and `times_s` are the records'."""
     proofs = [evidence.proofs(session) if evidence and session.isp_proofs else [] for session in sessions]
     is_covered = _covered(references, times_s, proofs)
-    with_covered, with_uncovered = (set(np.unique(references[mask]).tolist()) for mask in (is_covered, ~is_covered))
+    with_covered, with_uncovered = (set(referred_to(references[mask])) for mask in (is_covered, ~is_covered))
     table: list[SessionRow | None] = []
     copies, copy_of, blocks, current = [], {}, [], set()
     for reference, (session, own) in enumerate(zip(sessions, proofs, strict=True), 1):

@@ -1,6 +1,7 @@
 """The study's two secret keys, which all its servers share through the database."""
 
 import hashlib
+from collections.abc import Iterable
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
@@ -23,4 +24,13 @@ class StudyKeys:
 
     def digest(self, purpose: bytes, value: bytes, size: int) -> bytes:
         """A keyed hash of `size` bytes. `purpose` has at most 16."""
-        return hashlib.blake2b(value, digest_size=size, key=self._hashing, person=purpose).digest()
+        return self.digests(purpose, [value], size)
+
+    def digests(self, purpose: bytes, values: Iterable[bytes], size: int) -> bytes:
+        """Each value's `digest`, end to end."""
+        keyed, found = hashlib.blake2b(digest_size=size, key=self._hashing, person=purpose), []
+        for value in values:
+            hashed = keyed.copy()
+            hashed.update(value)
+            found.append(hashed.digest())
+        return b"".join(found)

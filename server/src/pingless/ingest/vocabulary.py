@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pingless.ingest.columns import Numbers
+from pingless.ingest.columns import Numbers, referred_to
 from pingless.ingest.keys import StudyKeys
 
 # By field. A new kind goes at the end, since its place is part of the stored hashes.
@@ -34,18 +34,21 @@ class Vocabulary:
 
     def admitted(self, field: str, references: Numbers, names: Sequence[str | None]) -> Sequence[str | None]:
         """Adds the names that records refer to, as far as the field's bound allows. Returns `names` less the rest."""
-        used = [(place, name) for place in np.unique(references).tolist() if place and (name := names[place - 1])]
+        used = {place: name.encode() for place in referred_to(references) if place and (name := names[place - 1])}
         if not used:
             return names
         kind = list(BOUNDS).index(field)
-        digests = b"".join(self._keys.digest(self._key_hash, name.encode(), _HASH.itemsize) for _, name in used)
+        digests = self._keys.digests(self._key_hash, used.values(), _HASH.itemsize)
         hashes = np.frombuffer(digests, _HASH) >> (32 - _BITS) | kind << _BITS
-        first, last = self._known.searchsorted([kind << _BITS, (kind + 1) << _BITS])
-        new = np.unique(hashes[self._known.searchsorted(hashes) == self._known.searchsorted(hashes, "right")])
-        added, refused = np.split(new, [max(0, BOUNDS[field] - (last - first))])
-        self._known = np.insert(self._known, self._known.searchsorted(added), added)
-        if not len(refused):
+        known = self._known
+        new = sorted(set(hashes[known.searchsorted(hashes) == known.searchsorted(hashes, "right")].tolist()))
+        if not new:
+            return names
+        first, last = known.searchsorted(np.array([kind << _BITS, (kind + 1) << _BITS], _HASH))
+        room = max(0, BOUNDS[field] - int(last - first))
+        self._known = np.sort(np.concatenate([known, np.array(new[:room], _HASH)]))
+        if not (refused := set(new[room:])):
             return names
         self.refused += len(refused)
-        places = {place for (place, _), is_refused in zip(used, np.isin(hashes, refused), strict=True) if is_refused}
+        places = {place for place, hashed in zip(used, hashes.tolist(), strict=True) if hashed in refused}
         return [None if place in places else name for place, name in enumerate(names, 1)]
