@@ -13,6 +13,8 @@ from traces import marked_batch, tables_with
 from pingless.deletion import ledger, retention
 from pingless.errors import PinglessError
 from pingless.ingest.batches import decode_batch
+from pingless.ingest.origins import Origin
+from pingless.ingest.proofs import Evidence, claimed
 from pingless.record.rows import EnrolmentRow
 from pingless.service import upkeep
 from pingless.storage import devices, terms, uploads
@@ -126,8 +128,9 @@ def test_a_longer_retention_holds_only_for_those_who_accept_it(new_study, longer
             await devices.enrol(connection, key_hash, enrolment)
             for number, (age, days) in enumerate({"old": 40, "new": 20}.items(), 1):
                 batch = marked_batch(f"{mark}-{age}", number, time_s=NOW_S - days * DAY_S, session=number)
+                seen = Evidence(None, key_hash, Origin(claimed(batch.sessions[0].isp), 0))
                 async with uploads.locked_member(connection, key_hash, study.consent_version) as device:
-                    await uploads.commit_batch(connection, device, decode_batch(batch, Upload(), NOW_S))
+                    await uploads.commit_batch(connection, device, decode_batch(batch, Upload(), NOW_S, evidence=seen))
 
         database.run(lambda connection: join(connection, first, "declined"))
         database.run(lambda connection: join(connection, second, "accepted"))

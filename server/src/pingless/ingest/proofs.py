@@ -43,14 +43,15 @@ class Evidence:
         self.origin = origin
         self._keys = keys
         self._key_hash = key_hash
+        self._proofs_left = limits.BATCH_PROOFS
         # A visit to a network has a session for each signal strength, and all have the same proofs.
         self._opened: dict[tuple[bytes, Network], Proof | None] = {}
 
     def proofs(self, session: Session) -> list[Proof]:
         """Those of the session's proofs that this study gave to this device, for that ISP."""
-        network = claimed(session.isp)
-        opened = (self._open(proof, network) for proof in session.isp_proofs[: limits.SESSION_PROOFS])
-        return [proof for proof in opened if proof]
+        network, given = claimed(session.isp), session.isp_proofs[: min(limits.SESSION_PROOFS, self._proofs_left)]
+        self._proofs_left -= len(given)
+        return [opened for proof in given if (opened := self._open(proof, network))]
 
     def comes_from(self, isp: Isp) -> bool:
         """Whether the upload itself bears the claim out. Without an ASN file, a network is only its country."""
@@ -58,7 +59,7 @@ class Evidence:
         return isp.asn == seen.asn if seen.asn else not isp.asn and isp.country == seen.country
 
     def _open(self, proof: bytes, network: Network) -> Proof | None:
-        if (proof, network) not in self._opened and len(self._opened) < limits.BATCH_PROOFS:
+        if (proof, network) not in self._opened and len(self._opened) < limits.DISTINCT_PROOFS:
             commitment = hashlib.sha256(b"pingless.v1.network\0" + self._key_hash + proof[:_SALT_BYTES]).digest()
             opened = None
             if content := self._keys.unseal(proof[_SALT_BYTES:], *_context(commitment, network)):
