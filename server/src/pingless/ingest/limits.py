@@ -9,7 +9,7 @@ RECORDS = 10_000
 TABLE_ENTRIES = 20_000
 # A record's names together, in UTF-8.
 RECORD_TEXT_BYTES = 1500
-# Further proofs of networks are ignored. 
+# Further proofs of networks are ignored.
 SESSION_PROOFS = 40
 BATCH_PROOFS = 50_000
 DISTINCT_PROOFS = 2_000
