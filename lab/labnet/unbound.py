@@ -34,6 +34,7 @@ server:
     directory: "{folder}"
     pidfile: "{folder}/unbound.pid"
     use-syslog: no
+    logfile: "{folder}/unbound.log"
     verbosity: 0
 forward-zone:
     name: .

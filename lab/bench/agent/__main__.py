@@ -16,7 +16,7 @@ from bench.agent.cost import growth, latency, phone, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
 from bench.agent.loaded import loaded
-from bench.agent.private_dns import private_dns
+from bench.agent.resolver import resolver
 from bench.agent.upload import upload
 from bench.report import Settings, table
 from labnet.topology import LabError, lab_folder
@@ -26,7 +26,7 @@ SECTIONS = {
     for section in (
         accuracy,
         encrypted,
-        private_dns,
+        resolver,
         attribution,
         loaded,
         upload,

@@ -5,25 +5,38 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
+from pingless.record.labels import FLAGS
 from pingless.v1 import batch_pb2, study_pb2
 from study_tables import devices_with, every_row, stored, tables_that_know
 from volunteer import call, failure, fetch, join
 
 from labnet.geoip import write_asn_file
 from labnet.namespaces import DEVICE, INTERNET, ROUTER
+from labnet.unbound import unbound
 
 OTHER_ADDRESS, OTHER_GATEWAY = "198.51.100.77", "198.51.100.78"
+SEND_EACH = """
+import select, socket
+for host, port, datagram in {}:
+    with socket.socket(type=socket.SOCK_DGRAM) as link:
+        link.connect((host, port))
+        link.send(datagram)
+        select.select([link], [], [], 60)
+"""
 
 
 @pytest.fixture(scope="module")
 def link(serve, data, topology):
     """A server out on the internet, which sees the device's own address. The look-up data is synthetic."""
     networks = {topology.device.ipv4: "Carrier", OTHER_ADDRESS: "Cable", topology["near"].server.ipv4: "Cloud"}
-    geoip = write_asn_file(data.with_name("asn.mmdb"), networks)
-    with serve("--geoip", geoip, host=topology["plain"].spare.ipv4, namespace=INTERNET) as link:
+    geoip = write_asn_file(data.with_name("asn.mmdb"), networks | {topology["near"].spare.ipv4: "Carrier"})
+    facts = ["stun", "encrypted_dns", "http_host"]
+    with serve("--geoip", geoip, host=topology["plain"].spare.ipv4, namespace=INTERNET, facts=facts) as link:
         yield link
 
 
@@ -82,6 +95,38 @@ def test_nothing_that_the_filter_withholds_leaves_the_device(agent, tap, query, 
     assert {("tcp", "ok", None, None), ("dns", "ok", None, resolver), ("dns", "nxdomain", None, resolver)} < found
     assert (rows[0]["app"], rows[0]["rtt_ms"]) == ("firefox", browser.of_kind("tcp")[0]["rtt_ms"])
     assert (rows[0]["port"], rows[0]["alpn"]) == (None, None)
+
+
+def test_a_call_uploads_its_server_and_never_its_peer(agent, tap, query, topology, assert_nowhere):
+    server, peer = topology["near"], topology["far"].spare.ipv4
+    header = b"\x21\x12\xa4\x42" + bytes(12)
+    request, check = b"\0\1\0\0" + header, b"\0\1\0\x08" + header + b"\0\6\0\4a:bc"
+    code = join(agent, tap.link)
+    # Nothing listens there, so each is refused. The peer has STUN's own port, as a game console may.
+    sendings = [(server.domain, 3478, request), (peer, 3478, check), (peer, 50000, request), (peer, 3478, request)]
+    measured = agent.run(sys.executable, "-c", SEND_EACH.format(sendings)).checked()
+    assert [record["ip"] for record in measured.of_kind("stun")] == [server.server.ipv4, peer]
+    call(agent, "upload")
+    assert_nowhere(peer)
+    rows = {(row["domain"], row["hosting"], row["outcome"]) for row in stored(query, code, "stun")}
+    assert rows == {(server.domain, "Cloud", "refused"), (None, None, "refused")}
+
+
+def test_private_dns_and_a_host_header_reach_the_study(agent, link, query, topology):
+    resolver, site = topology["near"].spare.ipv4, topology["mid"]
+    code = join(agent, link)
+    both = '"$@" && curl -sSf --resolve "$0" "http://${0%%:*}/small?rate=200"'
+    ask = f"import ssl, labnet.dot_client as c; c.ask_over_tls('{resolver}', ssl.TLSVersion.TLSv1_3, [[(0, 'a.b')]])"
+    python = "env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-c", ask
+    with unbound(resolver):
+        agent.run("sh", "-c", both, f"{site.domain}:80:{site.server.ipv4}", *python).checked()
+    call(agent, "upload")
+    (look_up,), connections = stored(query, code, "dns"), {row["port"]: row for row in stored(query, code)}
+    assert look_up["flags"] == FLAGS["inferred"] | FLAGS["dns_over_tls"]
+    for row in (look_up, connections[853]):
+        assert (row["resolver"], str(row["ip"]), row["domain"]) == ("isp", resolver, None)
+        assert row["rtt_ms"] >= topology["near"].rtt_ms
+    assert (connections[80]["domain"], connections[80]["domain_source"]) == (site.domain, "http_host")
 
 
 def test_a_browser_that_no_list_names_uploads_no_site(agent, link, topology, tmp_path, monkeypatch):

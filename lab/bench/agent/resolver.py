@@ -1,6 +1,6 @@
 """How far the inferred times of DNS over TLS are from those of the client, which can read the answers.
 
-As the measured app: python -m bench.agent.private_dns CASE QUERIES
+As the measured app: python -m bench.agent.resolver CASE QUERIES
 """
 
 import json
@@ -20,10 +20,12 @@ from labnet.programs import Agent
 from labnet.topology import load_topology
 from labnet.unbound import CACHED, MISS_MS, unbound
 
+# The version, whether queries are padded, and the most queries in a burst.
 _CASES = {
-    "TLS 1.3": (ssl.TLSVersion.TLSv1_3, True),
-    "TLS 1.2": (ssl.TLSVersion.TLSv1_2, True),
-    "TLS 1.3, unpadded": (ssl.TLSVersion.TLSv1_3, False),
+    "TLS 1.3, one at a time": (ssl.TLSVersion.TLSv1_3, True, 1),
+    "TLS 1.3, bursts": (ssl.TLSVersion.TLSv1_3, True, 4),
+    "TLS 1.2, bursts": (ssl.TLSVersion.TLSv1_2, True, 4),
+    "TLS 1.3, unpadded bursts": (ssl.TLSVersion.TLSv1_3, False, 4),
 }
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "median": statistics.median,
@@ -37,11 +39,10 @@ _BURSTS_PER_CONNECTION = 10
 
 
 def _ask(case: str, count: int) -> list[float]:
-    draw, (version, pads) = random.Random(case), _CASES[case]
+    draw, (version, pads, most) = random.Random(case), _CASES[case]
 
     def burst() -> Burst:
-        """One to four queries, up to 10 ms apart."""
-        zones = [("missed.example.net" if draw.random() < _MISS_SHARE else CACHED) for _ in range(draw.randint(1, 4))]
+        zones = ["missed.example.net" if draw.random() < _MISS_SHARE else CACHED for _ in range(draw.randint(1, most))]
         return [(draw.uniform(0, 0.01), f"{draw.randbytes(draw.randint(4, 12)).hex()}.{zone}") for zone in zones]
 
     times: list[float] = []
@@ -51,15 +52,15 @@ def _ask(case: str, count: int) -> list[float]:
     return times
 
 
-def private_dns(settings: Settings) -> Iterator[Figure]:
+def resolver(settings: Settings) -> Iterator[Figure]:
     near = load_topology()["near"]
     note = (
-        f"Unbound on the {near.rtt_ms} ms path; {_BURSTS_PER_CONNECTION} bursts of 1 to 4 queries on each connection;"
-        f" {_MISS_SHARE:.0%} miss the cache, and take {MISS_MS[0]} to {MISS_MS[1]} ms more"
+        f"Unbound on the {near.rtt_ms} ms path; {_BURSTS_PER_CONNECTION} bursts on each connection, of 1 to 4 queries"
+        f" up to 10 ms apart; {_MISS_SHARE:.0%} miss the cache, and take {MISS_MS[0]} to {MISS_MS[1]} ms more"
     )
     with unbound(near.spare.ipv4), tempfile.TemporaryDirectory() as state:
         for case in _CASES:
-            command = (sys.executable, "-m", "bench.agent.private_dns", case, str(settings.handshakes // 2))
+            command = (sys.executable, "-m", "bench.agent.resolver", case, str(settings.handshakes // 2))
             measured = Agent(Path(state)).run(*command, timeout=600).checked()
             own = json.loads(measured.stdout)
             inferred = [record["rtt_ms"] for record in measured.of_kind("dns") if "rtt_ms" in record]
