@@ -89,7 +89,7 @@ debian:
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 BENCH_NEEDS_ART := $(filter phone,$(or $(filter-out --%,$(BENCH)),phone))
 bench: build build/tools/lab build/tools/bench build/tools/services
-	tools/program.sh build/tools/unbound
+	$(if $(filter resolver,$(or $(filter-out --%,$(BENCH)),resolver)),tools/program.sh build/tools/unbound)
 	tools/venv.sh dev
 	pingless setup
 	if [[ -n "$(BENCH_NEEDS_ART)" ]] && $(IS_DEBIAN_ON_X86); then \

@@ -20,14 +20,7 @@ from labnet.namespaces import DEVICE, INTERNET, ROUTER
 from labnet.unbound import unbound
 
 OTHER_ADDRESS, OTHER_GATEWAY = "198.51.100.77", "198.51.100.78"
-SEND_EACH = """
-import select, socket
-for host, port, datagram in {}:
-    with socket.socket(type=socket.SOCK_DGRAM) as link:
-        link.connect((host, port))
-        link.send(datagram)
-        select.select([link], [], [], 60)
-"""
+CALL_AND_ASK = Path(__file__).with_name("programs") / "call_and_ask.py"
 
 
 @pytest.fixture(scope="module")
@@ -97,36 +90,24 @@ def test_nothing_that_the_filter_withholds_leaves_the_device(agent, tap, query, 
     assert (rows[0]["port"], rows[0]["alpn"]) == (None, None)
 
 
-def test_a_call_uploads_its_server_and_never_its_peer(agent, tap, query, topology, assert_nowhere):
-    server, peer = topology["near"], topology["far"].spare.ipv4
-    header = b"\x21\x12\xa4\x42" + bytes(12)
-    request, check = b"\0\1\0\0" + header, b"\0\1\0\x08" + header + b"\0\6\0\4a:bc"
+def test_calls_private_dns_and_host_headers_reach_the_study_but_no_peer(agent, tap, query, topology, assert_nowhere):
+    server, resolver, site, peer = topology["near"], topology["near"].spare.ipv4, topology["mid"], topology["far"].spare
     code = join(agent, tap.link)
-    # Nothing listens there, so each is refused. The peer has STUN's own port, as a game console may.
-    sendings = [(server.domain, 3478, request), (peer, 3478, check), (peer, 50000, request), (peer, 3478, request)]
-    measured = agent.run(sys.executable, "-c", SEND_EACH.format(sendings)).checked()
-    assert [record["ip"] for record in measured.of_kind("stun")] == [server.server.ipv4, peer]
-    call(agent, "upload")
-    assert_nowhere(peer)
-    rows = {(row["domain"], row["hosting"], row["outcome"]) for row in stored(query, code, "stun")}
-    assert rows == {(server.domain, "Cloud", "refused"), (None, None, "refused")}
-
-
-def test_private_dns_and_a_host_header_reach_the_study(agent, link, query, topology):
-    resolver, site = topology["near"].spare.ipv4, topology["mid"]
-    code = join(agent, link)
-    both = '"$@" && curl -sSf --resolve "$0" "http://${0%%:*}/small?rate=200"'
-    ask = f"import ssl, labnet.dot_client as c; c.ask_over_tls('{resolver}', ssl.TLSVersion.TLSv1_3, [[(0, 'a.b')]])"
-    python = "env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-c", ask
     with unbound(resolver):
-        agent.run("sh", "-c", both, f"{site.domain}:80:{site.server.ipv4}", *python).checked()
+        program = "env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, CALL_AND_ASK
+        measured = agent.run(*program, server.domain, peer.ipv4, resolver, site.domain, site.server.ipv4).checked()
+    assert [record["ip"] for record in measured.of_kind("stun")] == [server.server.ipv4, peer.ipv4]
     call(agent, "upload")
-    (look_up,), connections = stored(query, code, "dns"), {row["port"]: row for row in stored(query, code)}
-    assert look_up["flags"] == FLAGS["inferred"] | FLAGS["dns_over_tls"]
-    for row in (look_up, connections[853]):
+
+    assert_nowhere(peer.ipv4)
+    calls = {(row["domain"], row["hosting"], row["outcome"]) for row in stored(query, code, "stun")}
+    assert calls == {(server.domain, "Cloud", "refused"), (None, None, "refused")}
+    rows = {(row["kind"], row["port"]): row for row in stored(query, code) + stored(query, code, "dns")}
+    assert rows["dns", 853]["flags"] == FLAGS["inferred"] | FLAGS["dns_over_tls"]
+    for row in (rows["dns", 853], rows["tcp", 853]):
         assert (row["resolver"], str(row["ip"]), row["domain"]) == ("isp", resolver, None)
-        assert row["rtt_ms"] >= topology["near"].rtt_ms
-    assert (connections[80]["domain"], connections[80]["domain_source"]) == (site.domain, "http_host")
+        assert row["rtt_ms"] >= server.rtt_ms
+    assert (rows["tcp", 80]["domain"], rows["tcp", 80]["domain_source"]) == (site.domain, "http_host")
 
 
 def test_a_browser_that_no_list_names_uploads_no_site(agent, link, topology, tmp_path, monkeypatch):

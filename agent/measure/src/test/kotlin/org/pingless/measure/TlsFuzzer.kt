@@ -7,10 +7,11 @@ import kotlin.test.assertEquals
 internal object TlsFuzzer {
     @JvmStatic
     fun fuzzerTestOneInput(input: ByteArray) {
-        val (whole, split) = listOf(Int.MAX_VALUE, 1).map { size ->
+        val (whole, split) = listOf(false, true).map { isSplit ->
             val reader = TlsReader()
             turns(input).forEachIndexed { time, (fromApp, bytes) ->
-                bytes.asList().chunked(size).forEach { reader.add(fromApp, it.toByteArray(), time.toLong()) }
+                if (!isSplit) reader.add(fromApp, bytes, time.toLong())
+                if (isSplit) for (byte in bytes) reader.add(fromApp, byteArrayOf(byte), time.toLong())
             }
             with(reader) {
                 val results = listOf(firstByteNanos, handshakeNanos, negotiation.version, negotiation.resumption)

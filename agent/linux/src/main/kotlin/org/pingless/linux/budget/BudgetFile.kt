@@ -16,6 +16,7 @@ private const val FIRST_PARTY = "first_party"
 private const val DOMAINS = "domains"
 private const val EACH_DOMAIN = "each_domain"
 private val TOP_KEYS = listOf(THIRD_PARTY_DOMAINS, FIRST_PARTY, DOMAINS, EACH_DOMAIN)
+private val TOML = TomlMapper()
 private val NAME = Regex("([a-z0-9_-]+\\.)*[a-z0-9_-]+")
 
 private class Mistake(message: String) : Exception(message)
@@ -24,7 +25,7 @@ private class Mistake(message: String) : Exception(message)
 internal fun readBudget(path: String): Budget = try {
     val bytes = FileInputStream(path).use { it.readNBytes(MAX_BYTES + 1) }
     if (bytes.size > MAX_BYTES) throw Mistake("it is larger than 1 MB")
-    budgetOf(TomlMapper().readTree(bytes.decodeToString().removePrefix("\uFEFF")))
+    budgetOf(TOML.readTree(bytes.decodeToString().removePrefix("\uFEFF")))
 } catch (failure: JacksonException) {
     val line = failure.location?.let { " near line ${it.lineNr}" }.orEmpty()
     throw RunFailure("the budget $path is not valid TOML in UTF-8$line: ${failure.originalMessage}")
