@@ -1,6 +1,6 @@
 """A link of a chosen speed and queue at the router, and traffic that loads it."""
 
-import select
+import selectors
 import socket
 import statistics
 import struct
@@ -140,14 +140,20 @@ def transfer(
 def probe(server: str, interval_s: float = 0.05) -> Iterator[Callable[[float, float], float]]:
     """Echoes datagrams through the link, past the relay. Gives their median in ms between two wall-clock times."""
     stamp, times_ms = struct.Struct("d"), list[tuple[float, float]]()
-    with DEVICE.socket(kind=socket.SOCK_DGRAM) as client, INTERNET.socket(kind=socket.SOCK_DGRAM) as echo:
+    with (
+        DEVICE.socket(kind=socket.SOCK_DGRAM) as client,
+        INTERNET.socket(kind=socket.SOCK_DGRAM) as echo,
+        selectors.DefaultSelector() as selector,
+    ):
+        for end in (client, echo):
+            selector.register(end, selectors.EVENT_READ, end)
         echo.bind((server, 0))
         client.connect(echo.getsockname())
 
         def receive() -> None:
-            for ready in select.select([client, echo], [], [], 0.1)[0]:
-                payload, source = ready.recvfrom(stamp.size)
-                if ready is echo:
+            for ready, _ in selector.select(0.1):
+                payload, source = ready.data.recvfrom(stamp.size)
+                if ready.data is echo:
                     echo.sendto(payload, source)
                 else:
                     (sent,) = stamp.unpack(payload)
