@@ -95,7 +95,8 @@ def relayed_apps(folder: Path, server: str) -> Iterator[RelayedApps]:
         agent.communicate(timeout=_PATIENCE_S)
         if agent.returncode != 0:
             raise LabError(f"the agent ended with status {agent.returncode}")
-    apps.records, apps.flows = read_records(records), read_records(flows)
+    apps.records += read_records(records)
+    apps.flows += read_records(flows)
 
 
 def port_of(listener: socket.socket) -> int:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -23,7 +23,7 @@ from labnet.topology import load_topology
 _MB = 1_000_000
 _TRUTH, _ERROR = "truth", "error, %"
 # Megabits a second, and the queue in milliseconds.
-_LINKS = ((20, 20), (20, 200), (4, 1000))
+_LINKS = ((20, 20), (20, 200), (2, 1000))
 _CONGESTION_CONTROLS = ("cubic", "bbr")
 _DELAY_NOTE = "A delay's truth is a UDP echo through the same queue. Below 100 ms, its error is in ms."
 
@@ -98,10 +98,10 @@ def _full_link(apps: RelayedApps, link: tuple[int, int], direction: str, control
         attempts, flow = apps.attempts(done.handshake_port), apps.flow(done.transfer_port)
         yield _heavy_share(name, attempts, Target(80, at_least=True), direction)
         heavy = [each for each in attempts if each["load"] == "heavy"]
-        yield _compared("  loaded delay, ms", _median_ms(heavy), done.probe_ms, 10, least=100)
+        yield _compared("- loaded delay, ms", _median_ms(heavy), done.probe_ms, 10, least=100)
         if rtt_ms := flow.get(f"{direction}_rtt_ms"):
-            yield Figure("  the kernel's own, ms", {PINGLESS: rtt_ms, _TRUTH: done.probe_ms}, 1)
-        yield _compared("  goodput, Mb/s", flow.get(f"{direction}_kbps", 0) / 1000, done.megabits, 5)
+            yield Figure("- the kernel's own, ms", {PINGLESS: rtt_ms, _TRUTH: done.probe_ms}, 1)
+        yield _compared("- goodput, Mb/s", flow.get(f"{direction}_kbps", 0) / 1000, done.megabits, 5)
 
     return figures
 
@@ -134,6 +134,8 @@ def _no_queue(apps: RelayedApps, name: str, move: Callable[[socket.socket, socke
 
 
 def _read_slowly(sender: socket.socket, receiver: socket.socket) -> float:
+    # A larger buffer would take the whole download at the link's speed, and really fill the queue.
+    receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
     began = time.monotonic()
 
     def wait(received: int) -> None:
@@ -196,10 +198,13 @@ def loaded(settings: Settings) -> Iterator[Figure]:
         tempfile.TemporaryDirectory() as folder,
         relayed_apps(Path(folder), load_topology()["mid"].spare.ipv4) as apps,
     ):
+        undelayed = replace(apps, server=load_topology()["plain"].spare.ipv4)
         trials = [
             _browsing(apps, 100),
             *(_full_link(apps, *case, seconds) for case in product(_LINKS, directions, _CONGESTION_CONTROLS)),
-            *(_full_link(apps, (1, 200), direction, "cubic", seconds) for direction in directions),
+            *(_full_link(apps, (1, 1000), direction, "cubic", seconds) for direction in directions),
+            # The delay line cannot carry so much.
+            *(_full_link(undelayed, (1000, 20), direction, "cubic", 3) for direction in directions),
             *(_one_megabyte(apps, *case) for case in product((5, 20, 100), directions)),
             _no_queue(apps, "A server that pushes", partial(transfer, size=1_200_000, pushes=(60_000, 0.3))),
             _no_queue(apps, "A slow reader", _read_slowly),

@@ -1,6 +1,8 @@
 package org.pingless.measure
 
+import org.pingless.relay.api.FlowCounts
 import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.Speed
 import org.pingless.relay.api.PathResult
 import org.pingless.schema.Flag
 import org.pingless.schema.Outcome
@@ -44,6 +46,18 @@ class QuicRecordTest {
     }
 
     private val Measurement.times get() = listOf(rttUs, waitUs, tlsHandshakeUs).map { it?.div(1000) }
+
+    @Test fun `a large download after the handshake is a transfer with the connection's name`() {
+        val (attempt, transfer) = records {
+            client(clientInitial(hello))
+            val flow = checkNotNull(scene.recorder.exchanging(path, scene.now))
+            server(serverInitial(accepts) + handshakePacket(CLIENT_ID, SERVER_ID, 1))
+            complete()
+            flow.carried(FlowCounts(flow, 9_000, 2_000_000, null, Speed(3_000), scene.now, isOver = true))
+        }
+        assertEquals(Kind.KIND_TRANSFER to 2_500, transfer.kind to transfer.goodputKbps)
+        assertEquals(checkNotNull(attempt.domain) to null, transfer.domain to transfer.rttUs)
+    }
 
     @Test fun `both versions give a name, a round trip and a handshake time`() {
         for (version in listOf(1, QUIC_V2)) {

@@ -3,6 +3,8 @@ package org.pingless.android.tunnel
 import org.junit.Test
 import org.pingless.measure.AppSocket
 import org.pingless.measure.Device
+import org.pingless.measure.Flow
+import org.pingless.measure.FlowProtocol
 import org.pingless.measure.Measurement
 import org.pingless.measure.Owner
 import org.pingless.schema.App
@@ -32,6 +34,15 @@ class RecordFilterTest {
         assertTrue(query.isKept)
         assertTrue(query.copy(app = system).isKept)
         assertTrue(query.copy(domain = null).isKept)
+    }
+
+    @Test fun `a flow is kept unless it is on the LAN or may be an excluded app's`() {
+        val flow = Flow(1, 0, 0, FlowProtocol.TCP, news, null, connection.address, 443)
+        val crowd = flow.copy(address = InetAddress.getByName("::"))
+        val others = listOf(flow.copy(address = router), flow.copy(isOnLink = true))
+        assertEquals(listOf(flow, crowd), (others + flow + crowd).filter { isKept(it, Exclusions()) })
+        val lockedDown = Exclusions(setOf(news.name), areTunnelled = true)
+        assertFalse(listOf(flow, flow.copy(app = null)).any { isKept(it, lockedDown) })
     }
 
     @Test fun `the system's tries at encrypted DNS are not`() {

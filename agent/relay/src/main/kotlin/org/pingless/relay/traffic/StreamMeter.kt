@@ -76,6 +76,9 @@ internal class StreamMeter(
         count(up = 0, down = 0, now)
         delivered = total
         outstanding -= progress
+        // A server may sit on its last acknowledgement for 40 ms, which is much of a quick upload.
+        val isTail = outstanding == 0L && progress < BULK_BYTES && up.transfers.bytes > Transfers.LARGE_BYTES / 2
+        if (isTail) up.transfers.stopClock()
         up.add(progress, now)
         if (now - uploadSampledAt >= SAMPLE_TIME) sampleUpload(now)
     }

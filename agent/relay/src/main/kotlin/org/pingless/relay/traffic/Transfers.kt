@@ -50,11 +50,16 @@ internal class Transfers(private val turnaround: Long, private val longestStall:
         askedAt = now
     }
 
+    /** Keeps the next bytes, and the wait for them, from being timed. */
+    fun stopClock() {
+        isClockStopped = true
+    }
+
     fun add(count: Int, now: Long) {
         val gap = now - lastAt
         if (bytes > 0 && !isHeld && endsWith(gap)) end()
-        if (bytes == 0L) beganAt = now
-        if (bytes == 0L || isClockStopped) {
+        if (bytes < PREAMBLE_BYTES) beganAt = now
+        if (bytes < PREAMBLE_BYTES || isClockStopped) {
             clockStartedAt = now
             isClockStopped = false
         } else if (now != clockStartedAt) {
@@ -88,7 +93,7 @@ internal class Transfers(private val turnaround: Long, private val longestStall:
         if (isAppSlow(now)) {
             timedBytes = bytesAtHold
             timedNanos = nanosAtHold
-            isClockStopped = true
+            stopClock()
         }
         isHeld = false
     }
@@ -97,7 +102,7 @@ internal class Transfers(private val turnaround: Long, private val longestStall:
     fun isAppSlow(now: Long) = isHeld && now - heldAt > maxOf(LEAST_PAUSE, longestGap)
 
     fun end() {
-        if (timedBytes >= LARGE_BYTES) {
+        if (isLarge(timedBytes)) {
             earlierBytes += timedBytes
             earlierNanos += timedNanos
             roundTrips.close()
@@ -112,17 +117,22 @@ internal class Transfers(private val turnaround: Long, private val longestStall:
     /** The speed of the large transfers so far. One that has only just begun is still speeding up, and is left out. */
     fun speed(now: Long, isOver: Boolean): Speed? {
         val (bytes, nanos) = if (isAppSlow(now)) bytesAtHold to nanosAtHold else timedBytes to timedNanos
-        val counts = bytes >= LARGE_BYTES && (isOver || now - beganAt >= SETTLING_TIME)
+        val counts = isLarge(bytes) && (isOver || now - beganAt >= SETTLING_TIME)
         val allBytes = earlierBytes + if (counts) bytes else 0
         val allNanos = earlierNanos + if (counts) nanos else 0
         if (allNanos == 0L) return null
         return Speed(maxOf(1, (allBytes * 8e6 / allNanos).toInt()), roundTrips.medianUs())
     }
 
+    private fun isLarge(timedBytes: Long) = bytes >= LARGE_BYTES && timedBytes >= LARGE_BYTES / 2
+
     companion object {
-        /** A megabyte, less what may go to start the clock. */
-        const val LARGE_BYTES = 900_000
+        /** A megabyte, less what may have been taken for part of the handshake. */
+        const val LARGE_BYTES = 950_000
         const val LEAST_PAUSE = 50 * MILLISECOND
+
+        /** Session tickets and headers come at once, even if the server then thinks for a while. */
+        private const val PREAMBLE_BYTES = 2_500
         private const val HANDSHAKE_BYTES = 32_000
         private const val SETTLING_TIME = 5 * SECOND
     }

@@ -12,7 +12,9 @@ class SpeedTest {
     @Test fun `a megabyte has a speed, without its handshake or the server's thinking, and less has none`() = onLink {
         val flow = stream().apply { receive(20.0, 2) }
         flow.wrote(300, now)
-        pass(340)
+        pass(40)
+        flow.received(600, now)
+        pass(300)
         flow.receive(20.0, 400)
         assertMegabits(20.0, flow.end().download)
         assertNull(stream().apply { receive(20.0, 300) }.end().download)
@@ -73,6 +75,18 @@ class SpeedTest {
         val counts = flow.end()
         assertMegabits(4.0, counts.upload)
         assertEquals(2_000_100L to 200_000, counts.bytesUp to counts.upload?.rttUs)
+    }
+
+    @Test fun `a late last acknowledgement does not slow an upload down`() = onLink {
+        val flow = stream().apply { wrote(1_000_000, now) }
+        var total = 0L
+        at(80.0, 99) {
+            total += it
+            flow.delivered(total, now)
+        }
+        pass(40)
+        flow.delivered(1_000_100, now)
+        assertMegabits(80.0, flow.end().upload)
     }
 
     @Test fun `a download has a round trip only with timestamps and without pauses`() = onLink {
