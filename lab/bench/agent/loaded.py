@@ -47,7 +47,7 @@ def _compared(name: str, ours: float, truth: float, bound: int, least: float = 0
 
 
 def _median_ms(attempts: list[Record]) -> float:
-    return statistics.median([each["rtt_ms"] for each in attempts if "rtt_ms" in each] or [0])
+    return statistics.median([float(each["rtt_ms"]) for each in attempts if "rtt_ms" in each] or [0.0])
 
 
 def _heavy_share(name: str, attempts: list[Record], target: Target, direction: str | None = None) -> Figure:
@@ -203,6 +203,8 @@ def loaded(settings: Settings) -> Iterator[Figure]:
             _browsing(apps, 100),
             *(_full_link(apps, *case, seconds) for case in product(_LINKS, directions, _CONGESTION_CONTROLS)),
             *(_full_link(apps, (1, 1000), direction, "cubic", seconds) for direction in directions),
+            # CUBIC leaves slow start early. Reno overflows the queue, and the download then stalls on its losses.
+            _full_link(apps, (4, 1000), "download", "reno", seconds),
             # The delay line cannot carry so much.
             *(_full_link(undelayed, (1000, 20), direction, "cubic", 3) for direction in directions),
             *(_one_megabyte(apps, *case) for case in product((5, 20, 100), directions)),

@@ -2,9 +2,10 @@ package org.pingless.measure
 
 import org.pingless.relay.api.FlowCounts
 import org.pingless.relay.api.FlowPath
-import org.pingless.relay.api.Speed
 import org.pingless.relay.api.PathResult
+import org.pingless.relay.api.Speed
 import org.pingless.schema.Flag
+import org.pingless.schema.Kind
 import org.pingless.schema.Outcome
 import org.pingless.schema.Resumption
 import java.nio.ByteBuffer

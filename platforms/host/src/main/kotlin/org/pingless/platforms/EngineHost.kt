@@ -4,6 +4,7 @@ import com.google.gson.Gson
 import com.sun.jna.NativeLibrary
 import org.pingless.measure.AppSocket
 import org.pingless.measure.Device
+import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
 import org.pingless.measure.MeasurementSink
 import org.pingless.measure.Owner
@@ -81,6 +82,8 @@ private class PrintingSink(private val writer: RecordWriter?) : MeasurementSink 
         println(gson.toJson(fields))
         writer?.submit(measurement) ?: Unit
     }
+
+    override fun carried(progress: FlowProgress) = writer?.submit(progress) ?: Unit
 
     override fun dropped(count: Int) = die(IllegalStateException("$count records were dropped"))
 }
