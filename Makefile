@@ -14,7 +14,8 @@ FUZZ_SECONDS := 60
 PLATFORMS ?= containers art linux-5.10 arm64 arm64-16k arm32
 IS_DEBIAN_ON_X86 := { grep -qsx ID=debian /etc/os-release && [[ $$(uname -m) == x86_64 ]]; }
 LAB := build/bin/pingless-lab --
-WITH_PALETTE := import sys, PIL.Image as I; I.open(sys.argv[1]).quantize(256).save(sys.argv[2], optimize=True)
+WITH_PALETTE := import sys, PIL.Image as I; \
+	I.open(sys.argv[1]).convert("RGB").quantize(256).save(sys.argv[2], optimize=True)
 AGENT_SOURCES := $(shell find agent lab schema -name build -prune -o -path agent/android -prune -o -name '.*' -prune -o \
 	\( -path '*/src/main*' -o -name '*.kts' -o -name '*.toml' -o -name '*.proto' -o -name '*.properties' \) -print)
 
@@ -113,7 +114,7 @@ extras: basics
 screenshots: basics build/tools/jdk build/tools/android
 	tools/venv.sh dev
 	tools/android.sh :android:testDebugUnitTest --rerun --tests '*.ui.PicturesTest'
-	for name in welcome-light apps-light app-dark next-upload-light; do \
+	for name in {welcome,apps,answer,dns,next-upload}-light {app,connections,data}-dark; do \
 		python -c '$(WITH_PALETTE)' agent/android/build/screenshots/$$name.png docs/images/app-$${name%-*}.png; \
 	done
 	tools/program.sh build/tools/chromium

@@ -23,7 +23,7 @@ dependencies {
 tasks.register<JavaExec>("answerTrial") {
     classpath = sourceSets.test.get().runtimeClasspath
     mainClass = "org.pingless.store.answers.AnswerTrialKt"
-    args("10000", "200", "500000")
+    args("20000", "200", "500000")
 }
 
 apply(from = rootProject.file("gradle/fields.gradle.kts"))

@@ -7,12 +7,18 @@
     <string name="working">Working</string>
     <string name="needs_attention">Needs attention</string>
     <string name="no_value">–</string>
+    <string name="about_value">about %1$s</string>
     <string name="milliseconds">%1$s\u00A0ms</string>
+    <string name="megabits">%1$s\u00A0Mb/s</string>
     <string name="tab_apps">Apps</string>
+    <string name="tab_network">Network</string>
     <string name="tab_study">Study</string>
     <string name="tab_settings">Settings</string>
+    <string name="search">Search</string>
     <string name="search_apps">Search apps</string>
     <string name="search_close">Close search</string>
+    <string name="nothing_found">Nothing matches</string>
+    <string name="nothing_found_text">Check the spelling, or try a part of the name.</string>
     <string name="no_match">No app matches</string>
     <string name="no_match_text">Check the spelling, or choose a longer period.</string>
 
@@ -22,7 +28,7 @@
     <string name="welcome_vpn_title">It runs as a VPN on this phone</string>
     <string name="welcome_vpn_text">Android’s VpnService passes your apps’ traffic through it, also in the background. There is no VPN server.</string>
     <string name="welcome_records_title">It keeps a record</string>
-    <string name="welcome_records_text">Which app contacted which site and address, when, on what network, and how fast. Browsers count too.</string>
+    <string name="welcome_records_text">Which app contacted which site and address, when, on what network, how fast, and with how much data. Browsers count too.</string>
     <string name="welcome_never_title">It never records content</string>
     <string name="welcome_never_text">No messages, passwords or location. It never breaks encryption.</string>
     <string name="welcome_stays_title">It all stays on this phone</string>
@@ -77,7 +83,7 @@
     <string name="isp_unknown">Provider unknown</string>
     <string name="dns_time">DNS time</string>
     <string name="dns_private">Hidden</string>
-    <string name="dns_private_text">Private DNS encrypts look-ups, so they cannot be timed. You can leave it on: connections are still measured.</string>
+    <string name="dns_private_text">Private DNS encrypts look-ups, and none could be timed lately. You can leave it on: connections are still measured.</string>
 
     <!-- All apps -->
     <string name="period_hour">Hour</string>
@@ -123,7 +129,7 @@
         <item quantity="one">That rests on only %1$s timed connection.</item>
         <item quantity="other">That rests on only %1$s timed connections.</item>
     </plurals>
-    <string name="meaning_untimed">None of these connections could be timed. They failed, were dropped by the app, or were interrupted.</string>
+    <string name="meaning_untimed">None of these connections could be timed. They failed, were dropped or interrupted, or began during a large download or upload.</string>
     <string name="chart_description">Chart of latency over time, between %1$s and %2$s. It was slowest at %3$s.</string>
     <string name="chart_legend">Line: median. Bars: nine in ten were faster.</string>
     <string name="chart_now">Now</string>
@@ -301,6 +307,8 @@
     <string name="retention_text">Older ones are deleted from this phone. Only what your study has yet to get is kept, for up to %1$s more.</string>
     <string name="export">Export as CSV</string>
     <string name="export_text">Every record, with the sites that browsers visited</string>
+    <string name="export_flows">Export data use as CSV</string>
+    <string name="export_flows_text">The bytes of every connection, also with those sites</string>
     <string name="export_empty">There are no records to export yet.</string>
     <string name="erase">Erase all records</string>
     <string name="erase_title">Erase all records?</string>

@@ -45,7 +45,7 @@ internal class StoreFile(private val context: Context, private val schema: Schem
         name = NAME,
         callback = StoreCallback(schema),
         useNoBackupDirectory = true,
-    ).apply { addListener("record") { onCommit() } }
+    ).apply { addListener("record", "flow") { onCommit() } }
 }
 
 private class StoreCallback(schema: Schema) : AndroidSqliteDriver.Callback(schema) {

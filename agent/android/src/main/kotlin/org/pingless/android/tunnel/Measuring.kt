@@ -11,12 +11,16 @@ import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.asStateFlow
+import kotlinx.coroutines.future.await
 import kotlinx.coroutines.launch
+import kotlinx.coroutines.withTimeoutOrNull
 import org.pingless.android.Choices
 import org.pingless.android.tunnel.DesiredState.On
 import org.pingless.android.tunnel.DesiredState.Paused
 import org.pingless.android.tunnel.DesiredState.Stopped
+import org.pingless.measure.Flow
 import org.pingless.store.DeviceClock
+import java.util.concurrent.CompletableFuture
 
 /**
  * Holds the [DesiredState] and the actual one, and starts the [TunnelService] when they call for it.
@@ -38,6 +42,9 @@ internal class Measuring(
     override val state = latest.asStateFlow()
     val interruptions = Interruptions(context, clock)
     override val interruptionMs get() = interruptions.lengthMs
+
+    /** The way to ask the running relay for its flows. */
+    @Volatile var askForFlows: (() -> CompletableFuture<List<Flow>>)? = null
 
     val isWanted: Boolean @Synchronized get() = desiredState == On
 
@@ -76,6 +83,10 @@ internal class Measuring(
     override fun pause() = desire(Paused)
 
     override fun dismissInterruption() = interruptions.dismiss()
+
+    /** A relay that is stopping may refuse, or never answer. */
+    override suspend fun liveFlows() =
+        withTimeoutOrNull(FLOWS_MS) { askForFlows?.invoke()?.exceptionally { emptyList() }?.await() }.orEmpty()
 
     /** Starts the service if the phone is to measure, or needs it. It never takes another VPN's place. */
     fun resume() {
@@ -151,6 +162,7 @@ internal class Measuring(
         /** Installed apps have their state under this key. */
         const val DESIRED_STATE = "wish"
         const val LOCKDOWN = "lockdown"
+        const val FLOWS_MS = 5_000L
         const val SUCCESSOR_CHECKS = 5
         const val SUCCESSOR_CHECK_MS = 2_000L
     }

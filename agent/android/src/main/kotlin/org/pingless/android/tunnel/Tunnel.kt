@@ -108,6 +108,7 @@ internal class Tunnel(
         var keeper: VpnKeeper? = null
         try {
             relay = WatchedRelay(recording, needs.watchdog, needs.clock, needs.countRelayed)
+            measuring.askForFlows = recording?.let { it::liveFlows }
             keeper = VpnKeeper(service, relay, needs.clock)
             return keeper.use { serve(relay, it, recording) }
         } catch (cancellation: CancellationException) {
@@ -119,6 +120,7 @@ internal class Tunnel(
             Log.e(TAG, "The relay cannot be loaded", failure)
             return Fault.DIED
         } finally {
+            measuring.askForFlows = null
             if (relay?.stop() == false) keeper?.vpn?.let { takeTunAway(it.plan) }
             measuring.report(MeasuringState.Starting, holdsTunnel = false)
             recording?.close()

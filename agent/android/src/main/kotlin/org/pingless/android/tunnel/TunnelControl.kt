@@ -2,6 +2,7 @@ package org.pingless.android.tunnel
 
 import android.content.Intent
 import kotlinx.coroutines.flow.StateFlow
+import org.pingless.measure.Flow
 
 /**
  * All that the screens know of the tunnel, and all that they can ask of it. Any thread may call. The requests only
@@ -28,4 +29,7 @@ internal interface TunnelControl {
     fun pause()
 
     fun dismissInterruption()
+
+    /** The connections that are open now. There are none while nothing is measured. */
+    suspend fun liveFlows(): List<Flow>
 }

@@ -41,6 +41,8 @@ internal class AppCatalogue(private val context: Context, private val apps: Inst
         else -> labels.getOrPut(name) { installed(name)?.loadLabel(context.packageManager)?.toString() ?: name }
     }
 
+    fun labels(names: List<String?>): Map<String?, String> = names.distinct().associateWith(::label)
+
     fun launchable() = apps.launchable()
 
     fun isInstalled(name: String) = installed(name) != null

@@ -5,12 +5,17 @@ import androidx.lifecycle.ViewModel
 import kotlinx.coroutines.flow.StateFlow
 import java.io.Serializable
 
-/** The first three are the tabs. Going back from a screen leads to its [parent]. */
+/** The first four are the tabs. Going back from a screen leads to its [parent]. */
 internal enum class Screen(val parent: Screen?) {
     APPS(null),
+    NETWORK(APPS),
     STUDY(APPS),
     SETTINGS(APPS),
     APP(APPS),
+    CONNECTIONS(NETWORK),
+    CONNECTION(CONNECTIONS),
+    DNS(NETWORK),
+    DATA(NETWORK),
     JOIN(STUDY),
     RENEW(STUDY),
     TERMS(STUDY),
@@ -20,7 +25,7 @@ internal enum class Screen(val parent: Screen?) {
     ABOUT(SETTINGS),
 }
 
-/** A screen and what it is about: the app's name for [Screen.APP], and the link's text for [Screen.JOIN]. */
+/** A screen and what it is about: an app's name, a connection's key, or the text of a link to join by. */
 internal data class Place(val screen: Screen, val subject: String? = null) : Serializable
 
 /** Where the volunteer is, which outlasts the process. */

@@ -5,9 +5,11 @@ import androidx.compose.foundation.layout.Box
 import androidx.compose.foundation.layout.WindowInsets
 import androidx.compose.foundation.layout.consumeWindowInsets
 import androidx.compose.foundation.layout.padding
+import androidx.compose.foundation.text.TextAutoSize
 import androidx.compose.material3.Badge
 import androidx.compose.material3.BadgedBox
 import androidx.compose.material3.Icon
+import androidx.compose.material3.MaterialTheme.typography
 import androidx.compose.material3.NavigationBar
 import androidx.compose.material3.NavigationBarItem
 import androidx.compose.material3.Scaffold
@@ -22,6 +24,7 @@ import androidx.compose.ui.res.stringResource
 import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.semantics.stateDescription
 import androidx.compose.ui.text.style.TextOverflow
+import androidx.compose.ui.unit.sp
 import androidx.lifecycle.Lifecycle
 import androidx.lifecycle.compose.LocalLifecycleOwner
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
@@ -30,6 +33,15 @@ import org.pingless.android.Preferences
 import org.pingless.android.R
 import org.pingless.android.tunnel.TunnelControl
 import org.pingless.android.ui.components.Glyphs
+import org.pingless.android.ui.connections.ConnectionScreen
+import org.pingless.android.ui.connections.ConnectionsModel
+import org.pingless.android.ui.connections.ConnectionsScreen
+import org.pingless.android.ui.network.DataScreen
+import org.pingless.android.ui.network.DnsScreen
+import org.pingless.android.ui.network.FirstAnswer
+import org.pingless.android.ui.network.NetworkModel
+import org.pingless.android.ui.network.NetworkScreen
+import org.pingless.android.ui.network.currentVerdict
 import org.pingless.android.ui.results.AppScreen
 import org.pingless.android.ui.results.AppsScreen
 import org.pingless.android.ui.results.OthersModel
@@ -54,6 +66,8 @@ internal fun Screens(
     settings: Preferences,
     navigator: Navigator,
     results: ResultsModel,
+    network: NetworkModel,
+    connections: ConnectionsModel,
     others: OthersModel,
     study: StudyModel,
     storage: StorageModel,
@@ -73,7 +87,7 @@ internal fun Screens(
     val isOverdue = membership != null && study.participation.isOverdue()
     val needsAnswer = isOverdue || membership?.standing in NEEDS_ANSWER
     val overdueNotice = @Composable { OverdueNotice(study) { navigator.open(Screen.RENEW) } }
-    val tabStates = rememberSaveableStateHolder()
+    val savedStates = rememberSaveableStateHolder()
     val back = navigator::back
     WhileVisible { study.participation.refresh() }
     BackHandler(place.screen.parent != null, back)
@@ -85,8 +99,19 @@ internal fun Screens(
             // Saved state is found by the key's hash, and an enum's differs in the next process.
             key(place.screen.name, place.subject) {
                 when (place.screen) {
-                    Screen.APPS -> tabStates.SaveableStateProvider(place.screen.name) {
-                        AppsScreen(tunnel, results, start, overdueNotice) { navigator.open(Screen.APP, it) }
+                    Screen.APPS -> savedStates.SaveableStateProvider(place.screen.name) {
+                        val verdict = currentVerdict(network)
+                        val notices = @Composable {
+                            overdueNotice()
+                            FirstAnswer(verdict) { navigator.open(Screen.NETWORK) }
+                        }
+                        AppsScreen(tunnel, results, start, notices) { navigator.open(Screen.APP, it) }
+                    }
+
+                    Screen.NETWORK -> NetworkScreen(network) {
+                        // The list keeps its search while one connection is looked at, but not until the next visit.
+                        savedStates.removeState(Screen.CONNECTIONS.name)
+                        navigator.open(it)
                     }
 
                     Screen.STUDY -> StudyScreen(study, tunnel, navigator, isOverdue, overdueNotice)
@@ -94,6 +119,16 @@ internal fun Screens(
                     Screen.SETTINGS -> SettingsScreen(settings, storage, navigator::open)
 
                     Screen.APP -> AppScreen(settings, results, others, place.subject, back)
+
+                    Screen.CONNECTIONS -> savedStates.SaveableStateProvider(place.screen.name) {
+                        ConnectionsScreen(connections, back) { navigator.open(Screen.CONNECTION, it) }
+                    }
+
+                    Screen.CONNECTION -> ConnectionScreen(connections, place.subject, back)
+
+                    Screen.DNS -> DnsScreen(network, back)
+
+                    Screen.DATA -> DataScreen(network, results.selection, results::select, back)
 
                     Screen.JOIN -> JoinScreen(study, place.subject.orEmpty(), back)
 
@@ -125,6 +160,7 @@ private val NEEDS_ANSWER = setOf(Standing.UNCONFIRMED, Standing.CONSENT_CHANGED,
 
 private val TABS = mapOf(
     Screen.APPS to (Glyphs.pulse to R.string.tab_apps),
+    Screen.NETWORK to (Glyphs.globe to R.string.tab_network),
     Screen.STUDY to (Glyphs.flask to R.string.tab_study),
     Screen.SETTINGS to (Glyphs.sliders to R.string.tab_settings),
 )
@@ -139,7 +175,11 @@ private fun Tabs(current: Screen, studyNeedsAnswer: Boolean, onOpen: (Screen) ->
             onClick = { onOpen(screen) },
             icon = { BadgedBox({ if (hasBadge) Badge() }) { Icon(look.first, null) } },
             modifier = Modifier.semantics { if (hasBadge) stateDescription = needsAnswer },
-            label = { Text(stringResource(look.second), maxLines = 1, overflow = TextOverflow.Ellipsis) },
+            label = {
+                // The largest fonts leave no room for four labels side by side.
+                val size = TextAutoSize.StepBased(8.sp, typography.labelMedium.fontSize)
+                Text(stringResource(look.second), autoSize = size, maxLines = 1, overflow = TextOverflow.Ellipsis)
+            },
         )
     }
 }

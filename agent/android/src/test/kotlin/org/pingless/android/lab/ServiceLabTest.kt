@@ -34,9 +34,13 @@ internal class ServiceLabTest : PhoneTest() {
         fetch(apps, NEWS, "-6", "https://far.example.com/small")
         fetch(apps, BROWSER, "-4", "https://near.example.com/small")
         fetch(apps, NOBODY, "-4", "http://plain.example.com/small")
+        apps.run("bash", "-c", "echo hello >/dev/udp/$BLACK_HOLE/4000")
+        fun liveFlows() = runBlocking { app.measuring.liveFlows() }
+        phone.await("the live flow") { liveFlows().any { it.port == 4000 && it.bytesUp == 6L } }
 
         app.measuring.pause()
         phone.awaitEnd(MeasuringState.Paused)
+        assertEquals(emptyList(), liveFlows())
         assertTrue(vpn.tuns.none { it.isOpen })
         assertTrue(app.traffic.traffic.value.relayedBytes > 0)
 
@@ -59,6 +63,7 @@ internal class ServiceLabTest : PhoneTest() {
         const val NEWS = 10_001
         const val BROWSER = 10_002
         const val NOBODY = -1
+        const val BLACK_HOLE = "203.0.113.10"
         val TUN_ADDRESSES = setOf("198.19.255.2", "3fff:fff:7069:6e67:0:0:0:2")
     }
 }

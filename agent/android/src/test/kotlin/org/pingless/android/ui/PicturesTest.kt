@@ -20,9 +20,13 @@ import org.junit.Rule
 import org.junit.Test
 import org.pingless.android.network.CurrentNetwork
 import org.pingless.android.tunnel.StopReason
+import org.pingless.measure.FlowProtocol
+import org.pingless.relay.api.Speed
 import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Isp
 import org.pingless.schema.Kind
+import org.pingless.schema.Load
+import org.pingless.schema.LoadDirection
 import org.pingless.schema.Outcome
 import org.pingless.schema.OwnerKind
 import org.pingless.schema.PrivateDns
@@ -30,6 +34,8 @@ import org.pingless.schema.PublishedGroup
 import org.pingless.schema.Radio
 import org.robolectric.annotation.Config
 import java.io.File
+import java.net.InetAddress
+import java.util.concurrent.CompletableFuture
 import kotlin.math.exp
 import kotlin.test.assertEquals
 
@@ -74,6 +80,23 @@ internal class PicturesTest : ScreenTest() {
         tap("Reel")
         picture("app", "typically takes")
         picture("domains", "No answer", isFromTop = false)
+        tap("Back")
+        useTheNetwork()
+        picture("answer", "lags during downloads")
+        tap("Network")
+        picture("network", "lags during downloads")
+        picture("under-load", "The grade goes by", isFromTop = false)
+        tap("Connections")
+        picture("connections", "open now")
+        tap(LONG_DOMAIN)
+        picture("connection", "Download speed")
+        repeat(2) { pressBack() }
+        tap("DNS")
+        picture("dns", "Who answers")
+        picture("dns-log", "No such name · ", isFromTop = false)
+        tap("Back")
+        tap("Data by app")
+        picture("data", "received")
         tap("Back")
         tap("Study")
         picture("no-study", "You are not in a study")
@@ -173,6 +196,36 @@ internal class PicturesTest : ScreenTest() {
         see("DNS time", "11 ms")
     }
 
+    /** Gives each of the network's screens something to show, with the longest names that they are likely to meet. */
+    private fun useTheNetwork() {
+        val (reel, chatter) = listOf(install("Reel", 0xFFD8433B), install("Chatter", 0xFF2E9E5B))
+        val tickets = install("Northern Regional Railways Tickets", 0xFF00838F)
+        val film = flow(1, reel, LONG_DOMAIN, bytesDown = 412_000_000, agoMs = 4 * MINUTE_MS).copy(
+            protocol = FlowProtocol.QUIC,
+            address = InetAddress.getByName("2001:db8:85a3:1319:8a2e:370:7348:ffff"),
+            lastMs = context.clock.wallMs(),
+            download = Speed(kbps = 38_400, rttUs = null),
+        )
+        val flows = listOf(
+            film,
+            flow(2, chatter, "chat.chatter.example", bytesDown = 184_000, agoMs = 40 * MINUTE_MS),
+            flow(3, chatter, "media.chatter.example", bytesDown = 96_000_000, agoMs = 2 * MINUTE_MS),
+            flow(4, tickets, "api.railways.example", bytesDown = 2_300_000),
+            flow(5, null, null, bytesDown = 640, agoMs = 9 * MINUTE_MS).copy(protocol = FlowProtocol.UDP),
+        )
+        app.measuring.askForFlows = { CompletableFuture.completedFuture(flows) }
+        transfer(flows)
+        transfer(listOf(flow(6, reel, null, bytesDown = 58_000_000)), CELLULAR)
+        val uploads = List(4) {
+            connection(chatter, 48, domain = "chat.chatter.example")
+                .copy(load = Load.LOAD_HEAVY, loadDirection = LoadDirection.LOAD_DIRECTION_UPLOAD)
+        }
+        val lookUps = List(40) { lookUp(flows[it % 4].app, 9 + it % 7, flows[it % 4].domain, it * MINUTE_MS) } +
+            lookUp(tickets, 84, "beta.railways.example", 3 * MINUTE_MS).copy(outcome = Outcome.OUTCOME_NXDOMAIN)
+        val network = checkNotNull(context.network.value)
+        measure(lagging(chatter, "chat.chatter.example") + uploads + lookUps, networkKey = network.key)
+    }
+
     /** No text is cut off or broken inside a short word, and TalkBack has a name for every control. */
     private fun assertLegible(screen: String) {
         val texts = SemanticsMatcher.keyIsDefined(SemanticsActions.GetTextLayoutResult)
@@ -212,3 +265,4 @@ internal class PicturesTest : ScreenTest() {
 }
 
 private const val BANNER_PX = 30
+private const val LONG_DOMAIN = "rr4---sn-5hne6nzk.eu-west-1.edge-cache.video.reel.example"

@@ -49,18 +49,21 @@ internal class SettingsTest : ScreenTest() {
 
     @Test fun `the export reaches the share sheet, and erasing takes it along`() {
         measure(listOf(connection(install("Mail"), 20)))
+        transfer(listOf(flow(1, null, null, bytesDown = 54_321)))
         openApp()
         see("Mail")
         tap("Settings")
-        tap("Export as CSV")
-        waitFor { shadowOf(activity).peekNextStartedActivity() != null }
-        val send = IntentCompat.getParcelableExtra(
-            shadowOf(activity).nextStartedActivity,
-            Intent.EXTRA_INTENT,
-            Intent::class.java,
-        )!!
-        val file = IntentCompat.getParcelableExtra(send, Intent.EXTRA_STREAM, Uri::class.java)!!
-        fun shared() = context.contentResolver.openInputStream(file)!!.reader().use { it.readText() }
+        fun export(label: String): () -> String {
+            tap(label)
+            waitFor { shadowOf(activity).peekNextStartedActivity() != null }
+            val chooser = shadowOf(activity).nextStartedActivity
+            val send = IntentCompat.getParcelableExtra(chooser, Intent.EXTRA_INTENT, Intent::class.java)!!
+            val file = IntentCompat.getParcelableExtra(send, Intent.EXTRA_STREAM, Uri::class.java)!!
+            return { context.contentResolver.openInputStream(file)!!.reader().use { it.readText() } }
+        }
+        val shared = export("Export as CSV")
+        val sharedFlows = export("Export data use as CSV")
+        assertContains(sharedFlows(), "54321")
         assertContains(shared(), ",tcp,example.mail,api.server.example,198.51.100.7,443,wifi,")
 
         tap("Erase all records")
@@ -71,6 +74,7 @@ internal class SettingsTest : ScreenTest() {
         see("All records were erased.")
         assertEquals(emptyList(), stored())
         assertFailsWith<FileNotFoundException> { shared() }
+        assertFailsWith<FileNotFoundException> { sharedFlows() }
         tap("Export as CSV")
         see("no records to export")
         tap("Apps")

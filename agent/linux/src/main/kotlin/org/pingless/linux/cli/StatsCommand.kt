@@ -1,5 +1,6 @@
 package org.pingless.linux.cli
 
+import com.github.ajalt.clikt.core.UsageError
 import com.github.ajalt.clikt.parameters.options.default
 import com.github.ajalt.clikt.parameters.options.flag
 import com.github.ajalt.clikt.parameters.options.option
@@ -10,8 +11,10 @@ import org.pingless.schema.GetPublishedResponse
 import org.pingless.schema.Kind
 import org.pingless.store.AgentException
 import org.pingless.store.Store
+import org.pingless.store.dataUse
 import org.pingless.store.latestRecords
 import org.pingless.store.stats.Tally
+import org.pingless.store.stats.byApp
 import org.pingless.store.word
 import org.pingless.study.Comparison
 import org.pingless.study.compareWith
@@ -34,23 +37,25 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
         help = "Do not fetch the study's published figures to compare with",
     ).flag()
 
-    private enum class Part { TIMES, LOAD, ANSWERS }
+    private enum class Part { TIMES, DATA, LOAD, ANSWERS }
 
     private var hasPrinted = false
 
     override fun execute() = state.openStore().use { store ->
+        if (show == Part.DATA && label != null) throw UsageError("data is kept for all runs together, not by --label")
         label?.let(store::runsLabelled)
         val latest by lazy { store.latestRecords(label) }
-        for (part in show?.let(::listOf) ?: if (format == "json") listOf(Part.TIMES) else Part.entries) {
-            when (part) {
-                Part.TIMES -> printTimes(store)
-                Part.LOAD -> print(latest.underLoad(), ::underLoadTable, ::underLoadJson, NO_LOAD)
-                Part.ANSWERS -> print(latest.answers(LinuxClock.wallMs()), ::answersText, ::answersJson, NO_ANSWER)
-            }
-        }
+        val parts = show?.let(::listOf) ?: if (format == "json") listOf(Part.TIMES) else Part.entries
+        val printComparisons = if (Part.TIMES in parts) printTimes(store) else null
+        if (Part.DATA in parts && label == null) print(dataByApp(store), ::dataTable, ::dataJson, NO_DATA)
+        if (Part.LOAD in parts) print(latest.underLoad(), ::underLoadTable, ::underLoadJson, NO_LOAD)
+        if (Part.ANSWERS in parts) print(latest.answers(LinuxClock.wallMs()), ::answersText, ::answersJson, NO_ANSWER)
+        printComparisons?.invoke()
         val dropped = store.droppedRecords
         if (dropped > 0) terminal.complain("not counted: ${records(dropped)} dropped for lack of room or time")
     }
+
+    private fun dataByApp(store: Store) = store.dataUse(0, Long.MAX_VALUE, stepMs = Long.MAX_VALUE).byApp()
 
     /** A part without rows is left out, unless it was asked for by name. */
     private fun <T> print(rows: List<T>, asText: (List<T>) -> String, asJson: (List<T>) -> String, ifEmpty: String) {
@@ -66,7 +71,8 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
         hasPrinted = true
     }
 
-    private fun printTimes(store: Store) {
+    /** Returns what prints the study's figures, if it has any. Those come last, after all of the device's own. */
+    private fun printTimes(store: Store): (() -> Unit)? {
         val rows = tally(store)
         val isComparable = rows.isNotEmpty() && by == "app" && kind == Kind.KIND_TCP && !offline && label == null
         val published = (if (isComparable) fetchPublished(store) else null) ?: GetPublishedResponse()
@@ -78,7 +84,8 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
                 else -> asTable(rows)
             },
         )
-        if (comparisons.isNotEmpty()) {
+        if (comparisons.isEmpty()) return null
+        return {
             if (format == "table") print(asTable(comparisons, published.month))
             if (published.synthetic) terminal.err.println("The study's figures are synthetic: simulated, not measured.")
             if (published.attribution.isNotEmpty()) terminal.err.println(published.attribution.inert())
@@ -143,6 +150,7 @@ internal class StatsCommand(private val terminal: Terminal) : AgentCommand("stat
     }
 }
 
+private const val NO_DATA = "No data has been carried yet. Measure with: pingless-agent run -- COMMAND"
 private const val NO_LOAD = "No delay under load yet. It takes connections to one server both during a large " +
     "transfer and on an idle link."
 private const val NO_ANSWER = "The latest records point to no one cause. That does not prove that all is well."

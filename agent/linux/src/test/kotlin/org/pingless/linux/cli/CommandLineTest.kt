@@ -135,6 +135,7 @@ class CommandLineTest {
         Triple(agent("stats", "--by", "\u001b[2J", "--kind", "x"), 2, "\\u001b[2J"),
         Triple(agent("stats", "--label", "absent"), 1, "no stored run has the label absent"),
         Triple(agent("compare", "one"), 2, "LABEL"),
+        Triple(agent("stats", "--show", "data", "--label", "a"), 2, "--label"),
         Triple(agent("join"), 2, "missing argument"),
     ).forEach { (result, status, cause) ->
         assertEquals(Triple(status, "", 1), Triple(result.status, result.out, result.err.lines().size), result.err)

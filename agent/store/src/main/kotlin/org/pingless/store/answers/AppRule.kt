@@ -13,11 +13,14 @@ private const val SLOWER = 2.5
 /** With more slow apps than this, the device is far from most servers, and "only" would be untrue. */
 private const val MOST_APPS = 2
 
+/** One app has only a part of the samples, so a spell of the usual length would reach too far back. */
+private const val MOST_MOMENTS = 8
+
 internal fun Stay.slowApps(): Answer.SlowApps? {
     val byApp = connections.groupBy { it.app?.name }
     val spells = byApp.mapNotNull { (name, own) ->
         name?.takeIf { own.first().app?.kind == OwnerKind.OWNER_KIND_APP }
-            ?.let { Spell.of(own, freshFromMs) }?.let { name to it }
+            ?.let { Spell.of(own, freshFromMs, MOST_MOMENTS) }?.let { name to it }
     }.toMap()
     val slow = spells.filterValues { it.typicalMs >= SLOW_MS }
     if (slow.size > MOST_APPS || slow.size > maxOf(1, spells.size - slow.size)) return null
@@ -32,10 +35,14 @@ internal fun Stay.slowApps(): Answer.SlowApps? {
 }
 
 private fun Stay.describe(name: String, spell: Spell, own: List<Sample>): SlowApp {
-    val destinations = spell.samples.mapTo(HashSet()) { it.source.destination }
-    fun List<Sample>.muchQuickerMs() =
-        filter { it.source.destination in destinations }.typicalMs()?.takeIf { it <= spell.typicalMs / 2 }
+    val slowServers = spell.samples.filter { it.ms >= SLOW_MS }.mapTo(HashSet()) { it.source.destination }
+    fun List<Sample>.toSlowServers() = filter { it.source.destination in slowServers }
+    val quickMs = spell.typicalMs / 2
+    // A far server is never quick, so a few quick times show a change, however long ago it began.
+    val earlierMs = own.toSlowServers().filter { it.timeMs < spell.startMs && it.ms <= quickMs }.typicalMs()
     val quickerElsewhere = elsewhere.groupBy { it.session.network }.filterKeys { it != session.network }
-        .firstNotNullOfOrNull { (network, there) -> there.serverTimes().muchQuickerMs()?.let { network to it } }
-    return SlowApp(name, spell.typicalMs, own.filter { it.timeMs < spell.startMs }.muchQuickerMs(), quickerElsewhere)
+        .firstNotNullOfOrNull { (network, there) ->
+            there.serverTimes().toSlowServers().typicalMs()?.takeIf { it <= quickMs }?.let { network to it }
+        }
+    return SlowApp(name, spell.typicalMs, earlierMs, quickerElsewhere)
 }

@@ -45,14 +45,13 @@ internal class Spell private constructor(private val moments: List<List<Sample>>
         /** A moment is half a minute, unless the samples span so little time that they need shorter ones. */
         private val MOMENT_MS = listOf(30_000L, 5_000L, 500L)
         private const val LEAST_MOMENTS = 6
-        private const val MOST_MOMENTS = 16
         private const val LAST_MOMENTS = 3
 
         /** Null if there are too few samples, or none since [freshFromMs]. */
-        fun of(newestFirst: List<Sample>, freshFromMs: Long): Spell? {
+        fun of(newestFirst: List<Sample>, freshFromMs: Long, mostMoments: Int = 16): Spell? {
             if (newestFirst.none { it.timeMs >= freshFromMs }) return null
             return MOMENT_MS.asSequence().map { lengthMs -> newestFirst.groupBy { it.timeMs / lengthMs }.values }
-                .find { it.size >= LEAST_MOMENTS }?.let { Spell(it.take(MOST_MOMENTS)) }
+                .find { it.size >= LEAST_MOMENTS }?.let { Spell(it.take(mostMoments)) }
         }
     }
 }

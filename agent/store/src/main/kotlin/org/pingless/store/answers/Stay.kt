@@ -21,9 +21,10 @@ internal class Stay(val records: List<Observation>, val elsewhere: List<Observat
     val freshFromMs = nowMs - 3 * HOUR_MS
 
     /** A phone knows its signal only while its screen is on. At other times its radio dozes, and nobody is waiting. */
-    private val inUse = records.filter {
-        it.hasSignal
-    }.ifEmpty { if (elsewhere.any { it.hasSignal }) emptyList() else records }
+    private val inUse = run {
+        val knowsSignal = (records + elsewhere).any { it.hasSignal && it.session.network == session.network }
+        records.filter { it.hasSignal || !knowsSignal }
+    }
 
     /** Round trips to servers on the internet. */
     val connections = inUse.serverTimes()

@@ -2,9 +2,9 @@ package org.pingless.store.stats
 
 import org.pingless.measure.Measurement
 import org.pingless.measure.bits
+import org.pingless.measure.isToResolver
 import org.pingless.schema.Flag
 import org.pingless.schema.Kind
-import org.pingless.schema.ResolverScope
 import org.pingless.schema.Session
 
 /**
@@ -17,9 +17,7 @@ class Observation(val record: Measurement, val session: Session, internal val at
     val rttMs: Double? = record.rttUs?.takeIf { isRttUsable(record.flags.bits) }?.div(1000.0)
 
     internal val isHandshake get() = record.kind == Kind.KIND_TCP || record.kind == Kind.KIND_QUIC
-
-    /** Whether an app connected to its server. Only a handshake with an encrypted resolver has a resolver's scope. */
-    internal val isConnection get() = isHandshake && record.resolverScope == ResolverScope.RESOLVER_SCOPE_UNSPECIFIED
+    internal val isConnection get() = isHandshake && !record.isToResolver
     internal val isLookUp get() = record.kind == Kind.KIND_DNS
     internal val wokeRadio get() = Flag.FLAG_RADIO_WAKE_UP in record.flags
 

@@ -15,6 +15,8 @@ enum class Period(val lengthMs: Long, val steps: Int) {
 
     val stepMs = lengthMs / steps
 
+    fun startMs(nowMs: Long) = (stepAt(nowMs) - steps + 1) * stepMs
+
     internal fun stepAt(timeMs: Long) = Math.floorDiv(timeMs, stepMs)
 }
 

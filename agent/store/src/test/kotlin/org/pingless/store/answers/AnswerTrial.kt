@@ -8,7 +8,7 @@ import kotlin.io.path.createTempDirectory
 
 /**
  * Prints how often the answers are right on simulated phones, and what they cost on a full store.
- * Arguments: `FIRST_SEED PHONES STORED_RECORDS`. The rules were tuned on seeds under 1,000.
+ * Arguments: `FIRST_SEED PHONES STORED_RECORDS`. The rules were tuned on seeds under 20,000.
  */
 fun main(arguments: Array<String>) {
     val (firstSeed, phones, stored) = arguments.map(String::toInt)

@@ -17,6 +17,7 @@ internal object Glyphs {
     val check = glyph("M5 12.5l4.5 4.5L19 7.5")
     val close = glyph("M6 6l12 12M18 6L6 18")
     val down = glyph("M7 7l10 10M17 9v8H9")
+    val filter = glyph("M4 5h16l-6 7.5V19l-4-2v-4.5z")
     val flask = glyph("M9 3h6M10 3v6L4.6 18.5Q3.5 21 6 21h12q2.5 0 1.4-2.5L14 9V3M7 15h10")
     val globe = glyph("${RING}M3 12h18M12 3q-7 9 0 18q7-9 0-18")
     val info = glyph("${RING}M12 11v5.5M12 7.6v.1")

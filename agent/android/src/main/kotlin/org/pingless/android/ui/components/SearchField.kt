@@ -1,6 +1,7 @@
 package org.pingless.android.ui.components
 
 import androidx.activity.compose.BackHandler
+import androidx.annotation.StringRes
 import androidx.compose.foundation.layout.Box
 import androidx.compose.foundation.layout.fillMaxWidth
 import androidx.compose.foundation.text.BasicTextField
@@ -24,17 +25,28 @@ import androidx.compose.ui.res.stringResource
 import org.pingless.android.R
 
 /** The search box that replaces a page's title while [query] is not null. Going back sets it to null. */
-internal fun searchField(query: String?, onChange: (String?) -> Unit): (@Composable () -> Unit)? =
-    if (query == null) null else ({ SearchField(query, onChange) })
+internal fun searchField(
+    query: String?,
+    @StringRes hint: Int = R.string.search_apps,
+    onChange: (String?) -> Unit,
+): (@Composable () -> Unit)? = if (query == null) null else ({ SearchField(query, hint, onChange) })
 
 @Composable
-internal fun SearchButton(query: String?, onChange: (String?) -> Unit) = when (query) {
-    null -> GlyphButton(Glyphs.search, stringResource(R.string.search_apps)) { onChange("") }
-    else -> GlyphButton(Glyphs.close, stringResource(R.string.search_close)) { onChange(null) }
-}
+internal fun SearchButton(query: String?, @StringRes hint: Int = R.string.search_apps, onChange: (String?) -> Unit) =
+    when (query) {
+        null -> GlyphButton(Glyphs.search, stringResource(hint)) { onChange("") }
+        else -> GlyphButton(Glyphs.close, stringResource(R.string.search_close)) { onChange(null) }
+    }
+
+/** Whether one of [texts] holds this query. No query finds everything. */
+internal fun String?.finds(vararg texts: String?) = isNullOrBlank() || texts.any { it?.contains(trim(), true) == true }
 
 @Composable
-private fun SearchField(query: String, onChange: (String?) -> Unit) {
+internal fun NothingFound() =
+    Placard(Glyphs.search, stringResource(R.string.nothing_found), stringResource(R.string.nothing_found_text))
+
+@Composable
+private fun SearchField(query: String, @StringRes hint: Int, onChange: (String?) -> Unit) {
     val focus = remember { FocusRequester() }
     val text = rememberTextFieldState(query)
     LaunchedEffect(text) { snapshotFlow { text.text.toString() }.collect(onChange) }
@@ -51,7 +63,7 @@ private fun SearchField(query: String, onChange: (String?) -> Unit) {
         decorator = { field ->
             Box {
                 if (query.isEmpty()) {
-                    Text(stringResource(R.string.search_apps), color = colorScheme.onSurfaceVariant, maxLines = 1)
+                    Text(stringResource(hint), color = colorScheme.onSurfaceVariant, maxLines = 1)
                 }
                 field()
             }

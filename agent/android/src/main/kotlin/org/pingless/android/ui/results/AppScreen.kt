@@ -2,7 +2,6 @@ package org.pingless.android.ui.results
 
 import androidx.compose.foundation.layout.Arrangement
 import androidx.compose.foundation.layout.Column
-import androidx.compose.foundation.layout.FlowRow
 import androidx.compose.foundation.layout.Row
 import androidx.compose.foundation.layout.padding
 import androidx.compose.foundation.lazy.LazyListScope
@@ -16,7 +15,6 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.getValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
-import androidx.compose.ui.graphics.Color
 import androidx.compose.ui.res.stringResource
 import androidx.compose.ui.semantics.Role
 import androidx.compose.ui.semantics.semantics
@@ -31,6 +29,8 @@ import org.pingless.android.ui.WhileVisible
 import org.pingless.android.ui.components.Aside
 import org.pingless.android.ui.components.Busy
 import org.pingless.android.ui.components.Fact
+import org.pingless.android.ui.components.Figure
+import org.pingless.android.ui.components.FigureRow
 import org.pingless.android.ui.components.Heading
 import org.pingless.android.ui.components.ListRow
 import org.pingless.android.ui.components.Page
@@ -38,7 +38,6 @@ import org.pingless.android.ui.components.Panel
 import org.pingless.android.ui.components.Titled
 import org.pingless.android.ui.components.counted
 import org.pingless.android.ui.components.dotted
-import org.pingless.android.ui.components.isTextLarge
 import org.pingless.android.ui.components.latency
 import org.pingless.android.ui.components.number
 import org.pingless.android.ui.settings.setExcluded
@@ -56,14 +55,14 @@ internal fun AppScreen(
 ) {
     val selection = model.selection
     WhileVisible(name, selection) { model.followApp(name, selection) }
-    val app = model.oneApp?.takeIf { it.report.summary.name == name }
-    Page(app?.label ?: model.allApps?.labels?.get(name).orEmpty(), onBack) {
-        model.failure?.let { item { FailureNotice(R.string.store_failed, it) } }
+    val app = model.oneApp.value?.takeIf { it.report.summary.name == name }
+    Page(app?.label ?: model.allApps.value?.labels?.get(name).orEmpty(), onBack) {
+        model.oneApp.failure?.let { item { FailureNotice(R.string.store_failed, it) } }
         if (app == null) {
-            if (model.failure == null) item { Busy() }
+            if (model.oneApp.failure == null) item { Busy() }
             return@Page
         }
-        item { Filters(selection, app.report.byNetwork, model::select) }
+        item { LatencyFilters(selection, app.report.byNetwork, model::select) }
         if (app.report.summary.figures.attempts == 0L) {
             item { NothingSelected() }
         } else {
@@ -121,18 +120,12 @@ private fun Domain(domain: DomainSummary) = Column(verticalArrangement = Arrange
         )
         Text(facts, color = colorScheme.onSurfaceVariant, style = typography.bodySmall)
     }
-    FlowRow(maxItemsInEachRow = if (isTextLarge()) 2 else 3) {
-        Time(R.string.time_connect, domain.tcp.medianMs, paceColor(domain.tcp.medianMs), Modifier.weight(1f))
+    FigureRow {
+        Figure(R.string.time_connect, latency(domain.tcp.medianMs), paceColor(domain.tcp.medianMs))
         // A handshake takes one or two round trips and some work, so the colours of a round trip do not apply.
-        Time(R.string.time_tls, domain.tlsMs, colorScheme.onSurface, Modifier.weight(1f))
-        Time(R.string.time_quic, domain.quic.medianMs, paceColor(domain.quic.medianMs), Modifier.weight(1f))
+        Figure(R.string.time_tls, latency(domain.tlsMs))
+        Figure(R.string.time_quic, latency(domain.quic.medianMs), paceColor(domain.quic.medianMs))
     }
-}
-
-@Composable
-private fun Time(label: Int, ms: Double?, color: Color, modifier: Modifier) = Column(modifier) {
-    Text(stringResource(label), color = colorScheme.onSurfaceVariant, style = typography.labelSmall)
-    Text(latency(ms), color = color, style = typography.titleSmall)
 }
 
 private fun LazyListScope.failures(report: AppReport) = item {

@@ -3,15 +3,12 @@ package org.pingless.android.ui.results
 import androidx.annotation.StringRes
 import androidx.compose.foundation.clickable
 import androidx.compose.foundation.layout.Arrangement
-import androidx.compose.foundation.layout.Box
 import androidx.compose.foundation.layout.Column
 import androidx.compose.foundation.layout.Row
 import androidx.compose.foundation.layout.padding
 import androidx.compose.foundation.layout.size
 import androidx.compose.foundation.layout.widthIn
 import androidx.compose.foundation.lazy.itemsIndexed
-import androidx.compose.material3.DropdownMenu
-import androidx.compose.material3.DropdownMenuItem
 import androidx.compose.material3.Icon
 import androidx.compose.material3.MaterialTheme.colorScheme
 import androidx.compose.material3.MaterialTheme.typography
@@ -25,8 +22,6 @@ import androidx.compose.runtime.setValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.res.stringResource
-import androidx.compose.ui.semantics.selected
-import androidx.compose.ui.semantics.semantics
 import androidx.compose.ui.text.style.TextOverflow
 import androidx.compose.ui.unit.dp
 import androidx.lifecycle.compose.collectAsStateWithLifecycle
@@ -38,13 +33,14 @@ import org.pingless.android.ui.FailureNotice
 import org.pingless.android.ui.WhileVisible
 import org.pingless.android.ui.components.Aside
 import org.pingless.android.ui.components.Busy
-import org.pingless.android.ui.components.GlyphButton
 import org.pingless.android.ui.components.Glyphs
 import org.pingless.android.ui.components.ListRow
+import org.pingless.android.ui.components.Menu
 import org.pingless.android.ui.components.Page
 import org.pingless.android.ui.components.Placard
 import org.pingless.android.ui.components.SearchButton
 import org.pingless.android.ui.components.counted
+import org.pingless.android.ui.components.finds
 import org.pingless.android.ui.components.isTextLarge
 import org.pingless.android.ui.components.latency
 import org.pingless.android.ui.components.searchField
@@ -52,12 +48,13 @@ import org.pingless.store.stats.AppSummary
 import org.pingless.store.stats.Trend
 import java.text.Collator
 
+/** The first screen. The [notices] go under the state of measuring. */
 @Composable
 internal fun AppsScreen(
     tunnel: TunnelControl,
     model: ResultsModel,
     onStart: () -> Unit,
-    studyNotice: @Composable () -> Unit,
+    notices: @Composable () -> Unit,
     onOpen: (String?) -> Unit,
 ) {
     val state by tunnel.state.collectAsStateWithLifecycle()
@@ -68,16 +65,17 @@ internal fun AppsScreen(
     val selection = model.selection
     val networkType = network?.session?.network
     WhileVisible(selection, networkType) { model.followAllApps(selection, networkType) }
-    val results = model.allApps
-    val apps = remember(results, order, query) { results?.listed(order, query.orEmpty().trim()).orEmpty() }
-    val failure = model.failure ?: writeFailure?.reason
+    val results = model.allApps.value
+    val apps = remember(results, order, query) { results?.listed(order, query).orEmpty() }
+    val failure = model.allApps.failure ?: writeFailure?.reason
 
     Page(
         stringResource(R.string.app_name),
         search = searchField(query) { query = it },
         actions = {
             SearchButton(query) { query = it }
-            OrderMenu(order) { order = it }
+            val orders = Order.entries.associateWith { stringResource(it.label) }
+            Menu(Glyphs.sort, stringResource(R.string.order), orders, order) { order = it }
         },
     ) {
         if (query == null) {
@@ -85,7 +83,7 @@ internal fun AppsScreen(
                 val dnsMs = results?.takeIf { it.dnsNetwork == networkType }?.dnsMs
                 StatusPanel(state, network, dnsMs, tunnel, onStart)
             }
-            item { studyNotice() }
+            item { notices() }
         }
         if (failure != null) item { FailureNotice(R.string.store_failed, failure) }
         if (model.isCatchingUp) item { Aside(stringResource(R.string.catching_up), Modifier.padding(4.dp, 8.dp)) }
@@ -98,7 +96,7 @@ internal fun AppsScreen(
             }
 
             else -> {
-                item { Filters(selection, results.overview.byNetwork, model::select) }
+                item { LatencyFilters(selection, results.overview.byNetwork, model::select) }
                 if (results.selection != selection) item { Busy() }
                 if (results.overview.apps.isEmpty()) {
                     item { NothingSelected() }
@@ -134,28 +132,9 @@ private enum class Order(@StringRes val label: Int, val rank: (AppSummary) -> Do
     NAME(R.string.order_name, { null }),
 }
 
-private fun AllApps.listed(order: Order, query: String) = overview.apps
-    .filter { labels.getValue(it.name).contains(query, true) || it.name.orEmpty().contains(query, true) }
+private fun AllApps.listed(order: Order, query: String?) = overview.apps
+    .filter { query.finds(it.name, labels[it.name]) }
     .sortedWith(compareBy(nullsLast(), order.rank).thenBy(Collator.getInstance()) { labels.getValue(it.name) })
-
-@Composable
-private fun OrderMenu(order: Order, onChoose: (Order) -> Unit) = Box {
-    var isOpen by rememberSaveable { mutableStateOf(false) }
-    GlyphButton(Glyphs.sort, stringResource(R.string.order)) { isOpen = true }
-    DropdownMenu(isOpen, { isOpen = false }) {
-        for (option in Order.entries) {
-            DropdownMenuItem(
-                text = { Text(stringResource(option.label)) },
-                onClick = {
-                    isOpen = false
-                    onChoose(option)
-                },
-                modifier = Modifier.semantics { selected = option == order },
-                trailingIcon = { if (option == order) Icon(Glyphs.check, null) },
-            )
-        }
-    }
-}
 
 @Composable
 private fun AppFacts(label: String, app: AppSummary, modifier: Modifier) =

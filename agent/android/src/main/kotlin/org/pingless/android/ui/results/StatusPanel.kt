@@ -133,7 +133,7 @@ private fun NetworkFacts(network: CurrentNetwork, dnsMs: Double?) {
         else -> Glyphs.globe
     }
     val isp = session.isp?.name?.ifEmpty { null }
-    val isDnsHidden = session.private_dns == PrivateDns.PRIVATE_DNS_OPPORTUNISTIC ||
+    val isDnsPrivate = session.private_dns == PrivateDns.PRIVATE_DNS_OPPORTUNISTIC ||
         session.private_dns == PrivateDns.PRIVATE_DNS_STRICT
     val kind = dotted(
         stringResource(session.network.label),
@@ -141,7 +141,12 @@ private fun NetworkFacts(network: CurrentNetwork, dnsMs: Double?) {
         stringResource(R.string.roaming).takeIf { session.roaming == true },
     )
     val provider = isp ?: network.carrierName?.ifEmpty { null } ?: stringResource(R.string.isp_unknown)
-    val dns = if (isDnsHidden) stringResource(R.string.dns_private) else latency(dnsMs)
+    val isDnsHidden = isDnsPrivate && dnsMs == null
+    val dns = when {
+        isDnsHidden -> stringResource(R.string.dns_private)
+        isDnsPrivate -> stringResource(R.string.about_value, latency(dnsMs))
+        else -> latency(dnsMs)
+    }
     FlowRow(verticalArrangement = Arrangement.spacedBy(8.dp), maxItemsInEachRow = if (isTextLarge()) 1 else 2) {
         Row(Modifier.weight(1f).padding(end = 12.dp), Arrangement.spacedBy(12.dp), Alignment.CenterVertically) {
             Icon(glyph, null)

@@ -67,9 +67,14 @@ internal fun SettingsScreen(settings: Preferences, storage: StorageModel, onOpen
         item {
             Heading(stringResource(R.string.storage))
             val days = counted(R.plurals.days, choices.retentionDays.toLong())
-            ActionRow(0, 3, stringResource(R.string.retention), days) { question = Question.RETENTION }
-            ActionRow(1, 3, stringResource(R.string.export), stringResource(R.string.export_text), storage::export)
-            ActionRow(2, 3, stringResource(R.string.erase), null) { question = Question.ERASE }
+            ActionRow(0, 4, stringResource(R.string.retention), days) { question = Question.RETENTION }
+            ActionRow(1, 4, stringResource(R.string.export), stringResource(R.string.export_text)) {
+                storage.export(Export.RECORDS)
+            }
+            ActionRow(2, 4, stringResource(R.string.export_flows), stringResource(R.string.export_flows_text)) {
+                storage.export(Export.FLOWS)
+            }
+            ActionRow(3, 4, stringResource(R.string.erase), null) { question = Question.ERASE }
             if (storage.task.isRunning) Busy()
             storage.task.failure?.let { FailureNotice(R.string.store_failed, it.reason) }
             storage.outcome?.let {

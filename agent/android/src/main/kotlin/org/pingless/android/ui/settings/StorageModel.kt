@@ -19,8 +19,10 @@ import org.pingless.android.storage.TrafficMeter
 import org.pingless.android.study.Participation
 import org.pingless.android.ui.Task
 import org.pingless.store.AgentException
+import org.pingless.store.Store
 import org.pingless.store.StoreReason
 import org.pingless.store.writeCsv
+import org.pingless.store.writeFlowsCsv
 import java.io.File
 import java.io.IOException
 import java.util.concurrent.TimeUnit
@@ -43,19 +45,19 @@ internal class StorageModel(
     init {
         // The app that was given the file may read it later, so it is kept for a while.
         viewModelScope.launch(Dispatchers.IO) {
-            val file = exportFile(application)
-            if (System.currentTimeMillis() - file.lastModified() > TimeUnit.HOURS.toMillis(1)) file.delete()
+            val oldestMs = System.currentTimeMillis() - TimeUnit.HOURS.toMillis(1)
+            Export.entries.map { it.file(application) }.filter { it.lastModified() < oldestMs }.forEach(File::delete)
         }
     }
 
-    fun export() = task.run {
+    fun export(export: Export) = task.run {
         outcome = null
-        val file = exportFile(getApplication())
+        val file = export.file(getApplication())
         records.flush()
         val count = records.read { store ->
             try {
                 file.parentFile?.mkdirs()
-                file.bufferedWriter().use(store::writeCsv)
+                file.bufferedWriter().use { export.write(store, it) }
             } catch (failure: Exception) {
                 // Whether it failed or was cancelled, half an export is of no use.
                 file.delete()
@@ -78,10 +80,18 @@ internal class StorageModel(
 /** Android wants a class of the app's own in the manifest. */
 class ExportProvider : FileProvider()
 
-/** Deletes the exported CSV. It is a copy of the records, so it goes when they do. */
-internal suspend fun deleteExport(context: Context) = withContext(Dispatchers.IO) { exportFile(context).delete() }
+/** A CSV file that can be shared. [write] returns the number of its rows. */
+internal enum class Export(private val fileName: String, val write: Store.(Appendable) -> Long) {
+    RECORDS("pingless.csv", Store::writeCsv),
+    FLOWS("pingless-data-use.csv", Store::writeFlowsCsv),
+    ;
 
-private fun exportFile(context: Context) = File(context.cacheDir, "export/pingless.csv")
+    fun file(context: Context) = File(context.cacheDir, "export/$fileName")
+}
+
+/** Deletes the exported files. They are copies of the records, so they go when those do. */
+internal suspend fun deleteExport(context: Context) =
+    withContext(Dispatchers.IO) { Export.entries.forEach { it.file(context).delete() } }
 
 private fun shareSheet(context: Context, file: File): Intent {
     val uri = FileProvider.getUriForFile(context, "${context.packageName}.export", file)
