@@ -1,5 +1,6 @@
 """The report for an app's developer."""
 
+from collections.abc import Collection, Set
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from pingless.diagnosis import Examined, Finding
 from pingless.disclosure.report_figures import largest_first, releasable, with_figures_of
 from pingless.query.excerpt import excerpt
 from pingless.query.filter import TCP, Filter
+from pingless.query.study import Study
 from pingless.reports import loads, sections, tested
 from pingless.reports.assembly import COLUMNS, Contents, Reader
 from pingless.reports.document import Opening, Plot, Section
@@ -30,6 +32,10 @@ _SEARCHES = {"incident": "Incidents at its servers", "local_hours": "Its servers
 _OWN_CAUSES = ("hosting", "domain", "mapping", "release")
 # Savings are borrowed from all apps' latest days, so that their cost does not grow with the study's age.
 _BORROWED_DAYS = 14
+_OF_SAVINGS = (
+    *("device_id", "isp", "country", "network", "radio", "domain", "hosting", "ip_version", "outcome", "flags"),
+    *("rtt_ms", "tls_version", "tls_resumed", "tls_handshake_ms"),
+)
 _LEAST_GAIN_MS = 10
 
 
@@ -137,9 +143,9 @@ def _stages(subject: Subject) -> Section:
 
 def _protocols(subject: Subject) -> list[Section]:
     used = subject.own(View(TCP, "handshake").known("tls_version"), ["tls_version", "tls_resumed"])
-    savings = [releasable(each.assign(basis="This app")) for each in protocol_comparisons(subject.rows, TCP, ())]
-    lacking = [place for place, each in enumerate(savings) if each.empty]
-    savings += [_all_apps_savings(subject)[place] for place in lacking]
+    own = _savings(subject.rows, "This app")
+    known = {name: each for name, each in own.items() if len(each)}
+    savings = [*known.values(), *_all_apps_savings(subject, own.keys() - known.keys(), own.keys())]
     text = (
         "The change for each new connection, on the same destinations and networks; below zero is a saving. Where the"
         f" app does not use both, the figure is from all apps in the last {_BORROWED_DAYS} days. These are"
@@ -151,18 +157,22 @@ def _protocols(subject: Subject) -> list[Section]:
     ]
 
 
-def _all_apps_savings(subject: Subject) -> list[pd.DataFrame]:
+def _savings(rows: Study, basis: str, but: Collection[str] = ()) -> dict[str, pd.DataFrame]:
+    compared = protocol_comparisons(rows, TCP, (), but)
+    return {name: releasable(each.assign(basis=basis)) for name, each in compared.items()}
+
+
+def _all_apps_savings(subject: Subject, wanted: Set[str], every: Set[str]) -> list[pd.DataFrame]:
+    """Each is costly, so it is computed only when a report first lacks it."""
     study, where = subject.study, subject.peers.where
     assert where.since and where.until
     latest = replace(where, since=max(where.since, where.until - timedelta(_BORROWED_DAYS - 1)))
-
-    def compute() -> list[pd.DataFrame]:
-        columns = READER.columns
-        with excerpt(study, columns, latest, {"kind": ["tcp", "quic"]}) as rows:
+    known = study.engine.remembered(("savings", repr(latest)), dict[str, pd.DataFrame])
+    if lacking := wanted - known.keys():
+        with excerpt(study, _OF_SAVINGS, latest, {"kind": ["tcp", "quic"]}) as rows:
             remember_proxied(rows.engine, Filter(), list(subject.proxied_isps))
-            return [releasable(each.assign(basis="All apps")) for each in protocol_comparisons(rows, TCP, ())]
-
-    return study.engine.remembered(("savings", repr(latest)), compute)
+            known |= _savings(rows, "All apps", every - lacking)
+    return [known[name] for name in every if name in wanted]
 
 
 def _split(subject: Subject, dimension: str) -> Section:

@@ -199,7 +199,12 @@ def _hours(subject: Subject) -> Section:
 
 def _usual_views(plan: Plan) -> list[tuple[View, Sequence[str]]]:
     matched = [(fair(View(where)), strata_of(where)) for where in (TCP, Filter("dns"))]
-    return [*sections.usual_views(plan), (View(TCP).known("local_hour"), ["local_hour"]), *matched]
+    return [
+        *sections.usual_views(plan),
+        (View(TCP).known("local_hour"), ["local_hour"]),
+        *matched,
+        (loads.FAIR, [loads.DIRECTION]),
+    ]
 
 
 _COLUMNS = (*COLUMNS, "port", "resolver", "tls_first_byte_ms", "asn", "weak_wifi", "hotspot", "roaming")

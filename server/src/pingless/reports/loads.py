@@ -15,6 +15,7 @@ from pingless.reports.views import ADDED, GOODPUT, IDLE_AND_LOADED, View
 from pingless.statistics.load import STEPS, responsiveness
 
 DIRECTION = "load_direction"
+FAIR = View(fair_to_isps(EVERYTHING), measure=ADDED)
 GRADES = (
     f"The grade is that of the busy round trip: excellent under {STEPS['excellent']} ms, good under {STEPS['good']},"
     f" fair under {STEPS['fair']}, and else poor. A far server lowers it too, so judge a queue by the delay added."
@@ -27,7 +28,7 @@ STEPPED = (
 
 def view_of(subject: Subject) -> View:
     """A developer's users are all its own, but an ISP does not answer for weak Wi-Fi, hotspots or roaming."""
-    return View(EVERYTHING if subject.plan.dimension == "app" else fair_to_isps(EVERYTHING), measure=ADDED)
+    return View(EVERYTHING, measure=ADDED) if subject.plan.dimension == "app" else FAIR
 
 
 def graded(figures: pd.DataFrame) -> pd.DataFrame:

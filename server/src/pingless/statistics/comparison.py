@@ -1,6 +1,6 @@
 """Compares like with like: two selections, only where they share destination and circumstances."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
@@ -204,14 +204,17 @@ def compare_protocols(study: Study, where: Filter = TCP, *, by: str | Sequence[s
     Each is matched on destination, ISP, radio and the other protocols. A negative difference is a saving. A
     comparison that has no match has no row. The filter's kind is ignored.
     """
-    parts = protocol_comparisons(study, where, by)
+    parts = list(protocol_comparisons(study, where, by).values())
     together = frames.stacked(parts)
     sources = sorted({source for part in parts for source in part.attrs["sources"]})
     together.attrs = parts[0].attrs | {"sources": sources}
     return together
 
 
-def protocol_comparisons(study: Study, where: Filter, by: str | Sequence[str]) -> list[pd.DataFrame]:
+def protocol_comparisons(
+    study: Study, where: Filter, by: str | Sequence[str], but: Collection[str] = ()
+) -> dict[str, pd.DataFrame]:
+    """Each comparison by its name, `but` for those named."""
     tcp, quic = replace(where, kind="tcp"), replace(where, kind="quic")
 
     def tls(version: str, resumed: bool) -> Filter:
@@ -227,12 +230,14 @@ def protocol_comparisons(study: Study, where: Filter, by: str | Sequence[str]) -
         "IPv6 against IPv4": (tcp.narrow(ip_version=4), tcp.narrow(ip_version=6), "rtt", True),
     }
     held = {"handshake": ["ip_version"], "setup": ["ip_version", "tls_resumed"], "rtt": []}
-    frames = []
+    frames = {}
     with study.instant():
         for name, (a, b, metric, paired) in comparisons.items():
+            if name in but:
+                continue
             match = [*strata_of(tcp), "isp", *held[metric]]
             frame = compare(study, a, b, match=match, by=by, metric=metric, paired=paired)
             frame.insert(0, "comparison", pd.Series(name, frame.index, dtype="str"))
             frame.insert(1, "metric", pd.Series(metric, frame.index, dtype="str"))
-            frames.append(frame)
+            frames[name] = frame
     return frames

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from pingless.query import frames
 from pingless.query.filter import Filter
@@ -72,6 +71,9 @@ def _usual_times(link: Groups, seat: Groups, stratum: Groups, medians: Floats) -
 
 def _in_largest_part(links: Groups, seats: Groups, strata: Groups, is_shared: Mask) -> Mask:
     """Marks the most seats of each link that shared destinations join. Any others have no common scale with them."""
+    # This takes a tenth of a second to import, which other reports need not pay.
+    from scipy.sparse import csgraph
+
     presence = sparse.csr_array((is_shared * 1.0, (seats.of, strata.of)), (seats.size, strata.size))
     part: Ints = csgraph.connected_components(presence @ presence.T > 0, directed=False)[1]
     order = np.lexsort((part, np.bincount(part)[part]))
