@@ -13,7 +13,7 @@ import pytest
 from commands import fail, succeed, summary
 from psycopg.rows import dict_row
 from report_readers import TERMS, laid_out, pdf_pages, results, section, written
-from studies import insert
+from studies import enrol, insert
 
 from pingless import analysis, reports
 from pingless.analysis import Filter
@@ -317,6 +317,31 @@ def test_the_method_describes_the_rows_and_not_the_roster(new_study, tmp_path):
     assert of_files.sources == ["import"] and "Imported rows" in method and not re.search("olunteer|Atlas", method)
 
 
+def test_a_report_on_volunteers_says_which_count_and_how_far_its_finding_rests_on_proof(new_study, tmp_path):
+    with psycopg.connect(new_study, autocommit=True) as db:
+        enrol(db, [f"{isp}{device}" for isp in "ABC" for device in range(22)], grade="attested")
+        enrol(db, [f"A{device}" for device in range(22, 30)], days=1)
+    agents = {"source": "agent", "isp_grade": "proved"}
+    weak = agents | {"isp_grade": "carrier_code"}
+    groups = [
+        ("A", 30, 200, weak),
+        ("A", 10, 200, agents),
+        ("B", 22, 40, agents),
+        ("C", 22, 40, agents),
+        ("C", 22, 40, weak),
+    ]
+    with analysis.open_study(url=imported(new_study, groups)) as study, study.instant():
+        report, country = reports.isp_report(study, "A"), reports.country_report(study, "IN")
+    texts, _, rows = written(report, tmp_path)
+    for text in texts:
+        assert "20 are attested phones" in text and "counts only once it has uploaded on three days" in text
+        assert "For 10 or more of its devices, only the carrier code" in text and "Imported" not in text
+    (row,) = section(rows, "finding")
+    assert (row["devices"], row["attested_devices"], row["holds_on_attested"]) == ("20", "20", "true")
+    assert float(row["devices_to_overturn"]) in (5, 10) and ("Devices", "20 or more") in report.facts
+    assert [each.rpartition(": ")[2] for each in country.caveats if "carrier code" in each] == ["A."]
+
+
 def test_a_speed_is_a_step_that_five_devices_share(new_study):
     def transfers(kbps, direction="download"):
         return {"kind": "transfer", "load_direction": direction, "goodput_kbps": kbps}
@@ -347,6 +372,7 @@ def test_no_filter_sets_a_few_devices_apart(new_study):
         "the choice of domain": Filter().narrow(domain=["a.example", "b.example"]),
         "--without domain": Filter().excluding(domain="b.example"),
         "radio=": Filter().narrow(domain="a.example", radio=None),
+        "cannot be kept to heavy load": Filter().narrow(load="heavy"),
         "has under 5 devices": Filter().narrow(radio="3g"),
     }
     with analysis.open_study(url=new_study) as study, study.instant():

@@ -92,7 +92,7 @@ def fix_margins(chart: Figure, plotted_inches: float, margins_inches: tuple[floa
     """
     (width, height), (left, right, below, above) = chart.get_size_inches(), margins_inches
     below += height - plotted_inches
-    chart.set_layout_engine("none")
+    chart.set_layout_engine(None)
     chart.axes[0].set_position((left / width, below / height, 1 - (left + right) / width, 1 - (below + above) / height))
 
 

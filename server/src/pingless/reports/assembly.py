@@ -7,7 +7,7 @@ from pingless.charts.labels import label
 from pingless.diagnosis import Finding
 from pingless.disclosure.rules import rounded_devices
 from pingless.query.filter import Filter, listed
-from pingless.reports import method, tested
+from pingless.reports import carrier_codes, method, tested
 from pingless.reports.document import Opening, Report, Section
 from pingless.reports.openings import Outcome
 from pingless.reports.standouts import standouts, with_higher_marked
@@ -30,6 +30,7 @@ COLUMNS = (
         "ip",
         "load_direction",
         "goodput_kbps",
+        "isp_grade",
     ),
 )
 
@@ -72,7 +73,7 @@ def assembled(subject: Subject, reader: Reader, asked: Filter) -> Report:
         exhibits=contents.exhibits,
         standouts=poor,
         tested=with_higher_marked(overview, table),
-        caveats=[*contents.caveats, *[_THINNED] * bool(subject.diagnosis.thinned_to)],
+        caveats=[*carrier_codes.caveats(subject), *contents.caveats, *[_THINNED] * bool(subject.diagnosis.thinned_to)],
         facts=[
             *contents.facts,
             ("Devices", f"{rounded_devices(subject.devices):,} or more"),

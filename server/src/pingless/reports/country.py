@@ -152,8 +152,8 @@ def _opening(subject: Subject, contents: Contents, outcome: Outcome) -> Opening:
             " the time to the server's first byte, which a proxy cannot shorten."
         )
     points += listed_findings(contents.findings, lambda each: f"{cards.title(each, 'country')} ({cards.size(each)}).")
-    lead = sections.first_drawn([*contents.sections[:2], replace(contents.sections[-1], chart=ranking.chart)])
-    lead = lead or sections.overview(subject)
+    unadjusted = replace(contents.sections[-1], chart=ranking.chart)
+    lead = sections.first_drawn([*contents.sections[:2], unadjusted, *contents.sections]) or sections.overview(subject)
     return Opening(_verdict(contents, outcome), [], "In short", points, lead)
 
 

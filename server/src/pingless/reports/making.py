@@ -14,7 +14,7 @@ from pingless.errors import PinglessError
 from pingless.query import counting
 from pingless.query.engines.forwarding import TakingTurns
 from pingless.query.excerpt import excerpt
-from pingless.query.filter import EVERYTHING, Filter
+from pingless.query.filter import EVERYTHING, Filter, listed
 from pingless.query.networks.claims import naming
 from pingless.query.study import Study
 from pingless.reports import country, developer, isp
@@ -57,6 +57,7 @@ def country_report(
 
 
 def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Report:
+    _refuse_heavy_load(asked)
     with study.counting():
         if dimension == "isp":
             name = naming(study.engine, "isp").resolve(name)
@@ -75,6 +76,7 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
 
 def every_plan(study: Study, asked: Filter) -> tuple[list[Plan], Filter]:
     """The subjects that may have a report under this filter, and the part of the study that they cover together."""
+    _refuse_heavy_load(asked)
     where = comparable_sources(study, asked)[0]
     plans = [plan for dimension in ("isp", "country", "app") for plan in survey(study, dimension, where)]
     if plans:
@@ -93,6 +95,11 @@ def _with_isps_to_show(study: Study, asked: Filter, plans: Sequence[Plan]) -> li
 
     plans = [shown(plan) if plan.dimension == "country" else plan for plan in plans]
     return [plan for plan in plans if plan.dimension != "country" or plan.isps]
+
+
+def _refuse_heavy_load(asked: Filter) -> None:
+    if "load_direction" in asked.only or listed(asked.only).get("load") == ("heavy",):
+        raise PinglessError("a report sets idle against loaded delay itself, so it cannot be kept to heavy load")
 
 
 def _scope(plan: Plan) -> Filter:

@@ -14,10 +14,11 @@ _MOST_LISTED = 4
 _KEY_SYMPTOMS = ("delay", "tail", "failures", "load")
 _REMEDIES = {
     "proxy": "Connect times end at your proxy. Compare the times to the server's first byte, in the tables below.",
+    "few_devices": "Ask the study for another report when it has more devices. Thirty are usually enough for a test.",
     "few_days": "Ask the study for another report later, since its devices have been measured on too few days.",
     "nothing_to_compare": "Ask the study for another report when more devices share these destinations.",
 }
-_MORE_DEVICES = "Ask the study for another report when it has more devices. Thirty are usually enough for a test."
+_MORE_DATA = "Ask the study for another report when it has more of the traffic that its tests need."
 
 
 class Outcome(NamedTuple):
@@ -86,7 +87,7 @@ def _steps(brief: Brief, outcome: Outcome) -> list[str]:
         return listed_findings(brief.findings, cards.step)
     steps = ["Check the poor figures listed below against your own monitoring."] * bool(outcome.standouts)
     if not (first := brief.tests[0]).was_made:
-        steps.append(_REMEDIES.get(first.reason or "", _MORE_DEVICES))
+        steps.append(_REMEDIES.get(first.reason or "", _MORE_DATA))
     elif doubtful := [each.title for each in brief.tests if each.is_doubtful]:
         steps.append(f"Keep watch on what looks poor but could be chance: {'; '.join(doubtful)}.")
     steps = [*(steps or ["Nothing of yours needs fixing, on this evidence."]), *brief.gains]

@@ -82,8 +82,6 @@ def cells_of(study: Study, view: View, by: Sequence[str]) -> pd.DataFrame:
     if view.measure.symptom in _DIRECTED:
         return _directed_cells(study, view, [name for name in dimensions if name != "load_direction"])
     if view.measure.out_of:
-        # As in the diagnosis, what a device's own traffic caused is not held against the network.
-        where = where.excluding(load="heavy")
         where = where if view.measure.counts_nxdomain else where.excluding(outcome="nxdomain")
         return study.engine.remembered(
             repr(("faults", dimensions, where)), lambda: device_faults(study, dimensions, where)
