@@ -54,12 +54,15 @@ def test_a_filter_that_sets_a_few_of_an_isps_devices_apart_costs_that_isp_its_ro
     old = [
         Mark({"isp": isp, "member": range(devices)}, {"app_version": "0.1"}) for isp, devices in (("I0", 2), ("I1", 6))
     ]
-    with study_with(*old, isps=(12, 12, 4, 4), attempts=60) as study:
+    with study_with(*old, isps=(12, 12, 4), attempts=60) as study:
         report = reports.country_report(study, "DE", where=Filter().excluding(app_version="0.1"))
-        with pytest.raises(PinglessError, match="no ISP in DE has 5 devices"):
-            reports.country_report(study, "DE", where=Filter().narrow(isp=["I2", "I3"]))
     assert list(results(report)) == ["I1"] and set(figures_of(report, "measured")["isp"]) == {"I1"}
     assert report.opening.points == ["No two ISPs have enough in common to be ranked."] and report.opening.lead
+
+
+def test_a_country_whose_isps_all_have_too_few_devices_has_no_report():
+    with study_with(isps=(4, 4), attempts=20) as study, pytest.raises(PinglessError, match="no ISP in DE has 5"):
+        reports.country_report(study, "DE")
 
 
 def market(random, isps, destinations):

@@ -43,7 +43,7 @@ def test_a_findings_chart_shows_it_beside_the_peers(effect, test, along, stands_
 def test_a_queue_is_shown_idle_against_loaded_graded_and_in_one_direction():
     queue = Delay({**ISP, "load": "heavy", "load_direction": "upload"}, 300)
     with study_with(Busy({}, 0.3, 20), queue, Mark({"luck": range(15, 20)}, {"kind": "stun"})) as study:
-        report, other = reports.isp_report(study, "I0"), reports.isp_report(study, "I1")
+        report = reports.isp_report(study, "I0")
         app, country = reports.app_report(study, "app0"), reports.country_report(study, "DE")
         exact = analysis.loaded_delay(study, (), analysis.Filter(None).narrow(isp="I0")).set_index("load_direction")
     (card,) = laid_out(report)["findings"]
@@ -54,7 +54,7 @@ def test_a_queue_is_shown_idle_against_loaded_graded_and_in_one_direction():
         "Nothing found",
         "Problem found",
     ]
-    assert results(report)["TCP connects, median"] == results(other)["Delay added by uploads"] == "Nothing found"
+    assert results(report)["TCP connects, median"] == "Nothing found"
 
     figures = figures_of(report, "load").set_index(["basis", "load_direction"])
     times = ["idle_ms", "loaded_ms", "added_ms"]

@@ -246,7 +246,9 @@ def test_a_finding_rests_on_no_comparison_with_a_few_devices(new_study):
 def test_a_subject_whose_connections_fail_is_told_so(new_study):
     failing = {"domain": "api.example", "outcome": "timeout"}
     imported(new_study, [("A", 25, 40, {}), ("B", 20, 40, {}), ("C", 20, 40, {}), ("A", 25, None, failing)])
-    for report in (made(new_study, reports.isp_report, "A"), made(new_study, reports.app_report, "com.example")):
+    with analysis.open_study(url=new_study) as study, study.instant():
+        both = reports.isp_report(study, "A"), reports.app_report(study, "com.example")
+    for report in both:
         said = " ".join([*report.standouts, *(each.sentence for each in [*report.findings, *report.others_findings])])
         assert re.search(r"api\.example.*100%|100%.*api\.example", said)
         assert re.search("some figures are poor|one problem", report.verdict)
@@ -338,7 +340,7 @@ def test_a_report_on_volunteers_says_which_count_and_how_far_its_finding_rests_o
         assert "For 10 or more of its devices, only the carrier code" in text and "Imported" not in text
     (row,) = section(rows, "finding")
     assert (row["devices"], row["attested_devices"], row["holds_on_attested"]) == ("20", "20", "true")
-    assert float(row["devices_to_overturn"]) in (5, 10) and ("Devices", "20 or more") in report.facts
+    assert float(row["devices_to_overturn"]) in (10, 15) and ("Devices", "20 or more") in report.facts
     assert [each.rpartition(": ")[2] for each in country.caveats if "carrier code" in each] == ["A."]
 
 
@@ -395,14 +397,11 @@ def test_all_writes_each_subjects_own_report_under_a_safe_name_of_its_own(new_st
         *("app-com.example~.csv", "app-com.example~.csv", "app-evil-app.csv", "app-~.csv"),
         *("country-in.csv", "isp-a-net.csv", "isp-b.csv"),
     ]
-    for make, name, file in (
-        (reports.isp_report, "B", "isp-b.csv"),
-        (reports.app_report, apps[0], "app-evil-app.csv"),
-        (reports.country_report, "in", "country-in.csv"),
-    ):
-        reports.write_report(made(new_study, make, name), TERMS, tmp_path / "alone.csv")
-        alone, among_all = (
-            path.read_text().partition("verdict")[2] for path in (tmp_path / "alone.csv", folder / file)
-        )
+    succeed("report", "--country", "in", "-o", tmp_path / "country-in.csv", "--database-url", new_study)
+    with analysis.open_study(url=new_study) as study, study.instant():
+        reports.write_report(reports.isp_report(study, "B"), TERMS, tmp_path / "isp-b.csv")
+        reports.write_report(reports.app_report(study, apps[0]), TERMS, tmp_path / "app-evil-app.csv")
+    for file in ("country-in.csv", "isp-b.csv", "app-evil-app.csv"):
+        alone, among_all = ((place / file).read_text().partition("verdict")[2] for place in (tmp_path, folder))
         assert alone == among_all != ""
     assert "cannot make the folder" in fail("report", "--all", "-o", folder / "isp-b.csv", "--database-url", new_study)

@@ -101,4 +101,6 @@ def _key_figures(subject: Subject, table: pd.DataFrame) -> Iterator[KeyFigure]:
     for row in table.drop_duplicates("symptom").to_dict("records"):
         if row["symptom"] in _KEY_SYMPTOMS and pd.notna(row.get("devices")):
             own, _, theirs = tables.tested_figures(row)
-            yield KeyFigure(row["measure"], own, f"{peers}: {theirs}" if theirs else "")
+            # That few devices had a failure does not mean that it is rare, and there is no room here to say so.
+            if own != tables.FEW:
+                yield KeyFigure(row["measure"], own, "" if theirs in ("", tables.FEW) else f"{peers}: {theirs}")
