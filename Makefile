@@ -120,7 +120,7 @@ screenshots: basics build/tools/jdk build/tools/android
 	tools/program.sh build/tools/chromium
 	cd server && pytest --quiet tests/test_{dashboards,pages,reports,results}.py \
 		-k 'a_reader_finds or every_chart or volunteer_reads or isp_learns or regulator_reads'
-	for name in dashboard-findings dashboard-app report-isp-1 report-country-1 page-invited results-country results-isp; do \
+	for name in dashboard-findings dashboard-isp report-isp-1 report-country-1 page-invited results-country results-isp; do \
 		python -c '$(WITH_PALETTE)' build/screenshots/$$name.png docs/images/$$name.png; \
 	done
 

@@ -32,7 +32,8 @@ FROM rollup_diagnoses, jsonb_to_recordset(findings) AS f (
     excess_ms float8, low_ms float8, high_ms float8, devices integer, since date, sentence text, "check" text,
     symptom text, in_country text COLLATE "C", on_network text COLLATE "C", kind text, ip_version integer,
     app text COLLATE "C", app_version text COLLATE "C", local_hours integer[], until date, began timestamptz,
-    ended timestamptz, share float8, rate float8, expected_rate float8, rate_low float8, rate_high float8, rank integer
+    ended timestamptz, share float8, rate float8, expected_rate float8, rate_low float8, rate_high float8, rank integer,
+    load_direction text, attested_devices integer, holds_on_attested boolean, devices_to_overturn integer
 );
 COMMENT ON VIEW dashboards.findings IS 'What `pingless diagnose` finds in each period.';
 
@@ -42,6 +43,14 @@ FROM rollup_diagnoses, jsonb_to_recordset(tests) AS t (
     test text, tested integer, inconclusive integer, few_devices integer, nothing_to_compare integer, few_days integer
 );
 COMMENT ON VIEW dashboards.tests IS 'How many subjects each test of a period covered, and how many it could not.';
+
+CREATE OR REPLACE VIEW dashboards.suspect_cohorts AS
+SELECT period, c.*
+FROM rollup_diagnoses, jsonb_to_recordset(cohorts) AS c (
+    cohort text, joined_in text, first_joined date, last_joined date, invitation text, why text, devices integer,
+    attested integer, set_aside integer, app_overlap float8, time_spread float8
+);
+COMMENT ON VIEW dashboards.suspect_cohorts IS 'What `pingless cohorts` lists for each period.';
 
 CREATE OR REPLACE VIEW dashboards.proxies AS
 SELECT period, unnest(proxied_isps) COLLATE "C" AS isp FROM rollup_periods;
@@ -85,43 +94,3 @@ COMMENT ON VIEW dashboards.incident_refresh IS 'The incidents cover what was sto
 CREATE OR REPLACE FUNCTION dashboards.party(app text, domain text) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
 RETURN party_of(app, domain)::text;
-
-CREATE OR REPLACE FUNCTION dashboards.network_name(network text, radio text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN CASE network WHEN 'wifi' THEN 'Wi-Fi' ELSE initcap(coalesce(network, 'unknown')) END
-    || coalesce(' ' || upper(radio), '');
-
-CREATE OR REPLACE FUNCTION dashboards.utc(moment timestamptz) RETURNS text LANGUAGE sql STABLE
-RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"');
-
--- What a finding is about, and how large it is: a time, or a share of attempts beside the share to expect.
-CREATE OR REPLACE FUNCTION dashboards.trouble(symptom text, excess_ms float8, rate float8, expected_rate float8)
-RETURNS text LANGUAGE sql STABLE
-RETURN CASE WHEN rate IS NULL THEN round(excess_ms) || ' ms slower' ELSE concat(
-    round(100 * rate::numeric, 1),
-    CASE symptom WHEN 'failures' THEN '% fail' WHEN 'loss' THEN '% sent again' ELSE '% very slow' END,
-    ', against ' || round(100 * expected_rate::numeric, 1) || '%'
-) END;
-
-CREATE OR REPLACE FUNCTION dashboards.escaped(name text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN replace(replace(replace(replace(name, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;');
-
--- One filter's state as Superset takes it in an address: in Rison, with the value's every byte percent-encoded.
-CREATE OR REPLACE FUNCTION dashboards.filter_state(name text, value text) RETURNS text LANGUAGE sql STABLE
-RETURN format(
-    'NATIVE_FILTER-%1$s:(id:NATIVE_FILTER-%1$s,extraFormData:(filters:!((col:%1$s,op:IN,val:!(%%27%2$s%%27)))),'
-        'filterState:(value:!(%%27%2$s%%27)))',
-    name,
-    regexp_replace(encode(convert_to(regexp_replace(value, '[!'']', '!\&', 'g'), 'UTF8'), 'hex'), '..', '%\&', 'g')
-);
-
--- Leads to the dashboard of one `isp` or `app`, with the same filters. The title comes first, so cells sort by name.
-CREATE OR REPLACE FUNCTION dashboards.link(subject text, name text, period text, country text, network text, radio text)
-RETURNS text LANGUAGE sql STABLE STRICT
-RETURN format(
-    '<a title="%1$s" href="/superset/dashboard/pingless-%2$s/?native_filters=(%3$s)">%1$s</a>',
-    dashboards.escaped(name),
-    subject,
-    concat_ws(',', dashboards.filter_state(subject, name), dashboards.filter_state('period', period),
-        dashboards.filter_state('country', country), dashboards.filter_state('network', network),
-        dashboards.filter_state('radio', radio))
-);

@@ -1,14 +1,17 @@
 """`pingless dashboards`: real Superset, in a real browser."""
 
+import csv
 import itertools
 import json
 import re
 import select
 import subprocess
+import uuid
 from contextlib import contextmanager
 from importlib import resources
+from pathlib import Path
 from types import SimpleNamespace
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import httpx
 import psycopg
@@ -19,12 +22,16 @@ from playwright.sync_api import expect
 from services import free_port
 
 from pingless import dashboards
+from pingless.dashboards.bundle import chart_id
 from pingless.dashboards.catalogue import shipped
 from pingless.installer.superset import install
 from pingless.storage.database import Database
 
-AWKWARD = """<img src=x onerror="document.title='run'"> O'Néill & Co!(1)%20"""
-DASHBOARDS = {dashboard.slug: dashboard for dashboard in shipped()}
+AWKWARD = """<img src=x onerror="document.title='run'"> O'Néill & Co!(1)%20%% a\\:b chosen('radio') [a](/b) </pre>"""
+DASHBOARDS = {dashboard.name: dashboard for dashboard in shipped()}
+SUBJECTS = {"isp": "Avelorn Mobile", "app": "example.marvelo.news", "domain": "api.marvelo.example"}
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+EVERYTHING = "All time · all countries · all networks"
 PATIENCE_MS = 180_000
 _numbers = itertools.count(1)
 
@@ -35,7 +42,7 @@ def superset(url, state, *flags):
     try:
         assert select.select([process.stdout], [], [], 600)[0]
         lines = process.stdout.readline() + process.stdout.readline()
-        found = re.fullmatch(r"Dashboards: (\S+)\nLog in as admin with the password (\w+)\n", lines)
+        found = re.fullmatch(r"Dashboards: (\S+)\nLog in as admin with the password (.+)\n", lines)
         assert found, finish(process).stderr
         yield SimpleNamespace(
             process=process, url=found[1], origin=found[1].partition("/superset")[0], password=found[2]
@@ -47,7 +54,7 @@ def superset(url, state, *flags):
 
 @contextmanager
 def logged_in(browser, running):
-    with browser.new_context(base_url=running.origin, viewport={"width": 1500, "height": 1750}) as context:
+    with browser.new_context(base_url=running.origin, viewport=LAPTOP) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         # An answer that was still on its way could put the cookie from before the login back.
@@ -108,20 +115,48 @@ def state(tmp_path_factory):
     return tmp_path_factory.mktemp("superset")
 
 
-def drawn(page, slug):
-    """Waits for every chart of the dashboard, and returns them."""
-    charts = page.locator(".dashboard-component-chart-holder .chart-container")
-    expect(charts).to_have_count(len(DASHBOARDS[slug].charts), timeout=PATIENCE_MS)
-    content = page.locator("tbody tr, canvas, .header-line, .datamaps-subunit")
-    trouble = page.locator("[role=alert], .ant-empty")
-    expect(charts.filter(has=content.or_(trouble))).to_have_count(charts.count(), timeout=PATIENCE_MS)
+def drawn(page, name, selection):
+    """Waits until the dashboard says that it shows this selection, and for every chart. Returns them."""
+    expect(page.locator(".pingless .selected").first).to_have_text(selection, timeout=PATIENCE_MS)
+    charts = page.locator(".dashboard-component-chart-holder")
+    trouble = page.locator("[role=alert], .ant-empty, pre:not(.pingless)")
+    done = charts.filter(has=page.locator("tbody tr, .pingless").or_(trouble), has_not=page.locator(".loading"))
+    expect(done).to_have_count(len(DASHBOARDS[name].charts), timeout=PATIENCE_MS)
     assert charts.filter(has=trouble).all_inner_texts() == []
-    assert not re.search("No (results|data|records|matching)", " ".join(charts.all_inner_texts()), re.IGNORECASE)
     return charts
+
+
+def visit(page, name, selection, **filters):
+    page.set_viewport_size(LAPTOP)
+    page.goto(f"/pingless/{name}?{urlencode(filters)}")
+    return drawn(page, name, selection)
 
 
 def table(chart):
     return chart.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.innerText))")
+
+
+def bars(chart):
+    """Each bar's name and median."""
+    rows = chart.locator(".row").evaluate_all(
+        "rows => rows.map(row => [...row.children].map(cell => cell.textContent))"
+    )
+    return [(name, float(value.removesuffix(" ms").replace(",", ""))) for name, _, value, _ in rows]
+
+
+def slowest_first(study, by, *flags):
+    """The rows of `pingless summary` that have an interval."""
+    rows = summary("--by", by, *flags, "--database-url", study)
+    return sorted((row for row in rows if row[by] and row["low_ms"]), key=lambda row: -row["device_median_ms"])
+
+
+def medians(rows, by):
+    return [(row[by], pytest.approx(row["device_median_ms"], abs=0.051)) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def ranking(study):
+    return slowest_first(study, "isp")
 
 
 @pytest.fixture(scope="module")
@@ -138,8 +173,24 @@ def page(browser, running):
         yield page
 
 
-@pytest.mark.parametrize("slug", DASHBOARDS)
-def test_every_chart_shows_data_and_nothing_comes_from_elsewhere(page, running, slug):
+# Names what sticks out of its box or the window, and the labels of an axis that touch.
+CUT_OFF = """() => {
+    const box = each => each.getBoundingClientRect(), all = selector => [...document.querySelectorAll(selector)];
+    const shown = ".pingless, .value, .tick, .label, .quiet" + (innerWidth > 800 ? ", th, td" : "");
+    const outside = all(`.dashboard-chart :is(${shown})`).filter(each => {
+        const own = box(each), room = box(each.closest(".chart-slice"));
+        return own.width && (own.left < room.left - 1 || own.right > Math.min(room.right, innerWidth) + 1);
+    });
+    const touching = all(".plot").flatMap(plot => [...plot.querySelectorAll(".label:not(:empty)")].filter(
+        (each, n, labels) => n && box(labels[n - 1]).right + 2 > box(each).left
+    ));
+    return [...outside, ...touching].map(each => each.textContent.trim().slice(0, 40));
+}"""
+FIRST_PICTURE = ".pingless :is(.plot, .ranking)"
+
+
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_every_chart_shows_data_whole_and_nothing_comes_from_elsewhere(page, running, study, name):
     answered, strangers = [], []
 
     def refused(request):
@@ -147,75 +198,199 @@ def test_every_chart_shows_data_and_nothing_comes_from_elsewhere(page, running, 
         if urlsplit(request.url).hostname != "127.0.0.1" and request.failure != "csp":
             strangers.append(request.url)
 
+    if name in ("isp", "findings"):
+        # The dashboards' command looks for incidents by itself.
+        with psycopg.connect(study, autocommit=True) as connection:
+            eventually(
+                lambda: connection.execute("SELECT FROM incident_state WHERE refreshed_at < now()").rowcount, 0.5
+            )
     page.on("response", note := lambda response: answered.append((response.status, response.url)))
     page.on("requestfailed", refused)
-    page.goto(f"/superset/dashboard/{slug}/")
-    charts = drawn(page, slug)
-    page.wait_for_timeout(1200)
-    last = charts.last.bounding_box()
-    shown = {"x": 0, "y": 0, "width": 1500, "height": last["y"] + last["height"] + 40}
-    page.screenshot(path=picture(f"dashboard-{slug.removeprefix('pingless-')}"), clip=shown)
+    subject = {name: SUBJECTS[name]} if name in SUBJECTS else {}
+    charts = visit(page, name, re.compile(f"{SUBJECTS.get(name, '')}.*{EVERYTHING}"), **subject)
     page.remove_listener("response", note)
     page.remove_listener("requestfailed", refused)
     assert "SYNTHETIC DATA" in charts.first.inner_text()
     assert [each for each in answered if each[0] >= 400 or running.origin not in each[1]] == []
     assert strangers == []
     assert page.locator(".chart-container img").count() == 0
+    CHECKS.get(name, lambda _: None)(charts)
+
+    assert page.locator(FIRST_PICTURE).first.bounding_box()["y"] < 550
+    assert page.evaluate(CUT_OFF) == []
+    page.set_viewport_size(LAPTOP | {"height": 1200})
+    page.screenshot(path=picture(f"dashboard-{name}"))
+    page.set_viewport_size(PHONE)
+    eventually(lambda: page.evaluate(CUT_OFF) == [], patience_s=30)
+    first = page.locator(FIRST_PICTURE).first.bounding_box()
+    assert first["width"] > 240
+    assert first["y"] < 900
 
 
-def test_a_filtered_ranking_is_the_summary_and_a_click_leads_to_the_detail(page, study):
-    page.goto("/superset/dashboard/pingless-isps/")
-    drawn(page, "pingless-isps")
-    page.get_by_role("combobox", name="Network").click(force=True)
-    page.locator(".ant-select-item-option", has_text="cellular").click()
-    page.get_by_role("button", name="Apply filters").click()
-    expect(page.locator(".chart-container").last).not_to_contain_text("Wi-Fi", timeout=PATIENCE_MS)
-    expect(page.locator(".chart-container a[href*='63%65%6c']").first).to_be_attached(timeout=PATIENCE_MS)
-    ranking = drawn(page, "pingless-isps").nth(1)
+def counts_its_countries(charts):
+    countries = charts.filter(has_text="Devices by country").locator(".name").all_inner_texts()
+    assert len(countries) > 5
+    assert f"Countries\n{len(set(countries) - {'(unknown)'})}\n" in charts.nth(1).inner_text()
+    assert "heavy load" in charts.filter(has_text="Exclusions").inner_text()
 
-    expected = {row["isp"]: row for row in summary("--by", "isp", "--network", "cellular", "--database-url", study)}
-    shown = {name: cells[:4] for name, *cells in table(ranking) if cells[1] != "N/A"}
-    assert AWKWARD in shown and len(shown) > 10
-    for name, cells in shown.items():
-        figures = [expected[name][each] for each in ("device_median_ms", "low_ms", "high_ms", "devices")]
-        assert [float(cell.replace(",", "")) for cell in cells] == pytest.approx(figures, abs=0.051)
 
-    ranking.get_by_text(AWKWARD).click()
-    page.wait_for_url("**/pingless-isp/**")
-    by_network = table(drawn(page, "pingless-isp").nth(3))
-    flags = ["--isp", AWKWARD, "--network", "cellular", "--database-url", study]
-    expected = summary("--by", "radio", *flags)
-    assert sorted(int(row[-1]) for row in by_network) == sorted(row["devices"] for row in expected)
+def marks_the_incident(charts):
+    assert 3 <= charts.nth(1).locator(".step.incident").count() <= 6
+    assert "`" not in " ".join(charts.all_inner_texts())
+
+
+def dates_and_links_each_finding(charts):
+    assert "Avelorn Mobile" in charts.filter(has_text="Incidents:").locator(".name a").all_inner_texts()
+    findings = charts.locator(".finding")
+    assert findings.count() >= 6
+    assert all(re.search(r"From .*\d", text) for text in findings.locator(".quiet").all_inner_texts())
+    link = findings.get_by_role("link", name="Jorvani Mobile").first
+    assert link.get_attribute("href") == "/pingless/isp?isp=Jorvani%20Mobile&period=All%20time"
+
+
+CHECKS = {"health": counts_its_countries, "isp": marks_the_incident, "findings": dates_and_links_each_finding}
+
+
+def choose(page, name, text):
+    page.get_by_role("combobox", name=name).click(force=True)
+    page.keyboard.type(text)
+    page.locator(".ant-select-item-option:visible", has_text=re.compile(f"^{text}$")).click()
+    page.get_by_role("button", name="Apply").click()
+
+
+def exported(page, chart):
+    chart.get_by_role("button", name="More Options").click()
+    page.get_by_role("menuitem", name="Download").hover()
+    with page.expect_download() as download:
+        page.get_by_role("menuitem", name="Export to .CSV").click()
+    return list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
+
+
+def test_a_ranking_is_the_summary_when_filtered_searched_exported_followed_cleared_and_reloaded(page, study, ranking):
+    cellular = "All time · all countries · cellular"
+    visit(page, "isps", EVERYTHING)
+    choose(page, "Network", "cellular")
+    charts, expected = drawn(page, "isps", cellular), slowest_first(study, "isp", "--network", "cellular")
+    assert bars(charts.nth(1)) == medians(expected[:12], "isp")
+    rows = table(charts.last)
+    for cells, row in zip(rows, expected, strict=False):
+        # Superset's table drops the attributes from what looks like a tag.
+        assert cells[0].rpartition("O'")[2] == row["isp"].rpartition("O'")[2]
+        figures = [row[each] for each in ("device_median_ms", "low_ms", "high_ms", "devices")]
+        assert [float(cell.replace(",", "")) for cell in cells[1:5]] == pytest.approx(figures, abs=0.051)
+    assert {row[-1] for row in rows[len(expected) :]} == {"Too few devices to rank"}
+
+    choose(page, "Search", "LL")
+    charts = drawn(page, "isps", f"Names with LL · {cellular}")
+    matching = [row for row in expected if "ll" in row["isp"].lower()]
+    assert len(matching) > 1
+    assert bars(charts.nth(1))[: len(matching)] == medians(matching, "isp")
+    lines = exported(page, charts.nth(1))
+    assert [(line["name"], float(line["value"])) for line in lines] == bars(charts.nth(1))
+    assert lines[0]["selection"] == f"SYNTHETIC DATA · Names with LL · {cellular}"
+
+    charts.nth(1).get_by_text(AWKWARD).click()
+    charts = drawn(page, "isp", f"{AWKWARD} · {cellular}")
+    expected = summary("--by", "radio", "--isp", AWKWARD, "--network", "cellular", "--database-url", study)
+    shown = bars(charts.filter(has_text="By network"))
+    assert sorted(ms for _, ms in shown) == pytest.approx(
+        sorted(row["device_median_ms"] for row in expected), abs=0.051
+    )
     assert page.title() != "run"
+    top_row = charts.first.get_by_role("link", name="DNS").get_attribute("href")
+    assert top_row == "/pingless/dns?period=All%20time&network=cellular"
+
+    hosting = medians(slowest_first(study, "hosting"), "hosting")
+    # A reload shows the filters that the server was last told of.
+    with page.expect_response(
+        lambda told: "filter_state" in told.url and "cellular" not in (told.request.post_data or "")
+    ):
+        page.get_by_role("button", name="Clear all").click()
+
+    def shown_for_all():
+        charts = drawn(page, "isp", f"All ISPs · {EVERYTHING}")
+        return [each for each in bars(charts.filter(has_text="Hosting networks, slowest")) if each[0] != "(unknown)"]
+
+    assert shown_for_all() == hosting
+    page.reload()
+    assert shown_for_all() == hosting
 
 
-def test_the_timeline_has_the_incidents_that_the_dashboards_find_by_themselves(running, study):
-    (timeline,) = (chart for chart in DASHBOARDS["pingless-findings"].charts if chart.type == "timeline")
-    with psycopg.connect(study, autocommit=True, options="-c search_path=dashboards") as connection:
-        eventually(lambda: connection.execute("SELECT FROM incident_refresh WHERE refreshed_at < now()").rowcount, 0.5)
-        bars = connection.execute(
-            f"""SELECT "Subject", "Symptom" FROM ({timeline.sql}) AS bars WHERE period = 'All time'"""
-        )
-        assert {("The period", "Days with data"), ("Avelorn Mobile", "Slow")} <= set(bars)
+def test_a_chart_that_is_opened_alone_shows_all(page, ranking):
+    isps = DASHBOARDS["isps"]
+    page.goto(api(page, "GET", f"chart/{chart_id(isps, isps.charts[1])}")["result"]["url"])
+    expect(page.locator(".pingless .selected")).to_have_text(f"SYNTHETIC DATA · {EVERYTHING}", timeout=PATIENCE_MS)
+    assert bars(page.locator(".pingless")) == medians(ranking[:12], "isp")
+
+
+@pytest.mark.parametrize(
+    ("filters", "outcome"),
+    [
+        ([], "all"),
+        ([("country", "IN", [])], "all"),
+        ([("country", "==", "All"), ("isp", "IN", ["A filter that this page lacks"])], "all"),
+        # As a cross-filter sends it.
+        ([("ISP", "IN", ["Jorvani Mobile"])], "one"),
+        ([("country", "IN", ["nowhere' OR 'a' = 'a"])], "none"),
+        ([("country", "IN", ["IN", "US"])], "Choose one country"),
+        ([("period", "IN", ["All time"]), ("period", "==", "Last 7 days")], "Choose one period"),
+        ([("network", "NOT IN", ["wifi"])], "can only be one value"),
+        ([("radio", "IS NOT NULL", None)], "can only be one value"),
+    ],
+)
+def test_whatever_an_edited_address_asks_for_is_right_or_refused(page, ranking, filters, outcome):
+    isps = DASHBOARDS["isps"]
+    request = json.loads(api(page, "GET", f"chart/{chart_id(isps, isps.charts[-1])}")["result"]["query_context"])
+    request["queries"][0]["filters"] = [dict(zip(("col", "op", "val"), each, strict=True)) for each in filters]
+    answer = page.request.post("/api/v1/chart/data", data=request)
+    expected = {"all": ranking, "one": [row for row in ranking if row["isp"] == "Jorvani Mobile"], "none": []}
+    if outcome in expected:
+        rows = [(row["ISP"], row["Median, ms"]) for row in answer.json()["result"][0]["data"] if not row["Note"]]
+        assert rows == medians(expected[outcome], "isp")
+    else:
+        assert (answer.status, outcome in answer.text()) == (400, True)
+
+
+def test_the_manuals_query_runs_in_sql_lab(page):
+    manual = (Path(__file__).parents[2] / "docs/reference/dashboards.md").read_text()
+    page.set_viewport_size(LAPTOP)
+    page.goto("/sqllab?new=true")
+    expect(page.get_by_text("dashboards", exact=True).first).to_be_visible(timeout=PATIENCE_MS)
+    page.locator(".ace_content").click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text(re.search(r"```sql\n(.*?)\n```", manual, re.DOTALL)[1])
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".ag-row[row-index='0'] .ag-cell").first).to_have_text("1", timeout=PATIENCE_MS)
+    assert "ecpg" not in page.locator("body").inner_text()
+    assert page.locator(".ace_error, .ant-alert-error").count() == 0
 
 
 @pytest.fixture
 def colleague(page):
-    """A new user with the roles that the manual names."""
+    """A new user with the roles that the manual names, and no other box ticked."""
     roles = [
         each["id"] for each in api(page, "GET", "security/roles/")["result"] if each["name"] in ("Alpha", "sql_lab")
     ]
     name = f"colleague{next(_numbers)}"
     names = {"username": name, "first_name": name, "last_name": name, "email": f"{name}@example.org"}
-    made = api(page, "POST", "security/users/", **names, password="first secret", active=True, roles=roles)
+    made = api(page, "POST", "security/users/", **names, password="first secret", active=False, roles=roles)
     return SimpleNamespace(login=(name, "first secret"), path=f"security/users/{made['id']}")
+
+
+def test_a_colleague_can_open_a_new_dashboard(page, running, colleague):
+    made = api(page, "POST", "dashboard/", dashboard_title="Mine", slug="mine")["id"]
+    rows = api(page, "GET", "dashboard/pingless-dns/datasets")["result"][0]["id"]
+    api(page, "POST", "chart/", slice_name="Mine", datasource_id=rows, datasource_type="table", dashboards=[made])
+    visitor = Visitor(running)
+    visitor.log_in(*colleague.login)
+    assert visitor.get("/api/v1/dashboard/mine").status_code == 200
 
 
 def test_sql_lab_runs_queries_and_nothing_else(running, colleague, study):
     visitor = Visitor(running)
     visitor.log_in(*colleague.login)
-    counting = "SELECT count(*) AS n, 'a;%b' AS text FROM attempts;"
-    assert visitor.run(counting).json()["data"] == [{"n": 50_000, "text": "a;%b"}]
+    counting = "SELECT count(*) AS n, 'a;%b{{ 1 }}' AS text FROM attempts;"
+    assert visitor.run(counting).json()["data"] == [{"n": 50_000, "text": "a;%b{{ 1 }}"}]
     assert visitor.run("EXPLAIN SELECT * FROM about").json()["data"]
     with psycopg.connect(study, autocommit=True) as owner:
         (chunk,) = owner.execute("SELECT show_chunks('measurements')::text").fetchone()
@@ -345,20 +520,30 @@ def test_a_second_run_on_the_same_folder_is_refused(running, study, state):
 
 
 # Last, since it stops the Superset that the others share.
-def test_the_next_run_restores_shipped_dashboards_and_keeps_own_ones(browser, page, running, study, state):
-    api(page, "POST", "dashboard/", dashboard_title="Mine", slug="mine")
+def test_the_next_run_restores_shipped_dashboards_and_keeps_own_ones(page, running, study, state):
+    api(page, "POST", "dashboard/", dashboard_title="Kept", slug="kept")
     shipped_id = api(page, "GET", "dashboard/pingless-dns")["result"]["id"]
     api(page, "PUT", f"dashboard/{shipped_id}", dashboard_title="Changed")
     charts = api(page, "GET", "chart/")["count"]
+    # As an earlier release left them. Someone has made a chart of their own from the second dataset.
+    for name, own in (("unused", []), ("used", [uuid.uuid4()])):
+        made = {"uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, name)), "sql": "SELECT 1 AS n"}
+        dataset = api(page, "POST", "dataset/", database=1, table_name=f"Pingless, {name}", **made)["id"]
+        for each in (made["uuid"], *own):
+            api(page, "POST", "chart/", slice_name=name, datasource_id=dataset, datasource_type="table", uuid=str(each))
+    api(page, "PUT", "security/users/1", password="a new secret")
     running.process.terminate()
     running.process.wait()
 
-    with superset(study, state, "--http", "127.0.0.1:0") as again, logged_in(browser, again) as page:
-        titles = {each["dashboard_title"] for each in api(page, "GET", "dashboard/")["result"]}
-        assert titles == {"Mine", *(dashboard.title for dashboard in DASHBOARDS.values())}
-        assert (again.password, api(page, "GET", "chart/")["count"]) == (running.password, charts)
-        page.goto("/superset/dashboard/pingless-dns/")
-        drawn(page, "pingless-dns")
+    with superset(study, state, "--http", "127.0.0.1:0") as again:
+        assert again.password == "that you set"
+        admin = Visitor(again)
+        admin.log_in("admin", "a new secret")
+        titles = {each["dashboard_title"] for each in admin.get("/api/v1/dashboard/").json()["result"]}
+        assert titles - {"Mine"} == {"Kept", *(dashboard.title for dashboard in DASHBOARDS.values())}
+        assert admin.get("/api/v1/chart/").json()["count"] == charts + 1
+        first = admin.get("/api/v1/dashboard/pingless-dns/charts").json()["result"][0]["id"]
+        assert admin.get(f"/api/v1/chart/{first}/data/").json()["result"][0]["rowcount"]
         # With no proxy in front, a caller's word for its address counts for nothing.
         assert [Visitor(again).ask_for_tokens("admin", "guess").status_code for _ in range(11)] == [401] * 10 + [429]
     assert (state / "secrets.json").stat().st_mode & 0o077 == (state / "superset.db").stat().st_mode & 0o077 == 0

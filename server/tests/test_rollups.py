@@ -11,13 +11,14 @@ from commands import eventually, serving, succeed, summary
 from phones import NOW_S, Phone
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
-from studies import at_version, insert
+from studies import at_version, enrol, insert
 from traces import marked_batch, tables_with
 
 from pingless import analysis
 from pingless.analysis import Filter
 from pingless.corrections.networks import correct
 from pingless.dashboards.catalogue import shipped
+from pingless.dashboards.queries import chart_sql, filtered_views
 from pingless.dashboards.reader import create_reader
 from pingless.dashboards.views import create_views
 from pingless.deletion.retention import expire
@@ -26,6 +27,7 @@ from pingless.rollups import changes, figures, findings, schedule
 from pingless.rollups.breakdowns import BREAKDOWNS, RENAMED
 from pingless.rollups.refresh import refresh
 from pingless.service.rollup_keeper import is_behind
+from pingless.statistics import goodput, load
 from pingless.storage.database import Database, open_database
 
 TODAY = datetime.now(UTC).date()
@@ -54,6 +56,20 @@ def rows_of(url, view, **filters):
     with psycopg.connect(url, row_factory=dict_row) as connection:
         conditions = " AND ".join(f"{name} = %({name})s" for name in filters)
         return connection.execute(f"SELECT * FROM dashboards.{view} WHERE {conditions}", filters).fetchall()
+
+
+def chart_rows(connection, page, title, **filters):
+    """A chart's rows, with these filters put in as Superset does."""
+    (dashboard,) = (each for each in shipped() if each.name == page)
+    chart = next(each for each in dashboard.charts if each.title.startswith(title))
+    query = chart_sql(dashboard, chart, filtered_views(connection))
+    for name, value in filters.items():
+        query = query.replace(f"chosen('{name}')", f"'{value}'::text")
+    return connection.cursor(row_factory=dict_row).execute(f"{query} ORDER BY place").fetchall()
+
+
+def as_charts_do(url):
+    return psycopg.connect(url, options="-c search_path=dashboards -c jit=off")
 
 
 def by_key(rows, keys):
@@ -108,6 +124,51 @@ def test_every_breakdown_agrees_with_the_library(rolled_up, name):
     assert len(shown) > 0
     assert ordered(shown) == list(map(pytest.approx, ordered(expected.to_dict("records"))))
     assert sum(row["failure_rate"] or 0 for row in shown) == pytest.approx(rates.sum())
+
+
+@pytest.mark.parametrize(
+    ("filters", "where"),
+    [
+        ({}, Filter(None)),
+        (
+            {"period": f"{LAST_MONTH_END:%Y-%m}", "network": "cellular"},
+            Filter(None, LAST_MONTH_END.replace(day=1), LAST_MONTH_END).narrow(network="cellular"),
+        ),
+    ],
+)
+def test_loaded_delay_and_goodput_agree_with_the_library(rolled_up, filters, where):
+    with analysis.open_study(url=rolled_up) as study, study.instant():
+        for view, compute, names in (
+            ("load", load.under_load, load.FIGURES),
+            ("goodput", goodput.goodput_steps, goodput.FIGURES),
+        ):
+            kept = [name for name in names if name not in ("rpm", "transfer_rtt_ms")]
+            for by in ([], ["isp"]):
+                shown = {
+                    tuple(row[key] for key in (*by, "load_direction")): [row[name] for name in kept]
+                    for row in rows_of(rolled_up, f"{view}_by_{by[0] if by else 'direction'}", **filters)
+                }
+                expected = {
+                    each.key: pytest.approx([each.figures[names.index(name)] for name in kept])
+                    for each in compute(study, by, where)
+                }
+                assert shown == expected
+                assert shown or filters
+
+
+def test_no_chart_reads_another_choice_of_filters(rolled_up):
+    with as_charts_do(rolled_up) as connection, connection.transaction(force_rollback=True):
+        views = filtered_views(connection)
+        queries = [chart_sql(page, chart, views) for page in shipped() for chart in page.charts]
+        # Equal figures may come in either order.
+        counted = [f"SELECT count(*), sum(length(drawn::text)) FROM ({query}) AS drawn" for query in queries]
+        before = [connection.execute(query).fetchone() for query in counted]
+        assert all(rows for rows, _ in before)
+        connection.execute(
+            "DELETE FROM public.rollup_choices WHERE (country, network, radio) <> ('All', 'All', 'All')"
+            " OR period LIKE 'Last%'"
+        )
+        assert [connection.execute(query).fetchone() for query in counted] == before
 
 
 def test_findings_and_measuring_time_are_the_studys(rolled_up):
@@ -357,26 +418,73 @@ def test_a_subjects_dashboard_shows_rates_and_times_that_concern_it(new_study, r
         replace(delay, cause="isp", isp="Net", hosting=None, domain="a.example", **rates, **times),
         replace(delay, hosting="Cloud", excess_ms=120.4),
         replace(delay, hosting="Another cloud"),
+        replace(delay, cause="access", isp="Net", hosting=None, symptom="load", load_direction="upload", excess_ms=300),
     ]
     monkeypatch.setattr(type(delay), "sentence", "In words.")
     monkeypatch.setattr(findings, "diagnose", lambda *_, **__: replace(diagnosis, findings=found))
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
         insert(db, [{"time": datetime.now(UTC), "isp": "Net", "app": "app", "domain": "a.example", "hosting": "Cloud"}])
         prepared(new_study)
-        db.execute("SET search_path = dashboards")
-        chosen = " AND ".join(f"{name} = '{value}'" for name, value in EVERYTHING.items())
+    with as_charts_do(new_study) as connection:
         sizes = {
-            each.subject: db.execute(
-                f"SELECT * FROM ({each.charts[1].sql}) AS chart WHERE {chosen} ORDER BY sort_key DESC"
-            )
-            for each in shipped()
-            if each.subject
+            page: [row["trouble"] for row in chart_rows(connection, page, "Findings", **{page: subject})]
+            for page, subject in {"isp": "Net", "app": "app", "domain": "a.example"}.items()
         }
-        failing = "25.0% fail, against 1.2%"
-        assert {subject: [row["Size"] for row in rows] for subject, rows in sizes.items()} == {
-            "isp": [failing],
-            "app": [failing, "120 ms slower"],
-        }
+        headings = [row["section"] for row in chart_rows(connection, "findings", "How large")]
+    failing = "25.0% fail, against 1.2%"
+    assert sizes == {
+        "isp": [failing, "300 ms slower under load"],
+        "app": [failing, "120 ms slower"],
+        "domain": [failing, "120 ms slower"],
+    }
+    assert "Added delay while the link is busy: upload" in headings
+
+
+def test_volunteers_by_week_and_invitation_and_without_those_set_aside(new_study):
+    monday = TODAY - timedelta(TODAY.weekday() + 28)
+    joined, now = datetime.combine(monday, datetime.min.time(), UTC), datetime.now(UTC)
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        db.execute("INSERT INTO invitations (code) VALUES ('poster'), ('forum')")
+        enrol(db, ["stays", "goes", "silent"], invitation=" Poster")
+        enrol(db, list("abcde"), invitation="forum", days=1)
+        db.execute("UPDATE enrolments SET enrolled_at = %s", [joined])
+        times = {"stays": [joined, joined + timedelta(8), now], "goes": [joined]} | {name: [joined] for name in "abcde"}
+        rows = [{"device": name, "time": time} for name, own in times.items() for time in own]
+        insert(db, rows, source="agent", app="app", rtt_ms=20)
+        with as_charts_do(prepared(new_study)) as connection:
+
+            def values(page, title, **filters):
+                return [row["value"] for row in chart_rows(connection, page, title, **filters)]
+
+            assert values("volunteers", "Totals") == [8, 7, 1]
+            assert values("volunteers", "Totals", invitation="poster") == [3, 2, 1]
+            assert values("volunteers", "Totals", period="Last 7 days") == [0, 0, 0]
+            assert values("volunteers", "Active each week") == [7, 1, 0, 0, 1]
+            assert values("volunteers", "Staying", invitation="poster") == [66.7, 33.3, 0, 0]
+            assert values("health", "Which devices") == [5, 3]
+            (cohort,) = chart_rows(connection, "health", "Suspect cohorts")
+            assert (cohort["Invitation"], cohort["Devices"]) == ("forum", 5)
+
+            db.execute("UPDATE invitations SET set_aside = true WHERE code = 'forum'")
+            db.execute("UPDATE devices SET set_aside = true WHERE name = 'goes'")
+            assert values("volunteers", "Totals") == [2, 1, 1]
+            assert attempts(new_study) == {"app": 3}
+            assert "set aside and left out: 6." in chart_rows(connection, "apps", "About")[0]["about"]
+
+
+def test_a_closed_month_is_diagnosed_again_when_one_of_its_devices_begins_to_count(new_study):
+    def subjects():
+        with psycopg.connect(prepared(new_study)) as connection:
+            query = "SELECT sum(few_devices + few_days + nothing_to_compare) FROM dashboards.tests"
+            return connection.execute(f"{query} WHERE period = '2020-01'").fetchone()[0] or 0
+
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        enrol(db, ["1"], days=2)
+        time = datetime(2020, 1, 1, tzinfo=UTC)
+        insert(db, [{"source": "agent", "device": 1, "time": time, "isp": "Net", "country": "IN", "network": "wifi"}])
+        assert subjects() == 0
+        db.execute("UPDATE enrolments SET upload_days = 3")
+        assert subjects() > 0
 
 
 def test_an_upgrade_keeps_what_a_researcher_built_on_the_views(new_database):

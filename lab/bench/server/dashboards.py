@@ -43,10 +43,11 @@ def dashboards(run: Run) -> Iterator[Figure]:
         )
         with _superset(run, ("--database-url", database.shared_conninfo)) as client:
             filters = _WIDEST | {
-                name: connection.execute(_LARGEST.format(name)).fetchall()[0][0] for name in ("isp", "app")
+                name: connection.execute(_LARGEST.format(name)).fetchall()[0][0] for name in ("isp", "app", "domain")
             }
             for dashboard in shipped():
-                times = [_time_ms(client, chart_id(dashboard, each), each, filters) for each in dashboard.charts]
+                chosen = {name: value for name, value in filters.items() if name in dashboard.filters}
+                times = [_time_ms(client, chart_id(dashboard, each), each, chosen) for each in dashboard.charts]
                 name = f"{dashboard.title}: slowest of {len(times)} charts, ms"
                 yield Figure(name, {PINGLESS: max(times)}, 0, Target(500), note)
         # A later part's server would keep them current, at that part's cost.
@@ -76,7 +77,7 @@ def _superset(run: Run, place: tuple[str, str]) -> Iterator[httpx.Client]:
 
 def _time_ms(client: httpx.Client, uuid: str, chart: Chart, filters: dict[str, str]) -> float:
     request = json.loads(client.get(f"chart/{uuid}").json()["result"]["query_context"]) | {"force": True}
-    request["queries"][0]["filters"] = [{"col": name, "op": "IN", "val": [filters[name]]} for name in chart.filters]
+    request["queries"][0]["filters"] = [{"col": name, "op": "IN", "val": [value]} for name, value in filters.items()]
     answers = [client.post("chart/data", json=request) for _ in range(_ROUNDS)]
     if not all(answer.is_success and answer.json()["result"][0]["rowcount"] for answer in answers):
         raise PinglessError(f"the chart {chart.title!r} failed or is empty: {answers[0].text[:300]}")

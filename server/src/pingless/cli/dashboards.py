@@ -70,7 +70,7 @@ def dashboards(
             running.wait_until_ready()
         try:
             click.echo(f"Dashboards: {public_url or running.origin}/superset/dashboard/pingless-health/")
-            click.echo(f"Log in as admin with the password {running.password}")
+            click.echo(f"Log in as admin with the password {running.password or 'that you set'}")
             asyncio.run(supervise(database, running))
         except KeyboardInterrupt:
             pass

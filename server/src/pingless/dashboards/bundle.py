@@ -7,18 +7,26 @@ from typing import Any
 import psycopg
 
 from pingless.dashboards import charts
-from pingless.dashboards.catalogue import FILTERS, Chart, Dashboard, shipped
+from pingless.dashboards.catalogue import FILTERS, SUBJECTS, Chart, Dashboard, shipped
 from pingless.dashboards.charts import Json
+from pingless.dashboards.queries import chart_sql, filtered_views
 from pingless.rollups.periods import ALL_TIME
 
 _NAMESPACE = uuid.UUID("6f0e3a52-7d0b-4f6c-9b57-70696e676c65")
 _VERSION = {"version": "1.0.0"}
 _GRID_COLUMNS = 12
-_LEGEND = (
-    "**Median** is the median of each device's own median, and **Low** to **High** its 95% interval, which needs six"
-    " devices. **Failed** is the mean of devices' failure rates."
-)
-_EVERYTHING = f"period = '{ALL_TIME}' AND country = 'All' AND network = 'All' AND radio = 'All'"
+# What a line of text or numbers is given while it loads, so that the page does not jump.
+_STRIP_HEIGHT = 14
+# What each filter offers. Names come most used first.
+_OPTIONS = {
+    "choices": "SELECT * FROM choices",
+    "invitation": "SELECT invitation, count(*) AS devices_seen FROM members GROUP BY invitation",
+} | {
+    name: f"SELECT {name}, {name} AS search, devices_seen FROM tcp_by_{name} WHERE {name} IS NOT NULL"
+    f" AND period = '{ALL_TIME}' AND country = 'All' AND network = 'All' AND radio = 'All'"
+    for name in ("isp", "app", "domain")
+}
+_TYPES = {"float8": "DOUBLE PRECISION", "int4": "INTEGER", "int8": "BIGINT"}
 
 
 def chart_id(dashboard: Dashboard, chart: Chart) -> str:
@@ -39,18 +47,16 @@ def bundle(reader: psycopg.Connection[Any], sqlalchemy_uri: str) -> dict[str, st
             "uuid": _id("database"),
         },
     }
-    queries = {"choices": "SELECT * FROM choices"} | {
-        f"{name}s": f"SELECT {name}, devices_seen FROM tcp_by_{name} WHERE {_EVERYTHING} AND {name} IS NOT NULL"
-        for name in ("isp", "app")
-    }
-    dashboards = shipped()
+    for name, query in _OPTIONS.items():
+        files[f"datasets/study/{name}"] = _dataset(name, query, _columns(reader, query))
+    dashboards, views = shipped(), filtered_views(reader)
     for dashboard in dashboards:
-        files[f"dashboards/{dashboard.slug}"] = _dashboard(dashboard, dashboards)
+        files[f"dashboards/{dashboard.slug}"] = _dashboard(dashboard)
         for chart in dashboard.charts:
-            queries[_name(dashboard, chart)] = chart.sql
-            files[f"charts/{chart_id(dashboard, chart)}"] = _chart(dashboard, chart)
-    for name, query in queries.items():
-        files[f"datasets/study/{_id('dataset', name)}"] = _dataset(reader, name, query)
+            query, file = chart_sql(dashboard, chart, views), chart_id(dashboard, chart)
+            columns = _columns(reader, query)
+            files[f"datasets/study/{file}"] = _dataset(_name(dashboard, chart), query, columns)
+            files[f"charts/{file}"] = _chart(dashboard, chart, list(columns), dashboards)
     return {f"{name}.yaml": json.dumps(content | _VERSION) for name, content in files.items()}
 
 
@@ -62,44 +68,41 @@ def _name(dashboard: Dashboard, chart: Chart) -> str:
     return f"{dashboard.title}: {chart.title}"
 
 
-def _dataset(reader: psycopg.Connection[Any], name: str, query: str) -> Json:
-    columns = reader.execute(f"SELECT * FROM ({query}) AS described LIMIT 0").description or []
-    types = {"float8": "DOUBLE PRECISION", "int4": "INTEGER", "int8": "BIGINT"}
+def _columns(reader: psycopg.Connection[Any], query: str) -> dict[str, str]:
+    """The name and the type of each column of a query."""
+    described = reader.execute(f"SELECT * FROM ({query}) AS described LIMIT 0").description or []
+    return {column.name: _TYPES.get(column.type_display, column.type_display.upper()) for column in described}
+
+
+def _dataset(name: str, query: str, columns: dict[str, str]) -> Json:
     return {
-        "table_name": f"Pingless, {name}",
+        "table_name": f"Pingless: {name}",
         "schema": "dashboards",
         "sql": query,
-        "uuid": _id("dataset", name),
+        "uuid": _id("rows", name),
         "database_uuid": _id("database"),
         "columns": [
-            {
-                "column_name": column.name,
-                "type": types.get(column.type_display, column.type_display.upper()),
-                "is_dttm": column.type_display in ("date", "timestamp"),
-                "groupby": True,
-                "filterable": True,
-            }
-            for column in columns
+            {"column_name": column, "type": kind, "groupby": True, "filterable": True}
+            for column, kind in columns.items()
         ],
-        "metrics": [{"metric_name": "devices", "expression": "MAX(devices_seen)"}] * (name in ("isps", "apps")),
+        "metrics": [{"metric_name": "devices", "expression": "MAX(devices_seen)"}] * (name in SUBJECTS),
     }
 
 
-def _chart(dashboard: Dashboard, chart: Chart) -> Json:
-    params: Json = charts.params(chart) | {"adhoc_filters": []}
-    context = {"datasource": {}, "queries": [charts.query(chart)], "result_format": "json", "result_type": "full"}
+def _chart(dashboard: Dashboard, chart: Chart, columns: list[str], dashboards: list[Dashboard]) -> Json:
+    params, query = charts.params(dashboard, chart, columns, dashboards), charts.query(dashboard, columns)
+    context = {"datasource": {}, "queries": [query], "result_format": "json", "result_type": "full"}
     return {
         "slice_name": _name(dashboard, chart),
         "viz_type": params["viz_type"],
         "params": params,
         "query_context": json.dumps(context),
         "uuid": chart_id(dashboard, chart),
-        "dataset_uuid": _id("dataset", _name(dashboard, chart)),
+        "dataset_uuid": _id("rows", _name(dashboard, chart)),
     }
 
 
-def _dashboard(dashboard: Dashboard, dashboards: list[Dashboard]) -> Json:
-    subject = [dashboard.subject] if dashboard.subject else []
+def _dashboard(dashboard: Dashboard) -> Json:
     return {
         "dashboard_title": dashboard.title,
         "slug": dashboard.slug,
@@ -107,17 +110,19 @@ def _dashboard(dashboard: Dashboard, dashboards: list[Dashboard]) -> Json:
         "published": True,
         "certified_by": "Pingless",
         "certification_details": "Replaced at each start. Use Save as to keep changes of your own.",
-        "position": _layout(dashboard, dashboards),
+        "css": (charts.PICTURES / "page.css").read_text("utf-8"),
+        "position": _layout(dashboard),
         "metadata": {
-            "native_filter_configuration": [_filter(name) for name in (*subject, *FILTERS)],
+            "native_filter_configuration": [_filter(dashboard, name) for name in dashboard.filters],
+            "filter_bar_orientation": "HORIZONTAL",
             "cross_filters_enabled": False,
-            "label_colors": charts.COLOURS,
         },
     }
 
 
-def _filter(name: str) -> Json:
-    is_subject = name not in FILTERS
+def _filter(dashboard: Dashboard, name: str) -> Json:
+    options = "choices" if name in FILTERS else dashboard.search or name
+    is_name = name not in FILTERS
     default = [ALL_TIME if name == "period" else "All"]
     mask = {
         "extraFormData": {"filters": [{"col": name, "op": "IN", "val": default}]},
@@ -126,25 +131,26 @@ def _filter(name: str) -> Json:
     return {
         "id": f"NATIVE_FILTER-{name}",
         "type": "NATIVE_FILTER",
-        "name": "ISP" if name == "isp" else name.capitalize(),
+        "name": SUBJECTS.get(name, name.capitalize()),
         "filterType": "filter_select",
-        "targets": [{"column": {"name": name}, "datasetUuid": _id("dataset", f"{name}s" if is_subject else "choices")}],
+        "targets": [{"column": {"name": name}, "datasetUuid": _id("rows", options)}],
         "controlValues": {
-            # Exactly one value, since the medians of several cannot be combined.
+            # At most one value, since the medians of several cannot be combined.
             "multiSelect": False,
-            "enableEmptyFilter": True,
-            "creatable": False,
-            "defaultToFirstItem": is_subject,
-            "searchAllOptions": is_subject,
-            "sortAscending": not is_subject,
+            "enableEmptyFilter": False,
+            "creatable": name == "search",
+            # Superset would then refuse to show the page after Clear all.
+            "defaultToFirstItem": False,
+            "searchAllOptions": name == dashboard.subject,
+            "sortAscending": not is_name,
         },
-        "defaultDataMask": {"extraFormData": {}, "filterState": {}} if is_subject else mask,
+        "defaultDataMask": {"extraFormData": {}, "filterState": {}} if is_name else mask,
         "cascadeParentIds": [],
         "scope": {"rootPath": ["ROOT_ID"], "excluded": []},
-    } | ({"sortMetric": "devices", "requiredFirst": True} if is_subject else {})
+    } | ({"sortMetric": "devices"} if is_name else {})
 
 
-def _layout(dashboard: Dashboard, dashboards: list[Dashboard]) -> Json:
+def _layout(dashboard: Dashboard) -> Json:
     nodes: Json = {"DASHBOARD_VERSION_KEY": "v2", "ROOT_ID": {"id": "ROOT_ID", "type": "ROOT", "children": []}}
 
     def add(kind: str, parent: str, meta: Json) -> str:
@@ -154,22 +160,15 @@ def _layout(dashboard: Dashboard, dashboards: list[Dashboard]) -> Json:
         nodes[parent]["children"].append(name)
         return name
 
-    links = [
-        f"**{each.title}**" if each is dashboard else f"[{each.title}](/superset/dashboard/{each.slug}/)"
-        for each in dashboards
-    ]
-    legend = _LEGEND if any(chart.figures for chart in dashboard.charts) else ""
-    text = f"{' · '.join(links)}\n\n{dashboard.intro} {legend}"
-    cells: list[tuple[str, Json]] = [("MARKDOWN", {"code": text, "width": _GRID_COLUMNS, "height": 15})]
-    for place, chart in enumerate(dashboard.charts, 1):
-        size = dict(zip(("width", "height"), chart.size, strict=True))
-        cells.append(
-            ("CHART", {"chartId": place, "uuid": chart_id(dashboard, chart), "sliceNameOverride": chart.title} | size)
-        )
     grid, row, room = add("GRID", "ROOT_ID", {}), "", 0
-    for kind, meta in cells:
-        if meta["width"] > room:
+    for place, chart in enumerate(dashboard.charts, 1):
+        if chart.width > room:
             row, room = add("ROW", grid, {"background": "BACKGROUND_TRANSPARENT"}), _GRID_COLUMNS
-        add(kind, row, meta)
-        room -= meta["width"]
+        size = {"width": chart.width, "height": _STRIP_HEIGHT if chart.type in ("header", "numbers") else chart.height}
+        add(
+            "CHART",
+            row,
+            {"chartId": place, "uuid": chart_id(dashboard, chart), "sliceNameOverride": chart.title} | size,
+        )
+        room -= chart.width
     return nodes

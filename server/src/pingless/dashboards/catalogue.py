@@ -8,68 +8,73 @@ from pydantic import BaseModel, ConfigDict, Field
 from pingless.dashboards.views import DEFINITIONS
 
 FILTERS = ("period", "country", "network", "radio")
-# The hidden column by which a table is sorted, in descending order.
-ORDER = "sort_key"
+# What a dashboard can be about, each with its name on the page.
+SUBJECTS = {"isp": "ISP", "app": "App", "domain": "Domain", "invitation": "Invitation"}
 
-_BRIEF = {"Median, ms": "device_median_ms", "Low": "low_ms", "High": "high_ms", "Devices": "devices"}
-_FULL = _BRIEF | {"Attempts": "attempts", "Failed": "failure_rate"}
-# Groups with an interval come first, since the extremes of the others are mostly chance.
-_SLOWEST_FIRST = "coalesce(device_median_ms, 0) + CASE WHEN low_ms IS NULL THEN 0 ELSE 1e12 END"
+Subject = Literal["isp", "app", "domain", "invitation"]
 
 
 class Chart(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     title: str
-    type: Literal["table", "number", "line", "bar", "map", "timeline"] = "table"
-    # Twelfths of the page's width, and a height in steps of 8 pixels.
-    size: tuple[int, int]
+    # A sentence under a picture.
+    note: str = ""
+    type: Literal[
+        "table", "header", "numbers", "bars", "columns", "calendar", "distribution", "trend", "hours", "timeline",
+        "findings",
+    ] = "table"  # fmt: skip
+    # In twelfths of the page.
+    width: int = 12
+    # A table's, in steps of 8 pixels. A picture is as tall as what it shows.
+    height: int = 50
     source: str = Field(alias="from")
+    # What stands in for `from` while the dashboard's subject is unset. With it, `from` is narrowed to the subject.
+    all: str | None = None
     where: str = "true"
-    columns: dict[str, str]
-    figures: Literal[False, True, "brief"] = False
+    columns: dict[str, str] = {}
+    # The columns of figures.toml to add, which also put the worst first.
+    figures: Literal["time", "load", "goodput"] | None = None
+    # Sorts a table without figures, or numbers or columns, in rising order.
     order: str = "0"
-    link: Literal["isp", "app"] | None = None
-    filters: tuple[str, ...] = FILTERS
-
-    @property
-    def shown(self) -> dict[str, str]:
-        """Each column's label and SQL."""
-        if not self.figures:
-            return self.columns
-        names = {label: f"coalesce({value}, '(unknown)')" for label, value in self.columns.items()}
-        if self.link:
-            # With a link, Superset renders every cell as HTML. So the link, which is escaped, must be the only text.
-            (label,) = names
-            names[label] = f"link('{self.link}', {self.columns[label]}, {', '.join(FILTERS)})"
-        return names | (_BRIEF if self.figures == "brief" else _FULL)
-
-    @property
-    def sql(self) -> str:
-        shown = [f'{value} AS "{label}"' for label, value in self.shown.items()]
-        order = f"{_SLOWEST_FIRST if self.figures else self.order} AS {ORDER}"
-        return f"SELECT {', '.join([*self.filters, *shown, order])}\nFROM {self.source}\nWHERE {self.where}"
+    link: Subject | None = None
+    # The most bars to draw.
+    limit: int = 10
+    # The days in each step of a calendar or a trend.
+    days: Literal[1, 7] = 1
+    # A query for what a trend or a distribution is drawn against.
+    peers: str = "SELECT NULL::date AS day, NULL::float8 AS value, NULL::text AS name WHERE false"
+    # Which rows of `incident_spans` a trend marks.
+    incidents: str = "false"
 
 
 class Dashboard(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    slug: str
+    name: str
     title: str
     intro: str
-    # An extra filter, for a dashboard about one ISP or one app.
-    subject: Literal["isp", "app"] | None = None
+    # A further filter, for a dashboard about one of these.
+    subject: Subject | None = None
+    # Adds a filter that searches the rankings' names, and suggests those of this kind.
+    search: Subject | None = None
     charts: list[Chart]
+
+    @property
+    def slug(self) -> str:
+        return f"pingless-{self.name}"
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        return *([self.subject] if self.subject else []), *FILTERS, *(["search"] if self.search else [])
 
 
 def shipped() -> list[Dashboard]:
-    about = Chart.model_validate(tomllib.loads((DEFINITIONS / "about.toml").read_text()))
+    header = Chart.model_validate(tomllib.loads((DEFINITIONS / "header.toml").read_text("utf-8")))
     dashboards = []
     for path in sorted(DEFINITIONS.glob("[0-9]*.toml")):
-        slug = f"pingless-{path.stem.partition('-')[2]}"
-        dashboard = Dashboard.model_validate(tomllib.loads(path.read_text()) | {"slug": slug})
-        for chart in dashboard.charts:
-            chart.filters += (dashboard.subject,) if dashboard.subject else ()
-        dashboard.charts.insert(0, about)
+        given = tomllib.loads(path.read_text("utf-8"))
+        dashboard = Dashboard.model_validate(given | {"name": path.stem.partition("-")[2]})
+        dashboard.charts.insert(0, header)
         dashboards.append(dashboard)
     return dashboards

@@ -1,111 +1,90 @@
-"""Translates a chart's definition into Superset's parameters and query."""
+"""Translates a chart's definition into Superset's parameters and query.
 
+Superset's own charts draw no intervals, and keep their width on a phone. So a picture is a Handlebars chart: a template
+in dashboards/pictures over plain rows, which are also what an export holds.
+"""
+
+import html
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from pingless.dashboards.catalogue import ORDER, Chart
+from pingless.dashboards.catalogue import Chart, Dashboard
+from pingless.dashboards.queries import PLACE
+from pingless.dashboards.views import DEFINITIONS
 
 Json = dict[str, Any]
 
-_MOST_ROWS = 1000
-_MOST_POINTS = 10_000
-_FORMATS = {
-    **dict.fromkeys(("Median, ms", "Excess, ms", "Low", "High"), ",.1f"),
-    **dict.fromkeys(("Failed", "Share"), ".1%"),
-}
-_WITH_BARS = ("Median, ms", "Excess, ms")
-# The colour of each series, wherever it occurs.
-COLOURS = {"Low": "#A9CFE5", "High": "#A9CFE5"} | dict.fromkeys(("Median", "Devices", "Hours"), "#0072B2")
-COLOURS |= {"Slow": "#E69F00", "Some very slow": "#CC79A7", "Loss": "#56B4E9", "Failures": "#D55E00"}
-COLOURS |= {"No end was seen": "#F5E3B8", "Days with data": "#DDDDDD"}
+PICTURES = DEFINITIONS / "pictures"
+
+_MOST_ROWS = 10_000
+_LEGEND = "A figure is the median of each device's own median. Its 95% interval, from Low to High, needs six devices."
+_FORMATS = {"Failed": ".1%", "Staying": ".0%"}
+# These differ from `columns` only in how their rows are worked out.
+_DRAWN_AS = {"calendar": "columns", "distribution": "columns"}
 
 
-def params(chart: Chart) -> Json:
-    first, *others = labels = list(chart.shown)
-    match chart.type:
-        case "table":
-            return {
-                "viz_type": "table",
-                "query_mode": "raw",
-                "all_columns": labels,
-                "order_by_cols": [json.dumps([ORDER, False])],
-                "row_limit": _MOST_ROWS,
-                "allow_render_html": bool(chart.link),
-                "include_search": bool(chart.link),
-                "color_pn": False,
-                "column_config": {label: _column(label) for label in labels},
-            }
-        case "number":
-            return {
-                "viz_type": "big_number_total",
-                "metric": _metric(first),
-                "header_font_size": 0.6,
-                "y_axis_format": _FORMATS.get(first, ",.0f"),
-            }
-        case "map":
-            return {
-                "viz_type": "world_map",
-                "entity": first,
-                "country_fieldtype": "cca2",
-                "metric": _metric(others[0]),
-                "color_by": "metric",
-                "linear_color_scheme": "schemeBlues",
-                "show_bubbles": False,
-                "y_axis_format": ",.0f",
-            }
-        case "timeline":
-            end, row, series, *details = others
-            return {
-                "viz_type": "gantt_chart",
-                "start_time": first,
-                "end_time": end,
-                "y_axis": row,
-                "series": series,
-                # A tooltip is HTML, so these columns must hold no text from a device.
-                "tooltip_columns": details,
-                "order_by_cols": [json.dumps([ORDER, False])],
-                "row_limit": _MOST_ROWS,
-                "show_legend": True,
-                "zoomable": True,
-                # The rows' names are drawn in this margin.
-                "y_axis_title_margin": 290,
-                "x_axis_time_format": "%-d %b",
-            }
-        case _:
-            return {
-                "viz_type": f"echarts_timeseries_{chart.type}",
-                "x_axis": first,
-                "time_grain_sqla": "P1D",
-                "metrics": list(map(_metric, others)),
-                "groupby": [],
-                "row_limit": _MOST_POINTS,
-                "show_legend": len(others) > 1,
-                "markerEnabled": chart.type == "line",
-                "markerSize": 4,
-                "rich_tooltip": True,
-                "showTooltipTotal": False,
-                "showTooltipPercentage": False,
-                "x_axis_time_format": "%-d %b",
-                "tooltipTimeFormat": "%Y-%m-%d",
-                "y_axis_format": ",.0f",
-            }
+def params(dashboard: Dashboard, chart: Chart, columns: Sequence[str], dashboards: Sequence[Dashboard]) -> Json:
+    """`columns` are those of the chart's SQL."""
+    raw = {
+        "query_mode": "raw",
+        "all_columns": _shown(dashboard, columns),
+        "order_by_cols": [json.dumps([PLACE, True])],
+        "row_limit": _MOST_ROWS,
+        "adhoc_filters": [],
+    }
+    if chart.type == "table":
+        return raw | {
+            "viz_type": "table",
+            # Superset's own search would sort by name. The dashboard's Search filter keeps the order.
+            "include_search": False,
+            "allow_render_html": False,
+            "color_pn": False,
+            "column_config": {label: _column(label) for label in columns},
+        }
+    return raw | {
+        "viz_type": "handlebars",
+        "handlebarsTemplate": _template(dashboard, chart, dashboards),
+        "styleTemplate": (PICTURES / "pictures.css").read_text("utf-8"),
+    }
 
 
-def query(chart: Chart) -> Json:
+def query(dashboard: Dashboard, columns: Sequence[str]) -> Json:
     """The query that the browser would send for a chart. Superset's API needs it stored with the chart."""
-    first, *others = labels = list(chart.shown)
-    if chart.type in ("table", "timeline"):
-        return {"columns": labels, "orderby": [[ORDER, False]], "row_limit": _MOST_ROWS}
-    if chart.type == "number":
-        return {"metrics": [_metric(first)]}
-    return {"columns": [first], "metrics": list(map(_metric, others)), "row_limit": _MOST_POINTS}
+    return {"columns": _shown(dashboard, columns), "orderby": [[PLACE, True]], "row_limit": _MOST_ROWS}
+
+
+def _shown(dashboard: Dashboard, columns: Sequence[str]) -> list[str]:
+    return [name for name in columns if name not in (*dashboard.filters, PLACE, "sort_key")]
 
 
 def _column(label: str) -> Json:
-    number = _FORMATS.get(label, ",.0f")
-    return {"d3NumberFormat": number, "d3SmallNumberFormat": number, "showCellBars": label in _WITH_BARS}
+    number = _FORMATS.get(label, ",.1f" if label.endswith(", ms") else ",.0f")
+    # A hidden column is still exported.
+    return {
+        "d3NumberFormat": number,
+        "d3SmallNumberFormat": number,
+        "showCellBars": False,
+        "visible": label != "selection",
+    }
 
 
-def _metric(label: str) -> Json:
-    """A column as a Superset metric. The filters leave one row for each point, so its MAX changes nothing."""
-    return {"expressionType": "SQL", "sqlExpression": f'MAX("{label}")', "label": label, "hasCustomLabel": True}
+def _template(dashboard: Dashboard, chart: Chart, dashboards: Sequence[Dashboard]) -> str:
+    body = (PICTURES / f"{_DRAWN_AS.get(chart.type, chart.type)}.hbs").read_text("utf-8")
+    body = body.replace("{axis}", (PICTURES / "axis.hbs").read_text("utf-8"))
+    if chart.type == "header":
+        pages = "".join(
+            f"<b>{each.title}</b>"
+            if each is dashboard
+            else f'<a href="/pingless/{each.name}?{{{{data.[0].filters}}}}">{each.title}</a>'
+            for each in dashboards
+        )
+        intro = f"{dashboard.intro} {_LEGEND * any(each.figures for each in dashboard.charts)}"
+        body = f'<div class="pages">{pages}</div>{body}<div class="quiet">{html.escape(intro)}</div>'
+    else:
+        # A dashboard hides what is marked `alone`, since its header says the same.
+        body = '<div class="alone selected">{{data.[0].selection}}</div>' + body
+        body += f'<div class="alone note">{html.escape(_LEGEND)}</div>' * bool(chart.figures)
+        body += f'<div class="note">{html.escape(chart.note)}</div>' * bool(chart.note)
+    # Superset reads the result as Markdown. Only inside a <pre> can no blank line in a name end the HTML.
+    return f'<pre class="pingless">{body}</pre>'

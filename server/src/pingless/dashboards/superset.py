@@ -39,8 +39,13 @@ _NOT_FOR_SUPERSET = ("PINGLESS", "PYTHON", "PGPASS", "AWS_", "AZURE_", "GOOGLE_"
 class Superset:
     process: subprocess.Popen[bytes]
     address: Address
-    password: str
+    first_password: str
     log: Path
+
+    @property
+    def password(self) -> str | None:
+        """The admin's password once Superset is ready, or None if they have changed it."""
+        return None if self.log.with_name("password-changed").exists() else self.first_password
 
     @property
     def origin(self) -> str:

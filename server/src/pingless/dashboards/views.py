@@ -9,11 +9,13 @@ from psycopg import sql
 from pingless.record.columns import MEASUREMENT_COLUMNS, SESSION_COLUMNS
 from pingless.record.fields import FIELDS
 from pingless.rollups.breakdowns import BREAKDOWNS, Breakdown
+from pingless.statistics.load import STEPS
 from pingless.storage import advisory
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 
-_KEY_TYPES = {"day": "date", "week": "date", "ip_version": "integer", "tls_resumed": "boolean"}
+_KEY_TYPES = {"day": "date", "week": "date", "tls_resumed": "boolean"}
+_KEY_TYPES |= dict.fromkeys(("ip_version", "local_weekday", "local_hour"), "integer")
 _FIGURES = "attempts, devices_seen, devices, device_median_ms, low_ms, high_ms, failure_rate"
 # The SQL of each column of the view `attempts`, over the tables that views.sql joins.
 _ATTEMPT_COLUMNS = {
@@ -57,6 +59,10 @@ def create_views(connection: psycopg.Connection[Any]) -> None:
             connection.execute(_view(name, breakdown))
         views = (DEFINITIONS / "views.sql").read_text()
         connection.execute(views.replace("{attempt_columns}", _attempt_columns(connection)))
+        grades = " ".join(f"WHEN loaded_ms < '{below}'::float8 THEN '{grade}'" for grade, below in STEPS.items())
+        connection.execute((DEFINITIONS / "load.sql").read_text("utf-8").replace("{grades}", grades))
+        for name in ("volunteers", "drawing"):
+            connection.execute((DEFINITIONS / f"{name}.sql").read_text("utf-8"))
         columns = "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'dashboards'"
         for view, column in connection.execute(columns).fetchall():
             meaning = f"{FIELDS[column].meaning}." if view == "attempts" else _MEANINGS.get(column)

@@ -41,6 +41,7 @@ DIMENSIONS = {
     "month": f"date_trunc('month', {UTC_TIME})::date",
     "hour": f"extract(hour FROM {UTC_TIME})::integer",
     "local_hour": f"extract(hour FROM {UTC_TIME} + utc_offset_min * INTERVAL '1 minute')::integer",
+    "local_weekday": f"extract(isodow FROM {UTC_TIME} + utc_offset_min * INTERVAL '1 minute')::integer",
     "asn": "asn",
     "isp_grade": "isp_grade",
     "roaming": "roaming",

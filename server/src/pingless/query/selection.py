@@ -20,7 +20,7 @@ _AMBIGUOUS = EXCLUDING["ambiguous"]
 IS_ATTEMPT = f"kind IS DISTINCT FROM '{TRANSFER}'"
 IS_HEAVY = """("load" IS NOT DISTINCT FROM 'heavy')"""
 
-_FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour"}
+_FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour", "local_weekday"}
 _SESSIONS = f"""LEFT JOIN (
     SELECT device_id, session_id, {", ".join(SESSION_COLUMNS)} FROM {{}}
 ) AS session USING (device_id, session_id)"""

@@ -29,7 +29,7 @@ _TYPES = {
     **{name: _ARROW_NAMES[field.type] for name, field in FIELDS.items()},
     **dict.fromkeys(("day", "week", "month"), "date32"),
     **dict.fromkeys(("hotspot", "weak_wifi", "inferred"), "bool"),
-    **dict.fromkeys(("hour", "local_hour", "id", "counts_as", "duration_s"), "int32"),
+    **dict.fromkeys(("hour", "local_hour", "local_weekday", "id", "counts_as", "duration_s"), "int32"),
     "start": "timestamp",
 }
 

@@ -8,7 +8,7 @@ deletion removes only those. A refresh goes through these modules in order:
     schedule    says which are due, since a large period follows only nightly
     attempts    reads their rows
     scopes      finds the rows that each choice of filters selects
-    medians     computes their figures
+    medians     computes their figures, and `under_load` those of loaded delay and goodput
     storing     writes them
     findings    diagnoses the periods
 """

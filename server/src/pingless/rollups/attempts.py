@@ -21,7 +21,8 @@ from pingless.storage import reading
 
 _METRICS = sorted({breakdown.metric for breakdown in BREAKDOWNS.values()})
 _KEYS = sorted({RENAMED.get(key, key) for breakdown in BREAKDOWNS.values() for key in breakdown.keys})
-_DIMENSIONS = ["device_id", *(key for key in _KEYS if key != "fate")]
+_KEYS += ["load", "load_direction", "ip"]
+_DIMENSIONS = ["device_id", "flags", *(key for key in _KEYS if key not in ("fate", "ip"))]
 _EXCLUSIONS = {
     "ambiguous": "ambiguous",
     "network_changed": "network changed",
@@ -43,12 +44,13 @@ Integers = NDArray[np.integer[Any]]
 
 @dataclass(frozen=True)
 class Attempts:
-    """A row is an attempt, or a day's measuring on one network, whose kind is `coverage`."""
+    """A row is an attempt, a transfer, or a day's measuring on one network, whose kind is `coverage`."""
 
-    # Each key's distinct values as text, and each row's place among them.
+    # Each key's distinct values as text, of which the last is null, and each row's place among them.
     values: Mapping[str, pa.Array]
     codes: Mapping[str, Integers]
-    # `device_id`, each metric's `_ms`, `failed` and coverage's `seconds`. NaN is a number that the row lacks.
+    # `device_id`, `flags`, each metric's `_ms`, `loaded_ms` (the round trip under any load), `failed`, `goodput_kbps`
+    # and coverage's `seconds`. NaN is a number that the row lacks.
     numbers: Mapping[str, NDArray[Any]]
 
     def of_devices(self, first: int, last: int) -> Self:
@@ -58,6 +60,9 @@ class Attempts:
 
     def text(self, key: str, rows: Integers) -> pa.Array:
         return self.values[key].take(self.codes[key][rows])
+
+    def is_among(self, key: str, wanted: Collection[str]) -> NDArray[np.bool_]:
+        return np.array([value in wanted for value in self.values[key].to_pylist()]).take(self.codes[key])
 
 
 def numbered(codes: Integers, *others: Integers) -> Integers:
@@ -76,10 +81,17 @@ def read(engine: Engine, devices: Collection[int], days: Filter) -> Attempts:
     computed = {
         **{f"{metric}_ms": selection.sample_columns(None, metric)["sample_ms"] for metric in _METRICS},
         "failed": f"CASE WHEN {TESTS['judged']} THEN ({TESTS['failed']})::integer END",
-        "fate": f"CASE WHEN ({rtt['sample_ms']}) IS NOT NULL THEN 'used' {' '.join(causes)} ELSE 'no time' END",
+        "loaded_ms": selection.sample_columns(None, "rtt", loaded=True)["sample_ms"],
+        "goodput_kbps": "goodput_kbps::double",
     }
-    columns = {name: type_of(name) for name in _DIMENSIONS} | dict.fromkeys(computed, "double") | {"fate": "string"}
-    measured = _coded(engine.stream(_rows(engine, _DIMENSIONS, devices, days, computed), columns))
+    labels = {
+        "fate": f"CASE WHEN ({rtt['sample_ms']}) IS NOT NULL THEN 'used' {' '.join(causes)} ELSE 'no time' END",
+        # An address is needed only to pair loaded attempts that have no domain.
+        "ip": """CASE WHEN domain IS NULL AND "load" IS NOT NULL THEN ip END""",
+    }
+    columns = {name: type_of(name) for name in _DIMENSIONS} | dict.fromkeys(computed, "double")
+    columns |= dict.fromkeys(labels, "string")
+    measured = _coded(engine.stream(_rows(engine, _DIMENSIONS, devices, days, computed | labels), columns))
     conditions = " AND ".join([_whose(devices), *selection.period(engine, "start", days)])
     coverage = _COVERAGE.format(whose=_whose(devices), conditions=conditions)
     with _database(engine).instant() as connection:
@@ -112,7 +124,7 @@ def _rows(
     engine: Engine, names: list[str], devices: Collection[int], days: Filter, computed: Mapping[str, str] | None = None
 ) -> str:
     # The views leave simulated devices out for as long as there are real ones.
-    rows = selection.rows(engine, names, days, computed, every_source=True)
+    rows = selection.rows(engine, names, days, computed, every_source=True, transfers=True)
     return f"SELECT * FROM ({rows}) AS attempts WHERE {_whose(devices)}"
 
 

@@ -39,6 +39,15 @@ _FOLLOW_SOURCES = """
     )
     UPDATE rollup_periods SET has_changed = true, is_urgent = true WHERE EXISTS (SELECT FROM changed)
 """
+# A device begins to count by uploading, and that changes the findings of its earlier periods too.
+_FOLLOW_COUNTING = """
+    UPDATE rollup_periods AS known SET has_changed = true, uncounted = hash
+    FROM (
+        SELECT period, coalesce(sum(hashtext(u.device_id || concat(' ', counts_as))), 0) AS hash
+        FROM rollup_parts LEFT JOIN uncounted AS u USING (device_id) GROUP BY period
+    ) AS now
+    WHERE known.period = now.period AND known.uncounted <> hash
+"""
 _BEGIN = "UPDATE rollup_state SET refreshed_at = now(), is_finished = false RETURNING refreshed_at"
 
 
@@ -85,6 +94,7 @@ def begin(connection: psycopg.Connection[Any], engine: Engine) -> datetime:
             since, until = bounds(period, today)
             values = {"period": period, "since": since, "until": until, "is_urgent": period in urgent}
             connection.execute(_OUTDATE, values | {"devices": list(devices)})
+        connection.execute(_FOLLOW_COUNTING)
         connection.execute(
             "UPDATE rollup_state SET today = %s, devices = (SELECT count(*) FROM rollup_devices)", [today]
         )

@@ -15,6 +15,7 @@ from pingless.rollups.periods import bounds
 from pingless.rollups.schedule import Part
 from pingless.rollups.scopes import Scopes
 from pingless.rollups.storing import store
+from pingless.rollups.under_load import under_load
 from pingless.storage.database import Database
 
 # Each reading opens every day's file, so it takes many rows. Reducing is quickest with few enough to stay in the cache.
@@ -41,7 +42,7 @@ def compute(
     def reduce(rows: attempts.Attempts, devices: list[int]) -> int:
         rows = rows.of_devices(devices[0], devices[-1])
         scopes = Scopes(rows, [part for device in devices for part in parts_of[device]], today)
-        figures = list(medians(rows, scopes))
+        figures = [*medians(rows, scopes), *under_load(rows, scopes)]
         with database.connect() as connection:
             store(connection, scopes, figures)
         return sum(sizes[device] for device in devices)

@@ -16,17 +16,21 @@ from pingless.query.filter import Filter
 from pingless.query.study import Study
 from pingless.rollups.periods import bounds
 from pingless.rollups.schedule import Period
+from pingless.statistics.cohorts import suspect_cohorts
+from pingless.statistics.proxies import proxied_isps
 from pingless.storage.database import Database
 
 _FIELDS = (
     *("cause", "symptom", "isp", "hosting", "domain", "app", "app_version", "kind", "ip_version", "share"),
     *("excess_ms", "low_ms", "high_ms", "rate", "expected_rate", "rate_low", "rate_high", "devices"),
     *("local_hours", "since", "until", "began", "ended", "sentence", "check"),
+    *("load_direction", "attested_devices", "holds_on_attested", "devices_to_overturn"),
 )
 _REASONS = ("inconclusive", "few_devices", "nothing_to_compare", "few_days")
 _STORE = """
     UPDATE rollup_periods
-    SET (has_changed, diagnosed_at, parts, last_part, proxied_isps, findings, tests) = (false, %s, %s, %s, %s, %s, %s)
+    SET (has_changed, diagnosed_at, parts, last_part, proxied_isps, findings, tests, cohorts)
+        = (false, %s, %s, %s, %s, %s, %s, %s)
     WHERE period = %s
 """
 
@@ -68,9 +72,14 @@ def _next(queue: list[Period]) -> Period | None:
 
 
 def _renew(connection: psycopg.Connection[Any], study: Study, period: Period, now: datetime) -> None:
-    diagnosis = diagnose(study, Filter(None, *bounds(period.name, now.date())), examine=["delay"])
-    described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis))]
-    connection.execute(_STORE, [now, period.parts, period.last_part, diagnosis.proxied_isps, *described, period.name])
+    where = Filter(None, *bounds(period.name, now.date()))
+    diagnosis = diagnose(study, where, examine=["delay"])
+    # The figures also have the devices that a diagnosis does not count, and so must know of their proxies.
+    has_more_devices = connection.execute("SELECT FROM uncounted WHERE reason <> 'set_aside' LIMIT 1").rowcount
+    proxied = proxied_isps(study.engine, where) if has_more_devices else diagnosis.proxied_isps
+    cohorts = [cohort._asdict() for cohort in suspect_cohorts(study, where)]
+    described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis), cohorts)]
+    connection.execute(_STORE, [now, period.parts, period.last_part, proxied, *described, period.name])
 
 
 def _findings(diagnosis: Diagnosis) -> list[dict[str, Any]]:

@@ -30,15 +30,14 @@ def medians(attempts: Attempts, scopes: Scopes) -> Iterator[pa.RecordBatch]:
             count = int(np.sum(samples.scope < scopes.first_of_all_time)) if breakdown.is_daily else None
             if len(samples.scope[:count]):
                 scope, figures = samples.grouped([RENAMED.get(key, key) for key in breakdown.keys], count)
-                yield _by_part(name, scopes, scope, figures)
+                yield by_part(name, scopes, scope, figures)
 
 
 class _Samples:
     """The rows of some kinds, once for each of their scopes, by scope and then by time. Rows without one come last."""
 
     def __init__(self, attempts: Attempts, scopes: Scopes, kinds: tuple[str, ...], metric: str) -> None:
-        is_wanted = np.array([kind in kinds for kind in attempts.values["kind"].to_pylist()])
-        rows = np.flatnonzero(is_wanted[attempts.codes["kind"]])
+        rows = np.flatnonzero(attempts.is_among("kind", kinds))
         self._attempts, self._is_coverage = attempts, kinds == ("coverage",)
         # NumPy sorts several times faster without NaN.
         self._rows = rows[np.argsort(np.fmin(attempts.numbers[f"{metric}_ms"][rows], np.inf))]
@@ -80,7 +79,7 @@ class _Samples:
         return scope[starts[by_scope]], figures
 
 
-def _by_part(name: str, scopes: Scopes, scope: Integers, figures: dict[str, pa.Array]) -> pa.RecordBatch:
+def by_part(name: str, scopes: Scopes, scope: Integers, figures: dict[str, pa.Array]) -> pa.RecordBatch:
     """Makes one row of arrays from each part's groups."""
     starts = np.searchsorted(scope, np.arange(scopes.bounds[-1] + 1))
     parts = np.flatnonzero(np.diff(starts[scopes.bounds]))

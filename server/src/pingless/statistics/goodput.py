@@ -34,11 +34,13 @@ def device_goodputs(engine: Engine, by: Sequence[str], where: Filter) -> str:
     proxied = sampling.withheld_isps(engine, names, where.of_kind("tcp"), "rtt", include_all=False)
     round_trip = f"CASE WHEN {selection.is_among(engine, 'isp', proxied)} THEN NULL ELSE rtt_ms END"
     columns = [*names, "goodput_kbps", "flags", "isp"]
-    return _QUERY.format(
-        transfers=selection.rows(engine, columns, where.of_kind(TRANSFER), {"round_trip_ms": round_trip}),
-        keys=", ".join(selection.quoted(names)),
-        unusable=sum(EXCLUDING.values()),
-    )
+    return stepped(selection.rows(engine, columns, where.of_kind(TRANSFER), {"round_trip_ms": round_trip}), by)
+
+
+def stepped(transfers: str, by: Sequence[str]) -> str:
+    """What `device_goodputs` gives, from a query for the transfers."""
+    keys = ", ".join(selection.quoted([*keys_of(by), "device_id"]))
+    return _QUERY.format(transfers=transfers, keys=keys, unusable=sum(EXCLUDING.values()))
 
 
 def _summed_up(transfers: Sequence[int], steps: Sequence[int], times: Sequence[float | None]) -> tuple[Any, ...]:

@@ -45,12 +45,18 @@ def device_delays(engine: Engine, by: Sequence[str], where: Filter) -> str:
     either_way = replace(where, only=_at_any_load(where.only), without=_at_any_load(where.without))
     compared = either_way.narrow(load=["idle", "heavy"], kind=where.kind or where.only.get("kind", HANDSHAKES))
     directions = Filter(None, only=_directed(where.only), without=_directed(where.without))
+    attempts = sampling.samples(engine, names, compared, "rtt", also=[*_MATCHED, "ip", "load", direction])
+    return paired(attempts, names, selection.conditions(engine, directions))
+
+
+def paired(attempts: str, by: Sequence[str], directions: Sequence[str] = ()) -> str:
+    """What `device_delays` gives, from a query for the idle and the loaded handshakes. `directions` are SQL tests."""
     return _QUERY.format(
-        attempts=sampling.samples(engine, names, compared, "rtt", also=[*_MATCHED, "ip", "load", direction]),
-        keys=", ".join(selection.quoted([*names, direction, "device_id"])),
-        pair=", ".join(selection.quoted(dict.fromkeys([*names, "device_id", *_MATCHED]))),
+        attempts=attempts,
+        keys=", ".join(selection.quoted([*by, "load_direction", "device_id"])),
+        pair=", ".join(selection.quoted(dict.fromkeys([*by, "device_id", *_MATCHED]))),
         woke=FLAGS["radio_wake_up"],
-        directions=" AND ".join(selection.conditions(engine, directions)) or "true",
+        directions=" AND ".join(directions) or "true",
         least_samples=_LEAST_LOADED_SAMPLES,
     )
 

@@ -15,6 +15,7 @@ from flask import Response, after_this_request, current_app, request, session
 from flask_login import user_logged_in, user_logged_out
 from itsdangerous import URLSafeSerializer
 from limits import parse, storage, strategies
+from pingless_read_only import is_reader
 from sqlalchemy import text
 from superset.security import SupersetSecurityManager
 
@@ -52,6 +53,11 @@ class SecurityManager(SupersetSecurityManager):  # type: ignore[misc]
         else:
             after_this_request(lambda response: _with_cookie(response, cookie, proof))
         return user
+
+    def get_schemas_accessible_by_user(self, database: Any, *given: Any, **more: Any) -> set[str]:
+        """Offers only the study's schema that can be read, which SQL Lab then chooses by itself."""
+        schemas = set(super().get_schemas_accessible_by_user(database, *given, **more))
+        return schemas & {"dashboards"} if is_reader(database.url_object) else schemas
 
     def create_login_manager(self, app: Any) -> Any:
         manager = super().create_login_manager(app)

@@ -47,8 +47,12 @@ class _Connection(extensions.connection):  # type: ignore[misc]
         self.cursor_factory = _Cursor
 
 
+def is_reader(url: Any) -> bool:
+    return bool((url.username or "").startswith("pingless_reader_"))
+
+
 def only_reading(url: Any, options: dict[str, Any], *_: object) -> tuple[Any, dict[str, Any]]:
     """Makes the study's connections read-only, as DB_CONNECTION_MUTATOR. An admin's own databases are left alone."""
-    if (url.username or "").startswith("pingless_reader_"):
+    if is_reader(url):
         options["connect_args"]["connection_factory"] = _Connection
     return url, options

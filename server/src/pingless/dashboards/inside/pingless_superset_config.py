@@ -5,6 +5,7 @@ import logging
 import os
 from pathlib import Path
 
+from pingless_filters import ChosenFilters, addresses
 from pingless_logins import SecurityManager
 from pingless_read_only import only_reading
 from superset.utils.log import AbstractEventLogger
@@ -28,6 +29,19 @@ SQLLAB_TIMEOUT = 300
 FAB_API_SWAGGER_UI = False
 CUSTOM_SECURITY_MANAGER = SecurityManager
 DB_CONNECTION_MUTATOR = only_reading
+BLUEPRINTS = [addresses]
+# This takes the place of Jinja, which therefore never runs on the study's queries.
+CUSTOM_TEMPLATE_PROCESSORS = {"postgresql": ChosenFilters}
+# A picture's height is known only once it is drawn, so all are drawn at once. Drilling would regroup medians.
+FEATURE_FLAGS = {"ENABLE_TEMPLATE_PROCESSING": True, "DASHBOARD_VIRTUALIZATION": False, "DRILL_BY": False}
+# What the pictures are made of.
+HTML_SANITIZATION_SCHEMA_EXTENSIONS = {
+    "tagNames": ["style", "svg", "polyline"],
+    "attributes": {"*": ["className", "style"], "svg": ["viewBox", "preserveAspectRatio"], "polyline": ["points"]},
+}
+# The study is the first database. Superset's check of SQL as it is typed needs a program that is not installed.
+SQLLAB_DEFAULT_DBID = 1
+SQL_VALIDATORS_BY_ENGINE: dict[str, str] = {}
 ENABLE_PROXY_FIX = bool(_public_url)
 # X-Forwarded-Port is not read, since X-Forwarded-Host has the port.
 PROXY_FIX_CONFIG = {"x_for": 1, "x_proto": 1, "x_host": 1}
@@ -45,7 +59,8 @@ TALISMAN_CONFIG = {
         "img-src": ["'self'", "blob:", "data:"],
         "worker-src": ["'self'", "blob:"],
         "style-src": ["'self'", "'unsafe-inline'"],
-        "script-src": ["'self'", "'strict-dynamic'"],
+        # Handlebars compiles the pictures' templates, and SQL Lab's grid its row numbers. Neither evaluates data.
+        "script-src": ["'self'", "'strict-dynamic'", "'unsafe-eval'"],
     },
     "content_security_policy_nonce_in": ["script-src"],
     "force_https": False,

@@ -121,8 +121,11 @@ class Spark(FileEngine):
                 self._session.catalog.dropTempView(table)
 
     def expression(self, name: str) -> str:
+        local_time = "timestamp_micros(unix_micros(time) + utc_offset_min::bigint * 60000000)"
         if name == "local_hour":
-            return "hour(timestamp_micros(unix_micros(time) + utc_offset_min::bigint * 60000000))"
+            return f"hour({local_time})"
+        if name == "local_weekday":
+            return f"(weekday({local_time}) + 1)"
         return super().expression(name).replace(UTC_TIME, "time")
 
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:

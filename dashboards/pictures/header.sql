@@ -1,0 +1,1 @@
+SELECT chart.*, {filters} AS filters, 1 AS place FROM chart
