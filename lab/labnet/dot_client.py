@@ -11,16 +11,19 @@ import dns.message
 Burst = Sequence[tuple[float, str]]
 """Names, each with the seconds to wait before asking. A burst begins once the one before has all its answers."""
 
+Answers = list[tuple[int, float]]
+"""In order of arrival: the query's number, and its milliseconds by the client's own clock."""
+
 _TCP_FASTOPEN_CONNECT = 30
 _PADDING_BLOCK = 128
 
 
-def ask_over_tls(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], *, pads: bool = True) -> list[float]:
-    """Asks over one connection, and returns each query's milliseconds by the client's own clock."""
+def ask_over_tls(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], *, pads: bool = True) -> Answers:
+    """Asks over one connection."""
     return asyncio.run(asyncio.wait_for(_ask(address, version, bursts, pads), 300))
 
 
-async def _ask(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], pads: bool) -> list[float]:
+async def _ask(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], pads: bool) -> Answers:
     context = ssl.create_default_context()
     # In its automatic mode Android knows only the resolver's address, and so sends no name.
     context.check_hostname, context.maximum_version = False, version
@@ -30,7 +33,7 @@ async def _ask(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], p
     link.connect((address, 853))
     reader, writer = await asyncio.open_connection(sock=link, ssl=context, server_hostname="")
     sent_at: list[float] = []
-    times_ms: dict[int, float] = {}
+    answers: Answers = []
 
     async def send(burst: Burst) -> None:
         for pause, name in burst:
@@ -44,10 +47,10 @@ async def _ask(address: str, version: ssl.TLSVersion, bursts: Sequence[Burst], p
         for _ in range(count):
             answer = await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
             number = int.from_bytes(answer[:2])
-            times_ms[number] = (time.perf_counter() - sent_at[number]) * 1000
+            answers.append((number, (time.perf_counter() - sent_at[number]) * 1000))
 
     for burst in bursts:
         await asyncio.gather(send(burst), receive(len(burst)))
     writer.close()
     await writer.wait_closed()
-    return [times_ms[number] for number in sorted(times_ms)]
+    return answers

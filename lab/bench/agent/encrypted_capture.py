@@ -1,4 +1,4 @@
-"""Reads the times of full TLS and QUIC handshakes out of a capture, with none of the agent's code."""
+"""Reads the times of TLS and QUIC handshakes and of DNS over TLS out of a capture, with none of the agent's code."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ Times = tuple[float, float]
 
 _NAME = re.compile(rb"(tls12|tls13|quic)-\d+\.[a-z]+\.example\.com")
 _CHANGE_CIPHER, _APPLICATION_DATA = 20, 23
+_ALERT_BYTES = 19
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,36 @@ class _Payload:
 
 def read_handshakes(frames: list[Frame]) -> dict[str, Times]:
     """By server name, for servers on port 443."""
+    return dict((_read_tls if is_tcp else _read_quic)(payloads) for is_tcp, payloads in _connections(frames, 443))
+
+
+def read_dns_over_tls(frames: list[Frame], answer_orders: list[list[int]]) -> list[float]:
+    """Each query's milliseconds, given for each connection which query each answer was for, as only its client knows.
+
+    Each message must have a record of its own. Then a connection's last records are its messages, and not its tickets.
+    """
+    times: list[float] = []
+    connections = sorted((payloads for _, payloads in _connections(frames, 853)), key=lambda each: each[0].time_ms)
+    for payloads, order in zip(connections, answer_orders, strict=True):
+        sides = ([each for each in payloads if each.from_client == from_client] for from_client in (True, False))
+        asked, answered = (
+            [time_ms for kind, size, time_ms in _records(side) if kind == _APPLICATION_DATA and size > _ALERT_BYTES]
+            for side in sides
+        )
+        times += (at - asked[number - len(order)] for number, at in zip(order, answered[-len(order) :], strict=True))
+    return times
+
+
+def _connections(frames: list[Frame], server_port: int) -> list[tuple[bool, list[_Payload]]]:
+    """Each with whether it is over TCP."""
     flows: dict[tuple[type, bytes, int], list[list[_Payload]]] = {}
     client_ids: set[bytes] = set()
     for time_ns, frame in sorted(frames):
         packet = dpkt.ethernet.Ethernet(frame).data
         segment = packet.data
-        if not isinstance(segment, dpkt.tcp.TCP | dpkt.udp.UDP) or 443 not in (segment.sport, segment.dport):
+        if not isinstance(segment, dpkt.tcp.TCP | dpkt.udp.UDP) or server_port not in (segment.sport, segment.dport):
             continue
-        from_client, is_tcp = segment.dport == 443, isinstance(segment, dpkt.tcp.TCP)
+        from_client, is_tcp = segment.dport == server_port, isinstance(segment, dpkt.tcp.TCP)
         server, port = (packet.dst, segment.sport) if from_client else (packet.src, segment.dport)
         # A port may be used again, so it has a list of connections.
         connections = flows.setdefault((type(segment), server, port), [[]])
@@ -45,12 +68,12 @@ def read_handshakes(frames: list[Frame]) -> dict[str, Times]:
         if segment.data:
             time_ms = (time_ns - frames[0][0]) / 1e6
             connections[-1].append(_Payload(time_ms, from_client, segment.data, segment.seq if is_tcp else 0))
-    return dict(
-        (_read_tls if protocol is dpkt.tcp.TCP else _read_quic)(payloads)
+    return [
+        (protocol is dpkt.tcp.TCP, payloads)
         for (protocol, _, _), connections in flows.items()
         for payloads in connections[1:]
         if payloads
-    )
+    ]
 
 
 def _is_new_client(datagram: bytes, client_ids: set[bytes]) -> bool:
@@ -70,17 +93,17 @@ def _read_tls(payloads: list[_Payload]) -> tuple[str, Times]:
         raise LabError("the capture has a ClientHello without a known name")
     if name[1] == b"tls13":
         records = _records([payload for payload in payloads if payload.from_client])
-        has_keys_ms = next(time_ms for kind, time_ms in records if kind == _APPLICATION_DATA)
+        has_keys_ms = next(time_ms for kind, _, time_ms in records if kind == _APPLICATION_DATA)
     else:
         # In a full handshake the server's Finished comes last, straight after its change of cipher.
         records = _records([payload for payload in payloads if not payload.from_client])
-        next(kind for kind, _ in records if kind == _CHANGE_CIPHER)
-        _, has_keys_ms = next(records)
+        next(kind for kind, _, _ in records if kind == _CHANGE_CIPHER)
+        _, _, has_keys_ms = next(records)
     return name[0].decode(), _times(payloads, has_keys_ms)
 
 
-def _records(payloads: list[_Payload]) -> Iterator[tuple[int, float]]:
-    """The type of each record of one direction, and when it was whole."""
+def _records(payloads: list[_Payload]) -> Iterator[tuple[int, int, float]]:
+    """The type and size of each record of one direction, and when it was whole."""
     unread, expected = b"", payloads[0].sequence
     for payload in payloads:
         if payload.sequence != expected:
@@ -89,7 +112,7 @@ def _records(payloads: list[_Payload]) -> Iterator[tuple[int, float]]:
         unread += payload.data
         records, length = dpkt.ssl.tls_multi_factory(unread)
         unread = unread[length:]
-        yield from ((record.type, payload.time_ms) for record in records)
+        yield from ((record.type, record.length, payload.time_ms) for record in records)
 
 
 def _quic_name(datagram: bytes) -> str | None:

@@ -1,4 +1,4 @@
-"""How far the inferred times of DNS over TLS are from those of the client, which can read the answers.
+"""How far the inferred times of DNS over TLS are from a packet capture, paired by the client that read the answers.
 
 As the measured app: python -m bench.agent.resolver CASE QUERIES
 """
@@ -13,9 +13,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.agent.accuracy import percentile
+from bench.agent.capture import capture_frames
 from bench.agent.contenders import PINGLESS
+from bench.agent.encrypted_capture import read_dns_over_tls
 from bench.report import Figure, Settings, Target
-from labnet.dot_client import Burst, ask_over_tls
+from labnet.dot_client import Answers, Burst, ask_over_tls
 from labnet.programs import Agent
 from labnet.topology import load_topology
 from labnet.unbound import CACHED, MISS_MS, unbound
@@ -33,23 +35,23 @@ _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "p10": lambda times: percentile(times, 10),
     "p95": lambda times: percentile(times, 95),
 }
-_CLIENT, _ERROR = "client's own clock", "error"
+_CAPTURE, _CLIENT, _ERROR = "capture", "client's own clock", "error"
 _MISS_SHARE = 0.25
 _BURSTS_PER_CONNECTION = 10
 
 
-def _ask(case: str, count: int) -> list[float]:
+def _ask(case: str, count: int) -> list[Answers]:
     draw, (version, pads, most) = random.Random(case), _CASES[case]
 
     def burst() -> Burst:
         zones = ["missed.example.net" if draw.random() < _MISS_SHARE else CACHED for _ in range(draw.randint(1, most))]
         return [(draw.uniform(0, 0.01), f"{draw.randbytes(draw.randint(4, 12)).hex()}.{zone}") for zone in zones]
 
-    times: list[float] = []
-    while len(times) < count:
+    connections: list[Answers] = []
+    while sum(map(len, connections)) < count:
         bursts = [burst() for _ in range(_BURSTS_PER_CONNECTION)]
-        times += ask_over_tls(load_topology()["near"].spare.ipv4, version, bursts, pads=pads)
-    return times
+        connections.append(ask_over_tls(load_topology()["near"].spare.ipv4, version, bursts, pads=pads))
+    return connections
 
 
 def resolver(settings: Settings) -> Iterator[Figure]:
@@ -61,13 +63,18 @@ def resolver(settings: Settings) -> Iterator[Figure]:
     with unbound(near.spare.ipv4), tempfile.TemporaryDirectory() as state:
         for case in _CASES:
             command = (sys.executable, "-m", "bench.agent.resolver", case, str(settings.handshakes // 2))
-            measured = Agent(Path(state)).run(*command, timeout=600).checked()
-            own = json.loads(measured.stdout)
-            inferred = [record["rtt_ms"] for record in measured.of_kind("dns") if "rtt_ms" in record]
-            yield Figure(f"{case}: queries timed", {PINGLESS: len(inferred), _CLIENT: len(own)}, 0, note=note)
+            with capture_frames() as frames:
+                measured = Agent(Path(state)).run(*command, timeout=600).checked()
+            connections: list[Answers] = json.loads(measured.stdout)
+            times = {
+                PINGLESS: [record["rtt_ms"] for record in measured.of_kind("dns") if "rtt_ms" in record],
+                _CAPTURE: read_dns_over_tls(frames, [[number for number, _ in answers] for answers in connections]),
+                _CLIENT: [time_ms for answers in connections for _, time_ms in answers],
+            }
+            yield Figure(f"{case}: queries timed", {column: len(each) for column, each in times.items()}, 0, note=note)
             for name, statistic in _STATISTICS.items():
-                values = {PINGLESS: statistic(inferred), _CLIENT: statistic(own)}
-                values[_ERROR] = abs(values[PINGLESS] - values[_CLIENT])
+                values = {column: statistic(each) for column, each in times.items()}
+                values[_ERROR] = abs(values[PINGLESS] - values[_CAPTURE])
                 yield Figure(f"{case}: {name}, ms", values, 2, Target(2, column=_ERROR) if name == "median" else None)
 
 

@@ -15,7 +15,7 @@ def test_dns_over_tls_is_timed_from_its_records(device, script, topology):
     assert [each["tls_version"] for each in handshakes] == ["1.3", "1.3", "1.2"]
     assert all(each["dns_over_tls"] and each["resolver_scope"] == "public" for each in handshakes + queries)
     assert all(each["inferred"] and "domain" not in each for each in queries)
-    own = [time_ms for connection in json.loads(measured.stdout) for time_ms in connection]
+    own = [time_ms for connection in json.loads(measured.stdout) for _, time_ms in sorted(connection)]
     for number, (query, own_ms) in enumerate(zip(queries, own, strict=True)):
         assert path.rtt_ms + (MISS_MS[0] if number % 5 == 0 else 0) <= query["rtt_ms"] <= own_ms
 
