@@ -13,7 +13,7 @@ from pingless.record.fields import FIELDS, Privacy, columns_of, held_by
 from pingless.record.labels import ENUMS, LABELS
 from pingless.storage.database import Database
 from pingless.v1.batch_pb2 import App, Clock, Columns
-from pingless.v1.record_pb2 import KIND_TRANSFER
+from pingless.v1.record_pb2 import KIND_DNS, KIND_TRANSFER
 from pingless.v1.session_pb2 import Session
 
 ROOT = Path(__file__).parents[2]
@@ -75,14 +75,15 @@ def test_what_tells_of_a_destination_can_be_withheld():
 
 
 def test_every_column_of_an_upload_can_be_read_from_the_study(server, url):
-    columns = {name: [1] for name in Columns.DESCRIPTOR.fields_by_name} | {"time_delta_s": [NOW_S], "ip_version": [4]}
-    columns["kind"] = [KIND_TRANSFER]
+    columns = {name: [1, 1] for name in Columns.DESCRIPTOR.fields_by_name} | {"time_delta_s": [NOW_S, 0]}
+    # No one record can have them all: a transfer to a resolver would lose its name.
+    columns |= {"kind": [KIND_TRANSFER, KIND_DNS], "resolver_scope": [0, 1], "ip_version": [4, 4]}
     tables = {"strings": ["a.example"], "addresses": [bytes([192, 0, 2, 1])], "sessions": [Session(id=1)]}
-    assert Phone(server).enrol().upload(make_batch(1, 1, columns, clocks=[Clock()], **tables)) == (1, 1, 0)
+    assert Phone(server).enrol().upload(make_batch(2, 1, columns, clocks=[Clock()], **tables)) == (1, 2, 0)
     names = [field.name for field in held_by("record")]
     with Study.of(Database(url)) as study:
-        (row,) = [row for batch in study.rows(names) for row in batch.to_pylist()]
-    assert [name for name in names if row[name] is None] == []
+        rows = [row for batch in study.rows(names) for row in batch.to_pylist()]
+    assert [name for name in names if all(row[name] is None for row in rows)] == []
 
 
 def test_the_manuals_tables_are_current(tmp_path):
