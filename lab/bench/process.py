@@ -25,6 +25,9 @@ class Process:
             raise LabError(f"process {self.pid} has ended")
         return time.clock_gettime(clock.value)
 
+    def thread_cpu_seconds(self, name: str) -> float:
+        return int(Path(f"/proc/{self.pid}/task/{self.thread(name)}/schedstat").read_text().split()[0]) / 1e9
+
     def sleeps(self) -> dict[int, int]:
         """How often each thread has gone to sleep, by thread id."""
         counts = {}

@@ -26,6 +26,8 @@ from bench.agent.load import load_server
 from bench.report import Figure, Settings, Target
 from labnet.topology import load_topology
 
+_RELAY_THREAD, _ALL_THREADS = "the relay's thread", "all threads"
+
 
 @contextmanager
 def started(settings: Settings, mtu: int | None = None) -> Iterator[list[Contender]]:
@@ -159,15 +161,28 @@ def growth(settings: Settings) -> Iterator[Figure]:
     if "PINGLESS_BASELINE" not in os.environ:
         print("Not measured: set PINGLESS_BASELINE to the pingless-agent of a build to compare with.")
         return
-    settings = replace(settings, contenders=(PINGLESS, BASELINE), rounds=4 * settings.rounds + 1, round_seconds=0.5)
-    with started(settings) as contenders:
-        for job in ("download", "upload", "hurried-udp-video", "churn"):
-            rounds = _take_turns(contenders, job, settings).by_contender
-            ours, theirs = ([each.cpu_seconds / each.amount for each in rounds[name]] for name in settings.contenders)
-            percents = [100 * (mine / other - 1) for mine, other in zip(ours, theirs, strict=True)]
-            low, median, high = statistics.quantiles(percents)
-            values = {PINGLESS: median, "lower quartile": low, "upper quartile": high}
-            yield Figure(f"{job}: more CPU than the baseline, %", values, 1, Target(2))
+    with started(replace(settings, contenders=(PINGLESS, BASELINE))) as contenders:
+        for job in ("download", "upload", "udp-video", "churn"):
+            for contender in contenders:
+                _warm_up(contender, job, settings.warm_up_seconds)
+            pairs = [
+                {each.name: _costs(each, job) for each in (contenders if number % 2 else reversed(contenders))}
+                for number in range(8 * settings.rounds)
+            ]
+            for threads, target in ((_RELAY_THREAD, Target(2)), (_ALL_THREADS, None)):
+                percents = [100 * (pair[PINGLESS][threads] / pair[BASELINE][threads] - 1) for pair in pairs]
+                low, median, high = statistics.quantiles(percents)
+                values = {PINGLESS: median, "lower quartile": low, "upper quartile": high}
+                yield Figure(f"{job}: more CPU than the baseline, {threads}, %", values, 1, target)
+
+
+def _costs(contender: Contender, job: str) -> dict[str, float]:
+    """CPU for each byte or connection of one short round."""
+    assert contender.relay
+    before = contender.relay.thread_cpu_seconds("pingless-relay")
+    done = contender.run(job, 0.3)
+    of_relay = contender.relay.thread_cpu_seconds("pingless-relay") - before
+    return {_RELAY_THREAD: of_relay / done.amount, _ALL_THREADS: done.cpu_seconds / done.amount}
 
 
 def phone(settings: Settings) -> Iterator[Figure]:
