@@ -12,6 +12,7 @@ from report_readers import figures_of, laid_out, results, rows_with, study_of, s
 
 from pingless import analysis, reports
 from pingless.charts import beside_peers
+from pingless.reports.survey import survey
 from pingless.statistics.excess import against_peers
 
 ISP = {"isp": "I0"}
@@ -72,6 +73,13 @@ def test_a_queue_is_charted_beside_the_peers_even_if_their_links_are_seldom_busy
     figures = report.exhibits[0].figures.iloc[0]
     assert figures["added_ms"] - figures["peer_ms"] == report.findings[0].excess_ms
     assert "Other ISPs" in laid_out(report)["findings"][0]["exhibit"]["chart"]["svgs"][0]
+
+
+def test_a_carriers_hotspots_do_not_make_fixed_isps_its_peers():
+    rows = rows_with(Trait({"isp": "I1"}, {"wifi_share": 1.0}), Mark(ISP, {"metered": True}), isps=(9, 9), attempts=30)
+    with study_of(rows) as study:
+        (plan,) = survey(study, "isp", analysis.Filter(None).narrow(isp="I0"))
+    assert dict(plan.market)["network"] == ("cellular",) and "wifi" in set(rows.query("isp == 'I0'")["network"])
 
 
 def test_the_header_owns_to_countries_that_have_too_few_devices_to_name():

@@ -25,10 +25,10 @@ def report_figures(run: Run, study: DefaultStudy, database: Database) -> Iterato
     further = _FURTHER_QUICK if run.quick else _FURTHER
     note = (
         f"Each report is a PDF, of the subject with the most rows. --all is stopped after {further} further reports:"
-        f" the ISPs' and then the largest apps', which cost the most.\n{ABOUT_D}"
+        f" the ISPs', the countries' and then the largest apps', which cost the most.\n{ABOUT_D}"
     )
     costs = []
-    for name in ("isp", "app"):
+    for name in ("isp", "app", "country"):
         with database.connect() as connection:
             ((largest,),) = connection.execute(_LARGEST.format(name))
         costs.append(study.command("report", f"--{name}", largest, "-o", run.folder / "report.pdf"))

@@ -18,6 +18,8 @@ from pingless.statistics.reduction import aggregated
 _NOUNS = {"isp": "ISP", "app": "app", "country": "country"}
 # An ISP's peers are the others in its countries and on its sorts of network. A country is its ISPs.
 _MARKET = {"isp": ("country", "network"), "app": (), "country": ("isp",)}
+# A hotspot is on a cellular network, and must not make every fixed ISP a peer of its carrier.
+_LINK = "CASE WHEN hotspot THEN 'cellular' ELSE network END"
 
 
 class Plan(NamedTuple):
@@ -53,11 +55,11 @@ class _Day(NamedTuple):
 def survey(study: Study, dimension: Dimension, where: Filter) -> list[Plan]:
     """The subjects that have enough devices, busiest first."""
     names = [dimension, "day", *_MARKET[dimension]]
+    keys = ", ".join(_LINK if name == "network" else f'"{name}"' for name in names)
+    names += ["device_id", *["hotspot"] * ("network" in names)]
     # The cuts between periods are counted from the study's first day.
-    rows = selection.rows(
-        study.engine, [*names, "device_id"], replace(where, since=None).excluding(**{dimension: None})
-    )
-    keys, figures = ", ".join(selection.quoted(names)), f"list_slice(array_agg(DISTINCT device_id), 1, {LEAST_DEVICES})"
+    rows = selection.rows(study.engine, names, replace(where, since=None).excluding(**{dimension: None}))
+    figures = f"list_slice(array_agg(DISTINCT device_id), 1, {LEAST_DEVICES})"
     days_of = defaultdict(list)
     for attempts, devices, name, day, *market in study.engine.fetch(
         f"SELECT count(*), {figures}, {keys} FROM ({rows}) AS attempts GROUP BY {keys}"
