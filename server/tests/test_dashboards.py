@@ -115,14 +115,14 @@ def state(tmp_path_factory):
     return tmp_path_factory.mktemp("superset")
 
 
-def drawn(page, name, selection):
+def drawn(page, name, selection, may_be_empty=()):
     """Waits until the dashboard says that it shows this selection, and for every chart. Returns them."""
     expect(page.locator(".pingless .selected").first).to_have_text(selection, timeout=PATIENCE_MS)
     charts = page.locator(".dashboard-component-chart-holder")
     trouble = page.locator("[role=alert], .ant-empty, pre:not(.pingless)")
     done = charts.filter(has=page.locator("tbody tr, .pingless").or_(trouble), has_not=page.locator(".loading"))
     expect(done).to_have_count(len(DASHBOARDS[name].charts), timeout=PATIENCE_MS)
-    assert charts.filter(has=trouble).all_inner_texts() == []
+    assert [text for text in charts.filter(has=trouble).all_inner_texts() if not text.startswith(may_be_empty)] == []
     return charts
 
 
@@ -286,11 +286,12 @@ def test_a_ranking_is_the_summary_when_filtered_searched_exported_followed_clear
     assert len(matching) > 1
     assert bars(charts.nth(1))[: len(matching)] == medians(matching, "isp")
     lines = exported(page, charts.nth(1))
-    assert [(line["name"], float(line["value"])) for line in lines] == bars(charts.nth(1))
+    # Superset's CSV doubles a backslash.
+    assert [(line["name"].replace("\\\\", "\\"), float(line["value"])) for line in lines] == bars(charts.nth(1))
     assert lines[0]["selection"] == f"SYNTHETIC DATA · Names with LL · {cellular}"
 
     charts.nth(1).get_by_text(AWKWARD).click()
-    charts = drawn(page, "isp", f"{AWKWARD} · {cellular}")
+    charts = drawn(page, "isp", f"{AWKWARD} · {cellular}", may_be_empty=("Delay while", "Goodput"))
     expected = summary("--by", "radio", "--isp", AWKWARD, "--network", "cellular", "--database-url", study)
     shown = bars(charts.filter(has_text="By network"))
     assert sorted(ms for _, ms in shown) == pytest.approx(

@@ -125,7 +125,7 @@ class Spark(FileEngine):
         if name == "local_hour":
             return f"hour({local_time})"
         if name == "local_weekday":
-            return f"(weekday({local_time}) + 1)"
+            return f"((dayofweek({local_time}) + 6) % 7 + 1)"
         return super().expression(name).replace(UTC_TIME, "time")
 
     def percentiles(self, value: str, fractions: Sequence[float]) -> str:
