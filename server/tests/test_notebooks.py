@@ -98,16 +98,17 @@ def rounded(table):
     return [float(word) if re.fullmatch(r"-?\d+\.\d", word) else word for word in table.replace(",", "").split()]
 
 
-def shown_of(rows, notebooks, monkeypatch):
-    with imported(rows) as study:
-        monkeypatch.setattr(analysis, "open_study", lambda: study)
+def shown_of(opening, notebooks, monkeypatch):
+    """All cells share one instant, and so read the study once."""
+    with opening as study, study.instant(), monkeypatch.context() as patch:
+        patch.setattr(analysis, "open_study", lambda: analysis.Study(study.engine))
         return list(shown(notebooks))
 
 
 def test_a_wifi_study_fills_the_charts_of_isps(monkeypatch):
     rows = plain_study(1, (8, 8, 8), [Trait({}, {"wifi_share": 1.0})], days=5).assign(outcome="ok")
     # As in many homes, every look-up goes to the router.
-    results = shown_of(rows.replace({"resolver": {"isp": "local"}}), NOTEBOOKS[1:4], monkeypatch)
+    results = shown_of(imported(rows.replace({"resolver": {"isp": "local"}})), NOTEBOOKS[1:4], monkeypatch)
     lacking = [words(each).splitlines()[0] for each in results if NO_DATA in words(each)]
     assert lacking == ["Findings", "Its resolver, against other ISPs' own"]
 
@@ -115,9 +116,11 @@ def test_a_wifi_study_fills_the_charts_of_isps(monkeypatch):
 def test_pings_fill_the_charts_and_what_they_lack_takes_one_line(monkeypatch):
     rows = plain_study(1, (8, 8, 8), days=5, columns=["time", "device", "kind", "hosting", "isp", "ip", "rtt_ms"])
     pings = rows[rows["kind"] == "tcp"].assign(kind="ping", outcome="ok", source="atlas")
-    results = shown_of(pings, [NOTEBOOKS[1], NOTEBOOKS[3]], monkeypatch)
+    results = shown_of(imported(pings), [NOTEBOOKS[1], NOTEBOOKS[3]], monkeypatch)
     assert [words(each) for each in results if hasattr(each, "savefig") and NO_DATA in words(each)] == []
-    *of_dns, ranking = (each for each in shown_of(pings, [NOTEBOOKS[2]], monkeypatch) if hasattr(each, "savefig"))
+    *of_dns, ranking = (
+        each for each in shown_of(imported(pings), [NOTEBOOKS[2]], monkeypatch) if hasattr(each, "savefig")
+    )
     assert NO_DATA not in words(ranking)
     assert (of_dns[0]._repr_png_(), repr(of_dns[0])) == (None, "DNS queries: too little data.")
 
@@ -131,9 +134,8 @@ def test_a_sparse_study(db, url, monkeypatch):
         {"kind": "dns", "network": "ethernet"},
     ]
     insert(db, rows, time=datetime(2025, 3, 3, tzinfo=UTC))
-    monkeypatch.setenv("PINGLESS_DATABASE_URL", url)
     texts = []
-    for result in shown():
+    for result in shown_of(analysis.open_study(url=url), NOTEBOOKS, monkeypatch):
         texts.append(words(result))
         if NO_DATA not in texts[-1]:
             assert result._repr_png_() if hasattr(result, "savefig") else result._repr_html_()
@@ -142,8 +144,7 @@ def test_a_sparse_study(db, url, monkeypatch):
 
 
 def test_an_empty_study(db, url, monkeypatch):
-    monkeypatch.setenv("PINGLESS_DATABASE_URL", url)
-    texts = [words(result) for result in shown()]
+    texts = [words(result) for result in shown_of(analysis.open_study(url=url), NOTEBOOKS, monkeypatch)]
     # Only the three charts of activity have rows, which are zero.
     assert sum(NO_DATA not in text for text in texts) == 3
 

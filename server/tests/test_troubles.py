@@ -51,3 +51,9 @@ def test_the_judge_passes_no_finding_that_is_misnamed_misdated_or_repeated():
         assert judge(truth, [replace(right, **wrong)]) == Verdict(noticed=True, named=False, once=False, covered=None)
     assert not judge(truth, [right, right]).once
     assert not judge(truth, [replace(right, low_ms=101)]).covered
+
+
+def test_devices_with_one_slow_time_for_a_baseline_do_not_make_a_trouble_a_share():
+    scenario = simulation.Scenario(rows=50_000, devices=500, seed=7009, start=START.date())
+    with simulated(scenario) as study:
+        assert [each.share for each in diagnose(study).findings if each.cause == "resolver"] == [None]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pingless.diagnosis import budget
+from pingless.diagnosis.baselines import LEAST_SAMPLES
 from pingless.diagnosis.symptoms import Symptom
 from pingless.diagnosis.yardsticks import LEAST_DEVICES, Trial
 from pingless.statistics import surprise
@@ -59,6 +60,12 @@ def suspects(symptom: Symptom, isps: Estimates, able: Mask) -> Iterator[tuple[in
 
 def affected(trial: Trial) -> tuple[float, Ints] | None:
     """If the devices fall into a troubled and a healthy group, the first one's share and its devices."""
+    if trial.scope.has_extent:
+        # A baseline of one or two slow times would make a troubled device look healthy.
+        members = grouped(trial.column("device"))
+        trial = trial.where((members.total(~trial.inside) >= LEAST_SAMPLES)[members.of])
+        if not trial.inside.any():
+            return None
     hits, chance = (each[trial.inside] for each in trial.hits())
     device = trial.column("device")[trial.inside]
     devices = grouped(device, in_order=True)
