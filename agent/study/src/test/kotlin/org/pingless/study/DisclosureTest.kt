@@ -164,7 +164,8 @@ class DisclosureTest : StudyScene() {
     @Test fun `fields from a newer server are passed over`() {
         val unknownField = "f80701".decodeHex()
         server.terms = server.terms.copy(unknownFields = unknownField)
-        server.network = IdentifyNetworkResponse(carrier.copy(unknownFields = unknownField), "", unknownFields = unknownField)
+        server.network =
+            IdentifyNetworkResponse(carrier.copy(unknownFields = unknownField), unknownFields = unknownField)
         assertEquals("Test study", join().terms.name)
         assertEquals(carrier, participant.identifyNetwork("wifi")?.isp)
     }
