@@ -15,7 +15,9 @@ def app_row(name, **others):
     return _USUAL | {"table": "apps_by_isp" if "isp" in others else "apps", "app": name} | others
 
 
-def store_month(connection, month, rows, credit=None):
+def store_month(connection, month, rows, credit=None, *, is_fair=False):
     connection.execute(
         "INSERT INTO publications (month, credit, figures) VALUES (%s, %s, %s)", [month, credit, Jsonb(rows)]
     )
+    if is_fair:
+        connection.execute("UPDATE publications SET is_fair = true WHERE month = %s", [month])

@@ -71,6 +71,47 @@ def test_no_table_has_a_connect_that_ended_at_a_proxy_or_a_simulation_beside_rea
     assert list(latency(study, "isp", metric="first-byte")["device_median_ms"]) == [100, 100]
 
 
+def tables_of(url):
+    """Each row by its table and names."""
+    names = ("table", "app", "hosting", "isp", "radio")
+    rows = public_tables.public_tables(Study.of(Database(url))).to_pylist()
+    return {"/".join(filter(None, map(row.get, names))) + " dns" * (row["kind"] == "dns"): row for row in rows}
+
+
+def test_nothing_is_held_against_an_isp_that_is_not_its_doing(db, url):
+    usual = {"time": MARCH, "app": "app", "isp": "Net", "network": "wifi"}
+    insert(db, [{"device": device} for device in range(5)], **usual)
+    for resolver, ms in (("isp", 20), ("local", 1), ("local", 1), ("public", 2)):
+        insert(db, [{"device": device} for device in range(5)], **usual, kind="dns", resolver=resolver, rtt_ms=ms)
+    before = tables_of(url)
+    assert [before[f"{name} dns"]["device_median_ms"] for name in ("isps/Net", "apps/app")] == [20, 2]
+    for number, (column, value) in enumerate({"signal_dbm": -80, "metered": True, "roaming": True}.items()):
+        query = f"INSERT INTO sessions (device_id, session_id, {column}) SELECT id, %s, %s FROM devices"
+        db.execute(query, [number, value])
+        insert(db, [{"device": device} for device in range(5)], **usual, session_id=number, rtt_ms=900)
+    assert tables_of(url) == before
+
+
+def test_one_table_less_another_never_leaves_a_few_devices(db, url):
+    usual = {"time": MARCH, "country": "NZ", "network": "wifi", "hosting": "Host"}
+    insert(
+        db, [{"device": device, "app": app} for device in range(9) for app in ("chat", "clinic")], **usual, isp="Big"
+    )
+    before = tables_of(url)
+    # Nothing shows which app the only volunteer on another ISP uses, or that there is one.
+    insert(db, [{"device": "lone"}] * 40, **usual, app="clinic", isp="Small", rtt_ms=700)
+    assert tables_of(url) == before
+    # Among five on small ISPs that volunteer is hidden, but not the one of them who uses the other app.
+    others = [{"device": f"other{number}", "isp": f"Small{number}", "app": "clinic"} for number in range(4)]
+    insert(db, [*others, *[others[0] | {"app": "chat"}] * 40], **usual)
+    after = tables_of(url)
+    assert (after["apps/clinic"]["samples"], after["apps/chat"]) == (50, before["apps/chat"])
+    # An app that always fails for five devices still counts against their ISP.
+    failing = {"app": "blocked", "isp": "Big", "outcome": "timeout", "rtt_ms": None}
+    insert(db, [{"device": device} for device in range(5)], **usual, **failing)
+    assert tables_of(url)["isps/Big"]["failure_rate"] == 0.18
+
+
 def test_a_month_whose_figures_were_lost_in_a_restore_gets_no_second_edition(new_study):
     with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
         insert(db, [{"device": device} for device in range(5)], time=MARCH)

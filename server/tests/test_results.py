@@ -108,6 +108,7 @@ def test_a_reader_finds_a_country_an_isp_an_app_a_finding_and_a_release(new_stud
                 page.screenshot(path=picture(f"results-{name}"))
         text = page.inner_text("main")
         assert [each for each in ("Synthetic data: simulated", *words) if each not in text] == []
+        assert "an earlier method" not in text
         assert page.locator("svg").count() and not page.locator("script").count()
         assert page.locator("svg:not([aria-hidden], [aria-label], [aria-hidden] *)").count() == 0
 
@@ -205,6 +206,17 @@ def test_a_month_from_before_the_upgrade_is_as_it_was_and_can_get_a_package_of_t
         "month,source,kind,app,devices,samples,device_median_ms,low_ms,high_ms",
         '"2024-01","agent","tcp","org.example",10,100,50,,',
     ]
+
+
+def test_a_month_of_the_earlier_method_is_marked_and_is_no_part_of_a_trend(study, page):
+    for month, ms in (("2021-01", 90.0), ("2021-02", 50.0)):
+        store_month(study.connection, month, [isp_row("Net", ms, ms, ms, country="NZ")], is_fair=month == "2021-02")
+    marked = "The figures for January 2021 come from an earlier method"
+    for path in ("2021-0", "countries/NZ?month=2021-0"):
+        assert ["an earlier method" in get(study, f"/results/{path}{month}").text for month in "12"] == [True, False]
+    page.goto(f"{study.web_url}/results/isps/NZ/Net")
+    assert marked in page.inner_text("main") and "cannot be compared with the 90\xa0ms" in page.inner_text("main")
+    assert page.locator(".trend circle").count() and not page.locator(".trend g line:not(.interval)").count()
 
 
 def test_any_name_stays_text_in_addresses_pages_spreadsheets_and_the_feed(study, page):

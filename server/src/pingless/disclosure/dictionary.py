@@ -9,6 +9,11 @@ class Table(NamedTuple):
     dimensions: tuple[str, ...]
     title: str
 
+    @property
+    def without_resolvers(self) -> tuple[str, ...]:
+        """An ISP answers for its own resolver, and not for a home router's or another provider's."""
+        return ("local", "public") if "isp" in self.dimensions else ()
+
 
 class Column(NamedTuple):
     # As in a Frictionless table schema: "string", "integer" or "number".

@@ -1,4 +1,4 @@
-"""The figures of a public table's rows. Each is rounded, and is left out where it could be one device's own."""
+"""The figures of a public table's rows. Each is rounded, and is left out where an unusual device would show in it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,17 +28,17 @@ _Devices = dict[str, NDArray[Any]]
 _RATE_STEPS = {100: 1000, 10: 100, LEAST_DEVICES: 50}
 
 
-def public_figures(study: Study, by: Sequence[str], parts: Sequence[Filter]) -> list[Row]:
-    """A row for each group in which five devices have a time. `parts` together select the attempts.
+def public_figures(study: Study, by: Sequence[str], where: Filter) -> list[Row]:
+    """A row for each group in which five devices have a time.
 
     The rows are in order of name, since an order by size would reveal what the rounding hides.
     """
     quantiles = [percent / 100 for percent in TAILS]
-    times = [per_device(study, by, where, quantiles=quantiles) for where in parts]
+    times = per_device(study, by, where, quantiles=quantiles)
     # That a name does not exist is mostly a right answer.
-    faults = [device_faults(study, by, where.excluding(outcome="nxdomain")) for where in parts]
+    faults = device_faults(study, by, where.excluding(outcome="nxdomain"))
     failures = {key: _failures(devices) for key, devices in _groups(faults, by)}
-    delays = {group.key: group.figures for where in parts for group in load.under_load(study, by, where)}
+    delays = {group.key: group.figures for group in load.under_load(study, by, where)}
     rows = []
     for key, devices in _groups(times, by):
         row = dict(zip(by, key, strict=True)) | _times(devices) | failures.get(key, {})
@@ -49,9 +49,8 @@ def public_figures(study: Study, by: Sequence[str], parts: Sequence[Filter]) -> 
     return rows
 
 
-def _groups(parts: Sequence[pd.DataFrame], by: Sequence[str]) -> Iterator[tuple[_Key, _Devices]]:
+def _groups(cells: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[_Key, _Devices]]:
     """Each group of five devices or more, with its devices' own figures."""
-    cells = frames.stacked(parts)
     keys, members = frames.split(cells, by)
     figures = {str(name): cells[name].to_numpy() for name in cells.select_dtypes("number")}
     large = [number for number, places in enumerate(members) if len(places) >= LEAST_DEVICES]

@@ -3,7 +3,7 @@
 Free filters and overlapping periods would let a reader subtract one table from another and be left with one device.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pingless.disclosure.publications import Row
 from pingless.errors import PinglessError
 from pingless.files.tables import write_table
 from pingless.query import provenance, selection
-from pingless.query.filter import Filter, month_end
+from pingless.query.filter import EVERYTHING, Filter, fair_to_isps, month_end
 from pingless.query.study import Study
 from pingless.statistics.proxies import proxied_isps
 from pingless.terms import LATE_UPLOAD_DAYS
@@ -41,10 +41,9 @@ def public_tables(study: Study, since: date | None = None, until: date | None = 
         )
     with study.counting():
         period = Filter(None, first, after - timedelta(1))
-        # Proxies are detected for each month separately, so that a month's rows are the same in every file.
-        months = [_fair(study, Filter(None, month, month_end(month))) for month in _months(study, period)]
-        rows = [row for name in TABLES for parts in months for row in _rows(study, name, parts)]
-    return pa.Table.from_pylist(rows, _SCHEMA)
+        # Each month is worked out alone, so that its rows are the same in every file.
+        months = [_tables(study, month) for month in _months(study, period)]
+    return pa.Table.from_pylist([row for name in TABLES for tables in months for row in tables[name]], _SCHEMA)
 
 
 def _when_ready(since: date | None, until: date | None) -> str:
@@ -61,7 +60,11 @@ def _months(study: Study, period: Filter) -> list[date]:
 
 
 def _fair(study: Study, month: Filter) -> list[Filter]:
-    """Filters that together select the month, less proxied connects, and less simulated data if there is real data."""
+    """Filters that together select what may be held against an ISP, without simulated data if there is real data.
+
+    The tables that name no ISP follow them too. Otherwise, less the others, they would leave the few who roamed.
+    """
+    month = fair_to_isps(month)
     if provenance.hides_simulation(study.sources(), month):
         month = month.excluding(source="synthetic")
     if proxied := proxied_isps(study.engine, month):
@@ -74,9 +77,16 @@ def export_public(study: Study, path: Path | str, since: date | None = None, unt
     return write_table(Path(path), _SCHEMA, public_tables(study, since, until).to_batches())
 
 
-def _rows(study: Study, table: str, parts: Sequence[Filter]) -> list[Row]:
-    # It brings SciPy, which `import` and a plain `export` would wait for too.
+def _tables(study: Study, month: date) -> dict[str, list[Row]]:
+    # These bring SciPy, which `import` and a plain `export` would wait for too.
     from pingless.disclosure.public_figures import public_figures
+    from pingless.disclosure.remainders import without_remainders
 
-    shared = {"table": table, "month": str(parts[0].since)[:7], "credit": " ".join(study.credits()) or None}
-    return [row | shared for row in public_figures(study, ["source", "kind", *TABLES[table].dimensions], parts)]
+    shared = {"month": month.isoformat()[:7], "credit": " ".join(study.credits()) or None}
+    tables = {}
+    with without_remainders(study, _fair(study, Filter(None, month, month_end(month)))) as attempts:
+        for name, table in TABLES.items():
+            where = EVERYTHING.excluding(resolver=table.without_resolvers)
+            rows = public_figures(attempts, ["source", "kind", *table.dimensions], where)
+            tables[name] = [row | shared | {"table": name} for row in rows]
+    return tables

@@ -23,6 +23,8 @@ _QUERIES = {path.stem: path.read_text("utf-8") for path in Path(__file__).with_n
 class Edition(NamedTuple):
     month: str
     published_at: datetime
+    # False if it holds weak Wi-Fi, hotspots, roaming and others' resolvers against ISPs, as earlier releases did.
+    is_fair: bool
     credit: str | None
     # Both are None if the month has no data package.
     licence: str | None

@@ -20,7 +20,7 @@ from pingless.query.study import Study
 from pingless.storage.database import Database
 from pingless.storage.terms import current_terms
 
-_ADD = "INSERT INTO publications (month, credit, figures) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
+_ADD = "INSERT INTO publications (month, credit, figures, is_fair) VALUES (%s, %s, %s, true) ON CONFLICT DO NOTHING"
 _RELEASE = """
     UPDATE publications SET retracted = false WHERE month = %s RETURNING published_at, credit, figures, citation
 """

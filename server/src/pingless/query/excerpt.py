@@ -26,10 +26,16 @@ def excerpt(study: Study, names: Sequence[str], where: Filter, *any_of: Mapping[
         tests = [" AND ".join(selection.is_among(engine, *pair) for pair in each.items()) for each in conditions]
         named = dict.fromkeys([*names, *(name for each in conditions for name in each)])
         rows = selection.rows(engine, list(named), where, {"wanted": " OR ".join(tests)}, transfers=True)
-        with engine.holding(
-            f"SELECT {', '.join(selection.quoted(names))} FROM ({rows}) AS every WHERE wanted"
-        ) as table:
-            yield Study(_Excerpt(engine, table, frozenset(names)))
+        query = f"SELECT {', '.join(selection.quoted(names))} FROM ({rows}) AS every WHERE wanted"
+        with held(study, query, names) as part:
+            yield part
+
+
+@contextmanager
+def held(study: Study, query: str, names: Sequence[str]) -> Iterator[Study]:
+    """An excerpt of the records that a query gives, with these columns. Call it inside an instant."""
+    with study.engine.holding(query) as table:
+        yield Study(_Excerpt(study.engine, table, frozenset(names)))
 
 
 class _Excerpt(Forwarding):

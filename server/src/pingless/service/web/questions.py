@@ -223,6 +223,9 @@ class Incidents(Answer):
 class Month(BaseModel):
     month: str = Field(description="In UTC, as YYYY-MM.")
     published_at: datetime
+    is_fair: bool = Field(
+        description="False if an earlier method held weak Wi-Fi, hotspots, roaming and others' resolvers against ISPs."
+    )
 
 
 def _public_field(name: str, column: dictionary.Column) -> Any:

@@ -28,7 +28,7 @@ class Point(NamedTuple):
     value: float
     low: float | None
     high: float | None
-    # The point of the month before. A line does not cross a month that has no figure.
+    # The point of the month before. A line does not cross a month that has no figure, or a change of method.
     previous: "tuple[float, float] | None"
 
 
@@ -59,7 +59,11 @@ def trend(rows: Sequence[Row], lines: Sequence[Sequence[str]], least_step: float
 
     def points(column: str, low: str = "", high: str = "") -> list[Point]:
         known = {_number(row["month"]): row for row in rows if row[column] is not None}
-        before = {number + 1: (x(number), row[column]) for number, row in known.items()}
+        before = {
+            number + 1: (x(number), row[column])
+            for number, row in known.items()
+            if number + 1 in known and known[number + 1]["is_fair"] == row["is_fair"]
+        }
         return [
             Point(row["month"], x(number), row[column], row.get(low), row.get(high), before.get(number))
             for number, row in known.items()

@@ -106,12 +106,13 @@ async def isp(connection: Connection, asked: Asked, code: str, name: str) -> Vie
         raise HTTPException(404, "Nothing is published for that ISP.")
     scope = Scope("isps", list(names), code, isps=list(names.values()))
     series = await _series(connection, asked, scope)
-    rows = (await _rows(connection, scope, series))[::-1]
+    rows = await _history(connection, scope, series, editions)
     latest = rows[-1]
     by_app = Scope("apps_by_isp", [latest["month"]], code, isps=[latest["isp"]])
     values = {
         "code": code,
         "series": series,
+        "rows": rows,
         # Each name with the last month that had it, the present one last.
         "names": sorted({isp: month for month, isp in names.items()}.items(), key=lambda named: named[1]),
         "networks": sorted(_by_network(rows).items(), key=lambda each: -sum(row["devices"] for row in each[1])),
@@ -125,7 +126,7 @@ async def app(connection: Connection, asked: Asked, name: str) -> View:
     editions = await publications.editions(connection)
     scope = Scope("apps", [each.month for each in editions], app=name)
     series = await _series(connection, asked, scope)
-    if not (rows := (await _rows(connection, scope, series))[::-1]):
+    if not (rows := await _history(connection, scope, series, editions)):
         raise HTTPException(404, "Nothing is published for that app.")
     values = {
         "name": name,
@@ -185,6 +186,12 @@ async def _series(connection: Connection, asked: Asked, *scopes: Scope) -> Serie
 
 async def _rows(connection: Connection, scope: Scope, series: Series, most: int = _MOST_ROWS) -> list[Row]:
     return [_NO_FIGURES | row for row in await publications.rows(connection, scope, series.source, series.kind, most)]
+
+
+async def _history(connection: Connection, scope: Scope, series: Series, editions: Sequence[Edition]) -> list[Row]:
+    """The rows in order of month, each with its month's `is_fair`."""
+    is_fair = {each.month: each.is_fair for each in editions}
+    return [row | {"is_fair": is_fair[row["month"]]} for row in reversed(await _rows(connection, scope, series))]
 
 
 def _by_network(rows: Sequence[Row]) -> dict[str | None, list[Row]]:

@@ -87,7 +87,7 @@ def about_ranking(ranking: Sequence[Ranked], kind: str) -> str:
     first = (placed or ranking)[0].row
     wait = f"a typical device waited {ms(first['device_median_ms'])} for {KINDS[kind].waiting_for}"
     if len(ranking) == 1:
-        return f"Only {first['isp']} had enough devices to be shown: {wait}."
+        return f"Only {first['isp']} can be shown: {wait}."
     if len(placed) < 2:
         return f"These ISPs had too few devices to be ranked against each other. On {first['isp']}, {wait}."
     among = f"the {len(placed)} ISPs that can be ranked"
@@ -111,11 +111,27 @@ def about_trend(rows: Sequence[Row], kind: str) -> str:
         return f"{opening} No earlier month has this figure."
     before = rows[-2]
     then = f"the {ms(before['device_median_ms'])} of {month(before['month'])}"
+    if now["is_fair"] != before["is_fair"]:
+        return f"{opening} That cannot be compared with {then}, which another method gave."
     if now["low_ms"] is None or before["low_ms"] is None:
         return f"{opening} There were too few devices to compare that with {then}."
     if now["low_ms"] > before["high_ms"] or now["high_ms"] < before["low_ms"]:
         return f"{opening} That is {'slower' if now['low_ms'] > before['high_ms'] else 'faster'} than {then}."
     return f"{opening} That is no clear change from {then}."
+
+
+def about_earlier_method(months: Sequence[str]) -> str:
+    span = " to ".join(dict.fromkeys(map(month, (months[0], months[-1]))))
+    return (
+        f"The figures for {span} come from an earlier method. They include weak Wi-Fi, hotspots, roaming and other"
+        " providers' resolvers, which are not an ISP's doing."
+    )
+
+
+def failure_interval(row: Row) -> str:
+    if row["failure_low"] is None:
+        return "Too few devices for an interval"
+    return f"95% interval: {percent(row['failure_low'])}\u2060\u2013\u2060{percent(row['failure_high'])}"
 
 
 def about_load(rows: Sequence[Row]) -> str:
