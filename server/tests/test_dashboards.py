@@ -30,7 +30,7 @@ from pingless.storage.database import Database
 AWKWARD = """<img src=x onerror="document.title='run'"> O'Néill & Co!(1)%20%% a\\:b chosen('radio') [a](/b) </pre>"""
 DASHBOARDS = {dashboard.name: dashboard for dashboard in shipped()}
 SUBJECTS = {"isp": "Avelorn Mobile", "app": "example.marvelo.news", "domain": "api.marvelo.example"}
-LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 1600}
 EVERYTHING = "All time · all countries · all networks"
 PATIENCE_MS = 180_000
 _numbers = itertools.count(1)
@@ -224,6 +224,7 @@ def test_every_chart_shows_data_whole_and_nothing_comes_from_elsewhere(page, run
     eventually(lambda: page.evaluate(CUT_OFF) == [], patience_s=30)
     first = page.locator(FIRST_PICTURE).first.bounding_box()
     assert first["width"] > 240
+    page.screenshot(path=picture(f"dashboard-{name}-phone"))
     assert first["y"] < 900
 
 
