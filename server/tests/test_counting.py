@@ -16,6 +16,7 @@ from pingless import reports
 from pingless.analysis import Filter, Study, diagnose, latency, open_study, write_snapshot
 from pingless.corrections.setting_aside import set_aside
 from pingless.disclosure.public_tables import public_tables
+from pingless.disclosure.publishing import publish
 from pingless.errors import PinglessError
 from pingless.incidents import weeks
 from pingless.simulation import FAULTS, Scenario
@@ -91,6 +92,28 @@ def test_no_block_has_two_devices_that_count_however_devices_link_blocks(db):
             voices[row["asn"], row["mark"]].add(voice)
     assert len(voices) > 50
     assert {len(each) for each in voices.values()} == {1}
+
+
+def test_only_devices_that_count_publish_an_isps_other_names_and_numbers(database, db):
+    real, false = named("real", 10), named("false", 5)
+    enrol(db, real, grade="attested")
+    enrol(db, false, blocks=[(1, 7)])
+    # Rows from before proofs have whatever their devices claimed.
+    claims = [
+        (real[:5], "Real", 64500),
+        (real[5:], "Real AG", 64500),
+        (false, "Any text", 64500),
+        (false, "Real", 64501),
+    ]
+    for devices, isp, asn in claims:
+        insert(db, on_isp(devices, isp, 30), session_id=asn)
+    db.execute("""
+        INSERT INTO sessions (device_id, session_id, asn, isp, country)
+        SELECT DISTINCT device_id, session_id, session_id, isp, country FROM measurements
+    """)
+    publish(database, MARCH.date())
+    rows = [row for row in db.execute("DELETE FROM publications RETURNING figures").fetchone()["figures"] if row["isp"]]
+    assert {(row["isp"], *row["other_names"], *row["asns"]) for row in rows} == {("Real", "Real AG", 64500)}
 
 
 def test_a_finding_says_how_far_it_rests_on_unattested_devices(database, db):

@@ -64,7 +64,7 @@ def _computed(database: Database, first: date) -> tuple[str | None, Jsonb]:
         isps = {network.name: network for network in naming(study.engine, "isp").networks}
     if not table.num_rows:
         raise PinglessError(f"no group has {LEAST_DEVICES} devices in {first:%Y-%m}, so there is nothing to publish")
-    known_as = {isp: _known_as(isps[isp]) for isp in isps.keys() & set(table["isp"].to_pylist())}
+    known_as = {isp: _known_as(isps[isp].witnessed()) for isp in isps.keys() & set(table["isp"].to_pylist())}
     rows = [
         {name: value for name, value in row.items() if value is not None or name not in FURTHER}
         | known_as.get(row["isp"], {})

@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -94,6 +94,10 @@ class Network:
     def spellings(self) -> dict[str, int]:
         """Each name that it is stored under, and by how many devices."""
         return self._counted(lambda claim: claim.stored.name)
+
+    def witnessed(self) -> "Network":
+        """The same network with only the devices that count, so that none of its names rests on made-up ones."""
+        return replace(self, claims=[claim._replace(devices=_witnesses([claim])) for claim in self.claims])
 
     def _counted(self, key: Callable[[Claim], _K]) -> dict[_K, int]:
         return {value: len(_devices(claims)) for value, claims in sorted(_grouped(self.claims, key).items()) if value}
