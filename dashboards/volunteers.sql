@@ -47,6 +47,7 @@ CREATE OR REPLACE VIEW dashboards.standings AS
 SELECT id AS device_id, coalesce(grade, source) AS grade, CASE reason
     WHEN 'set_aside' THEN 'Set aside'
     WHEN 'new' THEN 'Not yet: too few days of uploads'
+    WHEN 'hidden_address' THEN 'No: a proxy hides its address'
     WHEN 'crowd' THEN 'No: a crowd in one network block'
     WHEN 'shared_block' THEN 'Only with the others of its network block'
     ELSE 'Counts on its own'

@@ -141,6 +141,21 @@ def test_a_device_keeps_its_first_block_in_each_as_for_as_long_as_its_records_th
     assert blocks() == [at_home]
 
 
+def test_a_device_whose_address_is_hidden_counts_only_once_the_server_has_seen_it(proving, db):
+    phones = [Phone(proving).enrol() for _ in range(3)]
+    db.execute("UPDATE enrolments SET upload_days = 3")
+    phones[0].upload(make_batch())
+    assert stored(db, "reason, counts_as", "uncounted") == [("hidden_address", None)] * 3
+    assert stored(db, "DISTINCT together_in", "cohort_members") == [("one hour",)]
+
+    for each, address in zip(phones, (HOME, ELSEWHERE, "192.0.2.200"), strict=True):
+        each.address = address
+        each.upload(make_batch(number=2))
+    phones[0].address = None
+    phones[0].upload(make_batch(number=3))
+    assert stored(db, "reason", "uncounted") == [("shared_block",)]
+
+
 def test_a_block_is_a_24_or_a_48_however_its_address_is_wrapped():
     def marks(*addresses):
         return len({origin_of(ip_address(each), Lookup(), StudyKeys(bytes(32), b"key")).mark for each in addresses})

@@ -10,6 +10,7 @@ from pingless.record.addresses import unwrapped
 from pingless.record.rows import Block
 
 MARK_BYTES = 2
+_HIDDEN = -1
 
 
 class Origin(NamedTuple):
@@ -22,9 +23,10 @@ class Origin(NamedTuple):
 
 
 def origin_of(address: IPv4Address | IPv6Address | None, lookup: Lookup, keys: StudyKeys) -> Origin:
-    """Callers whose address a proxy hides are all in one block, or hiding would be a way to count more than once."""
-    mark = keys.digest(b"block", _block(address) if address else b"", MARK_BYTES)
-    return Origin(lookup.network(address.packed) if address else Network(), int.from_bytes(mark))
+    """A hidden address is in no block. Anyone can pose as a proxy, which must not be a way to count once more."""
+    if address is None:
+        return Origin(Network(), _HIDDEN)
+    return Origin(lookup.network(address.packed), int.from_bytes(keys.digest(b"block", _block(address), MARK_BYTES)))
 
 
 def _block(address: IPv4Address | IPv6Address) -> bytes:

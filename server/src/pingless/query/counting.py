@@ -8,6 +8,7 @@ from pingless.query.engines import Engine
 # Why a device does not count on its own, as the view says it and as people read it.
 REASONS = {
     "set_aside": "set aside",
+    "hidden_address": "unattested behind a proxy that hides their address",
     "crowd": "unattested in a crowded network block",
     "new": "too new",
     "shared_block": "unattested in another's network block",

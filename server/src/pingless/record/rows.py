@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A network block, as `device_blocks` has it."""
+    """A network block, as `device_blocks` has it. Its mark is negative if a proxy hid the address."""
 
     asn: int
     mark: int

@@ -36,6 +36,9 @@ def log_start(terms: Terms, from_file: bool, ports: Mapping[str, int], grpc_url:
     if url.scheme == "http" and not terms.is_trial:
         _log.warning("The link has no TLS, so networks on the way can read uploads: see --tls-cert and --public-url")
     if options.proxies.is_in_front and not options.proxies.trusted:
-        _log.warning("Devices will have no ISP and share one address's rates: name the proxy with --trusted-proxy")
+        _log.warning(
+            "Devices will have no ISP, share one address's rates and count only if attested: "
+            "name the proxy with --trusted-proxy"
+        )
     if options.disk.place is None and not terms.is_trial:
         _log.warning("The database's disk is unknown, so uploads may fill it: give --database-disk")

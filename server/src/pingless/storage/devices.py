@@ -62,8 +62,12 @@ async def enrol(connection: Connection, key_hash: bytes, enrolment: EnrolmentRow
 
 
 async def add_first_block(connection: Connection, device_id: int, block: Block) -> None:
+    """The first address that is seen replaces a hidden one, so that devices recover once their proxy is trusted."""
+    if block.mark >= 0:
+        await connection.execute("DELETE FROM device_blocks WHERE device_id = %s AND mark < 0", [device_id])
     await connection.execute(
-        "INSERT INTO device_blocks (device_id, asn, mark) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+        "INSERT INTO device_blocks AS known (device_id, asn, mark) VALUES (%s, %s, %s) "
+        "ON CONFLICT (device_id, asn) DO UPDATE SET is_first = true WHERE NOT known.is_first",
         [device_id, *block],
     )
 

@@ -2,7 +2,7 @@
 SELECT
     consent_version,
     platform = 'android' AND (SELECT grade FROM devices WHERE id = e.device_id) IS DISTINCT FROM 'attested',
-    EXISTS (SELECT FROM device_blocks WHERE device_id = e.device_id),
+    (SELECT min(mark) >= 0 FROM device_blocks WHERE device_id = e.device_id),
     (SELECT hashes FROM device_names WHERE device_id = e.device_id AND since > current_date - %(name_days)s::integer),
     device_id,
     highest_batch,

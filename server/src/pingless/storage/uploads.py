@@ -31,6 +31,7 @@ class OutdatedConsentError(Exception):
 class Member(NamedTuple):
     # Whether it is a phone that is not attested yet.
     can_gain_grade: bool
+    # Whether the server has seen its own address, and not only a proxy's.
     has_block: bool
     name_hashes: bytes
     device_id: int

@@ -9,22 +9,29 @@ SELECT device_id FROM enrolments JOIN invitations ON code = lower(trim(invitatio
 -- is set. No block has more than one device that counts, however its devices are linked to other blocks.
 CREATE VIEW uncounted AS
 WITH members AS (
-    SELECT device_id, upload_days >= 3 AS is_established, grade = 'attested' AS is_attested
+    SELECT device_id, upload_days >= 3 AS is_established, grade = 'attested' AS is_attested,
+        -- A negative mark stands for an address that a proxy hid.
+        grade IS DISTINCT FROM 'attested' AND id IN (SELECT device_id FROM device_blocks WHERE mark < 0) AS is_hidden
     FROM enrolments JOIN devices ON id = device_id
     WHERE NOT EXISTS (SELECT FROM devices_set_aside AS aside WHERE aside.device_id = id)
 ), blocks AS (
     -- A block is led by the first of its established devices to have joined.
     SELECT device_id, count(*) OVER block AS size,
         nullif(min(device_id) FILTER (WHERE is_established) OVER block, device_id) AS leader
-    FROM device_blocks JOIN members USING (device_id) WHERE is_attested IS NOT TRUE
+    FROM device_blocks JOIN members USING (device_id) WHERE is_attested IS NOT TRUE AND NOT is_hidden
     WINDOW block AS (PARTITION BY asn, mark)
 ), doubtful AS (
     SELECT device_id,
-        CASE WHEN max(size) > 50 THEN 'crowd' WHEN NOT is_established THEN 'new' ELSE 'shared_block' END AS reason,
+        CASE
+            WHEN is_hidden THEN 'hidden_address'
+            WHEN max(size) > 50 THEN 'crowd'
+            WHEN NOT is_established THEN 'new'
+            ELSE 'shared_block'
+        END AS reason,
         CASE WHEN min(leader) = max(leader) THEN min(leader) END AS leader
     FROM members LEFT JOIN blocks USING (device_id)
-    GROUP BY device_id, is_established
-    HAVING max(size) > 50 OR NOT is_established OR count(leader) > 0
+    GROUP BY device_id, is_established, is_hidden
+    HAVING is_hidden OR max(size) > 50 OR NOT is_established OR count(leader) > 0
 )
 SELECT own.device_id, own.reason,
     CASE WHEN own.reason = 'shared_block' AND led_by.device_id IS NULL THEN own.leader END AS counts_as
@@ -38,7 +45,7 @@ SELECT left(encode(sha256(convert_to(key, 'UTF8')), 'hex'), 8) AS cohort, togeth
     (enrolled_at AT TIME ZONE 'UTC')::date AS joined, lower(trim(invitation_code)) AS invitation
 FROM enrolments JOIN devices ON id = device_id, LATERAL (
     SELECT 'one network block', concat_ws(' ', asn, mark) FROM device_blocks AS blocks
-    WHERE blocks.device_id = id AND grade IS DISTINCT FROM 'attested'
+    WHERE blocks.device_id = id AND mark >= 0 AND grade IS DISTINCT FROM 'attested'
     UNION ALL
     SELECT 'one hour', concat_ws(' ', floor(date_part('epoch', enrolled_at) / 3600), grade, lower(trim(invitation_code)))
 ) AS together (together_in, key);
