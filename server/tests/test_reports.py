@@ -375,6 +375,7 @@ def test_no_filter_sets_a_few_devices_apart(new_study):
         "--without domain": Filter().excluding(domain="b.example"),
         "radio=": Filter().narrow(domain="a.example", radio=None),
         "cannot be kept to heavy load": Filter().narrow(load="heavy"),
+        "may name no device": Filter().excluding(device="one without records here"),
         "has under 5 devices": Filter().narrow(radio="3g"),
     }
     with analysis.open_study(url=new_study) as study, study.instant():

@@ -57,7 +57,7 @@ def country_report(
 
 
 def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Report:
-    _refuse_heavy_load(asked)
+    _refuse_unfit(asked)
     with study.counting():
         if dimension == "isp":
             name = naming(study.engine, "isp").resolve(name)
@@ -76,7 +76,7 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
 
 def every_plan(study: Study, asked: Filter) -> tuple[list[Plan], Filter]:
     """The subjects that may have a report under this filter, and the part of the study that they cover together."""
-    _refuse_heavy_load(asked)
+    _refuse_unfit(asked)
     where = comparable_sources(study, asked)[0]
     plans = [plan for dimension in ("isp", "country", "app") for plan in survey(study, dimension, where)]
     if plans:
@@ -97,7 +97,11 @@ def _with_isps_to_show(study: Study, asked: Filter, plans: Sequence[Plan]) -> li
     return [plan for plan in plans if plan.dimension != "country" or plan.isps]
 
 
-def _refuse_heavy_load(asked: Filter) -> None:
+def _refuse_unfit(asked: Filter) -> None:
+    if "device" in {*asked.only, *asked.without}:
+        raise PinglessError(
+            "a report states its filter and may name no device: leave one out with `pingless set-aside`"
+        )
     if "load_direction" in asked.only or listed(asked.only).get("load") == ("heavy",):
         raise PinglessError("a report sets idle against loaded delay itself, so it cannot be kept to heavy load")
 
