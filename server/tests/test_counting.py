@@ -182,6 +182,18 @@ def test_a_cohort_is_listed_and_set_aside_without_losing_a_record(database, db):
     assert standing(db)["later"] == ("set_aside", None)
 
 
+def test_made_up_codes_hide_no_cohort_and_one_member_in_a_crowd_makes_none_suspect(database, db):
+    enrol(db, [*named("false", 51), "honest"], blocks=[(1, 7)])
+    enrol(db, named("honest", 5))
+    db.execute("""
+        UPDATE enrolments SET invitation_code = name, enrolled_at = enrolled_at - interval '1 day'
+        FROM devices WHERE id = device_id AND name LIKE 'false%'
+    """)
+    with Study.of(database) as study:
+        found = {each.joined_in: each.devices for each in suspect_cohorts(study, Filter())}
+    assert found == {"one network block": 52, "one hour": 51}
+
+
 def test_an_honest_study_keeps_its_findings_and_a_thousand_devices_of_one_block_change_nothing(new_study):
     database = Database(new_study)
     store_honest_study(database, Scenario(rows=60_000, start=MARCH.date()))

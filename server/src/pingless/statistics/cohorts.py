@@ -16,7 +16,7 @@ _LIKENESS = Path(__file__).with_suffix(".sql").read_text("utf-8")
 _JOINED_TOGETHER = """
     SELECT cohort, together_in, min(joined), max(joined), array_agg(device_id),
         count(*) FILTER (WHERE grade = 'attested'), count(*) FILTER (WHERE reason = 'set_aside'),
-        bool_or(reason = 'crowd'),
+        2 * count(*) FILTER (WHERE reason = 'crowd') > count(*),
         CASE WHEN count(DISTINCT coalesce(invitation, '')) = 1 THEN min(invitation) END
     FROM cohort_members JOIN devices ON id = device_id LEFT JOIN uncounted USING (device_id)
     GROUP BY cohort, together_in HAVING count(*) >= {least}

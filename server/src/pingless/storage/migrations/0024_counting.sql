@@ -11,7 +11,8 @@ CREATE VIEW uncounted AS
 WITH members AS (
     SELECT device_id, upload_days >= 3 AS is_established, grade = 'attested' AS is_attested,
         -- A negative mark stands for an address that a proxy hid.
-        grade IS DISTINCT FROM 'attested' AND id IN (SELECT device_id FROM device_blocks WHERE mark < 0) AS is_hidden
+        grade IS DISTINCT FROM 'attested'
+            AND EXISTS (SELECT FROM device_blocks AS seen WHERE seen.device_id = id AND mark < 0) AS is_hidden
     FROM enrolments JOIN devices ON id = device_id
     WHERE NOT EXISTS (SELECT FROM devices_set_aside AS aside WHERE aside.device_id = id)
 ), blocks AS (
@@ -43,11 +44,12 @@ SELECT device_id, 'set_aside', NULL FROM devices_set_aside;
 CREATE VIEW cohort_members AS
 SELECT left(encode(sha256(convert_to(key, 'UTF8')), 'hex'), 8) AS cohort, together_in, device_id,
     (enrolled_at AT TIME ZONE 'UTC')::date AS joined, lower(trim(invitation_code)) AS invitation
-FROM enrolments JOIN devices ON id = device_id, LATERAL (
+-- A study without codes stores whatever a device sends as one, which must not set it apart.
+FROM enrolments JOIN devices ON id = device_id LEFT JOIN invitations ON code = lower(trim(invitation_code)), LATERAL (
     SELECT 'one network block', concat_ws(' ', asn, mark) FROM device_blocks AS blocks
     WHERE blocks.device_id = id AND mark >= 0 AND grade IS DISTINCT FROM 'attested'
     UNION ALL
-    SELECT 'one hour', concat_ws(' ', floor(date_part('epoch', enrolled_at) / 3600), grade, lower(trim(invitation_code)))
+    SELECT 'one hour', concat_ws(' ', floor(date_part('epoch', enrolled_at) / 3600), grade, code)
 ) AS together (together_in, key);
 
 -- Setting devices aside may change any day's incidents.
