@@ -74,6 +74,9 @@ def test_an_agent_counts_once_established_and_unattested_ones_of_a_block_count_a
                     ["import", 1],
                 ]
         assert latency(live, "source")["devices"].tolist() == [9, 1]
+        # It would give one device's records the sessions of another.
+        with live.counting(), pytest.raises(PinglessError, match="keeps every device"):
+            write_snapshot(live, tmp_path / "pooled")
 
     options = "--database-url", database.conninfo, "--by", "grade"
     assert {row["grade"]: row["devices"] for row in summary(*options)} == {"attested": 3, "unattested": 6, None: 1}

@@ -63,6 +63,8 @@ def write_snapshot(
 
     The folder appears whole or not at all, and only its owner can read it, since it holds volunteers' raw rows.
     """
+    if study.engine.is_counting:
+        raise PinglessError("a snapshot keeps every device, and which of them count: take it outside `counting()`")
     folder = Path(folder).expanduser().resolve()
     check_unused(folder)
 
