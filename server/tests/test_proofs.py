@@ -140,6 +140,12 @@ def test_a_device_keeps_its_first_block_in_each_as_for_as_long_as_its_records_th
     phone.upload(make_batch(number=3))
     assert blocks() == [at_home]
 
+    # Sending the home session's number from another AS does not shed that AS's block.
+    phone.upload(batch(Session(id=1, isp=isp, isp_proofs=[phone.vouch(isp, NOW_S)]), [NOW_S], 4))
+    phone.upload(batch(Session(id=3), [long_ago_s], 5))
+    database.run(lambda connection: retention.expire(connection, 30))
+    assert [asn for asn, _ in blocks()] == [64500, 64501]
+
 
 def test_a_device_whose_address_is_hidden_counts_only_once_the_server_has_seen_it(proving, db):
     phones = [Phone(proving).enrol() for _ in range(3)]

@@ -39,9 +39,11 @@ _DELETE_UNUSED_SESSIONS = f"""
       AND NOT EXISTS (SELECT FROM measurements AS m WHERE (m.device_id, m.session_id) = (s.device_id, s.session_id))
       AND NOT EXISTS (SELECT FROM archive_holdings WHERE device_id = s.device_id AND session_id = ANY(session_ids))
 """
+# A session keeps its first AS, so a device that sends it again from another has records there that only the names show.
 _DELETE_UNUSED_BLOCKS = """
     DELETE FROM device_blocks AS b
     WHERE NOT is_first AND NOT EXISTS (SELECT FROM sessions AS s WHERE (s.device_id, s.asn) = (b.device_id, b.asn))
+      AND NOT EXISTS (SELECT FROM network_names WHERE (device_id, dimension, asn) = (b.device_id, 'isp', b.asn))
 """
 # These go even if the study keeps its records for ever.
 _DELETE_OLD_HASHES = f"""
