@@ -17,9 +17,10 @@ from pictures import picture
 from psycopg.conninfo import make_conninfo
 from studies import at_version
 
+from pingless.diagnosis.findings import FIELDS
 from pingless.disclosure import notices
 from pingless.files.spreadsheets import from_cell
-from pingless.service.web.results import addresses
+from pingless.service.web.results import addresses, wording
 from pingless.service.web.results.ranking import ranked
 from pingless.simulation import Scenario, simulate
 from pingless.storage.database import open_database
@@ -233,10 +234,7 @@ def test_any_name_stays_text_in_addresses_pages_spreadsheets_and_the_feed(study,
             ((cell,),) = [[row[column] for row in downloaded(page)]]
             assert from_cell(cell) == name and cell[0] != "="
 
-    names = dict.fromkeys(
-        ("isp", "hosting", "domain", "app", "app_version", "country", "network", "kind", "ip_version")
-    )
-    finding = names | {"cause": "isp", "symptom": "delay", "until": None, "sources": ["agent"], "credit": CREDIT}
+    finding = dict.fromkeys(FIELDS) | {"cause": "isp", "symptom": "delay", "sources": ["agent"], "credit": CREDIT}
     finding |= {"first_month": "2024-01", "last_month": "2024-01"}
     for number, name in enumerate(AWKWARD):
         notices.publish(
@@ -245,7 +243,7 @@ def test_any_name_stays_text_in_addresses_pages_spreadsheets_and_the_feed(study,
     feed = feedparser.parse(get(study, "/results/feed.atom").content)
     assert (feed.bozo, feed.version) == (False, "atom10")
     assert {entry.summary for entry in feed.entries} == {
-        f"{text} It rests on data from January 2024. {CREDIT}" for text in shown
+        f"{text} It rests on data from January 2024. Source: Volunteers. {CREDIT}" for text in shown
     }
     page.goto(f"{study.web_url}/results/findings")
     assert fits(page) and not page.locator("main b").count()
@@ -256,6 +254,21 @@ def test_any_name_stays_text_in_addresses_pages_spreadsheets_and_the_feed(study,
     assert {entry.id: entry.title for entry in feedparser.parse(after.content).entries}[gone.id] == "Retracted"
     assert get(study, urlsplit(gone.link).path).status_code == 410
     assert "=cmd" not in after.text + get(study, "/results/findings").text
+
+
+@pytest.mark.parametrize(
+    ("extent", "words"),
+    [
+        ({"since": "2024-02-09"}, ""),
+        ({"since": "2024-02-09", "until": "2024-02-11"}, " from 2024-02-09 to 2024-02-11"),
+        ({"since": "2024-02-09", "until": "2024-02-09"}, " on 2024-02-09"),
+        ({"until": "2024-02-09", "local_hours": [19, 22]}, " at certain hours until 2024-02-09"),
+        ({"share": 0.3}, " for some devices"),
+    ],
+)
+def test_a_headline_does_not_make_a_passing_or_partial_trouble_seem_general(extent, words):
+    finding = dict.fromkeys(FIELDS) | {"isp": "Net, Inc.", "symptom": "delay"} | extent
+    assert wording.headline(finding) == f"Net, Inc.: slow{words}"
 
 
 def test_every_name_has_an_address_of_its_own_and_no_address_breaks_the_site(study):

@@ -74,12 +74,19 @@ def evidence(row: Row) -> str:
 
 
 def headline(finding: Row) -> str:
-    return ": ".join(messages.subject(finding).rsplit(", ", 1))
+    """A feed's reader may see nothing else, so it must not make a passing or partial trouble seem general."""
+    words = ": ".join(messages.subject(finding).rsplit(", ", 1))
+    words += " at certain hours" * bool(finding["local_hours"]) + " for some devices" * bool(finding["share"])
+    since, until = finding["since"], finding["until"]
+    if since and until:
+        return f"{words} on {since}" if since == until else f"{words} from {since} to {until}"
+    return f"{words} until {until}" if until else words
 
 
 def basis(finding: Row) -> str:
     months = dict.fromkeys(month(finding[name]) for name in ("first_month", "last_month"))
-    return f"It rests on data from {' to '.join(months)}."
+    sources = ", ".join(SOURCES[each] for each in finding["sources"])
+    return f"It rests on data from {' to '.join(months)}. Source: {sources}."
 
 
 def about_ranking(ranking: Sequence[Ranked], kind: str) -> str:
