@@ -56,7 +56,9 @@ def _points(axes: Axes, frame: pd.DataFrame, places: "pd.Series[float]", look: L
     last = max(last, 0.05 if look.is_rate else 1)
     axes.hlines(places, first, last, color="#e3e3e3", linewidth=0.6)
     if first < 0:
-        axes.axvline(0, color=GREY, linewidth=0.8)
+        # A whole line would strike through the names that stand above their rows.
+        reach = 0.5 if look.width_inches >= _NARROWEST_WITH_NAMES_BESIDE else 0.2
+        axes.vlines(0 * places, places - reach, places + reach, color=GREY, linewidth=0.8)
     axes.hlines(places, frame["low"], frame["high"], color=COLOURS[0], linewidth=2, alpha=0.5)
     points: dict[str, Any] = {"zorder": 3, "clip_on": False}
     if has_peers := frame["peers"].notna().any():

@@ -118,8 +118,9 @@ def _as_measured(subject: Subject) -> Section:
     view = subject.main.narrow(isp=[name for name in subject.plan.isps if name not in _proxied(subject)])
     figures = rankings.in_order(subject.own(view, SEAT), "device_median_ms")
     text = (
-        f"{what(view)}, with nothing adjusted. These depend on where each ISP's users go and on their own Wi-Fi, so"
-        " they are no ranking. An ISP that is missing above shares too little with another on its sort of link."
+        f"{what(view)}, with nothing adjusted. These depend on where each ISP's users go, and include weak Wi-Fi,"
+        " hotspots and roaming, so they are no ranking. An ISP that is missing above shares too little with another on"
+        " its sort of link."
     )
     return Section("measured", "As measured", text, figures, len(figures), len(figures))
 

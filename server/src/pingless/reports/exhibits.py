@@ -23,6 +23,8 @@ _MOST_ROWS = 12
 MOST_EXHIBITS = 6
 # A lasting trouble is shown by the week unless this share of days has a figure.
 _LEAST_FILLED = 0.75
+# Without weak Wi-Fi and roaming, a chart could be subtracted from the report's trend to leave the few who had them.
+_UNMATCHED = " Unlike the finding's, these figures are not like for like."
 _PLACES = {"hosting": "to", "domain": "to", "isp": "on", "country": "in", "network": "on", "ip_version": "over"}
 
 
@@ -48,7 +50,8 @@ def exhibit(subject: Subject, finding: Finding, number: int) -> Section:
     words = _PLACES | ({"domain": "of"} if whole.kind == "dns" else {})
     places = [f"{word} {label(key, names[key])}" for key, word in words.items() if key in names]
     places = places[1:] if "domain" in names and "hosting" in names else places
-    return replace(section, name=f"finding_{number}", text=f"{' '.join([what(whole), *places])}, {section.text}")
+    text = f"{' '.join([what(whole), *places])}, {section.text}{_UNMATCHED * (finding.evidence.yardstick == 'peers')}"
+    return replace(section, name=f"finding_{number}", text=text)
 
 
 def _of_load(subject: Subject, finding: Finding, names: Mapping[str, Values]) -> Section:

@@ -19,6 +19,7 @@ FAIR = View(fair_to_isps(EVERYTHING), measure=ADDED)
 GRADES = (
     f"The grade is that of the busy round trip: excellent under {STEPS['excellent']} ms, good under {STEPS['good']},"
     f" fair under {STEPS['fair']}, and else poor. A far server lowers it too, so judge a queue by the delay added."
+    " Each time is a median of its own, so they need not add up."
 )
 STEPPED = (
     "The median speed of large transfers. Devices send only coarse steps, so each figure is the lower end of one. The"
