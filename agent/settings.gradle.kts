@@ -6,7 +6,7 @@ dependencyResolutionManagement {
 }
 
 rootProject.name = "pingless-agent"
-include("schema", "generator", "relay", "measure", "store", "study", "linux", "lab")
+include("schema", "generator", "relay", "measure", "inspect", "store", "study", "linux", "lab")
 project(":lab").projectDir = file("../lab")
 
 // tools/android.sh asks for the app. Nothing else needs an Android SDK.

@@ -9,6 +9,7 @@ application {
 }
 
 dependencies {
+    implementation(project(":inspect"))
     implementation(project(":study"))
     implementation(libs.clikt)
     implementation(libs.jackson.toml)

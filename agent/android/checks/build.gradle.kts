@@ -6,7 +6,7 @@ sourceSets.main { java.setSrcDirs(listOf("../sdk/src/main/java")).include("ApiLe
 val engine = configurations.create("engine") { isTransitive = false }
 
 dependencies {
-    listOf(":schema", ":relay", ":measure", ":store", ":study").forEach { engine(project(it)) }
+    listOf(":schema", ":relay", ":measure", ":inspect", ":store", ":study").forEach { engine(project(it)) }
     implementation(libs.asm)
     implementation(libs.android.r8) { isTransitive = false }
     testImplementation(libs.android.apksig)

@@ -57,3 +57,10 @@ internal class DnsMessage(
         }
     }
 }
+
+/** The addresses in a DNS answer, each with the name that was asked for. Anything else has none. */
+fun namesInAnswer(datagram: ByteArray): Map<InetAddress, String> {
+    val answer = DnsMessage.parse(datagram)?.takeIf { it.isAnswer }
+    val domain = answer?.question?.domain ?: return emptyMap()
+    return answer.addresses.associateWith { domain }
+}

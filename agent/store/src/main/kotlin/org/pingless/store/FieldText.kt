@@ -12,7 +12,7 @@ import java.time.format.DateTimeFormatterBuilder
 private val RFC_3339 = DateTimeFormatterBuilder().appendInstant(3).toFormatter()
 
 /** In UTC, and always with milliseconds. */
-internal fun rfc3339(timeMs: Long): String = RFC_3339.format(Instant.ofEpochMilli(timeMs))
+fun rfc3339(timeMs: Long): String = RFC_3339.format(Instant.ofEpochMilli(timeMs))
 
 internal fun milliseconds(timeUs: Long): BigDecimal = BigDecimal.valueOf(timeUs, 3)
 

@@ -15,6 +15,7 @@ import kotlin.system.exitProcess
 
 private fun commands(terminal: Terminal) = listOf(
     RunCommand(terminal),
+    InspectCommand(terminal),
     JoinCommand(terminal),
     UploadCommand(terminal),
     StatusCommand(terminal),

@@ -16,8 +16,9 @@ import org.pingless.linux.host.Mtu
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.run.HostFiles
 import org.pingless.linux.run.Invocation
-import org.pingless.linux.run.MeasuredRun
+import org.pingless.linux.run.Measuring
 import org.pingless.linux.run.NetworkNamer
+import org.pingless.linux.run.RelayedRun
 import org.pingless.linux.run.RunFailure
 import org.pingless.linux.run.checkRunnable
 import org.pingless.linux.run.checkTunAccess
@@ -115,8 +116,9 @@ internal class RunCommand(private val terminal: Terminal) :
         val onNewSession = { session: Session -> writer.changeNetwork(session, namer.arrive(network.current)) }
         val status = namer.use {
             writer.use {
-                MeasuredRun(mtu?.let { Mtu(it, it) }, files, network, sink, onNewSession, terminal::complain)
-                    .execute(Invocation.lastArguments(command.size))
+                RelayedRun(mtu?.let { Mtu(it, it) }, files, network, terminal::complain) { device ->
+                    Measuring(device, network.current, sink, onNewSession)
+                }.execute(Invocation.lastArguments(command.size))
             }
         }
         terminal.err.println(summary.render())

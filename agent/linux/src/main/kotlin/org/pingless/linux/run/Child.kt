@@ -9,7 +9,7 @@ import java.io.File
  * The command's process. It is not started through [ProcessBuilder], which would close inherited descriptors,
  * rewrite arguments that are not valid text, and pass on the agent's blocked signals.
  */
-internal class Child(arguments: List<ByteArray>) {
+internal class Child(arguments: List<ByteArray>, private val variables: Map<String, String>) {
     private val pid = spawn(arguments)
 
     /** Once it has ended, [pid] may be another process's. */
@@ -43,7 +43,7 @@ internal class Child(arguments: List<ByteArray>) {
 
     private fun spawn(arguments: List<ByteArray>): Int {
         val argv = cStrings(arguments)
-        val environment = cStrings(Invocation.environment())
+        val environment = cStrings(Invocation.environment(variables))
         val actions = Memory(OPAQUE_SIZE).also(Posix::posix_spawn_file_actions_init)
         val attributes = Memory(OPAQUE_SIZE).also(Posix::posix_spawnattr_init)
         Posix.posix_spawnattr_setsigmask(attributes, LongArray(16))

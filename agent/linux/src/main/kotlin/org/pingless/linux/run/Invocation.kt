@@ -17,8 +17,14 @@ internal object Invocation {
     /** The last [count] arguments as bytes, since the JVM's own copy has lost whatever is not valid text. */
     fun lastArguments(count: Int): List<ByteArray> = strings("cmdline").takeLast(count).map(::bytes)
 
-    fun environment(): List<ByteArray> = strings("environ")
-        .filter { it.substringBefore('=') !in launcherVariables }.map { bytes(it.removePrefix(HIDDEN)) }
+    /** The user's variables, with [changes] in place of those of the same names. */
+    fun environment(changes: Map<String, String>): List<ByteArray> = strings("environ")
+        .filter { it.substringBefore('=') !in launcherVariables }.map { it.removePrefix(HIDDEN) }
+        .filter { it.substringBefore('=') !in changes }.map(::bytes) +
+        changes.map { (name, value) -> "$name=$value".toByteArray() }
+
+    /** One of the user's variables, unless it is empty. */
+    fun variable(name: String): String? = (System.getenv(HIDDEN + name) ?: System.getenv(name))?.ifEmpty { null }
 
     // Latin-1 maps each byte to one character and back.
     private fun strings(file: String) =

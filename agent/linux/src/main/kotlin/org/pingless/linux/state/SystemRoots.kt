@@ -15,9 +15,11 @@ private val BUNDLES = listOf(
 /** The authorities that the host's other programs trust, in PEM. Null leaves it to the Java runtime's own list. */
 internal fun systemRoots(): String? {
     if (System.getProperty("javax.net.ssl.trustStore") != null) return null
-    val file = System.getenv("SSL_CERT_FILE")?.ifEmpty { null } ?: BUNDLES.find { File(it).canRead() }
-    return file?.let(::readCertificates)
+    return systemRootsFile()?.let(::readCertificates)
 }
+
+internal fun systemRootsFile(): String? =
+    System.getenv("SSL_CERT_FILE")?.ifEmpty { null } ?: BUNDLES.find { File(it).canRead() }
 
 private const val MAX_BYTES = 1 shl 20
 

@@ -5,6 +5,7 @@ import org.pingless.measure.quic.PacketType.EARLY_DATA
 import org.pingless.measure.quic.PacketType.HANDSHAKE
 import org.pingless.measure.quic.PacketType.INITIAL
 import org.pingless.measure.quic.PacketType.RETRY
+import java.nio.ByteBuffer
 
 internal enum class PacketType { INITIAL, EARLY_DATA, HANDSHAKE, RETRY, VERSION_NEGOTIATION, UNKNOWN_VERSION, ONE_RTT }
 
@@ -41,3 +42,7 @@ internal enum class QuicVersion(
         }
     }
 }
+
+/** Whether a datagram starts with the long header of a known version, as all of a QUIC handshake do. */
+fun isQuicHandshake(datagram: ByteArray) =
+    datagram.size >= 7 && datagram[0] < 0 && QuicVersion.of(ByteBuffer.wrap(datagram).getInt(1)) != null

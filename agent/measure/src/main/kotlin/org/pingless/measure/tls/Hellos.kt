@@ -25,7 +25,7 @@ private val PROTOCOL_NAME = Regex("[!-~]{1,32}")
 private val RETRY_RANDOM = "HelloRetryRequest".encodeUtf8().sha256()
 
 /** What a ClientHello shows. Only a readable name is kept; anything unknown, such as GREASE, is passed over. */
-internal class ClientHello(body: Cursor) {
+class ClientHello internal constructor(body: Cursor) {
     val serverName: String?
     val protocols: List<String>
     val offersEarlyData: Boolean

@@ -4,4 +4,4 @@ package org.pingless.measure.tls
 private val HOST_NAME = Regex("(?=.{1,253}$)([a-z0-9_-]{1,63}\\.)*(?![0-9]+$)[a-z0-9_-]{1,63}")
 
 /** [text] in lower case and without a final dot, or null if it is no host name. */
-internal fun hostName(text: String) = text.lowercase().removeSuffix(".").takeIf(HOST_NAME::matches)
+fun hostName(text: String) = text.lowercase().removeSuffix(".").takeIf(HOST_NAME::matches)

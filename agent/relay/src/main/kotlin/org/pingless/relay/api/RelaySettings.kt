@@ -23,6 +23,8 @@ class RelaySettings(
     val hasOffloads: Boolean = false,
     /** Runs on the relay's thread whenever a ping is turned down because the system allows no ping sockets. */
     val onPingForbidden: () -> Unit = {},
+    /** Takes the apps' TCP connections in place of their servers. */
+    val flowTaker: FlowTaker? = null,
     /** Runs first on the relay's thread, for the host to set its priority. */
     val onThreadStart: () -> Unit = {},
 ) {

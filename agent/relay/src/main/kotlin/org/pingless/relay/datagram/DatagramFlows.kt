@@ -1,5 +1,6 @@
 package org.pingless.relay.datagram
 
+import org.pingless.relay.buffer.copyOut
 import org.pingless.relay.flow.FEW_FLOWS
 import org.pingless.relay.flow.IcmpError
 import org.pingless.relay.flow.RelayContext
@@ -38,13 +39,16 @@ internal class DatagramFlows(private val context: RelayContext) {
         }
         val offset = packet.offset + IpPacket.UDP_HEADER
         val length = packet.length - IpPacket.UDP_HEADER
-        if (context.leadsNowhere(packet.destination)) {
+        if (context.leadsNowhere(packet.destination) || isRefused(packet, offset, length)) {
             val closed = IcmpError.causing(Errno.ECONNREFUSED, packet.isIpv6)
             context.tun.rejectDatagram(closed, packet.destination, packet.source, packet.destination, offset, length)
         } else if (!multicastDns.take(packet, offset, length)) {
             forward(packet, offset, length)
         }
     }
+
+    private fun isRefused(packet: IpPacket, offset: Int, length: Int) = context.settings.flowTaker
+        ?.admits(context.path(packet.source, packet.destination), context.memory.copyOut(offset, length)) == false
 
     fun onIcmp(packet: IpPacket) {
         if (packet.length < Echo.HEADER || !packet.hasValidChecksum()) {

@@ -40,6 +40,13 @@ internal class Kernel(val memory: NativeMemory) {
 
     fun write(fd: Int, offset: Int, length: Int): Int = orErrno(Libc.write(fd, memory.cursor(offset), length))
 
+    /** Writes a few bytes from the heap, no more than a socket address has. */
+    fun write(fd: Int, few: ByteArray): Int {
+        require(few.size <= SOCKET_ADDRESS_SIZE)
+        few.forEachIndexed { index, byte -> bytes.put(value + index, byte) }
+        return write(fd, value, few.size)
+    }
+
     /** Writes a header and [rest], which must have a place to spare, as one packet. */
     fun write(fd: Int, offset: Int, length: Int, rest: Slices): Int {
         memory.putVector(vectors, offset, length)

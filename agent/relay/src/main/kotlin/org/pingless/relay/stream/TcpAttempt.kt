@@ -2,6 +2,8 @@ package org.pingless.relay.stream
 
 import org.pingless.relay.api.ConnectionObserver
 import org.pingless.relay.api.FlowPath
+import org.pingless.relay.api.FlowTaker
+import org.pingless.relay.api.HandOver
 import org.pingless.relay.api.Handshake
 import org.pingless.relay.api.PathResult
 import org.pingless.relay.flow.OwnerLookUp
@@ -16,6 +18,7 @@ import org.pingless.relay.tcp.SegmentSizes
 import org.pingless.relay.traffic.StreamMeter
 import org.pingless.relay.wire.Endpoint
 import org.pingless.relay.wire.TcpSegment
+import java.util.concurrent.CompletableFuture
 import java.util.concurrent.Executor
 import java.util.concurrent.RejectedExecutionException
 
@@ -24,7 +27,7 @@ import java.util.concurrent.RejectedExecutionException
  * and then hears the same: otherwise it would pick dead addresses, and Happy Eyeballs would break.
  */
 internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: TcpFlows) : TcpEntry(key, opening) {
-    private enum class Phase { ASKING_FOR_PLACE, CALLING_CONNECT, WAITING, HOLDING_RESULT, REJECTING, OVER }
+    private enum class Phase { ASKING_FOR_PLACE, OFFERED, CALLING_CONNECT, WAITING, HOLDING_RESULT, REJECTING, OVER }
 
     private val context = flows.context
     private val loop = context.loop
@@ -36,6 +39,8 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     private var lookUp: OwnerLookUp? = null
     private var phase = Phase.ASKING_FOR_PLACE
     private var heldResult: Handshake? = null
+    private var offer: CompletableFuture<HandOver>? = null
+    private var password: ByteArray? = null
     private var events = 0
     private var errno = 0
     private var rejectionDelay = FIRST_REJECTION_DELAY
@@ -67,9 +72,40 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
     }
 
     private fun connect(path: FlowPath, server: Endpoint) {
-        phase = Phase.CALLING_CONNECT
-        observer = context.observer.connecting(path, firstSynAt)
+        val taker = context.settings.flowTaker
+        if (taker == null) observer = context.observer.connecting(path, firstSynAt)
         lookUpOwner(path)
+        if (taker == null) callConnect(server) else offerTo(taker, path)
+    }
+
+    private fun offerTo(taker: FlowTaker, path: FlowPath) {
+        phase = Phase.OFFERED
+        offer = taker.take(path).apply { thenAccept { loop.post { if (phase == Phase.OFFERED) follow(it) } } }
+    }
+
+    private fun follow(handOver: HandOver) = when (handOver) {
+        is HandOver.Failed -> {
+            val error = when (handOver.result) {
+                PathResult.REFUSED -> Errno.ECONNREFUSED
+                PathResult.UNANSWERED -> Errno.ETIMEDOUT
+                PathResult.UNREACHABLE -> Errno.EHOSTUNREACH
+                else -> Errno.ENETUNREACH
+            }
+            fail(error, handshake(handOver.result))
+        }
+
+        is HandOver.Taken -> {
+            password = handOver.password
+            val listener = Endpoint.of(handOver.listener.address, handOver.listener.port)
+            // The socket so far was of the server's family.
+            if (fd >= 0) kernel.close(fd)
+            fd = kernel.streamSocket(listener.isIpv6)
+            callConnect(listener)
+        }
+    }
+
+    private fun callConnect(server: Endpoint) {
+        phase = Phase.CALLING_CONNECT
         val socket = fd
         val executor = context.settings.connectExecutor
         if (socket >= 0 && executor != null) return connectOn(executor, socket, server)
@@ -143,6 +179,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     private fun succeed(handshake: Handshake, sizes: SegmentSizes, error: Int, lookUp: OwnerLookUp) {
         end()
+        password?.let { kernel.write(fd, it) }
         val socket = ServerSocket(context, fd, events, error)
         val crossesLink = !context.serverFor(key.destination).isThisHost
         val meter = StreamMeter(context.link, observer, crossesLink, socket, handshake.kernelRttUs, loop.now)
@@ -219,6 +256,7 @@ internal class TcpAttempt(key: FlowKey, opening: Opening, private val flows: Tcp
 
     private fun end() {
         phase = Phase.OVER
+        offer?.cancel(false)
         flows.remove(this)
     }
 

@@ -6,7 +6,7 @@ import com.google.common.net.InternetDomainName
 enum class Party { FIRST, THIRD }
 
 /** The rule of docs/reference/parties.md for one app. The server has it in SQL, tested with the same cases. */
-internal class PartyRule(app: String) {
+class PartyRule(app: String) {
     /** The first is taken for the maker. */
     private val words = wordsOf(app)
 

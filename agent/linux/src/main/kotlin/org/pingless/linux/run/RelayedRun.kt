@@ -7,13 +7,10 @@ import org.pingless.linux.host.NamespaceProcesses
 import org.pingless.linux.host.NetworkWatch
 import org.pingless.linux.host.SocketHolders
 import org.pingless.linux.kernel.Posix
-import org.pingless.measure.MeasurementSink
-import org.pingless.measure.Recorder
+import org.pingless.measure.Device
 import org.pingless.relay.Relay
 import org.pingless.relay.api.RelaySettings
 import org.pingless.relay.api.RelayStatus
-import org.pingless.schema.NetworkType
-import org.pingless.schema.Session
 import kotlin.concurrent.thread
 
 /**
@@ -21,13 +18,12 @@ import kotlin.concurrent.thread
  *
  * @param chosenMtu replaces the host's, which is otherwise followed as it changes.
  */
-internal class MeasuredRun(
+internal class RelayedRun(
     private val chosenMtu: Mtu?,
     private val files: HostFiles,
     private val network: NetworkWatch,
-    private val sink: MeasurementSink,
-    private val onNewSession: (Session) -> Unit,
     private val warn: (String) -> Unit,
+    private val startWatcher: (Device) -> Watcher,
 ) {
     private val descriptorLimit = LongArray(2).also { Posix.getrlimit(RLIMIT_NOFILE, it) }[1]
     private val threads = VitalThreads()
@@ -35,7 +31,7 @@ internal class MeasuredRun(
     /** Given once, and not on the relay's thread, since writing to the terminal may block. */
     private val pingHint = lazy { thread(isDaemon = true) { warn(PING_HINT) } }
 
-    /** Runs [command], and returns its exit status once every attempt has its record. */
+    /** Runs [command], and returns its exit status once the watcher has seen all of its traffic. */
     fun execute(command: List<ByteArray>): Int {
         val names = files.nameService()
         if ("resolv.conf" !in names.files) warn("there is no /etc/resolv.conf, so the command has no resolver")
@@ -43,33 +39,33 @@ internal class MeasuredRun(
         return Namespace(chosenMtu ?: Mtu.ofHost() ?: Mtu.ETHERNET, ipv6).use { namespace ->
             replaceNameFiles(namespace, names)
             replaceSshFiles(namespace)
-            threads.checked { relayAndRecord(command, namespace, names) }
+            threads.checked { relayAndWatch(command, namespace, names) }
         }
     }
 
-    private fun relayAndRecord(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
-        val device = LinuxDevice(NamespaceProcesses(namespace.identity), network).also(::warmUp)
-        return Recorder(device, sink) { wakePromptly() }.use { recorder ->
-            threads.add("measuring", recorder.stopped)
-            Relay(settings(names), recorder).use { relay ->
+    private fun relayAndWatch(command: List<ByteArray>, namespace: Namespace, names: NameService): Int {
+        val device = LinuxDevice(NamespaceProcesses(namespace.identity), network)
+        return startWatcher(device).use { watcher ->
+            threads.add(watcher.activity, watcher.stopped)
+            Relay(settings(names, watcher), watcher.observer).use { relay ->
                 threads.add("the relay", relay.stopped)
-                recorder.onNetwork(network.current.session().isCellular)
                 relay.attach(namespace.tun)
-                Signals().use { signals -> supervise(command, namespace, relay, recorder, signals) }
+                Signals().use { signals -> supervise(command, namespace, relay, watcher, signals) }
                     .also { report(relay.status().join()) }
             }
         }
     }
 
-    private fun settings(names: NameService): RelaySettings {
+    private fun settings(names: NameService, watcher: Watcher): RelaySettings {
         val share = (descriptorLimit - OWN_DESCRIPTORS) / 2
         val flows = share.coerceIn(1, RelaySettings.DEFAULT_MAX_FLOWS.toLong()).toInt()
         return RelaySettings(
             names.aliases,
-            maxTcpFlows = flows,
+            maxTcpFlows = watcher.connectionsWithin(flows),
             maxDatagramFlows = flows,
             hasOffloads = true,
             onPingForbidden = { pingHint.value },
+            flowTaker = watcher.flowTaker,
             onThreadStart = { wakePromptly() },
         )
     }
@@ -78,12 +74,12 @@ internal class MeasuredRun(
         command: List<ByteArray>,
         namespace: Namespace,
         relay: Relay,
-        recorder: Recorder,
+        watcher: Watcher,
         signals: Signals,
     ): Int {
         // A signal that came during start-up ends the run before the command starts.
         signals.next()?.let { return 128 + it.number }
-        val child = Child(namespace.enter(command))
+        val child = Child(namespace.enter(command), watcher.variables)
         // Only now, so that the command keeps the limit that it would have had.
         Posix.setrlimit(RLIMIT_NOFILE, longArrayOf(descriptorLimit, descriptorLimit))
         threads.onFailure { child.signal(Signals.TERM) }
@@ -92,7 +88,7 @@ internal class MeasuredRun(
                 signals.fd to { signals.next()?.let { passOn(it, child) } },
                 files.fd to { changeFiles(namespace, relay) },
                 network.fd to {
-                    if (network.update()) changeNetwork(relay, recorder)
+                    if (network.update()) changeNetwork(relay, watcher)
                     changeMtu(namespace)
                 },
             ),
@@ -111,10 +107,8 @@ internal class MeasuredRun(
         if (!signal.wentToGroup || !child.sharesGroup) child.signal(signal.number)
     }
 
-    private fun changeNetwork(relay: Relay, recorder: Recorder) {
-        val session = network.current.session()
-        recorder.onNetwork(session.isCellular)
-        onNewSession(session)
+    private fun changeNetwork(relay: Relay, watcher: Watcher) {
+        watcher.onNewNetwork(network.current)
         // While there is no network at all, the old address may yet come back, and its connections with it.
         if (network.current.isOnline) relay.retainPaths(network.current.addresses)
     }
@@ -146,8 +140,6 @@ internal class MeasuredRun(
     private fun warnOnFailure(warning: String, step: () -> Unit) {
         runCatching(step).onFailure { warn("$warning: ${it.message}") }
     }
-
-    private val Session.isCellular get() = network == NetworkType.NETWORK_TYPE_CELLULAR
 
     private fun report(status: RelayStatus) {
         if (status.malformedPackets > 0) warn("malformed packets dropped: ${status.malformedPackets}")
