@@ -31,6 +31,12 @@ build/tools/%: tools/%.lock
 	tools/install.sh $* $@
 	touch $@/
 
+build/tools/trackhar: tools/trackhar/package.json tools/trackhar/package-lock.json build/tools/node
+	mkdir -p $@
+	cp $(filter %.json,$^) $@
+	PATH="$(CURDIR)/build/tools/node/bin:$$PATH" npm ci --prefix $@ --ignore-scripts --no-audit --no-fund --silent
+	touch $@
+
 build/agent/.built: $(AGENT_SOURCES) tools/assemble.sh build/tools/jdk
 	echo "Building the agent and the lab (about two minutes the first time)" >&2
 	$(GRADLE) $$([[ -t 2 ]] || echo --quiet) :linux:installDist :lab:installDist >&2
@@ -62,7 +68,7 @@ check: basics build/tools/jdk build/tools/lint build/tools/clients build/tools/a
 
 ## Runs every linter, type check and test.
 test: dist build/tools/lab build/tools/lint build/tools/bench build/tools/clients build/tools/android \
-		build/tools/cross build/tools/services
+		build/tools/cross build/tools/services build/tools/trackhar
 	for name in chromium pgbouncer unbound turnserver turnutils_{stunclient,uclient}; do \
 		tools/program.sh build/tools/$$name; \
 	done
@@ -89,7 +95,8 @@ debian:
 
 ## Prints each figure beside its peer. Choose parts with BENCH="--quick throughput latency".
 BENCH_NEEDS_ART := $(filter phone,$(or $(filter-out --%,$(BENCH)),phone))
-bench: build build/tools/lab build/tools/bench build/tools/services
+bench: build build/tools/lab build/tools/bench build/tools/services \
+		$(if $(filter inspect,$(or $(filter-out --%,$(BENCH)),inspect)),build/tools/mitmproxy)
 	$(if $(filter resolver,$(or $(filter-out --%,$(BENCH)),resolver)),tools/program.sh build/tools/unbound)
 	tools/venv.sh dev
 	pingless setup

@@ -23,7 +23,7 @@ on_art() {
     failed=$((failed + 1))
     return
   fi
-  pytest_suite art "${lab[@]}" pytest platforms/tests/test_art.py
+  pytest_suite art "${lab[@]}" pytest platforms/tests/test_art{,_inspect}.py
   pytest_suite art-relay "${lab[@]}" pytest -p relay_suite --on art lab/tests/relay
 }
 

@@ -7,6 +7,9 @@ fun jarsOf(dependency: Provider<MinimalExternalModuleDependency>) =
 val engine = configurations.create("engine") {
     attributes.attribute(Usage.USAGE_ATTRIBUTE, objects.named(Usage.JAVA_RUNTIME))
 }
+val inspect = configurations.create("inspect") {
+    attributes.attribute(Usage.USAGE_ATTRIBUTE, objects.named(Usage.JAVA_RUNTIME))
+}
 val lab = configurations.create("lab") { isTransitive = false }
 val r8 = jarsOf(libs.android.r8)
 val conscrypt = jarsOf(libs.conscrypt)
@@ -17,6 +20,10 @@ dependencies {
     engine(project(":study"))
     engine(libs.jna)
     engine(libs.slf4j.nop)
+    inspect(project(":inspect"))
+    inspect(libs.jna)
+    inspect(libs.slf4j.nop)
+    compileOnly(project(":inspect"))
     lab(project(":lab"))
     implementation(libs.gson)
     implementation(libs.sqldelight.sqlite)
@@ -67,12 +74,20 @@ val dex = tasks.register<JavaExec>("dex") {
     }
 }
 
+// The study's APK must not hold `inspect`, so that module gets a dex of its own.
+val inspectDex = tasks.register<JavaExec>("inspectDex") {
+    inputs.files(inspect)
+    runR8Tool("D8", "inspect.jar") {
+        listOf("--release", "--min-api", libs.versions.minSdk.get(), "--map-diagnostics", "warning", "none") + inspect
+    }
+}
+
 tasks.register<Sync>("install") {
     description = "Lays out build/platforms: the hosts as jars and as dex, and what ART is built with."
     into(rootDir.resolveSibling("build/platforms/gradle"))
     into("jvm") { from(tasks.jar, configurations.runtimeClasspath) }
     into("art") {
-        from(dex)
+        from(dex, inspectDex)
         from({ zipTree(conscrypt.singleFile).matching { include("**/*linux-x86_64.so") }.files })
         // OkHttp offers HTTP/2 through Conscrypt only if it can read its version.
         from({ zipTree(conscrypt.singleFile) }) { include("org/conscrypt/conscrypt.properties") }

@@ -15,6 +15,7 @@ from bench.agent.contenders import CONTENDERS, LARGE_MTU, LINK_MTU, SLIRP
 from bench.agent.cost import growth, latency, phone, throughput, video
 from bench.agent.encrypted import encrypted
 from bench.agent.footprint import footprint
+from bench.agent.inspection import inspect
 from bench.agent.loaded import loaded
 from bench.agent.resolver import resolver
 from bench.agent.upload import upload
@@ -36,6 +37,7 @@ SECTIONS = {
         growth,
         phone,
         footprint,
+        inspect,
     )
 }
 

@@ -92,7 +92,7 @@ private const val READ_AND_WRITE = 2
 private const val TUNSETIFF = 0x400454CA
 private const val TUN_WITHOUT_HEADER: Short = 0x1001
 
-private fun openTun(name: String): Int {
+internal fun openTun(name: String): Int {
     val libc = NativeLibrary.getInstance("c")
     val tun = libc.getFunction("open").invokeInt(arrayOf<Any>("/dev/net/tun", READ_AND_WRITE))
     val request = ByteBuffer.allocate(40).order(ByteOrder.nativeOrder())
@@ -101,7 +101,7 @@ private fun openTun(name: String): Int {
     return tun
 }
 
-private fun die(failure: Throwable) {
+internal fun die(failure: Throwable) {
     failure.printStackTrace()
     Runtime.getRuntime().halt(1)
 }

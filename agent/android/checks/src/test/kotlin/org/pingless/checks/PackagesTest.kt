@@ -111,6 +111,16 @@ class PackagesTest {
     }
 
     @Test
+    fun `the study's app has nothing that reads content or opens TLS`() {
+        val parts = listOf("org.pingless.inspect.", "io.netty.", "com.hankcs.", "org.bouncycastle.asn1.", "org.brotli.")
+        val methods = sourceNames(File(System.getProperty("mapping"))).map { (_, source) -> source }
+        assertTrue(methods.any { it.startsWith("org.pingless.study.") })
+        assertEquals(emptyList(), methods.filter { method -> parts.any(method::startsWith) })
+        // Shrinking renames classes, but leaves their texts.
+        assertEquals(emptyList(), listOf("Pingless Inspect", "pingless-inspect", "io.netty").filter { it in code })
+    }
+
+    @Test
     fun `bundletool accepts the bundle`() {
         ValidateBundleCommand.builder().setBundlePath(aab.toPath()).build().execute()
     }
