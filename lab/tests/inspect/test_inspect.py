@@ -91,7 +91,7 @@ def run(roots, topology, tmp_path_factory):
     settings = {"GOROOT": "", "GOFLAGS": "", "GOENV": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
     build = [built("tools/clients/bin/go"), "build", "-o", folder / "gopost", CLIENTS / "post.go"]
     subprocess.run(build, env=os.environ | settings, check=True)
-    (folder / "large").write_bytes(bytes(20 << 20) + ID.encode())
+    (folder / "large").write_bytes(b"." * (20 << 20) + ID.encode())
     key = x509.load_pem_x509_certificate((topology.folder / "server.pem").read_bytes()).public_key()
     pin = base64.b64encode(hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest())
     curl = [built("tools/clients/bin/curl"), "--silent"]

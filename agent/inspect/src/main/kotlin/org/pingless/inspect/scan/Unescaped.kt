@@ -1,17 +1,13 @@
 package org.pingless.inspect.scan
 
-/**
- * A window with one layer of URL and JSON escapes undone, and with the lines of wrapped base64 joined. It remembers
- * where each escape was, so that a match can name its layers.
- */
-internal class Unescaped private constructor(
-    bytes: ByteArray,
-    size: Int,
-    private val source: Window,
-    private val escapes: List<Escape>,
-) : Window(bytes, size, source.isFirst, source.isLast) {
+/** A window with one layer of URL and JSON escapes undone, and with the lines of wrapped base64 joined. */
+internal class Unescaped private constructor(bytes: ByteArray, size: Int, private val source: Window) :
+    Window(bytes, size, source.isFirst, source.isLast) {
     /** [end] is where its bytes end here, and [sourceEnd] where it ended in the source. */
     private class Escape(val layer: String?, val start: Int, val end: Int, val sourceEnd: Int)
+
+    /** Matches are rare, so these are found only for one. */
+    private val escapes by lazy { ArrayList<Escape>().also { Undoing(source, it) } }
 
     override fun escapesIn(start: Int, end: Int): List<String> {
         val first = firstEndingAfter(start)
@@ -24,45 +20,43 @@ internal class Unescaped private constructor(
     private fun inSource(place: Int) =
         escapes.getOrNull(firstEndingAfter(place) - 1)?.let { it.sourceEnd + place - it.end } ?: place
 
-    private class Builder(private val source: Window) {
-        private var out = ByteArray(0)
-        private var size = 0
-        private var copied = 0
-        private val escapes = ArrayList<Escape>()
+    /** Writes [source] into [out] without its escapes, and lists those in [escapes] if that is given. */
+    private class Undoing(private val source: Window, private val escapes: MutableList<Escape>?) {
+        val out = ByteArray(source.size)
+        var size = 0
 
-        fun build(): Unescaped? {
-            var at = nextSpecial(0)
-            while (at < source.size) {
-                when (source[at].toChar()) {
-                    '%' -> undoPercent(at)
-                    '\\' -> undoBackslash(at)
-                    else -> if (endsWrappedLine(at)) replace(at, 1, null, NOTHING)
-                }
-                at = nextSpecial(maxOf(at + 1, copied))
-            }
-            if (escapes.isEmpty()) return null
-            copyUpTo(source.size)
-            return Unescaped(out, size, source, escapes)
-        }
-
-        private fun nextSpecial(from: Int): Int {
+        init {
             val bytes = source.bytes
-            for (at in from until source.size) if (IS_SPECIAL[bytes[at].toInt() and 0xff]) return at
-            return source.size
+            var at = 0
+            while (at < source.size) {
+                val special = nextSpecial(bytes, at, source.size)
+                bytes.copyInto(out, size, at, special)
+                size += special - at
+                at = if (special == source.size) special else special + undo(special)
+            }
         }
 
-        private fun undoPercent(at: Int) {
-            val byte = hex(at + 1, 2)
-            if (byte >= 0) undo(at, 3, "url", byteArrayOf(byte.toByte()))
+        /** Returns how many bytes of the source it has dealt with. */
+        private fun undo(at: Int): Int {
+            val byte = source[at]
+            val next = if (at + 1 < source.size) source[at + 1] else 0
+            return when {
+                byte == '%'.code -> hex(at + 1, 2).let { if (it < 0) put(byte, at, 1) else put(it, at, 3, "url") }
+                byte != '\\'.code -> put(byte, at, 1)
+                next == 'u'.code -> undoCodeUnits(at) ?: put(byte, at, 1)
+                SIMPLE_ESCAPES[next] > 0 -> put(SIMPLE_ESCAPES[next], at, 2, "json")
+                else -> put(byte, at, 1)
+            }
         }
 
-        private fun undoBackslash(at: Int) {
-            if (at + 1 == source.size) return
-            val simple = "\"\\/bfnrt".indexOf(source[at + 1].toChar())
-            if (simple >= 0) return undo(at, 2, "json", byteArrayOf("\"\\/\b\u000c\n\r\t"[simple].code.toByte()))
-            val first = codeUnit(at) ?: return
+        private fun undoCodeUnits(at: Int): Int? {
+            val first = codeUnit(at) ?: return null
+            if (first.code < 128) return put(first.code, at, 6, "json")
             val text = "$first" + (codeUnit(at + 6)?.takeIf { first.isHighSurrogate() } ?: "")
-            undo(at, 6 * text.length, "json", text.toByteArray())
+            val start = size
+            for (byte in text.toByteArray()) out[size++] = byte
+            escapes?.add(Escape("json", start, size, at + 6 * text.length))
+            return 6 * text.length
         }
 
         private fun codeUnit(at: Int): Char? = hex(at + 2, 4)
@@ -72,34 +66,25 @@ internal class Unescaped private constructor(
         private fun hex(at: Int, digits: Int): Int {
             if (at + digits > source.size) return -1
             var number = 0
-            for (i in at until at + digits) number = (number shl 4) or Character.digit(source[i], 16)
+            for (i in at until at + digits) number = (number shl 4) or HEX_DIGITS[source[i]]
             return number
         }
 
-        private fun undo(at: Int, length: Int, layer: String, bytes: ByteArray) {
-            val isLineBreak = bytes[0].toInt() == '\n'.code || bytes[0].toInt() == '\r'.code
-            if (isLineBreak && endsWrappedLine(at)) replace(at, length, null, NOTHING) else replace(at, length, layer, bytes)
+        /** Writes the [byte] that [length] bytes of the source stand for, unless it only wraps a line of base64. */
+        private fun put(byte: Int, at: Int, length: Int, layer: String? = null): Int {
+            if ((byte == '\n'.code || byte == '\r'.code) && followsWholeLine()) {
+                escapes?.add(Escape(null, size, size, at + length))
+            } else {
+                out[size++] = byte.toByte()
+                if (layer != null) escapes?.add(Escape(layer, size - 1, size, at + length))
+            }
+            return length
         }
 
-        /** Whether a whole line of base64 comes before [at], partly in the source and partly in what is done. */
-        private fun endsWrappedLine(at: Int): Boolean {
-            val fresh = minOf(at - copied, WRAPPED_LINE)
-            val done = WRAPPED_LINE - fresh
-            for (back in 1..fresh) if (!isBase64(source[at - back])) return false
-            return done <= size && (1..done).all { isBase64(out[size - it].toInt()) }
-        }
-
-        private fun replace(at: Int, length: Int, layer: String?, bytes: ByteArray) {
-            if (escapes.isEmpty()) out = ByteArray(source.size)
-            copyUpTo(at)
-            escapes.add(Escape(layer, size, size + bytes.size, at + length))
-            for (byte in bytes) out[size++] = byte
-            copied = at + length
-        }
-
-        private fun copyUpTo(end: Int) {
-            source.bytes.copyInto(out, size, copied, end)
-            size += end - copied
+        private fun followsWholeLine(): Boolean {
+            if (size < WRAPPED_LINE) return false
+            for (back in 1..WRAPPED_LINE) if (!isBase64(out[size - back].toInt())) return false
+            return true
         }
     }
 
@@ -107,11 +92,22 @@ internal class Unescaped private constructor(
         /** Encoders wrap base64 at 60, 64 or 76 characters. Android's does so by default. */
         const val WRAPPED_LINE = 60
 
-        private val NOTHING = ByteArray(0)
+        private val HEX_DIGITS = IntArray(256) { Character.digit(it, 16) }
+        private val SIMPLE_ESCAPES = IntArray(256).apply {
+            for ((letter, meaning) in "\"\\/bfnrt".zip("\"\\/\b\u000c\n\r\t")) this[letter.code] = meaning.code
+        }
         private val IS_SPECIAL = BooleanArray(256) { it.toChar() in "%\\\r\n" }
 
         /** Null if [window] has nothing to undo. */
-        fun of(window: Window): Unescaped? = Builder(window).build()
+        fun of(window: Window): Unescaped? {
+            if (nextSpecial(window.bytes, 0, window.size) == window.size) return null
+            return Undoing(window, null).takeIf { it.size < window.size }?.let { Unescaped(it.out, it.size, window) }
+        }
+
+        private fun nextSpecial(bytes: ByteArray, from: Int, end: Int): Int {
+            for (at in from until end) if (IS_SPECIAL[bytes[at].toInt() and 0xff]) return at
+            return end
+        }
     }
 }
 
