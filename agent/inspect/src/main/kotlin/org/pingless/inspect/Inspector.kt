@@ -68,7 +68,9 @@ class Inspector(
     init {
         // It would log samples of buffers, and costs time.
         ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED)
-        group.terminationFuture().addListener { stopped.completeExceptionally(IllegalStateException("its thread ended")) }
+        group.terminationFuture().addListener {
+            stopped.completeExceptionally(IllegalStateException("its thread ended"))
+        }
     }
 
     /** Replaces the watched values, for messages that begin from now on. It may take a second. */
@@ -88,7 +90,8 @@ class Inspector(
     override fun wantsDatagram(fromApp: Boolean, flow: Int, port: Int, memory: ByteBuffer, offset: Int, length: Int) =
         !fromApp && port == DNS_PORT
 
-    override fun datagramReceived(path: FlowPath, payload: ByteArray, nanos: Long) = names.putAll(namesInAnswer(payload))
+    override fun datagramReceived(path: FlowPath, payload: ByteArray, nanos: Long) =
+        names.putAll(namesInAnswer(payload))
 
     /** Close the relay first. This then waits a while for the apps' last bytes to reach their servers. */
     override fun close() {
@@ -121,7 +124,8 @@ class Inspector(
     }
 
     private fun describe(path: FlowPath, isTcp: Boolean): FlowFindings {
-        val app = synchronized(appOf) { runCatching { appOf(AppSocket(isTcp, path.app, path.destination)) }.getOrNull() }
+        val app =
+            synchronized(appOf) { runCatching { appOf(AppSocket(isTcp, path.app, path.destination)) }.getOrNull() }
         return FlowFindings(findings, ::matcher, app, path.server, names[path.server.address])
     }
 

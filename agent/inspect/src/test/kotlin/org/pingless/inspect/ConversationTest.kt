@@ -26,7 +26,8 @@ internal fun http2Post(body: String): ByteArray {
     val headers = DefaultHttp2Headers().method("POST").path("/").authority("two.example.com").add("x-id", ID)
     DefaultHttp2HeadersEncoder().use { it.encodeHeaders(1, headers, block) }
     val (start, rest) = body.toByteArray().let { it.copyOf(9) to it.copyOfRange(9, it.size) }
-    return Http2Reader.PREFACE.toByteArray() + frame(1, 4, ByteBufUtil.getBytes(block)) + frame(0, 0, start) + frame(0, 1, rest)
+    return Http2Reader.PREFACE.toByteArray() + frame(1, 4, ByteBufUtil.getBytes(block)) + frame(0, 0, start) +
+        frame(0, 1, rest)
 }
 
 class ConversationTest {
@@ -56,10 +57,16 @@ class ConversationTest {
         // One uncompressed block and an empty last one (RFC 7932, section 9.2).
         val header = ((email.size - 1) shl 4) or (1 shl 20)
         val brotli = ByteArray(3) { (header shr 8 * it).toByte() } + email + 3
-        fun sent(body: ByteArray, coding: String) = Scene().talk { fromApp(post(body, "Content-Encoding: $coding\r\n")) }
+        fun sent(body: ByteArray, coding: String) =
+            Scene().talk { fromApp(post(body, "Content-Encoding: $coding\r\n")) }
         assertEquals(setOf("email br", "email plain"), sent(brotli, "br").found.toSet())
         for (coding in listOf("zstd", "gzip")) {
-            with(sent(email, coding)) { assertEquals(listOf(Unread.UNKNOWN_COMPRESSION) to listOf("email plain"), unread to found) }
+            with(sent(email, coding)) {
+                assertEquals(
+                    listOf(Unread.UNKNOWN_COMPRESSION) to listOf("email plain"),
+                    unread to found,
+                )
+            }
         }
     }
 
@@ -74,8 +81,9 @@ class ConversationTest {
             deflater.setInput(email)
             out.copyOf(deflater.deflate(out, 0, out.size, Deflater.SYNC_FLUSH) - 4)
         }
-        val frames = frame(0x01, email.copyOf(9)) + frame(0x89, ByteArray(0)) + frame(0x80, email.drop(9).toByteArray()) +
-            frame(0xc1, deflated()) + frame(0xc1, deflated())
+        val frames =
+            frame(0x01, email.copyOf(9)) + frame(0x89, ByteArray(0)) + frame(0x80, email.drop(9).toByteArray()) +
+                frame(0xc1, deflated()) + frame(0xc1, deflated())
         val scene = Scene().talk {
             send(UPGRADE)
             answer(UPGRADED)
@@ -121,7 +129,9 @@ class ConversationTest {
                 fromServer { gzip("gone".toByteArray()) }
             }
             fun Any?.at(vararg path: String) = path.fold(this) { node, key -> (node as Map<*, *>)[key] }
-            val entries = JsonReader.of(Buffer().write(file.readBytes())).readJsonValue().at("log", "entries") as List<*>
+            val entries = JsonReader.of(
+                Buffer().write(file.readBytes()),
+            ).readJsonValue().at("log", "entries") as List<*>
             assertEquals(
                 listOf("http://example.com/a" to "", "http://192.0.2.9:80/b" to "gone"),
                 entries.map { it.at("request", "url") to it.at("response", "content", "text") },

@@ -10,7 +10,8 @@ import kotlin.test.assertEquals
 import kotlin.test.assertTrue
 
 class ScanTest {
-    private fun url(bytes: ByteArray) = URLEncoder.encode(bytes.toString(Charsets.ISO_8859_1), "ISO-8859-1").toByteArray()
+    private fun url(bytes: ByteArray) =
+        URLEncoder.encode(bytes.toString(Charsets.ISO_8859_1), "ISO-8859-1").toByteArray()
 
     private fun json(bytes: ByteArray) = bytes.decodeToString().map {
         when (it) {
@@ -88,7 +89,11 @@ class ScanTest {
     @Test
     fun `clean bytes match nothing in any encoding`() = forSeeds(3) { random ->
         val clean = random.nextBytes(200_000)
-        for (sent in encodings.values.map { it(clean) } + clean) assertEquals(emptyList(), Scene().scan(listOf(sent)).found)
+        for (sent in encodings.values.map {
+            it(clean)
+        } + clean) {
+            assertEquals(emptyList(), Scene().scan(listOf(sent)).found)
+        }
     }
 
     @Test
@@ -110,7 +115,11 @@ class ScanTest {
 
     @Test
     fun `the fuzzers' properties hold for spoilt traffic`() = forSeeds(200) { random ->
-        val bytes = listOf(post(gzip(EMAIL.toByteArray()), "Content-Encoding: gzip\r\n"), http2Post(EMAIL), url(gzip(ByteArray(9))))
+        val bytes = listOf(
+            post(gzip(EMAIL.toByteArray()), "Content-Encoding: gzip\r\n"),
+            http2Post(EMAIL),
+            url(gzip(ByteArray(9))),
+        )
             .random(random)
         repeat(random.nextInt(4)) { bytes[random.nextInt(bytes.size)] = random.nextInt().toByte() }
         ScanFuzzer.fuzzerTestOneInput(bytes)

@@ -9,7 +9,7 @@ import org.pingless.measure.tls.hostName
 
 /** One request and its answer, in any version of HTTP. It searches what the app sends, and keeps both for a HAR. */
 internal class Exchange(connection: FlowFindings, private val har: HarFile?, val request: Request) : AutoCloseable {
-    val flow = request.authority?.substringBefore(':')?.let(::hostName)?.let { connection.copy(domain = it) } ?: connection
+    val flow = request.authority?.let { connection.copy(domain = hostName(it.substringBefore(':'))) } ?: connection
     val startedMs = System.currentTimeMillis()
     val sent = Excerpt(if (har == null) LONG_VALUE_BYTES else HarFile.MAX_BODY_BYTES)
     val received = Excerpt(HarFile.MAX_BODY_BYTES)
@@ -48,7 +48,14 @@ internal class Exchange(connection: FlowFindings, private val har: HarFile?, val
     }
 
     fun becomeWebSocket() {
-        webSocket = WebSocketReader(flow, sent) { if (har != null && sent.isWhole && messages.size < MAX_MESSAGES) messages.add(it) }
+        webSocket =
+            WebSocketReader(flow, sent) {
+                if (har != null && sent.isWhole &&
+                    messages.size < MAX_MESSAGES
+                ) {
+                    messages.add(it)
+                }
+            }
     }
 
     fun onRequestBytes(bytes: ByteArray) {

@@ -13,7 +13,8 @@ internal fun JsonWriter.writeEntry(exchange: Exchange) = with(exchange) {
     val now = System.currentTimeMillis()
     val answered = (answeredMs ?: now).coerceIn(startedMs, maxOf(startedMs, now))
     val sentAt = (sentMs ?: now).coerceIn(startedMs, answered)
-    val timings = mapOf("send" to sentAt - startedMs, "wait" to answered - sentAt, "receive" to maxOf(0, now - answered))
+    val timings =
+        mapOf("send" to sentAt - startedMs, "wait" to answered - sentAt, "receive" to maxOf(0, now - answered))
     val entry = mapOf(
         "startedDateTime" to "${Instant.ofEpochMilli(startedMs)}",
         "time" to timings.values.sum(),

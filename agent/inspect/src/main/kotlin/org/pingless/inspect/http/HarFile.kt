@@ -23,7 +23,9 @@ class HarFile(
 
     init {
         file.setLength(0)
-        append("""{"log":{"version":"1.2","creator":{"name":"Pingless","version":"$version"},"entries":[""".toByteArray())
+        append(
+            """{"log":{"version":"1.2","creator":{"name":"Pingless","version":"$version"},"entries":[""".toByteArray(),
+        )
     }
 
     @Synchronized

@@ -52,7 +52,8 @@ internal class Http1Reader(private val open: (Request) -> Exchange) : ProtocolRe
             return
         }
         if (part is HttpRequest) {
-            val request = Request(part.method().name(), part.uri(), "${part.protocolVersion()}", Headers(part.headers()))
+            val request =
+                Request(part.method().name(), part.uri(), "${part.protocolVersion()}", Headers(part.headers()))
             sending = open(request).also(exchanges::add).also(unanswered::add)
         }
         val exchange = sending ?: return
@@ -90,13 +91,17 @@ internal class Http1Reader(private val open: (Request) -> Exchange) : ProtocolRe
             status == SWITCHING_PROTOCOLS && headers["upgrade"].equals("websocket", ignoreCase = true) ->
                 webSocket = exchange.apply { becomeWebSocket() }
 
-            status == SWITCHING_PROTOCOLS || (exchange.request.method == "CONNECT" && status < 300) -> hasSwitched = true
+            status == SWITCHING_PROTOCOLS || (exchange.request.method == "CONNECT" && status < 300) ->
+                hasSwitched =
+                    true
 
             else -> receiving = exchange
         }
     }
 
-    private fun closeComplete() = exchanges.removeAll { exchange -> exchange.isComplete.also { if (it) exchange.close() } }
+    private fun closeComplete() = exchanges.removeAll { exchange ->
+        exchange.isComplete.also { if (it) exchange.close() }
+    }
 
     private companion object {
         const val SWITCHING_PROTOCOLS = 101

@@ -22,7 +22,8 @@ internal class Http2Reader(private val open: (Request) -> Exchange) : ProtocolRe
                 if (known != null || stream <= lastStream) return known?.onRequestEnd(headers) ?: Unit
                 check(exchanges.size < MAX_OPEN_EXCHANGES) { "too many streams" }
                 lastStream = stream
-                exchanges[stream] = open(Request(headers[":method"].orEmpty(), headers[":path"].orEmpty(), VERSION, headers))
+                exchanges[stream] =
+                    open(Request(headers[":method"].orEmpty(), headers[":path"].orEmpty(), VERSION, headers))
             }
 
             override fun onData(exchange: Exchange, data: ByteBuf) = exchange.onRequestBytes(ByteBufUtil.getBytes(data))
@@ -43,7 +44,9 @@ internal class Http2Reader(private val open: (Request) -> Exchange) : ProtocolRe
                 exchanges[stream]?.takeIf { it.response == null }?.onResponse(Response(status, "", VERSION, headers))
             }
 
-            override fun onData(exchange: Exchange, data: ByteBuf) = exchange.onResponseBytes { ByteBufUtil.getBytes(data) }
+            override fun onData(exchange: Exchange, data: ByteBuf) = exchange.onResponseBytes {
+                ByteBufUtil.getBytes(data)
+            }
 
             override fun onEnd(exchange: Exchange) = exchange.onResponseEnd()
 
@@ -73,7 +76,9 @@ internal class Http2Reader(private val open: (Request) -> Exchange) : ProtocolRe
     /** The frames of one direction. */
     private abstract inner class Frames : ByteToMessageDecoder() {
         private val reader = DefaultHttp2FrameReader(
-            DefaultHttp2HeadersDecoder(false, MAX_HEAD_BYTES.toLong()).apply { maxHeaderTableSize(MAX_HEAD_BYTES.toLong()) },
+            DefaultHttp2HeadersDecoder(false, MAX_HEAD_BYTES.toLong()).apply {
+                maxHeaderTableSize(MAX_HEAD_BYTES.toLong())
+            },
         ).apply { maxFrameSize(MAX_FRAME_BYTES) }
 
         private val listener = object : Http2FrameAdapter() {

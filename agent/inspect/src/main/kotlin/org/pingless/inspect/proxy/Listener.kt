@@ -38,12 +38,21 @@ internal class Listener(private val loop: EventLoop) {
                 }
             },
         )
-        .bind(InetAddress.getByAddress(byteArrayOf(127, 0, 0, 1)), 0).sync().channel().localAddress() as InetSocketAddress
+        .bind(
+            InetAddress.getByAddress(byteArrayOf(127, 0, 0, 1)),
+            0,
+        ).sync().channel().localAddress() as InetSocketAddress
 
     /** Invites one caller. Either [onArrival] or [onAbsence] follows. */
     fun invite(onArrival: (SocketChannel) -> Unit, onAbsence: () -> Unit): HandOver.Taken {
         val password = ByteArray(PASSWORD_BYTES).also(random::nextBytes).toByteString()
-        val timeout = loop.schedule({ if (expected.remove(password) != null) onAbsence() }, PATIENCE_S, TimeUnit.SECONDS)
+        val timeout = loop.schedule({
+            if (expected.remove(password) !=
+                null
+            ) {
+                onAbsence()
+            }
+        }, PATIENCE_S, TimeUnit.SECONDS)
         expected[password] = { channel ->
             timeout.cancel(false)
             onArrival(channel)

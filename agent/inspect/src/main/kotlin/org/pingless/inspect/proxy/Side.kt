@@ -53,7 +53,11 @@ internal class Side(val channel: SocketChannel) : ChannelInboundHandlerAdapter()
         onHeld = {}
         channel.pipeline().addFirst(handler)
         channel.config().isAutoRead = true
-        if (first.isNotEmpty()) channel.pipeline().fireChannelRead(Unpooled.wrappedBuffer(first)).fireChannelReadComplete()
+        if (first.isNotEmpty()) {
+            channel.pipeline().fireChannelRead(
+                Unpooled.wrappedBuffer(first),
+            ).fireChannelReadComplete()
+        }
         if (hasEnded) close()
         return handler.handshakeFuture()
     }
@@ -66,7 +70,7 @@ internal class Side(val channel: SocketChannel) : ChannelInboundHandlerAdapter()
         held = ByteArray(0)
         other.channel.flush()
         channel.config().isAutoRead = other.channel.isWritable
-        if (hasCloseNotify) other.tls?.closeOutbound()
+        if (hasCloseNotify) other.sendCloseNotify()
         if (hasEnded) passEnd(other)
     }
 
@@ -101,7 +105,7 @@ internal class Side(val channel: SocketChannel) : ChannelInboundHandlerAdapter()
     override fun userEventTriggered(context: ChannelHandlerContext, event: Any) {
         if (event is SslCloseCompletionEvent && event.isSuccess) {
             hasCloseNotify = true
-            other?.tls?.closeOutbound()
+            other?.sendCloseNotify()
         }
         if (event is ChannelInputShutdownEvent) end()
     }
@@ -120,6 +124,12 @@ internal class Side(val channel: SocketChannel) : ChannelInboundHandlerAdapter()
         onBytes(bytes)
         // A server may answer and hang up while the app still sends. Its answer is read before anything is reset.
         to.channel.write(bytes).addListener { if (!it.isSuccess) to.onWriteFailure() }
+    }
+
+    private fun sendCloseNotify() {
+        // Bytes that have yet to be encrypted would be dropped.
+        channel.flush()
+        tls?.closeOutbound()
     }
 
     private fun onWriteFailure() {

@@ -71,7 +71,12 @@ internal class Inflating(
     }
 
     private fun pass(inflated: ByteBuf) {
-        if (allowance().spend(inflated.readableBytes())) next.write(ByteBufUtil.getBytes(inflated)) else decoder.hasFailed = true
+        if (allowance().spend(inflated.readableBytes())) {
+            next.write(ByteBufUtil.getBytes(inflated))
+        } else {
+            decoder.hasFailed =
+                true
+        }
     }
 
     override fun close() = next.use { decoder.close() }

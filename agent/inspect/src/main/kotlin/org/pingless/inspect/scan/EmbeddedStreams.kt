@@ -84,7 +84,13 @@ internal class EmbeddedStreams(private val search: Search, private val layers: L
         private val inflating = Inflating(
             JdkZlibDecoder(if (start.compression == "gzip") ZlibWrapper.GZIP else ZlibWrapper.ZLIB, 0),
             { search.allowance },
-            if (nesting < MAX_NESTING) Scanner(search, inner, EmbeddedStreams(search, inner, nesting + 1)) else TooDeep(),
+            if (nesting <
+                MAX_NESTING
+            ) {
+                Scanner(search, inner, EmbeddedStreams(search, inner, nesting + 1))
+            } else {
+                TooDeep()
+            },
             isGuess = true,
         )
 

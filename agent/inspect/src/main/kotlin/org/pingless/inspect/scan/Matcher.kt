@@ -14,7 +14,9 @@ internal class Matcher(values: List<WatchedValue>) {
     private val byKey = values.flatMap { it.patterns() }.groupByTo(TreeMap()) { pattern ->
         pattern.bytes.takeLast(KEY_BYTES).map(::folded).joinToString("")
     }
-    private val automaton = AhoCorasickDoubleArrayTrie<List<Pattern>>().apply { if (byKey.isNotEmpty()) build(byKey.toMap()) }
+    private val automaton = AhoCorasickDoubleArrayTrie<List<Pattern>>().apply {
+        if (byKey.isNotEmpty()) build(byKey.toMap())
+    }
 
     /** Four bytes are sampled this far apart, so one sample falls wholly within any key. */
     private val stride = (byKey.keys.minOfOrNull { it.length } ?: KEY_BYTES) - SAMPLE_BYTES + 1

@@ -49,5 +49,7 @@ internal class Scanner(
 
     override fun close() = embedded.use { find(Window(overlap, overlap.size, isFirst, isLast = true)) }
 
-    private fun find(window: Window) = search.matcher.find(window) { name, inner -> search.report(name, layers + inner) }
+    private fun find(window: Window) = search.matcher.find(window) { name, inner ->
+        search.report(name, layers + inner)
+    }
 }

@@ -27,14 +27,15 @@ internal class Engines(private val authority: Authority, roots: KeyStore?) {
     private val asServers = recentlyUsed<String, SSLContext>(MAX_HOSTS)
 
     /** Asks the server for what the app's [hello] asks for, and accepts only a certificate for [host]. */
-    fun towardsServer(host: String, port: Int, hello: ClientHello): SSLEngine = asClient.createSSLEngine(host, port).apply {
-        useClientMode = true
-        sslParameters = sslParameters.apply {
-            endpointIdentificationAlgorithm = "HTTPS"
-            serverNames = listOfNotNull(hello.serverName?.let { SNIHostName(it.toByteArray()) })
-            applicationProtocols = hello.protocols.toTypedArray()
+    fun towardsServer(host: String, port: Int, hello: ClientHello): SSLEngine =
+        asClient.createSSLEngine(host, port).apply {
+            useClientMode = true
+            sslParameters = sslParameters.apply {
+                endpointIdentificationAlgorithm = "HTTPS"
+                serverNames = listOfNotNull(hello.serverName?.let { SNIHostName(it.toByteArray()) })
+                applicationProtocols = hello.protocols.toTypedArray()
+            }
         }
-    }
 
     /** Whether the server has asked for a client's certificate, which only the app can have. */
     fun wasAskedForCertificate(engine: SSLEngine) = engine in askedForCertificate
@@ -43,7 +44,10 @@ internal class Engines(private val authority: Authority, roots: KeyStore?) {
     fun towardsApp(host: String, protocol: String?): SSLEngine =
         asServers.getOrPut(host) { context(Keys(authority.issue(host))) }.createSSLEngine().apply {
             useClientMode = false
-            if (!protocol.isNullOrEmpty()) sslParameters = sslParameters.apply { applicationProtocols = arrayOf(protocol) }
+            if (!protocol.isNullOrEmpty()) {
+                sslParameters =
+                    sslParameters.apply { applicationProtocols = arrayOf(protocol) }
+            }
         }
 
     private fun context(keys: Keys) = SSLContext.getInstance("TLS").apply {

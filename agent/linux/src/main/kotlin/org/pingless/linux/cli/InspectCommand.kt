@@ -46,11 +46,18 @@ internal class InspectCommand(private val terminal: Terminal) :
         }.multiple()
     private val leaks by option("--leaks", metavar = "FILE", help = "Write each leak to FILE, as a line of JSON")
     private val har by option("--har", metavar = "FILE", help = "Write all requests and answers to FILE, with content")
-    private val only by option("--only", metavar = "PROGRAM", help = "Open the TLS of this program alone (default: all)")
+    private val only by option(
+        "--only",
+        metavar = "PROGRAM",
+        help = "Open the TLS of this program alone (default: all)",
+    )
         .multiple()
     private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
         .convert { parseAddress(it) ?: fail("$it is not an IP address") }
-    private val command by argument("COMMAND", help = "The command and its arguments, after --").multiple(required = true)
+    private val command by argument(
+        "COMMAND",
+        help = "The command and its arguments, after --",
+    ).multiple(required = true)
 
     init {
         context { allowInterspersedArgs = false }
@@ -78,7 +85,9 @@ internal class InspectCommand(private val terminal: Terminal) :
     private fun openHar(path: String): HarFile {
         runCatching { Files.createFile(Path.of(path), PRIVATE_FILE) }
         if (File(path).exists() && !File(path).isFile) throw IOException("$path (a HAR must be a regular file)")
-        return HarFile(File(path), AGENT_VERSION) { terminal.complain("cannot write $path any further (${it.message})") }
+        return HarFile(File(path), AGENT_VERSION) {
+            terminal.complain("cannot write $path any further (${it.message})")
+        }
     }
 
     private fun inspect(roots: Collection<Certificate>, findings: Findings, har: HarFile?): Int {

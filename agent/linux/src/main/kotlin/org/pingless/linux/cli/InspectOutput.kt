@@ -39,7 +39,9 @@ internal fun Report.render(watched: Collection<String>): String {
             else -> textTable(listOf("App", "Sent", "To", "Party", "Encrypted", "Times"), found, nameColumns = 5)
         },
         recurring.joinToString("\n").ifEmpty { null },
-        missed.ifEmpty { null }?.let { textTable(listOf("App", "To", "Unread, because", "Times"), it, nameColumns = 3) },
+        missed.ifEmpty {
+            null
+        }?.let { textTable(listOf("App", "To", "Unread, because", "Times"), it, nameColumns = 3) },
     ).joinToString("\n\n")
 }
 

@@ -43,7 +43,8 @@ internal fun realRoots(): Collection<Certificate> {
  * Files that make one command trust a run's authority, beside what it trusted before. They hold no key, last as long
  * as the run, and reach the command through [variables] alone.
  */
-internal class TrustFiles(private val authority: Authority, private val roots: Collection<Certificate>) : AutoCloseable {
+internal class TrustFiles(private val authority: Authority, private val roots: Collection<Certificate>) :
+    AutoCloseable {
     private val folder = ReplacementFolder().path.toFile()
 
     val variables: Map<String, String> = try {
@@ -53,7 +54,8 @@ internal class TrustFiles(private val authority: Authority, private val roots: C
             val before = Invocation.variable(name)?.let(::File)?.takeIf { it.isFile && it.canRead() }
             if (before == null) usual else write("$name.pem", before.readText() + "\n" + own)
         } + mapOf(
-            "JAVA_TOOL_OPTIONS" to listOfNotNull(javaOption(), Invocation.variable("JAVA_TOOL_OPTIONS")).joinToString(" "),
+            "JAVA_TOOL_OPTIONS" to
+                listOfNotNull(javaOption(), Invocation.variable("JAVA_TOOL_OPTIONS")).joinToString(" "),
             "PINGLESS_AUTHORITY" to write("authority.pem", own),
             "PINGLESS_SPKI" to authority.serverKeyPin,
         )
