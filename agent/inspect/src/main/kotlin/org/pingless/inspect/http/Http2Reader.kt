@@ -50,7 +50,7 @@ internal class Http2Reader(private val open: (Request) -> Exchange) : ProtocolRe
 
             override fun onEnd(exchange: Exchange) = exchange.onResponseEnd()
 
-            /** The app may not have heard yet, and what it still sends must be searched. So the exchange stays a while. */
+            /** What the app sends before it hears of this must be searched too, so the exchange stays a while. */
             override fun onReset(stream: Int) {
                 end(stream)
                 if (stream in exchanges) resetByServer.add(stream)
