@@ -19,7 +19,7 @@ internal class Matcher(values: List<WatchedValue>) {
     }
 
     /** Four bytes are sampled this far apart, so one sample falls wholly within any key. */
-    private val stride = (byKey.keys.minOfOrNull { it.length } ?: KEY_BYTES) - SAMPLE_BYTES + 1
+    private val stride = minOf(MAX_STRIDE, (byKey.keys.minOfOrNull { it.length } ?: KEY_BYTES) - SAMPLE_BYTES + 1)
     private val filter = LongArray(1 shl FILTER_BITS)
 
     /** How far windows must overlap. Two layers of escapes can make eight bytes of one. */
@@ -28,7 +28,10 @@ internal class Matcher(values: List<WatchedValue>) {
     init {
         for (key in byKey.keys) {
             val bytes = ByteBuffer.wrap(key.toByteArray(Charsets.ISO_8859_1))
-            for (at in 0 until stride) hash(bytes.getInt(at)).let { filter[word(it)] = filter[word(it)] or bits(it) }
+            for (at in 0 until stride) {
+                add(short(bytes, at))
+                add(if (at + 2 * SAMPLE_BYTES <= key.length) long(bytes, at) else short(bytes, at).inv())
+            }
         }
     }
 
@@ -71,25 +74,37 @@ internal class Matcher(values: List<WatchedValue>) {
         val last = bytes.limit() - SAMPLE_BYTES
         var at = from
         while (at <= last) {
-            val hash = hash(bytes.getInt(at))
-            if (bits(hash) and filter[word(hash)].inv() == 0L) return at
+            val sample = short(bytes, at)
+            // Four characters of hex often belong to some key, so eight are tried too, where the key has them.
+            if (has(sample) && (has(sample.inv()) || (at <= last - SAMPLE_BYTES && has(long(bytes, at))))) return at
             at += stride
         }
         return -1
     }
 
+    private fun add(sample: Long) {
+        val hash = sample * MIXER
+        filter[word(hash)] = filter[word(hash)] or bits(hash)
+    }
+
+    private fun has(sample: Long) = (sample * MIXER).let { bits(it) and filter[word(it)].inv() == 0L }
+
     private companion object {
-        const val KEY_BYTES = 10
+        const val KEY_BYTES = 12
         const val SAMPLE_BYTES = 4
-        const val FILTER_BITS = 14
+        const val MAX_STRIDE = 5
+        const val FILTER_BITS = 15
         const val ESCAPE_LAYERS = 2
+        const val MIXER = -0x61c8864680b583ebL
 
         fun folded(byte: Byte) = (byte.toInt() and 0xff or 0x20).toChar()
 
-        fun hash(sample: Int) = (sample or 0x20202020) * -0x61c8864680b583ebL
+        fun short(bytes: ByteBuffer, at: Int) = (bytes.getInt(at) or 0x20202020).toLong() and 0xffffffffL
+
+        fun long(bytes: ByteBuffer, at: Int) = bytes.getLong(at) or 0x2020202020202020L
 
         fun word(hash: Long) = (hash ushr (64 - FILTER_BITS)).toInt()
 
-        fun bits(hash: Long) = (1L shl (hash ushr 44).toInt()) or (1L shl (hash ushr 38).toInt())
+        fun bits(hash: Long) = (1L shl (hash ushr 43).toInt()) or (1L shl (hash ushr 37).toInt())
     }
 }
