@@ -14,7 +14,7 @@ from statistics import median
 
 from bench.agent.contenders import PINGLESS
 from bench.report import Figure, Settings, Target
-from labnet.namespaces import INTERNET, background
+from labnet.namespaces import INTERNET, Command, background
 from labnet.programs import built, launcher, read_records
 from labnet.topology import LabError, load_topology
 
@@ -57,12 +57,12 @@ def _start(stack: ExitStack, folder: Path) -> dict[str, _Contender]:
     roots = str(load_topology().folder / "ca.pem")
     app = [*_CLIENT, "bench.plain.example.com", str(_PORT)]
     watching = [f"--watch={name}={value}" for name, value in _WATCHED.items()]
-    agent = [launcher("pingless-agent"), "inspect", *watching, "--leaks", folder / "leaks", "--", *app]
+    agent: Command = [launcher("pingless-agent"), "inspect", *watching, "--leaks", folder / "leaks", "--", *app]
     log = stack.enter_context((folder / "log").open("w"))
     pingless = stack.enter_context(background(["env", f"SSL_CERT_FILE={roots}", *agent], stderr=log))
     # Streaming is its fastest way with large bodies. As an explicit proxy, it has no TUN to pay for.
     options = [f"confdir={folder}", f"ssl_verify_upstream_trusted_ca={roots}", "stream_large_bodies=1"]
-    mitmdump = [built("tools/mitmproxy/bin/mitmdump"), "--quiet", "--listen-host=127.0.0.1", f"-p{_PROXY_PORT}"]
+    mitmdump = [str(built("tools/mitmproxy/bin/mitmdump")), "--quiet", "--listen-host=127.0.0.1", f"-p{_PROXY_PORT}"]
     proxy = stack.enter_context(background([*mitmdump, *(f"--set={option}" for option in options)]))
     while True:
         with socket.socket() as probe:

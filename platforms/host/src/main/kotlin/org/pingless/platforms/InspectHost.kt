@@ -20,6 +20,7 @@ import kotlin.system.exitProcess
  * authority and a HAR, and a value to watch. It prints each leak, and once its input has ended, what went unread.
  */
 fun main(arguments: Array<String>) {
+    honourSslParameters()
     val (rootsFile, folder, value) = arguments
     val roots = File(rootsFile).inputStream().use(CertificateFactory.getInstance("X.509")::generateCertificates)
     val authority = Authority.create(Duration.ofDays(1))
@@ -40,3 +41,10 @@ fun main(arguments: Array<String>) {
     for (row in findings.report().unread.keys) println("${row.to.label} ${row.reason}")
     exitProcess(0)
 }
+
+/**
+ * Android's own build of Conscrypt takes ALPN and the check of names from `SSLParameters`. The build for Linux that
+ * stands in for it does so only from Java 9 on, and ART calls itself Java 0.9.
+ */
+private fun honourSslParameters() = Class.forName("org.conscrypt.Platform").getDeclaredField("JAVA_VERSION")
+    .apply { isAccessible = true }.setInt(null, 9)
