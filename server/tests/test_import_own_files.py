@@ -81,6 +81,11 @@ def test_the_apps_file_is_stored_as_its_upload_would_be(load, db, url):
     assert tables_with(url, "private.example", "typo.example", "printer", "192.168.") == set()
 
 
+def test_an_address_that_may_be_a_persons_is_not_imported(load, db):
+    load(as_lines([CONNECT | {"domain": None, "port": 50_000, "outcome": "timeout", "rtt_ms": None}]), "call.jsonl")
+    assert stored(db, "app, ip, port, outcome") == [("curl", None, None, "timeout")]
+
+
 def test_the_first_releases_file_keeps_its_names_and_says_so(load, db):
     assert "does not say which apps are browsers" in load(exported(OLD_ROWS, OLD_HEADER), "old.csv").notes[1]
     assert stored(db, "domain")[0] == ("api.example.com",)

@@ -26,6 +26,7 @@ def unfiltered_upload(case, **given):
     columns = {field.wire: 1 for field in held_by("record")}
     columns |= {name: number(name) for name in ("kind", "outcome", "resolver_scope", "domain_source") if name in case}
     columns |= {"time_delta_s": NOW_S, "flags": flags_of(case), "ip_version": 4, "domain": 2 if case["domain"] else 0}
+    columns["port"] = case.get("port", 1)
     batch = make_batch(
         1,
         columns={name: [value] for name, value in (columns | given).items()},

@@ -31,14 +31,15 @@ class PrivacyFilter:
     def apply(self, given: Columns) -> Columns:
         count = len(given["time"])
         nothing = coded(pa.nulls(count, pa.string()))
-        columns = dict.fromkeys(("domain", "ip", "app", "owner_kind", "resolver_scope", "flags"), nothing) | given
+        optional = ("domain", "ip", "port", "app", "owner_kind", "resolver_scope", "flags")
+        columns = dict.fromkeys(optional, nothing) | given
         addresses = [packed if packed and any(packed) else b"" for packed in columns["ip"].dictionary.to_pylist()]
         owners = numbers_of(columns["owner_kind"], LABELS["owner_kind"])
         # The first release's files do not say which apps are browsers.
         is_presumed = (owners == 0) & is_known(columns["app"])
         records = {
             **{name: numbers_of(columns[name], LABELS[name]) for name in ("kind", "outcome", "resolver_scope")},
-            "flags": columns["flags"].dictionary_decode().cast(pa.int64()).fill_null(0).to_numpy(),
+            **{name: plain(columns[name]).cast(pa.int64()).fill_null(0).to_numpy() for name in ("flags", "port")},
             "app": ((owners == OWNER_KIND_APP) | is_presumed).astype(np.int64),
             **{FIELDS[name].wire: columns[name].indices.to_numpy().astype(np.int64) + 1 for name in ("domain", "ip")},
         }

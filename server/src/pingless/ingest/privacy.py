@@ -20,6 +20,8 @@ _LOCAL_SUFFIXES = (
     ".arpa", ".corp", ".fritz.box", ".home", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".localhost",
     ".onion", ".private",
 )  # fmt: skip
+# Systems give out passing ports from here up, and a call listens on one. Servers' customary ports lie below.
+_FIRST_PEER_PORT = 10_000
 
 
 class Disclosure(NamedTuple):
@@ -59,7 +61,8 @@ def judge(records: Records, batch: Batch, addresses: Sequence[bytes], domains: C
     is_traceable = holds(records["app"], (app.kind == record.OWNER_KIND_APP for app in batch.apps))
     shows_name = is_traceable & np.where(is_dns, records["outcome"] == record.OUTCOME_OK, ~not_public & ~to_resolver)
     # Only a name is proof that a server answered, and not the other person in a call.
-    shows_name &= (records["kind"] != record.KIND_STUN) | holds(domain, map(bool, names))
+    may_be_peer = (records["kind"] == record.KIND_STUN) | (~to_resolver & (records["port"] >= _FIRST_PEER_PORT))
+    shows_name &= ~may_be_peer | holds(domain, map(bool, names))
     if domains:
         shows_name &= holds(domain, (bool(covering_domain(name, domains)) for name in names))
     is_chosen = records["flags"] & record.FLAG_NAMED_RESOLVER != 0

@@ -6,7 +6,10 @@ from pingless.v1.record_pb2 import Fact
 
 # Volunteers have accepted these words under each name. To send more, add a name: never widen one.
 FACTS = {
-    "load": "For each connection, look-up and call: whether your device was busy downloading or uploading just then.",
+    "load": (
+        "For each connection, look-up and call: whether your device was busy downloading or uploading just then. "
+        "Together, these marks can show roughly how long a download or a call lasted."
+    ),
     "transfers": (
         "For a connection that carried a large download or upload: a coarse step for its speed, such as 10 to 25 "
         "megabits a second, and the delay during it. Its size and how long it took are not sent."

@@ -201,7 +201,7 @@
     <string name="terms_text">The study’s consent text</string>
     <string name="terms_sent">What Pingless will send</string>
     <string name="terms_sent_text">Your phone’s model, Android version and time zone. From joining on, for each connection and DNS look-up: the app, time, speed, server, network and signal strength. The signal is known only while the screen is on, so each record shows whether it was.\n\nSites and addresses are left out for browsers, but pages opened inside an app count as that app’s.\n\nOn each new network, Pingless asks the server to name your provider, and later sends that answer back as proof. The server keeps a coarse mark of your address’s block, but not the address.</string>
-    <string name="terms_fact_load">Whether your phone was busy downloading or uploading at each of those times.</string>
+    <string name="terms_fact_load">Whether your phone was busy downloading or uploading at each of those times. This can show roughly how long a download or a call lasted.</string>
     <string name="terms_fact_transfers">The rough speed of large downloads and uploads, but not their size.</string>
     <string name="terms_fact_stun">Requests to call servers, which can show when you made a call. Never the address of a person you call.</string>
     <string name="terms_fact_encrypted_dns">How long Private DNS look-ups took, without their names.</string>

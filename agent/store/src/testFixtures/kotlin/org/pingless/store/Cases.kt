@@ -47,6 +47,7 @@ fun recordOf(case: Map<String, String>): Measurement = with(FULL_ROW.toMeasureme
         domainSource = named("domain_source", DomainSource.entries) { it.word } ?: domainSource,
         domain = case["domain"]?.ifEmpty { null },
         address = case["ip"]?.let(::ip) ?: address,
+        port = case["port"]?.toInt() ?: port,
         flags = Flag.entries.filterTo(mutableSetOf()) { it.word in flagWords },
     )
 }

@@ -12,6 +12,9 @@ import org.pingless.schema.OwnerKind
 import org.pingless.schema.ResolverScope
 import java.net.InetAddress
 
+/** Systems give out passing ports from here up, and a call listens on one. Servers' customary ports lie below. */
+private const val FIRST_PEER_PORT = 10_000
+
 /**
  * What a study may see of this record, or null if all of it stays on the device. A withheld address
  * becomes the all-zero address of its family. These rules say which privacy classes are shown, and schema/fields.toml
@@ -41,7 +44,7 @@ internal fun Measurement.disclosed(): Measurement? {
         isToResolver -> false
 
         // Only a name is proof that a server answered, and not the other person in a call.
-        kind == Kind.KIND_STUN -> address.isPublic && domain != null
+        kind == Kind.KIND_STUN || port >= FIRST_PEER_PORT -> address.isPublic && domain != null
 
         else -> address.isPublic
     }
