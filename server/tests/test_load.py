@@ -14,6 +14,7 @@ from pingless.analysis import Filter, PinglessError
 from pingless.record.labels import FLAGS
 from pingless.simulation import TROUBLES, Scenario
 from pingless.statistics import comparison
+from pingless.statistics.attempts import Attempts
 from pingless.statistics.failures import device_faults
 from pingless.statistics.load import responsiveness
 from pingless.statistics.side_by_side import side_by_side
@@ -142,6 +143,15 @@ def test_an_encrypted_look_up_has_a_time_but_no_say_in_failure_rates():
         assert (row["median_ms"], row["marked_inferred"]) == (30, 3)
         assert list(analysis.failure_rates(study, (), Filter("dns"))["rate"]) == [1]
         assert list(analysis.latency(study, "inferred", Filter("dns"))["median_ms"]) == [30, 10]
+
+
+def test_a_handshake_with_an_encrypted_resolver_is_kept_for_diagnosis_but_is_no_apps_connection():
+    rows = [*attempts(0, {}, 80), *attempts(0, {"outcome": "timeout"}, None)]
+    rows += attempts(0, {"resolver_scope": "public"}, 5, 5, 5, domain=None)
+    with imported(pd.DataFrame(rows)) as study:
+        assert analysis.latency(study, "isp")[["attempts", "median_ms"]].to_numpy().tolist() == [[2, 80]]
+        assert list(analysis.failure_rates(study)["rate"]) == [0.5]
+        assert sum(map(len, study.rows(["kind"]))) == len(Attempts.of(study, Filter(None))) == 5
 
 
 def test_the_simulations_bufferbloat_is_measured_at_its_size_and_in_its_direction():

@@ -26,7 +26,7 @@ _Numbers = NDArray[np.int64]
 _SERIES = ("source", "kind")
 # A cell is one device's attempts that all fall in the same row of every table.
 _CELL = (*_SERIES, *DIMENSIONS, "resolver", "device_id")
-_COLUMNS = (*_CELL, "outcome", "flags", "rtt_ms", "wait_ms", "load", "load_direction", "domain", "ip")
+_COLUMNS = (*_CELL, "outcome", "flags", "rtt_ms", "wait_ms", "load", "load_direction", "domain", "ip", "resolver_scope")
 
 
 @contextmanager

@@ -16,16 +16,17 @@ from pingless.query.study import Study
 def excerpt(study: Study, names: Sequence[str], where: Filter, *any_of: Mapping[str, Values]) -> Iterator[Study]:
     """A study of the selected attempts that also meet one of the conditions `any_of`, with only these columns.
 
-    It keeps the transfers too, and the two columns that say which records are attempts and which times are samples.
+    It keeps the other records too, and the columns that say which records are attempts and which times are samples.
     Each statistic gives the same figures on it as on the whole study with that filter. The engine holds the rows in
     its scratch space, and drops them on leaving.
     """
-    names = list(dict.fromkeys([*names, "kind", "load"]))
+    names = list(dict.fromkeys([*names, "kind", "resolver_scope", "load"]))
     with study.instant():
         engine, conditions = study.engine, [listed(each) for each in any_of]
         tests = [" AND ".join(selection.is_among(engine, *pair) for pair in each.items()) for each in conditions]
         named = dict.fromkeys([*names, *(name for each in conditions for name in each)])
-        rows = selection.rows(engine, list(named), where, {"wanted": " OR ".join(tests)}, transfers=True)
+        wanted = {"wanted": " OR ".join(tests)}
+        rows = selection.rows(engine, list(named), where, wanted, transfers=True, resolver_handshakes=True)
         query = f"SELECT {', '.join(selection.quoted(names))} FROM ({rows}) AS every WHERE wanted"
         with held(study, query, names) as part:
             yield part

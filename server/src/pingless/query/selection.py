@@ -18,6 +18,7 @@ _UNUSABLE = sum(EXCLUDING.values())
 _AMBIGUOUS = EXCLUDING["ambiguous"]
 
 IS_ATTEMPT = f"kind IS DISTINCT FROM '{TRANSFER}'"
+IS_RESOLVER_HANDSHAKE = "(kind IS DISTINCT FROM 'dns' AND resolver_scope IS NOT NULL)"
 IS_HEAVY = """("load" IS NOT DISTINCT FROM 'heavy')"""
 
 _FROM_SESSION = {*SESSION_COLUMNS, "hotspot", "weak_wifi", "local_hour", "local_weekday"}
@@ -35,13 +36,15 @@ def rows(
     *,
     every_source: bool = False,
     transfers: bool = False,
+    resolver_handshakes: bool = False,
     table: str | None = None,
 ) -> str:
     """A query for these dimensions or columns, and then the computed ones, of each selected attempt.
 
     Simulated devices are left out beside real ones, unless the caller has a way to keep the two apart. Transfers
-    are no attempts, and come only if they are the filter's kind or the caller asks for `transfers` too. `table`
-    stands in for the period's attempts, so that a caller can reduce them before anything is joined.
+    are no attempts, and come only if they are the filter's kind or the caller asks for `transfers` too. Handshakes
+    with an encrypted resolver come only if asked for: a phone makes many, over a path much shorter than its apps'.
+    `table` stands in for the period's attempts, so that a caller can reduce them before anything is joined.
     """
     with engine.instant():
         if not every_source and "source" not in names and provenance.hides_simulation(engine.sources(), where):
@@ -51,7 +54,14 @@ def rows(
             columns["device_id"] = counting.DEVICE
         selected = ", ".join(f'{expression} AS "{name}"' for name, expression in columns.items())
         of_attempts = "" if where.kind or transfers or table else f" AND {IS_ATTEMPT}"
+        if not (resolver_handshakes or table):
+            of_attempts += f" AND NOT {IS_RESOLVER_HANDSHAKE}"
         return f"SELECT {selected} FROM {_source(engine, names, where, table)}{of_attempts}"
+
+
+def records(engine: Engine, names: Sequence[str], where: Filter) -> str:
+    """As `rows`, but of every selected record, whether or not a figure would count it."""
+    return rows(engine, names, where, every_source=True, transfers=True, resolver_handshakes=True)
 
 
 def sample_columns(kind: str | None, metric: str, include_all: bool = False, *, loaded: bool = False) -> dict[str, str]:

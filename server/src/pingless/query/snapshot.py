@@ -123,7 +123,7 @@ def _queries(engine: Engine, where: Filter) -> dict[str, str]:
     """The query for each table. Nothing is kept of a device, session or name that no selected attempt has."""
 
     def chosen(*columns: str) -> str:
-        return f"({selection.rows(engine, columns, where, every_source=True, transfers=True)}) AS chosen"
+        return f"({selection.records(engine, columns, where)}) AS chosen"
 
     def table(name: str, *conditions: str) -> str:
         columns = ", ".join(renaming.expression(engine, column) for column in _COLUMNS[name])
@@ -134,7 +134,7 @@ def _queries(engine: Engine, where: Filter) -> dict[str, str]:
     sessions = f"(SELECT DISTINCT device_id, session_id FROM {chosen('device_id', 'session_id')}) AS used"
     is_used = "used.device_id = sessions.device_id AND used.session_id = sessions.session_id"
     return {
-        "measurements": selection.rows(engine, MEASUREMENT_COLUMNS, where, every_source=True, transfers=True),
+        "measurements": selection.records(engine, MEASUREMENT_COLUMNS, where),
         "devices": table("devices", f"id IN {devices}"),
         # Devices that count as one that is not selected take the number of their first instead.
         "uncounted": f"""

@@ -70,7 +70,7 @@ class Study:
     def rows(self, columns: Sequence[str], where: Filter = EVERYTHING) -> Generator["pa.RecordBatch"]:
         """Streams the selected records, transfers too, in no order. A column is a stored one or a dimension."""
         checked(name for name in columns if name not in (*MEASUREMENT_COLUMNS, *SESSION_COLUMNS))
-        query = selection.rows(self.engine, columns, where, every_source=True, transfers=True)
+        query = selection.records(self.engine, columns, where)
         return self.engine.stream(query, {name: type_of(name) for name in columns})
 
     def device_sources(self) -> dict[int, str]:

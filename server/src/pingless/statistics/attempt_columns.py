@@ -33,11 +33,11 @@ _INPUTS = (
     *("outcome", "flags", "rtt_ms", "wait_ms", "tls_first_byte_ms", "tls_handshake_ms"),
 )
 # A handshake with an encrypted resolver crosses the same first hop as a query, and is no app's connection.
-_TO_RESOLVER = "(kind = 'dns' OR resolver_scope IS NOT NULL)"
+_TO_RESOLVER = f"(kind = 'dns' OR {selection.IS_RESOLVER_HANDSHAKE})"
 _MARKS = {
     "to_resolver": _TO_RESOLVER,
     # An encrypted look-up hides its errors and losses, and a phone keeps only the handshakes that a resolver finished.
-    "only_timed": f"{INFERRED} OR kind <> 'dns' AND resolver_scope IS NOT NULL",
+    "only_timed": f"{INFERRED} OR {selection.IS_RESOLVER_HANDSHAKE}",
     "failed": CONDITIONS["failures"],
     "answered": ANSWERED,
     "resent": SENT_AGAIN,
@@ -131,7 +131,7 @@ def _query(study: Study, where: Filter, thinned: Thinning | None) -> str:
     )
     template = Path(__file__).with_suffix(".sql").read_text("utf-8")
     return template.format(
-        rows=selection.rows(study.engine, _INPUTS, fair_to_isps(where), sample),
+        rows=selection.rows(study.engine, _INPUTS, fair_to_isps(where), sample, resolver_handshakes=True),
         labels=" + ".join(labels),
         marks=" + ".join(f"CASE WHEN {test} THEN {1 << bit} ELSE 0 END" for bit, test in enumerate(_MARKS.values())),
         interrupting=FLAGS["network_changed"] | FLAGS["slept"],

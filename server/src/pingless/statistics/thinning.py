@@ -52,7 +52,8 @@ def thinning(study: Study, where: Filter) -> Thinning | None:
 
 
 def _totals(study: Study, where: Filter, more: str) -> str:
-    rows = selection.rows(study.engine, ["device_id"], where, {"stored_isp": "isp"} if more else None)
+    computed = {"stored_isp": "isp"} if more else None
+    rows = selection.rows(study.engine, ["device_id"], where, computed, resolver_handshakes=True)
     return f"SELECT device_id, count(*){more} FROM ({rows}) AS counted GROUP BY device_id"
 
 
