@@ -11,7 +11,8 @@ internal class PeerMeters(private val context: RelayContext) {
     fun of(app: Endpoint, peer: Endpoint): DatagramMeter = byPeer[peer] ?: byPeer[CROWD] ?: add(app, peer)
 
     private fun add(app: Endpoint, peer: Endpoint): DatagramMeter {
-        val key = if (byPeer.size < MOST_PEERS) peer.copy() else CROWD
+        val hasRoom = byPeer.isEmpty() || (byPeer.size < MOST_PEERS && context.link.openFlows < MOST_FLOWS)
+        val key = if (hasRoom) peer.copy() else CROWD
         val path = context.path(app, peer).let { if (key === CROWD) it.copy(server = key.toSocketAddress()) else it }
         val now = context.loop.now
         return DatagramMeter(context.link, context.observer.exchanging(path, now), now).also { byPeer[key] = it }
@@ -21,6 +22,9 @@ internal class PeerMeters(private val context: RelayContext) {
 
     private companion object {
         const val MOST_PEERS = 32
+
+        /** A flow takes over a kilobyte, so every port with all its peers would fill a phone's heap. */
+        const val MOST_FLOWS = 8192
         val CROWD = Endpoint()
     }
 }

@@ -38,6 +38,8 @@ internal class LinkMeter(now: Long) {
     private var verdict = LinkLoad(Busyness.IDLE, Busyness.IDLE)
     private var verdictExpiresAt = now
 
+    val openFlows get() = open.size
+
     fun onTraffic(flow: FlowMeter, now: Long) {
         if (now - reportedAt >= REPORT_INTERVAL) report(now)
         if (!flow.isResting) return
