@@ -18,6 +18,8 @@ from pingless.storage.database import Database, open_database
 _numbers = itertools.count()
 # Or the S3 client would ask a cloud's metadata service for its region.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Or gRPC restarts its threads in a child that is about to become another program, such as Spark's, and may abort it.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 
 @pytest.fixture(scope="session", autouse=True)
