@@ -17,6 +17,7 @@ unpack_native_libraries() {
     cd "$scratch"
     "$jdk/bin/jar" -xf "$lib"/jna-*.jar "com/sun/jna/linux-${machine/_/-}/libjnidispatch.so"
     "$jdk/bin/jar" -xf "$lib"/sqlite-jdbc-*.jar "org/sqlite/native/Linux/$machine/libsqlitejdbc.so"
+    "$jdk/bin/jar" -xf "$lib"/conscrypt-*.jar "META-INF/native/libconscrypt_openjdk_jni-linux-${machine/aarch/aarch_}.so"
   )
   find "$scratch" -name '*.so' -exec mv {} "$lib" \;
 }

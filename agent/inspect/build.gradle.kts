@@ -12,3 +12,6 @@ dependencies {
 }
 
 apply(from = rootProject.file("gradle/fuzz.gradle.kts"))
+
+// Jazzer's check of `Unsafe` crashes on the way in which Netty probes for it.
+tasks.withType<JavaExec>().configureEach { systemProperty("io.netty.noUnsafe", "true") }

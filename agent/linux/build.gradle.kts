@@ -14,6 +14,7 @@ dependencies {
     implementation(libs.clikt)
     implementation(libs.jackson.toml)
     implementation(libs.jna)
+    implementation(libs.linux.conscrypt)
     implementation(libs.moshi)
     implementation(libs.picnic)
     implementation(libs.sqldelight.sqlite)

@@ -86,11 +86,13 @@ def _transfers(contenders: dict[str, _Contender], way: str, rounds: int, size: i
     speeds = {name: 8 * size / median(turn[name][0] for turn in turns) / 1e6 for name in contenders}
     costs = {name: sum(turn[name][1] for turn in turns) / (rounds * size / 1e9) for name in (PINGLESS, "mitmproxy")}
     yield Figure(f"TLS {way}, Mbit/s", speeds, 0, Target(round(2 * speeds["mitmproxy"]), at_least=True))
-    yield Figure("  processor seconds per GB", costs, 1)
+    yield Figure(f"TLS {way}, processor seconds per GB", costs, 1)
 
 
 def _handshakes(contenders: dict[str, _Contender], rounds: int) -> Iterator[Figure]:
     count = 40
+    for contender in contenders.values():
+        contender.ask("wait", "until-started")
     for label, repeats in ("the first 40", 1), ("later", rounds):
         turns = [{name: each.ask("handshakes", count) for name, each in contenders.items()} for _ in range(repeats)]
         times = {name: 1000 * median(turn[name][0] for turn in turns) for name in contenders}
@@ -98,7 +100,7 @@ def _handshakes(contenders: dict[str, _Contender], rounds: int) -> Iterator[Figu
         target = Target(round(added["mitmproxy"], 1))
         yield Figure(f"Added to a connection and its handshake, {label}, ms", added, 1, target)
         costs = {name: 1000 * median(turn[name][1] for turn in turns) / count for name in added}
-        yield Figure("  processor ms for each", costs, 1)
+        yield Figure(f"Processor ms for each connection, {label}", costs, 1)
 
 
 def inspect(settings: Settings) -> Iterator[Figure]:

@@ -97,6 +97,8 @@ class _Client:
         return seconds
 
     def answer(self, request: str, argument: str) -> float:
+        if request == "wait":
+            return 0
         if request == "send":
             return self._post(self._connect(), [argument.encode()], len(argument))
         if request == "handshakes":

@@ -7,8 +7,6 @@ import java.security.KeyStore
 import java.security.Principal
 import java.security.PrivateKey
 import java.security.cert.X509Certificate
-import java.util.Collections
-import java.util.WeakHashMap
 import javax.net.ssl.SNIHostName
 import javax.net.ssl.SSLContext
 import javax.net.ssl.SSLEngine
@@ -20,7 +18,8 @@ import javax.net.ssl.X509ExtendedKeyManager
  * the platform's if that is null. It belongs to one thread.
  */
 internal class Engines(private val authority: Authority, roots: KeyStore?) {
-    private val askedForCertificate = Collections.newSetFromMap(WeakHashMap<SSLEngine, Boolean>())
+    /** By server, since some providers show a key manager another object than the engine that they hand out. */
+    private val askedForCertificate = recentlyUsed<Pair<String?, Int?>, Unit>(MAX_HOSTS)
     private val trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm())
         .apply { init(roots) }.trustManagers
     private val asClient = context(Keys(null))
@@ -38,7 +37,7 @@ internal class Engines(private val authority: Authority, roots: KeyStore?) {
         }
 
     /** Whether the server has asked for a client's certificate, which only the app can have. */
-    fun wasAskedForCertificate(engine: SSLEngine) = engine in askedForCertificate
+    fun wasAskedForCertificate(engine: SSLEngine) = (engine.peerHost to engine.peerPort) in askedForCertificate
 
     /** Answers as [host], whose server has been verified and has chosen [protocol]. */
     fun towardsApp(host: String, protocol: String?): SSLEngine =
@@ -61,7 +60,7 @@ internal class Engines(private val authority: Authority, roots: KeyStore?) {
             ALIAS.takeIf { type == "EC" }
 
         override fun chooseEngineClientAlias(types: Array<String>?, issuers: Array<Principal>?, engine: SSLEngine?) =
-            null.also { askedForCertificate.add(engine) }
+            null.also { askedForCertificate[engine?.peerHost to engine?.peerPort] = Unit }
 
         override fun getCertificateChain(alias: String?) = certificate?.let { arrayOf(it, authority.certificate) }
 

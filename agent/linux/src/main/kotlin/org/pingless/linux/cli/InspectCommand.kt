@@ -20,6 +20,7 @@ import org.pingless.linux.inspect.Inspecting
 import org.pingless.linux.inspect.TrustFiles
 import org.pingless.linux.inspect.hostValues
 import org.pingless.linux.inspect.realRoots
+import org.pingless.linux.inspect.useNativeTls
 import org.pingless.linux.run.HostFiles
 import org.pingless.linux.run.Invocation
 import org.pingless.linux.run.RelayedRun
@@ -69,6 +70,7 @@ internal class InspectCommand(private val terminal: Terminal) :
             checkRunnable(command[0])
             checkTunAccess()
             val roots = realRoots()
+            useNativeTls()
             leaks?.let { JsonLinesFile(it, terminal::complain) }.use { lines ->
                 val findings = Findings { lines?.write(it.toJsonLine()) }
                 har?.let(::openHar).use { inspect(roots, findings, it) }
