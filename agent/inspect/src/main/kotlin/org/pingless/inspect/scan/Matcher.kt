@@ -2,14 +2,13 @@ package org.pingless.inspect.scan
 
 import com.hankcs.algorithm.AhoCorasickDoubleArrayTrie
 import java.nio.ByteBuffer
-import java.nio.ByteOrder
 import java.util.TreeMap
 
 /**
  * Finds all patterns of the watched values at once. Any thread may use it.
  *
  * An Aho-Corasick automaton holds the last few bytes of each pattern, without regard to case, and the pattern itself
- * confirms a hit. The automaton is slow on text, so it only reads the places that two filters cannot rule out.
+ * confirms a hit. The automaton is slow on text, so it only reads the places that a Bloom filter cannot rule out.
  */
 internal class Matcher(values: List<WatchedValue>) {
     private val byKey = values.flatMap { it.patterns() }.groupByTo(TreeMap()) { pattern ->
@@ -21,7 +20,6 @@ internal class Matcher(values: List<WatchedValue>) {
 
     /** Four bytes are sampled this far apart, so one sample falls wholly within any key. */
     private val stride = minOf(MAX_STRIDE, (byKey.keys.minOfOrNull { it.length } ?: KEY_BYTES) - SAMPLE_BYTES + 1)
-    private val firstSieve = BooleanArray(1 shl SIEVE_BITS)
     private val filter = LongArray(1 shl FILTER_BITS)
 
     /** How far windows must overlap. Two layers of escapes can make eight bytes of one. */
@@ -29,10 +27,10 @@ internal class Matcher(values: List<WatchedValue>) {
 
     init {
         for (key in byKey.keys) {
-            val bytes = ByteBuffer.wrap(key.toByteArray(Charsets.ISO_8859_1)).order(ByteOrder.LITTLE_ENDIAN)
+            val bytes = ByteBuffer.wrap(key.toByteArray(Charsets.ISO_8859_1))
             for (at in 0 until stride) {
-                firstSieve[slot(bytes, at)] = true
-                add(if (at + 2 * SAMPLE_BYTES <= key.length) long(bytes, at) else short(bytes, at))
+                add(short(bytes, at))
+                add(if (at + 2 * SAMPLE_BYTES <= key.length) long(bytes, at) else short(bytes, at).inv())
             }
         }
     }
@@ -51,7 +49,7 @@ internal class Matcher(values: List<WatchedValue>) {
     }
 
     private fun findIn(window: Window, onMatch: (String, List<String>) -> Unit) {
-        val bytes = ByteBuffer.wrap(window.bytes, 0, window.size).order(ByteOrder.LITTLE_ENDIAN)
+        val bytes = ByteBuffer.wrap(window.bytes, 0, window.size)
         var sample = nextCandidate(bytes, 0)
         while (sample >= 0) {
             val from = maxOf(0, sample - stride + 1)
@@ -73,23 +71,13 @@ internal class Matcher(values: List<WatchedValue>) {
     }
 
     private fun nextCandidate(bytes: ByteBuffer, from: Int): Int {
-        var at = sift(bytes, from)
-        // Four characters of hex often belong to some key, so eight are tried too, where the key has them.
-        while (at >= 0 && !has(short(bytes, at)) && !(at + 2 * SAMPLE_BYTES <= bytes.limit() && has(long(bytes, at)))) {
-            at = sift(bytes, at + stride)
-        }
-        return at
-    }
-
-    /** Most of a search's time is spent here. */
-    private fun sift(bytes: ByteBuffer, from: Int): Int {
         val last = bytes.limit() - SAMPLE_BYTES
-        val sieve = firstSieve
-        val step = stride
         var at = from
         while (at <= last) {
-            if (sieve[slot(bytes, at)]) return at
-            at += step
+            val sample = short(bytes, at)
+            // Four characters of hex often belong to some key, so eight are tried too, where the key has them.
+            if (has(sample) && (has(sample.inv()) || (at <= last - SAMPLE_BYTES && has(long(bytes, at))))) return at
+            at += stride
         }
         return -1
     }
@@ -105,14 +93,11 @@ internal class Matcher(values: List<WatchedValue>) {
         const val KEY_BYTES = 12
         const val SAMPLE_BYTES = 4
         const val MAX_STRIDE = 5
-        const val SIEVE_BITS = 19
         const val FILTER_BITS = 15
         const val ESCAPE_LAYERS = 2
         const val MIXER = -0x61c8864680b583ebL
 
         fun folded(byte: Byte) = (byte.toInt() and 0xff or 0x20).toChar()
-
-        fun slot(bytes: ByteBuffer, at: Int) = (bytes.getInt(at) or 0x20202020) * -0x61c8864f ushr (32 - SIEVE_BITS)
 
         fun short(bytes: ByteBuffer, at: Int) = (bytes.getInt(at) or 0x20202020).toLong() and 0xffffffffL
 
