@@ -17,7 +17,7 @@ from pingless.query.study import Study
 from pingless.rollups.periods import bounds
 from pingless.rollups.schedule import Period
 from pingless.statistics.cohorts import suspect_cohorts
-from pingless.statistics.proxies import proxied_isps
+from pingless.statistics.proxies import find_proxied
 from pingless.storage.database import Database
 
 _FIELDS = (
@@ -27,6 +27,7 @@ _FIELDS = (
     *("load_direction", "attested_devices", "holds_on_attested", "devices_to_overturn"),
 )
 _REASONS = ("inconclusive", "few_devices", "nothing_to_compare", "few_days")
+_SET_ASIDE = "SELECT name FROM devices JOIN devices_set_aside ON device_id = id"
 _STORE = """
     UPDATE rollup_periods
     SET (has_changed, diagnosed_at, parts, last_part, proxied_isps, findings, tests, cohorts)
@@ -76,7 +77,8 @@ def _renew(connection: psycopg.Connection[Any], study: Study, period: Period, no
     diagnosis = diagnose(study, where, examine=["delay"])
     # The figures also have the devices that a diagnosis does not count, and so must know of their proxies.
     has_more_devices = connection.execute("SELECT FROM uncounted WHERE reason <> 'set_aside' LIMIT 1").rowcount
-    proxied = proxied_isps(study.engine, where) if has_more_devices else diagnosis.proxied_isps
+    set_aside = [name for (name,) in connection.execute(_SET_ASIDE)]
+    proxied = find_proxied(study.engine, where, set_aside) if has_more_devices else diagnosis.proxied_isps
     cohorts = [cohort._asdict() for cohort in suspect_cohorts(study, where)]
     described = [json.dumps(rows, default=str) for rows in (_findings(diagnosis), _tests(diagnosis), cohorts)]
     connection.execute(_STORE, [now, period.parts, period.last_part, proxied, *described, period.name])

@@ -3,7 +3,7 @@
 TLS times show most proxies, and one light query finds those. `proxy_search` looks for the others.
 """
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from pathlib import Path
 
 from pingless.query import provenance, selection
@@ -30,7 +30,7 @@ def proxied_isps(engine: Engine, where: Filter, metric: str = "rtt") -> list[str
     """The ISPs with a SYN proxy, judged on all of the period's traffic: a narrow filter may leave too little."""
     if where.kind not in ("tcp", None) or metric not in _ENDING_AT_SYN_ACK:
         return []
-    return engine.remembered(_cache_key(engine, where), lambda: _find(engine, where))
+    return engine.remembered(_cache_key(engine, where), lambda: find_proxied(engine, where))
 
 
 def remember_proxied(engine: Engine, where: Filter, proxied: list[str]) -> None:
@@ -42,8 +42,9 @@ def _cache_key(engine: Engine, where: Filter) -> Hashable:
     return "proxied", where.since, where.until, *provenance.comparable(engine.sources(), where)
 
 
-def _find(engine: Engine, where: Filter) -> list[str]:
-    everyone = Filter(None, where.since, where.until)
+def find_proxied(engine: Engine, where: Filter, ignored: Collection[str] = ()) -> list[str]:
+    """Searches the period afresh, without the devices of the `ignored` names."""
+    everyone = Filter(None, where.since, where.until, without={"device": ignored} if ignored else {})
     if len(engine.sources()) > 1:
         everyone = everyone.narrow(source=provenance.comparable(engine.sources(), where))
     by_session = _BY_SESSION.format(
