@@ -32,12 +32,20 @@ DB_CONNECTION_MUTATOR = only_reading
 BLUEPRINTS = [addresses]
 # This takes the place of Jinja, which therefore never runs on the study's queries.
 CUSTOM_TEMPLATE_PROCESSORS = {"postgresql": ChosenFilters}
-# A picture's height is known only once it is drawn, so all are drawn at once. Drilling would regroup medians.
-FEATURE_FLAGS = {"ENABLE_TEMPLATE_PROCESSING": True, "DASHBOARD_VIRTUALIZATION": False, "DRILL_BY": False}
-# What the pictures are made of.
+# A picture's height is known only once it is drawn, so all are drawn at once.
+FEATURE_FLAGS = {"ENABLE_TEMPLATE_PROCESSING": True, "DASHBOARD_VIRTUALIZATION": False}
+# The first would regroup medians, and the second would show a name as HTML.
+FEATURE_FLAGS |= {"DRILL_BY": False, "DRILL_TO_DETAIL": False}
+# What the pictures are made of, and no more.
 HTML_SANITIZATION_SCHEMA_EXTENSIONS = {
     "tagNames": ["style", "svg", "polyline"],
-    "attributes": {"*": ["className", "style"], "svg": ["viewBox", "preserveAspectRatio"], "polyline": ["points"]},
+    "attributes": {
+        "pre": ["className"],
+        "div": ["className", "style"],
+        "span": ["className"],
+        "svg": ["viewBox", "preserveAspectRatio"],
+        "polyline": ["className", "points"],
+    },
 }
 # The study is the first database. Superset's check of SQL as it is typed needs a program that is not installed.
 SQLLAB_DEFAULT_DBID = 1
