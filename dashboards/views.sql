@@ -44,12 +44,23 @@ FROM rollup_diagnoses, jsonb_to_recordset(tests) AS t (
 );
 COMMENT ON VIEW dashboards.tests IS 'How many subjects each test of a period covered, and how many it could not.';
 
+-- No view has an invitation's code. The server fills in how the label is made.
+CREATE OR REPLACE FUNCTION dashboards.invitation_label(code text) RETURNS text LANGUAGE sql STABLE
+RETURN {invitation_label};
+
+-- A cohort's members need have no rows in the period. So one that has lost a member is hidden until it is found anew.
 CREATE OR REPLACE VIEW dashboards.suspect_cohorts AS
-SELECT period, c.*
-FROM rollup_diagnoses, jsonb_to_recordset(cohorts) AS c (
+SELECT period, cohort, joined_in, first_joined, last_joined, dashboards.invitation_label(invitation) AS invitation, why,
+    devices, attested, set_aside, app_overlap, time_spread
+FROM rollup_diagnoses CROSS JOIN jsonb_to_recordset(cohorts) AS c (
     cohort text, joined_in text, first_joined date, last_joined date, invitation text, why text, devices integer,
-    attested integer, set_aside integer, app_overlap float8, time_spread float8
-);
+    attested integer, app_overlap float8, time_spread float8
+)
+JOIN (
+    SELECT cohort, count(*) AS members, count(aside.device_id)::integer AS set_aside
+    FROM cohort_members LEFT JOIN devices_set_aside AS aside USING (device_id) GROUP BY cohort
+) AS present USING (cohort)
+WHERE members >= devices;
 COMMENT ON VIEW dashboards.suspect_cohorts IS 'What `pingless cohorts` lists for each period.';
 
 CREATE OR REPLACE VIEW dashboards.proxies AS

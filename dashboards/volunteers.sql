@@ -5,11 +5,17 @@ RETURN day - (day - DATE '0001-01-01') % 7;
 
 CREATE OR REPLACE VIEW dashboards.members AS
 SELECT id AS device_id,
-    coalesce(nullif(lower(trim(invitation_code)), ''), CASE source WHEN 'agent' THEN '(none)' ELSE '(' || source || ')' END)
+    coalesce(dashboards.invitation_label(code), CASE source WHEN 'agent' THEN '(none)' ELSE '(' || source || ')' END)
         COLLATE "C" AS invitation,
-    coalesce((enrolled_at AT TIME ZONE 'UTC')::date, first_day) AS joined_day
+    coalesce((enrolled_at AT TIME ZONE 'UTC')::date, first_day) AS joined_day,
+    CASE source WHEN 'agent' THEN least(
+        (SELECT retention_days FROM study_settings ORDER BY id DESC LIMIT 1),
+        (SELECT retention_days FROM study_settings WHERE consent_version = enrolments.consent_version ORDER BY id DESC LIMIT 1)
+    ) END AS retention_days
 FROM devices
 LEFT JOIN enrolments ON enrolments.device_id = id
+-- A study without codes stores whatever a device sends as one.
+LEFT JOIN invitations ON code = lower(trim(invitation_code))
 LEFT JOIN (SELECT device_id, min(first_day) AS first_day FROM rollup_parts GROUP BY device_id) AS seen ON seen.device_id = id
 WHERE id NOT IN (SELECT device_id FROM dashboards.left_out);
 COMMENT ON VIEW dashboards.members IS 'Each device, its invitation, and the day of its enrolment or else of its first record.';
@@ -27,7 +33,9 @@ SELECT period, country, network, radio, device_id, invitation, dashboards.monday
     last_day IS NOT NULL AS has_records,
     coalesce(last_day > today - 7, false) AS is_active,
     coalesce(weeks, '{}') AS active_weeks,
-    (today - dashboards.monday_of(joined_day)) / 7 AS whole_weeks
+    (today - dashboards.monday_of(joined_day)) / 7 AS whole_weeks,
+    -- How many of its first weeks retention has reached. Whether it was active in them is no longer known.
+    greatest(0, (today - retention_days - dashboards.monday_of(joined_day) + 6) / 7) AS expired_weeks
 FROM (
     SELECT device_id, country, network, radio FROM rollup_choices WHERE period = 'All time'
     UNION SELECT id, 'All', 'All', 'All' FROM devices

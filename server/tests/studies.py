@@ -1,5 +1,7 @@
 """Makes small studies from rows that name only what matters to a test, and compares two readings of a study."""
 
+import hashlib
+
 import pandas as pd
 import psycopg
 
@@ -38,6 +40,11 @@ def enrol(db, names, *, grade="unattested", days=3, blocks=(), invitation=None):
         """,
         [names, grade, days, invitation, [asn for asn, _ in blocks], [mark for _, mark in blocks]],
     )
+
+
+def label_of(code):
+    """What the dashboards show in place of an invitation code."""
+    return hashlib.sha256(code.encode()).hexdigest()[:8]
 
 
 def every_figure(study, at_once=3, hours=range(24)):

@@ -237,6 +237,8 @@ def counts_its_countries(charts):
 
 def marks_the_incident(charts):
     assert 3 <= charts.nth(1).locator(".step.incident").count() <= 6
+    assert charts.nth(1).locator("svg[viewBox] polyline.peers").first.get_attribute("points")
+    assert charts.locator(".bar").first.bounding_box()["width"] > 20
     assert "`" not in " ".join(charts.all_inner_texts())
 
 
@@ -282,14 +284,14 @@ def test_a_ranking_is_the_summary_when_filtered_searched_exported_followed_clear
     assert {row[-1] for row in rows[len(expected) :]} == {"Too few devices to rank"}
 
     choose(page, "Search", "LL")
-    charts = drawn(page, "isps", f"Names with LL · {cellular}")
+    charts = drawn(page, "isps", f"Rankings of names with LL · {cellular}")
     matching = [row for row in expected if "ll" in row["isp"].lower()]
     assert len(matching) > 1
     assert bars(charts.nth(1))[: len(matching)] == medians(matching, "isp")
     lines = exported(page, charts.nth(1))
     # Superset's CSV doubles a backslash.
     assert [(line["name"].replace("\\\\", "\\"), float(line["value"])) for line in lines] == bars(charts.nth(1))
-    assert lines[0]["selection"] == f"SYNTHETIC DATA · Names with LL · {cellular}"
+    assert lines[0]["selection"] == f"SYNTHETIC DATA · Rankings of names with LL · {cellular}"
 
     charts.nth(1).get_by_text(AWKWARD).click()
     charts = drawn(page, "isp", f"{AWKWARD} · {cellular}", may_be_empty=("Delay while", "Goodput"))

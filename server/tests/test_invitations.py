@@ -9,6 +9,7 @@ import grpc
 import pytest
 from commands import serving, succeed
 from phones import Phone, make_batch
+from studies import label_of
 
 from pingless.errors import PinglessError
 from pingless.storage import invitations
@@ -43,6 +44,7 @@ def test_a_code_admits_only_so_many_until_it_is_withdrawn_and_its_members_stay(n
         "kept": ("withdrawn", 1, None, 1),
         "spare": ("open", 0, None, 0),
     }
+    assert [row["label"] for row in listed] == [label_of(row["code"]) for row in listed]
 
 
 def test_an_open_study_has_no_code_to_add_or_change(new_study):

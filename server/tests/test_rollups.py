@@ -11,12 +11,14 @@ from commands import eventually, serving, succeed, summary
 from phones import NOW_S, Phone
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
-from studies import at_version, enrol, insert
+from psycopg.types.json import Jsonb
+from studies import at_version, enrol, insert, label_of
 from traces import marked_batch, tables_with
 
 from pingless import analysis
 from pingless.analysis import Filter
 from pingless.corrections.networks import correct
+from pingless.corrections.setting_aside import set_aside
 from pingless.dashboards.catalogue import shipped
 from pingless.dashboards.queries import chart_sql, filtered_views
 from pingless.dashboards.reader import create_reader
@@ -227,6 +229,15 @@ def test_a_server_keeps_them_current_through_late_uploads_and_a_withdrawal(new_s
         assert attempts(new_study, period="Last 7 days") == {"org.stayer": 3}
 
 
+def keep_for(db, days):
+    db.execute("INSERT INTO consents VALUES ('v', '', 'text', '{}')")
+    db.execute(
+        "INSERT INTO study_settings (name, institution, contact, consent_version, retention_days, invitation_codes)"
+        " VALUES ('Study', '', '', 'v', %s, '{}')",
+        [days],
+    )
+
+
 def test_imports_and_retention_reach_even_large_periods_at_once(new_study, tmp_path, monkeypatch):
     monkeypatch.setattr(schedule, "MOST_ROWS", 0)
     now = datetime.now(UTC)
@@ -239,11 +250,7 @@ def test_imports_and_retention_reach_even_large_periods_at_once(new_study, tmp_p
         assert attempts(new_study) == {"expired": 1, "recent": 1, "imported": 2}
         assert refresh(Database(new_study)).devices == 0
 
-        db.execute("INSERT INTO consents VALUES ('v', '', 'text', '{}')")
-        db.execute(
-            "INSERT INTO study_settings (name, institution, contact, consent_version, retention_days, invitation_codes)"
-            " VALUES ('Study', '', '', 'v', 30, '{}')"
-        )
+        keep_for(db, 30)
         # As a withdrawal does. Retention must not wait for it, or the two could deadlock.
         with db.transaction():
             db.execute("SELECT FROM devices FOR UPDATE")
@@ -457,19 +464,76 @@ def test_volunteers_by_week_and_invitation_and_without_those_set_aside(new_study
                 return [row["value"] for row in chart_rows(connection, page, title, **filters)]
 
             assert values("volunteers", "Totals") == [8, 7, 1]
-            assert values("volunteers", "Totals", invitation="poster") == [3, 2, 1]
+            assert values("volunteers", "Totals", invitation=label_of("poster")) == [3, 2, 1]
             assert values("volunteers", "Totals", period="Last 7 days") == [0, 0, 0]
             assert values("volunteers", "Active each week") == [7, 1, 0, 0, 1]
-            assert values("volunteers", "Staying", invitation="poster") == [66.7, 33.3, 0, 0]
+            assert values("volunteers", "Staying", invitation=label_of("poster")) == [66.7, 33.3, 0, 0]
             assert values("health", "Which devices") == [5, 3]
             (cohort,) = chart_rows(connection, "health", "Suspect cohorts")
-            assert (cohort["Invitation"], cohort["Devices"]) == ("forum", 5)
+            assert (cohort["Invitation"], cohort["Devices"]) == (label_of("forum"), 5)
+            views = connection.execute("SELECT viewname FROM pg_views WHERE schemaname = 'dashboards'").fetchall()
+            codes = "SELECT FROM {} AS every WHERE every::text ~* 'poster|forum'"
+            assert [view for (view,) in views if connection.execute(codes.format(view)).rowcount] == []
+
+            # Their first two weeks are no longer whole, which is not to say that they were idle.
+            keep_for(db, (TODAY - monday).days - 8)
+            assert [row["label"] for row in chart_rows(connection, "volunteers", "Staying")] == ["2", "3"]
 
             db.execute("UPDATE invitations SET set_aside = true WHERE code = 'forum'")
             db.execute("UPDATE devices SET set_aside = true WHERE name = 'goes'")
             assert values("volunteers", "Totals") == [2, 1, 1]
             assert attempts(new_study) == {"app": 3}
             assert "set aside and left out: 6." in chart_rows(connection, "apps", "About")[0]["about"]
+
+
+def test_a_stored_cohort_follows_members_that_have_no_rows_in_the_period(new_study):
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+
+        def shown():
+            query = "SELECT devices, set_aside FROM dashboards.suspect_cohorts WHERE period = '2020-01'"
+            return [tuple(row.values()) for row in db.execute(query)]
+
+        db.execute("INSERT INTO invitations (code) VALUES ('forum')")
+        enrol(db, list("abcde"), invitation="forum")
+        db.execute("UPDATE enrolments SET enrolled_at = now()")
+        insert(db, [{"source": "agent", "device": "a", "time": datetime(2020, 1, 1, tzinfo=UTC)}])
+        prepared(new_study)
+        stored = [{"cohort": db.execute("TABLE cohort_members").fetchone()["cohort"], "devices": 5, "set_aside": 0}]
+        db.execute("UPDATE rollup_periods SET cohorts = %s", [Jsonb(stored)])
+        db.execute("UPDATE devices SET set_aside = true WHERE name = 'd'")
+        assert shown() == [(5, 1)]
+        db.execute("DELETE FROM devices WHERE name = 'e'")
+        assert shown() == []
+        refresh(Database(new_study))
+        assert db.execute("SELECT DISTINCT cohorts FROM rollup_periods").fetchall() == [{"cohorts": []}]
+
+
+def test_devices_that_are_set_aside_cannot_give_an_isp_a_proxy(new_study):
+    made_up = list("abcdefgh")
+    with psycopg.connect(new_study, autocommit=True, row_factory=dict_row) as db:
+        enrol(db, [*made_up, "honest"], days=1)
+        rows = [{"device": name, "rtt_ms": 2} for name in made_up] + [{"device": "honest", "rtt_ms": 100}]
+        insert(
+            db, rows * 10, source="agent", isp="Net", network="cellular", time=datetime.now(UTC), tls_first_byte_ms=100
+        )
+        assert [row["device_median_ms"] for row in rows_of(prepared(new_study), "tcp_by_isp")] == [None]
+    set_aside(Database(new_study), names=made_up)
+    refresh(Database(new_study))
+    assert [row["device_median_ms"] for row in rows_of(new_study, "tcp_by_isp")] == [100]
+
+
+def test_a_trend_marks_the_incidents_within_its_filters_and_gives_a_lapsed_one_no_end(rolled_up):
+    with as_charts_do(rolled_up) as connection, connection.transaction(force_rollback=True):
+        connection.execute(
+            "INSERT INTO public.incidents (id, status, began, data_until, sources, finding)"
+            " VALUES ('a', 'lapsed', current_date - 20, current_date - 15, '{}', %s)",
+            [Jsonb({"cause": "resolver", "symptom": "delay", "isp": "Avelorn Mobile", "excess_ms": 50})],
+        )
+        for page in ("isp", "dns"):
+            days = chart_rows(connection, page, "Each day")
+            assert [days[0]["incidents"], days[-1]["incidents"]] == [None, "Avelorn Mobile: 50 ms slower, no end seen"]
+            assert [sum(bool(day["incident_seen"]) for day in days), days[-1]["incident_seen"]] == [6, False]
+            assert {day["incidents"] for day in chart_rows(connection, page, "Each day", country="NZ")} == {None}
 
 
 def test_a_closed_month_is_diagnosed_again_when_one_of_its_devices_begins_to_count(new_study):

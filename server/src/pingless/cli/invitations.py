@@ -8,7 +8,7 @@ from pingless.deletion.finishing import sync_ledgers
 from pingless.storage import invitations as stored
 
 _USES = click.IntRange(1, 10**9)
-_FACTS = 3
+_FACTS = 4
 
 
 @click.group()
@@ -23,7 +23,7 @@ def invitations() -> None:
 @format_option
 @common_options
 def list_(location: Location, output_format: str) -> None:
-    """Print each code, how many devices it has admitted, and how many of those are still members."""
+    """Print each code, its dashboard label, how many devices it has admitted, and how many are still members."""
     with location.open() as database:
         rows = database.run(stored.every)
     write(output_format, stored.Invitation._fields[:_FACTS], stored.Invitation._fields[_FACTS:], rows)

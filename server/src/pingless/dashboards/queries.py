@@ -53,11 +53,13 @@ def chart_sql(dashboard: Dashboard, chart: Chart, views: Mapping[str, Collection
     """`views` is what `filtered_views` gives."""
     drawn = (DEFINITIONS / "pictures" / f"{chart.type}.sql").read_text("utf-8")
     drawn = re.sub(r"(?m)^--.*\n", "", drawn).format(
-        filters=f"(SELECT url_filters({_CHOSEN}))", limit=chart.limit, days=chart.days, incidents=chart.incidents
+        filters=f"(SELECT url_filters({_CHOSEN}))", limit=chart.limit, days=chart.days
     )
     parts = {"chart": _rows(dashboard, chart)}
     if chart.type in ("trend", "distribution"):
         parts["peers"] = chart.peers
+    if chart.type == "trend":
+        parts["marked"] = f"SELECT * FROM incident_spans WHERE {chart.incidents}"
     named = set(re.findall(r"(?<!')\b\w+", " ".join([*parts.values(), drawn])))
     narrowed = {
         view: f"SELECT * FROM dashboards.{view} WHERE {_are_chosen(views[view])}" for view in sorted(named & {*views})
@@ -80,7 +82,7 @@ def _selection(dashboard: Dashboard, chart: Chart) -> str:
         label = SUBJECTS[dashboard.subject]
         subject = f"coalesce(chosen('{dashboard.subject}'), 'All {label if label.isupper() else label.lower()}s')"
     elif _is_searched(dashboard, chart) or (dashboard.search and chart.type == "header"):
-        subject = "'Names with ' || chosen('search')"
+        subject = "'Rankings of names with ' || chosen('search')"
     mark = "''" if chart.type == "header" else "synthetic_mark()"
     return f"(SELECT {mark} || selection({subject}, {_CHOSEN}))"
 

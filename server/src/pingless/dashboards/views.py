@@ -10,7 +10,7 @@ from pingless.record.columns import MEASUREMENT_COLUMNS, SESSION_COLUMNS
 from pingless.record.fields import FIELDS
 from pingless.rollups.breakdowns import BREAKDOWNS, Breakdown
 from pingless.statistics.load import STEPS
-from pingless.storage import advisory
+from pingless.storage import advisory, invitations
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 
@@ -37,6 +37,7 @@ _MEANINGS = {
     "low_ms": "The lower end of its 95% interval, which needs six devices.",
     "high_ms": "The upper end of its 95% interval.",
     "failure_rate": "The mean of each device's share of failed attempts.",
+    "invitation": "The label of an invitation code, as `pingless invitations list` prints it.",
     "rank": "The finding's place in the diagnosis, which puts the most important first.",
     "refreshed_at": "The period's figures have every change up to this time.",
     "diagnosed_at": "Its findings have every change up to this time. Null while they are being worked out.",
@@ -57,7 +58,7 @@ def create_views(connection: psycopg.Connection[Any]) -> None:
         connection.execute((DEFINITIONS / "figures.sql").read_text().replace("{daily_breakdowns}", daily))
         for name, breakdown in BREAKDOWNS.items():
             connection.execute(_view(name, breakdown))
-        views = (DEFINITIONS / "views.sql").read_text()
+        views = (DEFINITIONS / "views.sql").read_text().replace("{invitation_label}", invitations.LABEL)
         connection.execute(views.replace("{attempt_columns}", _attempt_columns(connection)))
         grades = " ".join(f"WHEN loaded_ms < '{below}'::float8 THEN '{grade}'" for grade, below in STEPS.items())
         connection.execute((DEFINITIONS / "load.sql").read_text("utf-8").replace("{grades}", grades))

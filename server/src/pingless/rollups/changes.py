@@ -48,6 +48,15 @@ _FOLLOW_COUNTING = """
     ) AS now
     WHERE known.period = now.period AND known.uncounted <> hash
 """
+# A period's cohorts also count devices that have no part of it, and whose deletion would otherwise go unnoticed.
+_FOLLOW_COHORTS = """
+    UPDATE rollup_periods SET has_changed = true, is_urgent = true WHERE period IN (
+        SELECT period FROM rollup_periods
+        CROSS JOIN jsonb_to_recordset(cohorts) AS stored (cohort text, devices integer)
+        LEFT JOIN (SELECT cohort, count(*) AS members FROM cohort_members GROUP BY cohort) AS present USING (cohort)
+        WHERE coalesce(members, 0) < devices
+    )
+"""
 _BEGIN = "UPDATE rollup_state SET refreshed_at = now(), is_finished = false RETURNING refreshed_at"
 
 
@@ -95,6 +104,7 @@ def begin(connection: psycopg.Connection[Any], engine: Engine) -> datetime:
             values = {"period": period, "since": since, "until": until, "is_urgent": period in urgent}
             connection.execute(_OUTDATE, values | {"devices": list(devices)})
         connection.execute(_FOLLOW_COUNTING)
+        connection.execute(_FOLLOW_COHORTS)
         connection.execute(
             "UPDATE rollup_state SET today = %s, devices = (SELECT count(*) FROM rollup_devices)", [today]
         )

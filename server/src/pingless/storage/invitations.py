@@ -9,6 +9,8 @@ from pingless.storage.pool import Connection
 from pingless.storage.terms import current_terms
 from pingless.terms import INVITATION_CODE, Terms
 
+# What stands for a code where it must not be shown, since it admits devices and may name the person who was given it.
+LABEL = "left(encode(sha256(convert_to(code, 'UTF8')), 'hex'), 8)"
 _STATE = """CASE
     WHEN withdrawn THEN 'withdrawn'
     WHEN NOT (is_added OR code = ANY(%(listed)s)) THEN 'not in the settings'
@@ -18,7 +20,7 @@ END"""
 # The row's lock makes enrolments with one code take turns, and each then sees the count that the last one left.
 _USE = f"UPDATE invitations SET uses = uses + 1 WHERE code = %(code)s AND {_STATE} = 'open'"
 _LIST = f"""
-    SELECT code, {_STATE}, set_aside, uses, most_uses, count(device_id)
+    SELECT code, {LABEL}, {_STATE}, set_aside, uses, most_uses, count(device_id)
     FROM invitations LEFT JOIN enrolments ON lower(trim(invitation_code)) = code
     GROUP BY code ORDER BY code
 """
@@ -26,6 +28,7 @@ _LIST = f"""
 
 class Invitation(NamedTuple):
     code: str
+    label: str
     state: str
     set_aside: bool
     # A device that leaves does not give its use back.
