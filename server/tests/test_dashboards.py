@@ -62,7 +62,7 @@ def logged_in(browser, running):
         page.fill("#username", "admin")
         page.fill("#password", running.password)
         page.keyboard.press("Enter")
-        page.wait_for_url("**/welcome/**")
+        page.wait_for_url("**/welcome/**", wait_until="commit")
         yield page
 
 
@@ -126,12 +126,6 @@ def drawn(page, name, selection, may_be_empty=()):
     return charts
 
 
-def visit(page, name, selection, **filters):
-    page.set_viewport_size(LAPTOP)
-    page.goto(f"/pingless/{name}?{urlencode(filters)}")
-    return drawn(page, name, selection)
-
-
 def table(chart):
     return chart.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.innerText))")
 
@@ -189,8 +183,13 @@ CUT_OFF = """() => {
 FIRST_PICTURE = ".pingless :is(.plot, .ranking)"
 
 
-@pytest.mark.parametrize("name", DASHBOARDS)
+# Loading a page takes seconds, so the test of a ranking checks the one on which it begins.
+@pytest.mark.parametrize("name", [name for name in DASHBOARDS if name != "isps"])
 def test_every_chart_shows_data_whole_and_nothing_comes_from_elsewhere(page, running, study, name):
+    visit_and_check(page, running, study, name)
+
+
+def visit_and_check(page, running, study, name):
     answered, strangers = [], []
 
     def refused(request):
@@ -207,7 +206,9 @@ def test_every_chart_shows_data_whole_and_nothing_comes_from_elsewhere(page, run
     page.on("response", note := lambda response: answered.append((response.status, response.url)))
     page.on("requestfailed", refused)
     subject = {name: SUBJECTS[name]} if name in SUBJECTS else {}
-    charts = visit(page, name, re.compile(f"{SUBJECTS.get(name, '')}.*{EVERYTHING}"), **subject)
+    page.set_viewport_size(LAPTOP)
+    page.goto(f"/pingless/{name}?{urlencode(subject)}")
+    charts = drawn(page, name, re.compile(f"{SUBJECTS.get(name, '')}.*{EVERYTHING}"))
     page.remove_listener("response", note)
     page.remove_listener("requestfailed", refused)
     assert "SYNTHETIC DATA" in charts.first.inner_text()
@@ -269,9 +270,10 @@ def exported(page, chart):
     return list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
 
 
-def test_a_ranking_is_the_summary_when_filtered_searched_exported_followed_cleared_and_reloaded(page, study, ranking):
+def test_a_ranking_is_the_summary_when_filtered_searched_exported_followed_cleared_and_reloaded(page, running, study):
     cellular = "All time · all countries · cellular"
-    visit(page, "isps", EVERYTHING)
+    visit_and_check(page, running, study, "isps")
+    page.set_viewport_size(LAPTOP)
     choose(page, "Network", "cellular")
     charts, expected = drawn(page, "isps", cellular), slowest_first(study, "isp", "--network", "cellular")
     assert bars(charts.nth(1)) == medians(expected[:12], "isp")
