@@ -44,7 +44,7 @@ def db(url):
             "CASCADE; UPDATE study_identity SET id = gen_random_uuid()"
         )
         connection.execute("TRUNCATE archive_files, archive_place, archive_leftovers, import_files CASCADE")
-        connection.execute("TRUNCATE copied_weeks, changed_days CASCADE")
+        connection.execute("TRUNCATE copied_weeks, changed_days, invitations CASCADE")
         connection.execute("TRUNCATE rollup_state, rollup_ranks, rollup_periods, rollup_choices, rollup_medians")
         connection.execute("TRUNCATE incidents, incident_weeks, incident_state; DELETE FROM lookup_sources")
         yield connection

@@ -149,7 +149,7 @@ def test_a_finding_says_how_far_it_rests_on_unattested_devices(database, db):
 
 def test_a_cohort_is_listed_and_set_aside_without_losing_a_record(database, db):
     false, peers = named("false", 12), named("peer", 30)
-    db.execute("INSERT INTO invitations (code) VALUES ('leaked') ON CONFLICT (code) DO UPDATE SET set_aside = false")
+    db.execute("INSERT INTO invitations (code) VALUES ('leaked')")
     enrol(db, false, grade="attested", invitation="Leaked")
     enrol(db, peers, grade="attested")
     honest = [*on_isp(peers[:15], "One", 30), *on_isp(peers[15:], "Other", 30)]

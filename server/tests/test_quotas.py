@@ -22,6 +22,7 @@ from pingless.service.rpc import quotas
 from pingless.service.rpc.middleware import CallMiddleware
 from pingless.service.transport.callers import Caller
 from pingless.service.transport.rates import DEFAULT_RATES, Allowance
+from pingless.terms.facts import FACTS
 from pingless.v1.batch_pb2 import App, Batch, Clock, Coverage
 from pingless.v1.record_pb2 import OWNER_KIND_APP
 from pingless.v1.session_pb2 import Isp, Session
@@ -66,7 +67,7 @@ def dated(times_s, number=1, columns=None, **fields):
 def footprint(batch):
     """As if it came from the ISP that its first session names."""
     origin = Origin(claimed([*batch.sessions, Session()][0].isp), 0)
-    return footprints.of_batch(decode_batch(batch, Upload(), NOW_S, evidence=Evidence(None, b"", origin)))
+    return footprints.of_batch(decode_batch(batch, Upload(), NOW_S, facts=FACTS, evidence=Evidence(None, b"", origin)))
 
 
 @pytest.fixture
