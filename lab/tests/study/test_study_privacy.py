@@ -51,8 +51,11 @@ def assert_nowhere(query, log, data, tap):
 
 
 def batches(tap):
-    """The uploads that follow the two calls of joining. A network's call is an empty message."""
-    signed = [study_pb2.UploadRequest.FromString(message).upload for message in tap.messages[2:] if message]
+    """The uploads that follow the two calls of joining. A network's call holds only a hash of 32 bytes."""
+    later = [
+        each for each in tap.messages[2:] if len(study_pb2.IdentifyNetworkRequest.FromString(each).commitment) > 32
+    ]
+    signed = [study_pb2.UploadRequest.FromString(message).upload for message in later]
     return [batch_pb2.Batch.FromString(study_pb2.Upload.FromString(each.payload).batch) for each in signed]
 
 
