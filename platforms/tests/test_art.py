@@ -171,7 +171,8 @@ def test_each_record_becomes_one_row(trial):
         return Counter((row["app"], row["kind"], row["outcome"]) for row in rows)
 
     assert counts(trial.rows) == counts(trial.records)
-    assert {key: count for key, count in counts(trial.rows).items() if key[1] != "dns"} == {
+    assert 0 < counts(trial.rows)["curl", "transfer", "ok"] <= REPEATS
+    assert {key: count for key, count in counts(trial.rows).items() if key[1] not in ("dns", "transfer")} == {
         ("curl", "tcp", "ok"): 2 * REPEATS,
         ("curl", "tcp", "refused"): REPEATS,
         ("git", "tcp", "ok"): 1,

@@ -59,6 +59,8 @@ def live_a_day(topology: Topology, store: Path, chain: Chain, has_proxy: bool) -
             # The last connection is still closing.
             time.sleep(1)
     sizes = _bytes_by_connection(frames)
+    # Joining follows the terms, and takes two connections: to enrol and to attest.
+    sizes[1:3] = [sum(sizes[1:3])]
     if len(sizes) != len(calls):
         raise LabError(f"the capture has {len(sizes)} connections for {len(calls)} calls")
     return [
