@@ -3,8 +3,6 @@ package org.pingless.linux.cli
 import com.github.ajalt.clikt.core.CliktError
 import com.github.ajalt.clikt.core.ProgramResult
 import com.github.ajalt.clikt.core.context
-import com.github.ajalt.clikt.parameters.arguments.argument
-import com.github.ajalt.clikt.parameters.arguments.multiple
 import com.github.ajalt.clikt.parameters.options.convert
 import com.github.ajalt.clikt.parameters.options.multiple
 import com.github.ajalt.clikt.parameters.options.option
@@ -27,7 +25,6 @@ import org.pingless.linux.run.RelayedRun
 import org.pingless.linux.run.RunFailure
 import org.pingless.linux.run.checkRunnable
 import org.pingless.linux.run.checkTunAccess
-import org.pingless.linux.run.parseAddress
 import org.pingless.linux.state.AGENT_VERSION
 import org.pingless.linux.state.PRIVATE_FILE
 import java.io.File
@@ -53,12 +50,8 @@ internal class InspectCommand(private val terminal: Terminal) :
         help = "Open the TLS of this program alone (default: all)",
     )
         .multiple()
-    private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
-        .convert { parseAddress(it) ?: fail("$it is not an IP address") }
-    private val command by argument(
-        "COMMAND",
-        help = "The command and its arguments, after --",
-    ).multiple(required = true)
+    private val dns by dnsOption()
+    private val command by commandArgument()
 
     init {
         context { allowInterspersedArgs = false }

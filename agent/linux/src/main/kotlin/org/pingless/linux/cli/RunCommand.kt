@@ -3,10 +3,7 @@ package org.pingless.linux.cli
 import com.github.ajalt.clikt.core.CliktError
 import com.github.ajalt.clikt.core.ProgramResult
 import com.github.ajalt.clikt.core.context
-import com.github.ajalt.clikt.parameters.arguments.argument
-import com.github.ajalt.clikt.parameters.arguments.multiple
 import com.github.ajalt.clikt.parameters.options.check
-import com.github.ajalt.clikt.parameters.options.convert
 import com.github.ajalt.clikt.parameters.options.option
 import com.github.ajalt.clikt.parameters.types.int
 import com.github.ajalt.clikt.parameters.types.restrictTo
@@ -22,7 +19,6 @@ import org.pingless.linux.run.RelayedRun
 import org.pingless.linux.run.RunFailure
 import org.pingless.linux.run.checkRunnable
 import org.pingless.linux.run.checkTunAccess
-import org.pingless.linux.run.parseAddress
 import org.pingless.linux.state.LinuxClock
 import org.pingless.measure.FlowProgress
 import org.pingless.measure.Measurement
@@ -49,12 +45,8 @@ internal class RunCommand(private val terminal: Terminal) :
     )
     private val mtu by option("--mtu", metavar = "N", help = "The MTU of the command's link (default: the host's)")
         .int().restrictTo(Mtu.RANGE)
-    private val dns by option("--dns", metavar = "ADDRESS", help = "The command's resolver (default: the host's)")
-        .convert { parseAddress(it) ?: fail("$it is not an IP address") }
-    private val command by argument(
-        "COMMAND",
-        help = "The command and its arguments, after --",
-    ).multiple(required = true)
+    private val dns by dnsOption()
+    private val command by commandArgument()
 
     private val summary = RunSummary()
     private var budgetCheck: BudgetCheck? = null
