@@ -161,5 +161,5 @@ def write_provenance(study: Study, where: Filter | None = None, *, names: bool =
 
 
 def write_uncounted(study: Study) -> None:
-    if note := counting.note(counting.uncounted(study.engine)):
+    if note := counting.note(study.engine):
         click.echo(note, err=True)

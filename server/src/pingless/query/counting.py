@@ -44,7 +44,8 @@ def attested(engine: Engine) -> dict[int, bool]:
     return engine.remembered("attested", lambda: dict((engine.live() or engine).fetch(query)), of_every_device=True)
 
 
-def note(counts: dict[str, int]) -> str:
+def note(engine: Engine) -> str:
     """A sentence on the devices that `uncounted` gives, or nothing if there are none."""
+    counts = uncounted(engine)
     reasons = ", ".join(f"{count:,} {REASONS[reason]}" for reason, count in counts.items())
     return f"Devices that do not count on their own: {reasons}. See `pingless devices`." if counts else ""

@@ -64,7 +64,7 @@ def _report(study: Study, dimension: Dimension, name: str, asked: Filter) -> Rep
         where = comparable_sources(study, asked)[0]
         plans = survey(study, dimension, where.narrow(**{dimension: name}))
         if not plans:
-            reasons = why_not(study, dimension, name, where), counting.note(counting.uncounted(study.engine))
+            reasons = why_not(study, dimension, name, where), counting.note(study.engine)
             raise PinglessError(". ".join(filter(None, reasons)))
         _check_filter(study, asked, plans[0].covered(EVERYTHING))
         _check_filter(study, asked, _scope(plans[0]))
